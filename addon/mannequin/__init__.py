@@ -1,0 +1,1 @@
+"""The built-in character: an artist's mannequin, generated from tables of measurements."""

@@ -1,0 +1,125 @@
+"""Puts the mannequin into the Blender scene, as an armature and its skinned mesh."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import bpy
+import numpy as np
+
+from .figure import Figure, build_figure
+from .parts import Finish
+from .skeleton import HEIGHT
+
+# Name, linear RGBA and roughness.
+_MATERIALS = {
+    Finish.SHELL: ("Mannequin Shell", (0.80, 0.66, 0.48, 1.0), 0.45),
+    Finish.JOINT: ("Mannequin Joints", (0.05, 0.15, 0.19, 1.0), 0.40),
+}
+
+
+def add_mannequin(
+    name: str = "Mannequin", height: float = 1.8, location: Sequence[float] = (0, 0, 0)
+) -> bpy.types.Object:
+    """Add a mannequin `height` metres tall to the context's collection, and return its armature.
+
+    `location` is the point on the floor between the feet. Like Blender's own Add commands, this
+    leaves the new armature active and the only object selected, in Object mode.
+    """
+    figure = build_figure()
+    scale = height / HEIGHT
+    collection = bpy.context.collection or bpy.context.scene.collection
+    if bpy.context.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+
+    armature = _new_armature(name, figure, scale, collection)
+    armature.location = tuple(location)
+    body = _new_body(f"{name} Body", figure, scale)
+    body.parent = armature
+    body.modifiers.new("Armature", "ARMATURE").object = armature
+    collection.objects.link(body)
+    bpy.context.view_layer.update()
+    return armature
+
+
+def _new_armature(
+    name: str, figure: Figure, scale: float, collection: bpy.types.Collection
+) -> bpy.types.Object:
+    armature = bpy.data.objects.new(name, bpy.data.armatures.new(name))
+    # Bones are made in Edit mode, which needs a visible object, and `collection` may be hidden.
+    scene_collection = bpy.context.scene.collection
+    scene_collection.objects.link(armature)
+    _select_only(armature)
+    with bpy.context.temp_override(active_object=armature, object=armature):
+        bpy.ops.object.mode_set(mode="EDIT")
+        try:
+            _add_bones(armature.data, figure, scale)
+        finally:
+            bpy.ops.object.mode_set(mode="OBJECT")
+    if collection != scene_collection:
+        collection.objects.link(armature)
+        scene_collection.objects.unlink(armature)
+
+    for pose_bone in armature.pose.bones:
+        pose_bone.rotation_mode = "QUATERNION"
+    # Octahedral bones would poke through the fingers and ankles.
+    armature.data.display_type = "STICK"
+    return armature
+
+
+def _select_only(target: bpy.types.Object) -> None:
+    """Any other selected armature would enter Edit mode too, and have its bones rebuilt."""
+    view_layer = bpy.context.view_layer
+    view_layer.update()
+    for selected in list(view_layer.objects.selected):
+        selected.select_set(False)
+    target.select_set(True)
+    view_layer.objects.active = target
+
+
+def _add_bones(armature: bpy.types.Armature, figure: Figure, scale: float) -> None:
+    for index, name in enumerate(figure.bone_names):
+        bone = armature.edit_bones.new(name)
+        bone.head = (figure.heads[index] * scale).tolist()
+        bone.tail = (figure.tails[index] * scale).tolist()
+        bone.align_roll(figure.z_axes[index].tolist())
+        bone.use_deform = bool(figure.weights[:, index].any())
+        if figure.parents[index] >= 0:
+            bone.parent = armature.edit_bones[figure.bone_names[figure.parents[index]]]
+            bone.use_connect = bool(figure.connected[index])
+
+
+def _new_body(name: str, figure: Figure, scale: float) -> bpy.types.Object:
+    mesh = bpy.data.meshes.new(name)
+    mesh.from_pydata((figure.vertices * scale).tolist(), [], figure.faces.tolist())
+    mesh.shade_smooth()
+    for finish in Finish:
+        mesh.materials.append(_material(finish))
+    mesh.polygons.foreach_set("material_index", figure.face_finishes.tolist())
+    mesh.update()
+
+    body = bpy.data.objects.new(name, mesh)
+    for bone_name, weights in zip(figure.bone_names, figure.weights.T, strict=True):
+        if weights.any():
+            group = body.vertex_groups.new(name=bone_name)
+            for vertex in np.flatnonzero(weights).tolist():
+                group.add([vertex], float(weights[vertex]), "REPLACE")
+    return body
+
+
+def _material(finish: Finish) -> bpy.types.Material:
+    """Return the finish's material, which all mannequins in a file share."""
+    name, colour, roughness = _MATERIALS[finish]
+    material = bpy.data.materials.get(name)
+    if material is not None:
+        return material
+    material = bpy.data.materials.new(name)
+    material.diffuse_color = colour
+    material.roughness = roughness
+    if material.node_tree is None:  # Blender 5 always makes the tree, and deprecates the switch.
+        material.use_nodes = True
+    # By type, because node names are translated into the user's language.
+    shader = next(node for node in material.node_tree.nodes if node.type == "BSDF_PRINCIPLED")
+    shader.inputs["Base Color"].default_value = colour
+    shader.inputs["Roughness"].default_value = roughness
+    return material
