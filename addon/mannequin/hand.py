@@ -8,8 +8,8 @@ from .skeleton import FORWARD, Bone
 
 # The front is the palm's face and the side is the thumb's. The slant follows the row of knuckles.
 _PALM = (
-    Section(0.008, 0.017, 0.010, -0.010),
-    Section(0.015, 0.028, 0.014, -0.015, squareness=2.4),
+    Section(0.005, 0.017, 0.010, -0.010),
+    Section(0.012, 0.028, 0.014, -0.015, squareness=2.4),
     Section(0.042, 0.039, 0.014, -0.015, squareness=3.0),
     Section(0.072, 0.043, 0.014, -0.014, squareness=3.4, side_slant=0.08),
     Section(0.090, 0.043, 0.012, -0.012, squareness=3.6, side_slant=0.14),
@@ -17,7 +17,7 @@ _PALM = (
 )
 # Radii at the three joints and at the pad.
 _DIGIT_RADII = {
-    "thumb": (0.0150, 0.0128, 0.0112, 0.0098),
+    "thumb": (0.0165, 0.0130, 0.0112, 0.0098),
     "index": (0.0102, 0.0096, 0.0087, 0.0078),
     "middle": (0.0104, 0.0098, 0.0089, 0.0080),
     "ring": (0.0099, 0.0093, 0.0084, 0.0076),
@@ -44,7 +44,7 @@ def _digit(phalanges: list[Bone], radii: tuple[float, float, float, float]) -> P
     base_radius, *joint_radii, pad_radius = radii
     joints = (first.length, first.length + second.length)
     tip = joints[1] + third.length
-    outline = [(-0.6 * base_radius, 0.4 * base_radius), (0.0, 0.85 * base_radius)]
+    outline = [(-0.7 * base_radius, 0.3 * base_radius), (0.0, 0.8 * base_radius)]
     outline.append((0.35 * first.length, base_radius))
     for joint, radius in zip(joints, joint_radii, strict=True):
         # The swelling makes up for the thickness that blending takes from a bent joint.

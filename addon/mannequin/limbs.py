@@ -13,9 +13,9 @@ from .skeleton import FORWARD, LEFT, UP, Bone
 
 # The slanted first sections cap the outside of the shoulder and hip and leave the inside free to fold.
 _UPPER_ARM = (
-    Section(-0.002, 0.040, 0.042, -0.042, side_slant=-0.45),
-    Section(0.005, 0.054, 0.057, -0.057, sideways=0.002, side_slant=-0.45),
-    Section(0.060, 0.053, 0.057, -0.057, sideways=0.004, side_slant=-0.25),
+    Section(-0.006, 0.040, 0.042, -0.042, side_slant=-0.30),
+    Section(0.006, 0.053, 0.056, -0.056, sideways=0.001, side_slant=-0.30),
+    Section(0.055, 0.054, 0.058, -0.058, sideways=0.005, side_slant=-0.20),
     Section(0.125, 0.044, 0.050, -0.051),
     Section(0.190, 0.042, 0.050, -0.046),
     Section(0.276, 0.037, 0.037, -0.038, front_slant=-0.20),
@@ -26,8 +26,8 @@ _FOREARM = (
     Section(0.023, 0.037, 0.037, -0.038, front_slant=0.20),
     Section(0.075, 0.040, 0.044, -0.043),
     Section(0.165, 0.028, 0.034, -0.033),
-    Section(0.246, 0.021, 0.027, -0.027),
-    Section(0.252, 0.015, 0.018, -0.018),
+    Section(0.247, 0.022, 0.026, -0.026),
+    Section(0.254, 0.015, 0.018, -0.018),
 )
 _THIGH = (
     Section(0.008, 0.056, 0.058, -0.058, side_slant=-0.55),
@@ -45,8 +45,8 @@ _SHIN = (
     Section(0.145, 0.056, 0.045, -0.073, sideways=0.001),
     Section(0.255, 0.040, 0.036, -0.048),
     Section(0.345, 0.031, 0.032, -0.034),
-    Section(0.402, 0.032, 0.034, -0.035),
-    Section(0.408, 0.023, 0.024, -0.025),
+    Section(0.402, 0.031, 0.032, -0.033),
+    Section(0.411, 0.023, 0.024, -0.025),
 )
 # From heel to toe, measured from the floor under the ankle. What dips below the floor becomes the sole.
 _FOOT = (

@@ -13,8 +13,8 @@ from .skeleton import HEIGHT
 
 # Name, linear RGBA and roughness.
 _MATERIALS = {
-    Finish.SHELL: ("Mannequin Shell", (0.80, 0.66, 0.48, 1.0), 0.45),
-    Finish.JOINT: ("Mannequin Joints", (0.05, 0.15, 0.19, 1.0), 0.40),
+    Finish.SHELL: ("Mannequin Shell", (0.90, 0.74, 0.56, 1.0), 0.45),
+    Finish.JOINT: ("Mannequin Joints", (0.06, 0.20, 0.26, 1.0), 0.40),
 }
 
 

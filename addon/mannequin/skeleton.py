@@ -131,7 +131,7 @@ def _left_hand(wrist: Floats, along: Floats, palm_normal: Floats) -> list[Bone]:
     thumb_steps = np.outer((0.045, 0.034, 0.029), unit((0.74, 0.63, 0.20)))
     # The thumb's pad faces across the palm, so that curling it opposes the fingers.
     across_palm = unit((0.40, -0.68, 0.62)) @ axes
-    bones += digit("thumb", np.array([0.027, 0.018, 0.002]), thumb_steps, across_palm)
+    bones += digit("thumb", np.array([0.027, 0.019, 0.000]), thumb_steps, across_palm)
     for name, (knuckle, spread, lengths) in FINGERS.items():
         direction = (np.cos(np.radians(spread)), np.sin(np.radians(spread)), 0.0)
         bones += digit(name, np.array([*knuckle, 0.0]), np.outer(lengths, direction), palm_normal)

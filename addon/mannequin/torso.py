@@ -15,38 +15,38 @@ _PELVIS = (
     Section(0.868, 0.044, 0.056, -0.094, squareness=2.3),
     Section(0.915, 0.108, 0.077, -0.122, squareness=2.4),
     Section(0.975, 0.158, 0.090, -0.120, squareness=2.5),
-    Section(1.025, 0.156, 0.094, -0.103, squareness=2.4, front_slant=-0.08),
-    Section(1.068, 0.144, 0.094, -0.088, squareness=2.3, front_slant=-0.15),
-    Section(1.076, 0.126, 0.080, -0.072, squareness=2.3, front_slant=-0.15),
+    Section(1.030, 0.154, 0.094, -0.102, squareness=2.4, front_slant=-0.08),
+    Section(1.076, 0.139, 0.094, -0.085, squareness=2.3, front_slant=-0.15),
+    Section(1.086, 0.122, 0.080, -0.070, squareness=2.3, front_slant=-0.15),
 )
 _WAIST = (
     Section(1.030, 0.125, 0.078, -0.076, squareness=2.3),
-    Section(1.075, 0.132, 0.087, -0.078, squareness=2.3),
+    Section(1.075, 0.129, 0.086, -0.076, squareness=2.3),
     Section(1.125, 0.124, 0.087, -0.072, squareness=2.3),
     Section(1.175, 0.127, 0.093, -0.076, squareness=2.3),
     Section(1.240, 0.125, 0.093, -0.080, squareness=2.3),
 )
 _CHEST = (
-    Section(1.160, 0.118, 0.084, -0.070, squareness=2.3, front_slant=0.22),
-    Section(1.168, 0.136, 0.102, -0.083, squareness=2.3, front_slant=0.22),
-    Section(1.230, 0.148, 0.112, -0.098, squareness=2.4, front_slant=0.14),
-    Section(1.295, 0.162, 0.118, -0.113, squareness=2.5, front_slant=0.05),
+    Section(1.146, 0.116, 0.082, -0.066, squareness=2.3, front_slant=0.22),
+    Section(1.156, 0.133, 0.099, -0.080, squareness=2.3, front_slant=0.22),
+    Section(1.225, 0.143, 0.108, -0.094, squareness=2.4, front_slant=0.14),
+    Section(1.295, 0.160, 0.115, -0.113, squareness=2.5, front_slant=0.05),
     Section(1.355, 0.171, 0.116, -0.121, squareness=2.6),
     Section(1.415, 0.176, 0.096, -0.120, squareness=2.6),
-    Section(1.465, 0.176, 0.062, -0.106, squareness=2.4, front_slant=-0.05),
-    Section(1.494, 0.140, 0.042, -0.092, squareness=2.1, front_slant=-0.15),
-    Section(1.520, 0.074, 0.034, -0.083, front_slant=-0.30),
-    Section(1.524, 0.048, 0.020, -0.068, front_slant=-0.30),
+    Section(1.468, 0.178, 0.064, -0.103, squareness=2.4, front_slant=-0.05),
+    Section(1.497, 0.140, 0.044, -0.090, front_slant=-0.10),
+    Section(1.524, 0.072, 0.036, -0.076, front_slant=-0.24),
+    Section(1.534, 0.046, 0.024, -0.064, front_slant=-0.24),
 )
 _NECK = (
     Section(1.475, 0.056, 0.028, -0.075),
-    Section(1.525, 0.054, 0.033, -0.075),
-    Section(1.575, 0.048, 0.042, -0.061),
+    Section(1.525, 0.057, 0.036, -0.071),
+    Section(1.575, 0.050, 0.043, -0.060),
     Section(1.630, 0.050, 0.048, -0.059),
     Section(1.665, 0.036, 0.032, -0.044),
 )
 
-# Every piece shares these weights, so that where two overlap they bend together and no gap opens.
+# Pelvis, waist and chest share these weights, so that their overlaps bend together and no gap opens.
 _SPINE_HANDOVERS = (("spine", 1.01, 1.13), ("spine.001", 1.10, 1.24), ("chest", 1.21, 1.35))
 _NECK_HANDOVERS = (("neck", 1.49, 1.56), ("head", 1.58, 1.65))
 
@@ -83,4 +83,4 @@ def _with_muscles(vertices: Floats) -> Floats:
         np.exp(-(((np.abs(x) - 0.075) / 0.062) ** 2)) * smoothstep(z, 1.28, 1.335) * smoothstep(z, 1.48, 1.35)
     )
     furrow = np.exp(-((x / 0.03) ** 2)) * smoothstep(z, 1.50, 1.40) * smoothstep(z, 1.15, 1.25)
-    return np.asarray(vertices + np.outer(np.where(y < 0, 0.014 * pectorals, 0.008 * furrow), FORWARD))
+    return np.asarray(vertices + np.outer(np.where(y < 0, 0.012 * pectorals, 0.008 * furrow), FORWARD))
