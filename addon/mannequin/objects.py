@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any, cast
 
 import bpy
 import numpy as np
@@ -28,48 +29,40 @@ def add_mannequin(
     """
     figure = build_figure()
     scale = height / HEIGHT
-    collection = bpy.context.collection or bpy.context.scene.collection
+    scene, view_layer = bpy.context.scene, bpy.context.view_layer
+    assert scene is not None and view_layer is not None
+    collection = bpy.context.collection or scene.collection
     if bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
 
-    armature = _new_armature(name, figure, scale, collection)
-    armature.location = tuple(location)
-    body = _new_body(f"{name} Body", figure, scale)
-    body.parent = armature
-    body.modifiers.new("Armature", "ARMATURE").object = armature
-    collection.objects.link(body)
-    bpy.context.view_layer.update()
-    return armature
-
-
-def _new_armature(
-    name: str, figure: Figure, scale: float, collection: bpy.types.Collection
-) -> bpy.types.Object:
-    armature = bpy.data.objects.new(name, bpy.data.armatures.new(name))
+    data = bpy.data.armatures.new(name)
+    # Octahedral bones would poke through the fingers and ankles.
+    data.display_type = "STICK"
+    armature = bpy.data.objects.new(name, data)
     # Bones are made in Edit mode, which needs a visible object, and `collection` may be hidden.
-    scene_collection = bpy.context.scene.collection
-    scene_collection.objects.link(armature)
-    _select_only(armature)
+    scene.collection.objects.link(armature)
+    _select_only(armature, view_layer)
     with bpy.context.temp_override(active_object=armature, object=armature):
         bpy.ops.object.mode_set(mode="EDIT")
         try:
-            _add_bones(armature.data, figure, scale)
+            _add_bones(data, figure, scale)
         finally:
             bpy.ops.object.mode_set(mode="OBJECT")
-    if collection != scene_collection:
+    if collection != scene.collection:
         collection.objects.link(armature)
-        scene_collection.objects.unlink(armature)
+        scene.collection.objects.unlink(armature)
+    armature.location = tuple(location)
 
-    for pose_bone in armature.pose.bones:
-        pose_bone.rotation_mode = "QUATERNION"
-    # Octahedral bones would poke through the fingers and ankles.
-    armature.data.display_type = "STICK"
+    body = _new_body(f"{name} Body", figure, scale)
+    body.parent = armature
+    cast("bpy.types.ArmatureModifier", body.modifiers.new("Armature", "ARMATURE")).object = armature
+    collection.objects.link(body)
+    view_layer.update()
     return armature
 
 
-def _select_only(target: bpy.types.Object) -> None:
+def _select_only(target: bpy.types.Object, view_layer: bpy.types.ViewLayer) -> None:
     """Any other selected armature would enter Edit mode too, and have its bones rebuilt."""
-    view_layer = bpy.context.view_layer
     view_layer.update()
     for selected in list(view_layer.objects.selected):
         selected.select_set(False)
@@ -114,12 +107,13 @@ def _material(finish: Finish) -> bpy.types.Material:
     if material is not None:
         return material
     material = bpy.data.materials.new(name)
-    material.diffuse_color = colour
+    material.diffuse_color[:] = colour
     material.roughness = roughness
     if material.node_tree is None:  # Blender 5 always makes the tree, and deprecates the switch.
         material.use_nodes = True
+    assert material.node_tree is not None
     # By type, because node names are translated into the user's language.
-    shader = next(node for node in material.node_tree.nodes if node.type == "BSDF_PRINCIPLED")
+    shader: Any = next(node for node in material.node_tree.nodes if node.type == "BSDF_PRINCIPLED")
     shader.inputs["Base Color"].default_value = colour
     shader.inputs["Roughness"].default_value = roughness
     return material

@@ -113,7 +113,7 @@ def _left_arm() -> list[Bone]:
     elbow = shoulder + 0.300 * unit(down_and_out - 0.03 * FORWARD)
     wrist = elbow + 0.262 * along_forearm
     return [
-        *_chain(["shoulder.L"], "chest", [(0.025, -0.005, 1.465), shoulder], UP),
+        *_chain(["shoulder.L"], "chest", [np.array([0.025, -0.005, 1.465]), shoulder], UP),
         *_chain(["upper_arm.L", "forearm.L"], "shoulder.L", [shoulder, elbow, wrist], FORWARD),
         *_left_hand(wrist, along_forearm, palm_normal),
     ]
