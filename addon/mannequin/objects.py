@@ -107,7 +107,7 @@ def _material(finish: Finish) -> bpy.types.Material:
     if material is not None:
         return material
     material = bpy.data.materials.new(name)
-    material.diffuse_color[:] = colour
+    material.diffuse_color = cast("Any", colour)  # The stubs refuse the tuple that Blender takes.
     material.roughness = roughness
     if material.node_tree is None:  # Blender 5 always makes the tree, and deprecates the switch.
         material.use_nodes = True
