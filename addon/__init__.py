@@ -1,0 +1,1 @@
+"""All that reads or writes Blender data. Importing this package loads nothing."""

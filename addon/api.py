@@ -1,0 +1,72 @@
+"""The script interface. It needs no selection, no window and no registration."""
+
+import inspect
+import numbers
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import MISSING
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..planning_core.errors import InputError
+from ..planning_core.fields import fields_of
+from ..planning_core.progress import finish
+from . import jobs
+from .launch import launch
+from .request import TASKS, checked_point, make_request
+from .result import Result
+
+__all__ = ["Result", "add_mannequin", "reach", "run_job"]
+
+
+def _task_function(kind: str) -> Callable[..., Result]:
+    """Make a task's function from its declaration: required fields by position, the rest by keyword."""
+    fields = list(fields_of(TASKS[kind]))
+    required = ["character", *(field.name for field in fields if field.default is MISSING)]
+    optional = {field.name: field.default for field in fields if field.default is not MISSING} | {"start_frame": None, "seed": 0}
+
+    def function(*arguments: Any, **given: Any) -> Result:
+        if len(arguments) > len(required) or given.keys() & required[: len(arguments)]:
+            raise TypeError(f"{kind}() takes {' and '.join(required)} once each, and all else by keyword")
+        given |= zip(required, arguments, strict=False)
+        character, start_frame, seed = given.pop("character", None), given.pop("start_frame", None), given.pop("seed", 0)
+        return finish(launch(make_request(bpy.context.scene, kind, character, given, start_frame, seed)))
+
+    parameters = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in required]
+    parameters += [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=value) for name, value in optional.items()]
+    vars(function)["__signature__"] = inspect.Signature(parameters, return_annotation=Result)
+    function.__name__ = function.__qualname__ = kind
+    function.__doc__ = "\n".join(
+        [
+            f"{TASKS[kind].__doc__}\n\nArgs:",
+            "    character: An armature, or its name.",
+            *(f"    {field.name}: {field.description}." for field in fields),
+            "    start_frame: The frame whose pose the motion starts from; by default the current one.",
+            "    seed: The same seed gives the same motion.",
+            "\nRaises:\n    InputError, PlanningError: Nothing has changed then.",
+        ]
+    )
+    return function
+
+
+reach = _task_function("reach")
+
+
+def add_mannequin(name: str = "Mannequin", height: float = 1.8, location: Sequence[float] = (0, 0, 0)) -> bpy.types.Object:
+    """Add a skinned figure that faces -Y, with its feet at `location`, and return its armature."""
+    from .mannequin import objects
+
+    if not isinstance(height, numbers.Real) or not 0.01 <= height <= 1000:
+        raise InputError(f"height must be a number from 0.01 to 1000, not {height!r}.")
+    return objects.add_mannequin(str(name), float(height), checked_point("location", location))
+
+
+def run_job(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """Run a job file and return its report. Like the command line, this opens the job's scene.
+
+    Raises:
+        InputError, PlanningError: The report says so too, and no .blend is written.
+    """
+    return finish(jobs.run(Path(path)))

@@ -1,0 +1,79 @@
+"""The `motionwright` command."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from tqdm import tqdm
+
+from ..planning_core.errors import InputError, PlanningError
+from ..planning_core.progress import Progress, Result, Steps, finish
+
+OK, BAD_INPUT, NO_PLAN, INTERRUPTED = 0, 2, 3, 130
+
+
+def main() -> NoReturn:
+    code = run(sys.argv[1:])
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(code)  # bpy can hang while the interpreter shuts down
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command line and return its exit code."""
+    options = _parser().parse_args(arguments)
+    try:
+        if options.command == "run":
+            _run_job(options.job)
+        else:
+            _run_demos(options.name, options.out)
+    except (InputError, PlanningError) as error:
+        print(f"motionwright: {error}", file=sys.stderr)
+        return BAD_INPUT if isinstance(error, InputError) else NO_PLAN
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    return OK
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="motionwright",
+        description="Plan character motion around a Blender scene and bake it to keyframes.",
+        epilog="Exit codes: 0 all planned, 2 bad input, 3 a task has no plan.",
+    )
+    commands = parser.add_subparsers(dest="command", required=True)
+    demo = commands.add_parser("demo", help="build a scene, plan, and save NAME.blend and a film strip NAME.png")
+    demo.add_argument("name", nargs="?", default="reach", metavar="NAME", help="default: reach")
+    demo.add_argument("--out", type=Path, default=Path("out"), metavar="DIR", help="default: out")
+    job = commands.add_parser("run", help="run a job file, and write its output and a report")
+    job.add_argument("job", type=Path, metavar="JOB.toml")
+    return parser
+
+
+def _with_bar(steps: Steps[Result]) -> Result:
+    """Show a progress bar while steps run, if a terminal is watching."""
+    with tqdm(total=100, bar_format="{desc:<38} {bar} {elapsed}", leave=False, disable=None) as bar:
+
+        def watch(progress: Progress) -> None:
+            if bar.n != (percent := round(100 * progress.fraction)) or getattr(bar, "desc", "") != progress.stage:
+                bar.n = percent
+                bar.set_description_str(progress.stage)
+
+        return finish(steps, watch)
+
+
+def _run_job(path: Path) -> None:
+    from . import jobs
+
+    for number, task in enumerate(_with_bar(jobs.run(path))["tasks"], 1):
+        print(f"{number}. {task['kind']}: frames {task['frames'][0]}-{task['frames'][1]}, planned in {task['seconds']:.2f} s")
+
+
+def _run_demos(name: str, folder: Path) -> None:
+    from . import demos
+
+    for path in _with_bar(demos.run(name, folder)):
+        print(f"Wrote {path}")

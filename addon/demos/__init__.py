@@ -1,0 +1,28 @@
+"""Demos: each builds a scene and plans in it as any script could, with no tuning."""
+
+from pathlib import Path
+
+import bpy
+
+from ...planning_core.errors import InputError, suggest
+from ...planning_core.progress import Progress, Steps
+from .. import files
+from . import reach
+from .film_strip import render_film_strip
+
+_DEMOS = {"reach": reach.play, "reach-tour": reach.play_tour}
+
+
+def run(name: str, folder: Path) -> Steps[list[Path]]:
+    """Play a demo in an empty file. Returns the paths of the saved scene and its film strip."""
+    if name not in _DEMOS:
+        raise InputError(f'There is no demo "{name}".{suggest(name, _DEMOS)}')
+    yield Progress("Planning (slow only the first time)", 0.0)
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    character, moments = _DEMOS[name]()
+    scene = bpy.context.scene
+    scene.frame_end = moments[-1]
+    files.save_scene(blend := folder / f"{name}.blend")
+    with files.replacing(picture := folder / f"{name}.png") as scratch:
+        yield from render_film_strip(character, moments, scratch)
+    return [blend, picture]

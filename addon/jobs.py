@@ -1,0 +1,85 @@
+"""Run a job: its tasks one after another, then the output and the report."""
+
+import json
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..planning_core.errors import MotionwrightError, PlanningError
+from ..planning_core.progress import Steps
+from . import files
+from .job_file import Job, read_job
+from .launch import launch
+from .request import Request, make_request
+
+REPORT_FORMAT = 1
+
+
+def run(path: Path) -> Steps[dict[str, Any]]:
+    """Return the report. After an error it is written all the same, if the job names an output."""
+    job = read_job(path)
+    entries: list[dict[str, Any]] = [
+        {"kind": str(task.get("kind", "")), "status": "failed", "reason": "Not tried", "frames": None, "seconds": 0.0}
+        for task in job.tasks
+    ]
+    report: dict[str, Any] = {"format": REPORT_FORMAT, "error": None, "tasks": entries}
+    try:
+        files.open_scene(job.scene)
+        yield from _run_tasks(job, entries)
+        files.save_scene(job.output)
+    except MotionwrightError as error:
+        report["error"] = str(error)
+        _write_report(job, report)
+        raise
+    _write_report(job, report)
+    return report
+
+
+def _run_tasks(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
+    scene = bpy.context.scene
+    number, began = 0, time.perf_counter()
+    try:
+        # A slip in the last task should not cost the planning of all before it.
+        requests = []
+        for number in range(len(job.tasks)):
+            requests.append(_request(job, number))
+        frame, made = scene.frame_start, dict[str, bpy.types.Action]()
+        for number, (request, task) in enumerate(zip(requests, job.tasks, strict=True)):
+            began = time.perf_counter()
+            result = yield from launch(request if "start_frame" in task else replace(request, start_frame=frame))
+            if superseded := made.get(request.character):  # the new action repeats it
+                name = superseded.name
+                bpy.data.actions.remove(superseded)
+                result.action.name = name
+            made[request.character], frame = result.action, result.frames[1]
+            entries[number] |= {
+                "status": "ok",
+                "reason": "",
+                "frames": list(result.frames),
+                "seconds": round(result.seconds, 3),
+                "character": request.character,
+                "action": result.action.name,
+                "phases": {label: list(frames) for label, frames in result.phases.items()},
+                "palms": {side: list(point) for side, point in result.palms.items()},
+            }
+    except MotionwrightError as error:
+        entries[number] |= {"reason": str(error), "seconds": round(time.perf_counter() - began, 3)}
+        if isinstance(error, PlanningError):
+            entries[number] |= {"stage": error.stage, "blocker": error.blocker, "closest": error.closest}
+        error.args = (f"Task {number + 1}: {error}",)
+        raise
+
+
+def _request(job: Job, number: int) -> Request:
+    given = dict(job.tasks[number])
+    kind, character, start = given.pop("kind", ""), given.pop("character", None), given.pop("start_frame", None)
+    seed = given.pop("seed", job.seed)
+    return make_request(bpy.context.scene, str(kind).strip().lower(), character, given, start, seed)
+
+
+def _write_report(job: Job, report: dict[str, Any]) -> None:
+    with files.replacing(job.report) as scratch:
+        scratch.write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")

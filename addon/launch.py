@@ -1,0 +1,61 @@
+"""Load the planners on first use, and have their kernels compiled without freezing a window."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import bpy
+
+from ..planning_core import kernel_cache
+from ..planning_core.progress import Progress, Steps
+from .request import Request
+from .result import Result
+
+_PACKAGE = __name__.rsplit(".", 2)[0]
+_USUAL_COMPILE_SECONDS, _LONGEST_COMPILE_SECONDS = 15, 300
+_is_warm = False
+
+
+def launch(request: Request, responsive: bool = False) -> Steps[Result]:
+    """Carry out a request. With `responsive`, no single step takes long, even on first use."""
+    global _is_warm  # noqa: PLW0603
+    if not _is_warm:
+        if _PACKAGE.startswith("bl_ext."):
+            kernel_cache.host_folder = Path(bpy.utils.extension_path_user(_PACKAGE, path="kernels"))
+        if responsive:
+            yield from _compile_in_child()
+        yield Progress("Loading", 0.0)
+        from ..planning_core.warm_up import warm_up
+
+        yield from warm_up()
+        _is_warm = True
+    from .pipeline import carry_out
+
+    return (yield from carry_out(request))
+
+
+def _compile_in_child() -> Steps[None]:
+    """Fill the cache from another process. If that fails, the kernels are simply compiled here."""
+    marker = kernel_cache.folder() / "complete"
+    if marker.exists():
+        return
+    environment = os.environ | {
+        "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+        kernel_cache.ENVIRONMENT_VARIABLE: str(kernel_cache.root()),
+    }
+    # -P keeps the script's folder off the path, where its modules could shadow others.
+    command = [sys.executable, "-P", str(Path(__file__).with_name("compile_kernels.py")), _PACKAGE, str(marker)]
+    try:
+        child = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0))
+    except OSError:
+        return
+    began = time.monotonic()
+    try:
+        while child.poll() is None and (elapsed := time.monotonic() - began) < _LONGEST_COMPILE_SECONDS:
+            yield Progress("Compiling (first use only)", 1 - 0.2 ** (elapsed / _USUAL_COMPILE_SECONDS))
+            time.sleep(0.01)
+    finally:
+        child.kill()
+        child.wait()

@@ -1,0 +1,145 @@
+"""Draws the capsules, the last hand path and the last blocker in the viewport.
+
+What it shows is kept as plain arrays and names, never as Blender data, and is not saved with the file.
+"""
+
+from dataclasses import dataclass, field
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+import bpy
+import numpy as np
+
+from ..planning_core.arrays import Floats
+from ..planning_core.errors import PlanningError
+from . import status
+
+if TYPE_CHECKING:
+    from ..planning_core.geometry.world import World
+    from .rig import Rig
+
+_CAPSULES, _PATH, _BLOCKER = (0.3, 0.75, 1.0, 0.4), (1.0, 0.8, 0.1, 1.0), (1.0, 0.15, 0.1, 1.0)
+_MOST_BLOCKER_TRIANGLES = 5000
+
+
+@dataclass
+class Drawing:
+    """Lines are (N, 2, 3) arrays of end points."""
+
+    character: str = ""
+    capsules: dict[str, Floats] = field(default_factory=dict)  # by bone, in the bone's own space
+    paths: list[Floats] = field(default_factory=list)
+    blocker: list[Floats] = field(default_factory=list)
+    scale: float = 1.0
+
+
+drawing = Drawing()
+_handlers: list[Any] = []
+
+
+@bpy.app.handlers.persistent
+def clear(*_: Any) -> None:
+    vars(drawing).update(vars(Drawing()))
+    _forget_outcome()
+
+
+@bpy.app.handlers.persistent
+def _forget_outcome(*_: Any) -> None:
+    drawing.paths, drawing.blocker, status.current.message = [], [], ""
+
+
+def show_character(rig: "Rig") -> None:
+    """Start afresh with a character's capsules."""
+    clear()
+    drawing.character, drawing.scale = rig.name, rig.body.scale
+    capsules = rig.body.capsules
+    wires = _capsule_wires(rig.body.capsule_ends(rig.pose), capsules.radii)
+    for joint in np.unique(capsules.joints):
+        to_bone = np.linalg.pinv(rig.matrices[joint])
+        lines = wires[capsules.joints == joint].reshape(-1, 2, 3)
+        drawing.capsules[rig.body.skeleton.names[joint]] = lines @ to_bone[:3, :3].T + to_bone[:3, 3]
+
+
+def show_paths(paths: list[Floats]) -> None:
+    drawing.paths = [np.stack([path[:-1], path[1:]], axis=1) for path in paths]
+
+
+def show_failure(error: PlanningError, world: "World") -> None:
+    """Outline the blocker, and put a star where the trouble is."""
+    if error.point is None:
+        return
+    point = np.array(error.point)
+    rays = 0.04 * drawing.scale * np.array([ray for ray in product((-1, 0, 1), repeat=3) if np.abs(ray).sum() in (1, 3)])
+    drawing.blocker = [np.stack([np.broadcast_to(point, rays.shape), point + rays], axis=1)]
+    if parts := [obstacle.triangles for obstacle in world.obstacles if obstacle.name == error.blocker]:
+        triangles = np.concatenate(parts)
+        nearest = np.argsort(np.linalg.norm(triangles[:, 0] - point, axis=1))[:_MOST_BLOCKER_TRIANGLES]
+        drawing.blocker.append(triangles[nearest][:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2, 3))
+
+
+def _capsule_wires(ends: Floats, radii: Floats) -> Floats:
+    """Return (C, lines, 2, 3): for each capsule a ring at either end and two outlines."""
+    frames = np.linalg.svd((ends[:, 1] - ends[:, 0])[:, None])[2]
+    frames[:, 0] *= np.where(np.einsum("ci,ci->c", frames[:, 0], ends[:, 1] - ends[:, 0]) < 0, -1, 1)[:, None]
+    angles = np.linspace(0, 2 * np.pi, 17)
+    cos, sin, zero = np.cos(angles), np.sin(angles), np.zeros(17)
+    half = np.r_[0:9, 8:17, 0]  # a circle cut in two, to be pulled apart
+    ring = np.column_stack([zero, cos, sin])
+    loops = [(ring, np.zeros(17, int)), (ring, np.ones(17, int))]
+    loops += [(np.column_stack(axes)[half], np.r_[[1] * 9, [0] * 9, 1]) for axes in ((sin, cos, zero), (sin, zero, cos))]
+    wires = [ends[:, end] + radii[:, None, None] * (offsets @ frames) for offsets, end in loops]
+    return np.concatenate([np.stack([wire[:, :-1], wire[:, 1:]], axis=2) for wire in wires], axis=1)
+
+
+def posed_capsule_lines(scene: bpy.types.Scene) -> list[Floats]:
+    """Return the capsules' lines in world space, as the character stands now."""
+    armature = scene.objects.get(drawing.character)
+    lines = []
+    for name, local in drawing.capsules.items() if armature and armature.pose else ():
+        if bone := armature.pose.bones.get(name):
+            matrix = np.array(armature.matrix_world @ bone.matrix)
+            lines.append(local @ matrix[:3, :3].T + matrix[:3, 3])
+    return lines
+
+
+def _draw() -> None:
+    import gpu
+    from gpu_extras.batch import batch_for_shader
+
+    context = bpy.context
+    if not context.space_data.overlay.show_overlays:
+        return
+    settings = context.scene.motionwright
+    layers = [
+        (posed_capsule_lines(context.scene) if settings.show_capsules else [], _CAPSULES, 1.0, "LESS_EQUAL"),
+        (drawing.paths if settings.show_path else [], _PATH, 3.0, "NONE"),
+        (drawing.blocker[1:] if settings.show_path else [], _BLOCKER, 2.0, "LESS_EQUAL"),
+        (drawing.blocker[:1] if settings.show_path else [], _BLOCKER, 3.0, "NONE"),
+    ]
+    shader = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
+    gpu.state.blend_set("ALPHA")
+    for lines, colour, width, depth_test in layers:
+        if lines:
+            gpu.state.depth_test_set(depth_test)
+            shader.bind()
+            shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
+            shader.uniform_float("lineWidth", width)
+            shader.uniform_float("color", colour)
+            batch_for_shader(shader, "LINES", {"pos": np.concatenate(lines).reshape(-1, 3).astype(np.float32)}).draw(shader)
+    gpu.state.depth_test_set("NONE")
+    gpu.state.blend_set("NONE")
+
+
+def register() -> None:
+    bpy.app.handlers.load_pre.append(clear)
+    bpy.app.handlers.undo_post.append(_forget_outcome)
+    if not bpy.app.background:
+        _handlers.append(bpy.types.SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW"))
+
+
+def unregister() -> None:
+    bpy.app.handlers.load_pre.remove(clear)
+    bpy.app.handlers.undo_post.remove(_forget_outcome)
+    while _handlers:
+        bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")
+    clear()

@@ -1,0 +1,131 @@
+"""Blender properties, made from the tasks' declarations, and the sidebar's settings in the scene."""
+
+from typing import Any
+
+import bpy
+from bpy import props
+
+from ..planning_core.errors import MotionwrightError
+from ..planning_core.fields import Field, fields_of
+from . import overlay, status
+from .request import LAST_FRAME, LONGEST_SECONDS, TASKS, armature_of, find_character
+
+FORMAT = 1
+
+
+def task_properties(kind: str, for_operator: bool) -> dict[str, Any]:
+    """Return a task's properties by name. An optional frame gets a switch, `use_` plus its name.
+
+    Operators cannot point at objects, so theirs take a name, or a point under the name plus `_location`.
+    """
+    properties: dict[str, Any] = {}
+    # An operator must not remember its last call, or a script's result would depend on the one before.
+    options: Any = {"SKIP_SAVE"} if for_operator else set()
+    for field in fields_of(TASKS[kind]):
+        text: dict[str, Any] = {"name": field.label, "description": field.description, "options": options}
+        if field.kind == "target" and for_operator:
+            properties[field.name] = props.StringProperty(**text)
+            properties[f"{field.name}_location"] = props.FloatVectorProperty(subtype="TRANSLATION", **text)
+        elif field.kind == "target":
+            properties[field.name] = props.PointerProperty(type=bpy.types.Object, **text)
+        elif field.kind == "choice":
+            items = [(choice.upper(), choice.title(), "") for choice in field.choices]
+            properties[field.name] = props.EnumProperty(items=items, default=field.default.upper(), **text)
+        elif field.kind == "flag":
+            properties[field.name] = props.BoolProperty(default=field.default, **text)
+        elif field.kind == "seconds":
+            properties[field.name] = props.FloatProperty(default=field.default, min=0, max=LONGEST_SECONDS, soft_max=10, unit="TIME_ABSOLUTE", **text)
+        else:
+            properties[f"use_{field.name}"] = props.BoolProperty(**text)
+            properties[field.name] = props.IntProperty(default=48, min=-LAST_FRAME, max=LAST_FRAME, **text)
+    return properties
+
+
+def seed_property(options: Any) -> Any:
+    description = "The same seed gives the same motion. Where the way is tight, another may find another way"
+    return props.IntProperty(name="Seed", description=description, min=0, options=options)
+
+
+def applies(holder: Any, field: Field) -> bool:
+    """Tell whether a field counts, given the choices in an operator's or the sidebar's properties."""
+    return all(getattr(holder, name).lower() == choice for name, choice in field.needs)
+
+
+def field_value(holder: Any, field: Field) -> Any:
+    """Read a field from an operator's properties. None stands for not given."""
+    value = getattr(holder, field.name)
+    if field.kind == "target":
+        location = f"{field.name}_location"
+        return value or (tuple(getattr(holder, location)) if holder.is_property_set(location) else None)
+    if field.kind == "frame":
+        switch = f"use_{field.name}"
+        wanted = getattr(holder, switch) if holder.is_property_set(switch) else holder.is_property_set(field.name)
+        return value if wanted else None
+    return value
+
+
+def chosen_character(context: bpy.types.Context) -> bpy.types.Object | None:
+    """Return the sidebar's character, or else the selected one, or else the scene's only armature."""
+    scene = context.scene
+    if (chosen := scene.motionwright.character) and chosen.name in scene.objects:
+        return chosen
+    for obj in (context.view_layer.objects.active, *context.view_layer.objects.selected):
+        if armature := armature_of(obj):
+            return armature
+    armatures = [obj for obj in scene.objects if obj.type == "ARMATURE"]
+    return armatures[0] if len(armatures) == 1 else None
+
+
+def _refresh_capsules(settings: Any, context: bpy.types.Context) -> None:
+    if not settings.show_capsules:
+        return
+    from .rig import read_rig
+
+    try:
+        armature = find_character(context.scene, chosen_character(context))
+        rig = read_rig(armature, context.evaluated_depsgraph_get())
+    except MotionwrightError as error:
+        status.conclude(str(error), failed=True)
+    else:
+        if overlay.drawing.character != rig.name:
+            overlay.show_character(rig)
+
+
+_TASK_SETTINGS = {
+    kind: type(f"Motionwright{kind.title()}Settings", (bpy.types.PropertyGroup,), {"__annotations__": task_properties(kind, False)})
+    for kind in TASKS
+}
+
+
+class MotionwrightSettings(bpy.types.PropertyGroup):
+    """`scene.motionwright`. Blender stores only what was set, so a file without `format` is format 1."""
+
+    format: props.IntProperty(default=FORMAT, options={"HIDDEN"})
+    character: props.PointerProperty(
+        name="Character",
+        description="The armature to animate. If empty, the selected one",
+        type=bpy.types.Object,
+        poll=lambda _, obj: obj.type == "ARMATURE",
+        update=_refresh_capsules,
+    )
+    seed: seed_property(set())
+    show_capsules: props.BoolProperty(
+        name="Capsules", description="Show the shapes that are kept clear of obstacles", update=_refresh_capsules, options=set()
+    )
+    show_path: props.BoolProperty(
+        name="Path and Blocker", description="Show the last hand path, or what was in the way", default=True, options=set()
+    )
+    reach: props.PointerProperty(type=_TASK_SETTINGS["reach"])
+
+
+_register_classes, _unregister_classes = bpy.utils.register_classes_factory([*_TASK_SETTINGS.values(), MotionwrightSettings])
+
+
+def register() -> None:
+    _register_classes()
+    bpy.types.Scene.motionwright = props.PointerProperty(type=MotionwrightSettings)
+
+
+def unregister() -> None:
+    del bpy.types.Scene.motionwright
+    _unregister_classes()

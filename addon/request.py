@@ -1,0 +1,149 @@
+"""Check what a user asks for, the same way for panel, operator, script and job file. Loads nothing heavy."""
+
+import math
+import numbers
+from collections.abc import Mapping
+from dataclasses import MISSING, dataclass
+from typing import Any
+
+import bpy
+
+from ..planning_core.errors import InputError, suggest
+from ..planning_core.fields import Field, fields_of
+from ..planning_core.reaching.task import Reach
+
+TASKS: dict[str, Any] = {"reach": Reach}
+
+LONGEST_SECONDS = 600
+LAST_FRAME = 1_000_000  # Blender's own limit is just above
+_FARTHEST = 1e9
+
+# An object's name, or a point.
+Place = str | tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Request:
+    """A checked task. Objects are held by name, so that it survives undo."""
+
+    kind: str
+    character: str
+    values: dict[str, Any]  # every declared field, in the user's units
+    start_frame: int
+    seed: int
+
+
+def make_request(
+    scene: bpy.types.Scene, kind: Any, character: Any, given: Mapping[str, Any], start_frame: Any = None, seed: Any = 0
+) -> Request:
+    """Check a task's kind, character and fields. `start_frame` defaults to the current frame.
+
+    Raises:
+        InputError: Something is unknown, missing, or of the wrong kind.
+    """
+    if not isinstance(kind, str) or kind not in TASKS:
+        raise InputError(f'There is no kind of task "{kind}".{suggest(str(kind), TASKS)}')
+    fields = {field.name: field for field in fields_of(TASKS[kind])}
+    for name in given:
+        if name not in fields:
+            raise InputError(f'A {kind} task has no field "{name}".{suggest(name, [*fields, "character", "start_frame"])}')
+    armature = find_character(scene, character)
+    start = scene.frame_current if start_frame is None else whole_number("start_frame", start_frame, -LAST_FRAME, LAST_FRAME)
+    values = {name: _checked(scene, field, given.get(name)) for name, field in fields.items()}
+    for field in fields.values():
+        for name, choice in field.needs:
+            if values[field.name] != field.default and values[name] != choice:
+                raise InputError(f'{field.name} needs {name} = "{choice}". Set that, or leave {field.name} out.')
+    return Request(kind, armature.name, values, start, whole_number("seed", seed, 0, 2**63 - 1))
+
+
+def armature_of(obj: bpy.types.Object | None) -> bpy.types.Object | None:
+    """Return the armature that an object is, or is skinned to."""
+    return obj if obj is None or obj.type == "ARMATURE" else obj.find_armature()
+
+
+def find_character(scene: bpy.types.Scene, character: Any) -> bpy.types.Object:
+    """Return the armature that a name or object stands for, or for None the scene's only one."""
+    armatures = [obj.name for obj in scene.objects if obj.type == "ARMATURE"]
+    if not armatures:
+        raise InputError("The scene has no armature. Add a character, such as Add > Motionwright Mannequin.")
+    if character is None:
+        if len(armatures) > 1:
+            raise InputError(f"The scene has several armatures: say which is the character.{suggest('', armatures)}")
+        character = armatures[0]
+    obj = find_object(scene, "character", character, armatures)
+    armature = armature_of(obj)
+    if armature is None or armature.name not in armatures:
+        raise InputError(f'The character "{obj.name}" is not an armature, nor skinned to one.{suggest("", armatures)}')
+    if armature.library:
+        raise InputError(f'"{armature.name}" is linked from another file and cannot take keys. Make a library override.')
+    if armature.mode == "EDIT":
+        raise InputError(f'"{armature.name}" is in Edit Mode. Switch to Object or Pose Mode.')
+    if armature.data.pose_position == "REST":
+        raise InputError(f'"{armature.name}" is shown in Rest Position. Set Pose Position in its armature settings.')
+    if armature.animation_data and armature.animation_data.use_tweak_mode:
+        raise InputError(f'"{armature.name}" has an NLA strip in Tweak Mode. Leave it (Tab in the NLA editor).')
+    return armature
+
+
+def find_object(scene: bpy.types.Scene, role: str, value: Any, candidates: list[str] | None = None) -> bpy.types.Object:
+    try:
+        name = value.name if isinstance(value, bpy.types.Object) else value
+    except ReferenceError:
+        raise InputError(f"The {role} has been deleted. Choose another object.") from None
+    if not isinstance(name, str):
+        raise InputError(f"The {role} must be an object or its name, not {value!r}.")
+    # Blender's lookup stops at a NUL, and cannot take every Python string.
+    found = scene.objects.get(name) if name.isprintable() else next((obj for obj in scene.objects if obj.name == name), None)
+    if found is None:
+        raise InputError(f'The {role} "{name}" is not in the scene.{suggest(name, candidates or scene.objects.keys())}')
+    return found
+
+
+def whole_number(name: str, value: Any, low: int, high: int) -> int:
+    if not _is_number(value) or not low <= value <= high or value != int(value):
+        raise InputError(f"{name} must be a whole number from {low} to {high}, not {value!r}.")
+    return int(value)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+
+
+def _checked(scene: bpy.types.Scene, field: Field, value: Any) -> Any:
+    name = field.name
+    if value is None:
+        if field.default is MISSING:
+            raise InputError(f"The {name} is missing. Choose an object, or give a point [x, y, z].")
+        return field.default
+    if field.kind == "target":
+        return _place(scene, name, value)
+    if field.kind == "frame":
+        return whole_number(name, value, -LAST_FRAME, LAST_FRAME)
+    if field.kind == "choice":
+        if (choice := str(value).strip().lower()) not in field.choices:
+            raise InputError(f'{name} cannot be "{value}".{suggest(choice, field.choices)}')
+        return choice
+    if field.kind == "flag":
+        if not isinstance(value, bool):
+            raise InputError(f"{name} must be true or false, not {value!r}.")
+        return value
+    if not _is_number(value) or not 0 <= value <= LONGEST_SECONDS:
+        raise InputError(f"{name} must be a number of seconds from 0 to {LONGEST_SECONDS}, not {value!r}.")
+    return float(value)
+
+
+def _place(scene: bpy.types.Scene, name: str, value: Any) -> Place:
+    if isinstance(value, str | bpy.types.Object):
+        return str(find_object(scene, name, value).name)
+    return checked_point(name, value)
+
+
+def checked_point(name: str, value: Any) -> tuple[float, float, float]:
+    try:
+        x, y, z = point = tuple(value)
+    except (TypeError, ValueError):
+        raise InputError(f"The {name} must have three coordinates [x, y, z], not {value!r}.") from None
+    if not all(_is_number(each) and abs(each) < _FARTHEST and math.isfinite(each) for each in point):
+        raise InputError(f"The {name} must be three finite numbers (no NaN or infinity), not {list(point)!r}.")
+    return float(x), float(y), float(z)

@@ -1,0 +1,24 @@
+"""What a planned task gives back."""
+
+from dataclasses import dataclass
+
+import bpy
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """A task that has been planned and keyed.
+
+    Attributes:
+        action: The new action, already assigned to the character.
+        frames: The motion's first and last scene frame.
+        phases: First and last frame of each phase, such as "reach", "hold" and "return".
+        palms: For "left", "right" or both, the world position of the palm's middle on arrival.
+        seconds: How long reading, planning and writing took.
+    """
+
+    action: bpy.types.Action
+    frames: tuple[int, int]
+    phases: dict[str, tuple[int, int]]
+    palms: dict[str, tuple[float, ...]]
+    seconds: float

@@ -1,0 +1,36 @@
+"""What the sidebar says about the plan under way, or the last one. It is not saved with the file."""
+
+from dataclasses import dataclass
+
+import bpy
+
+from ..planning_core.progress import Progress
+
+
+@dataclass
+class Status:
+    progress: Progress | None = None
+    message: str = ""
+    failed: bool = False
+
+
+current = Status()
+
+
+def show_progress(progress: Progress | None) -> None:
+    current.progress = progress
+    if workspace := bpy.context.workspace:
+        workspace.status_text_set(progress and f"Motionwright: {progress.stage}, {progress.fraction:.0%}. Esc cancels.")
+    _redraw()
+
+
+def conclude(message: str, failed: bool) -> None:
+    current.message, current.failed = message, failed
+    _redraw()
+
+
+def _redraw() -> None:
+    for window in bpy.context.window_manager.windows:
+        for area in window.screen.areas:
+            if area.type == "VIEW_3D":
+                area.tag_redraw()

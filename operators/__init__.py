@@ -1,0 +1,27 @@
+"""Operators: they gather input, call the add-on, and report."""
+
+import bpy
+
+from .add import MOTIONWRIGHT_OT_add_mannequin, MOTIONWRIGHT_OT_add_target, draw_add_menu
+from .plan import TASK_OPERATORS, draw_object_menu
+
+_register_classes, _unregister_classes = bpy.utils.register_classes_factory(
+    [MOTIONWRIGHT_OT_add_mannequin, MOTIONWRIGHT_OT_add_target, *TASK_OPERATORS]
+)
+# Operator search lists only what is in a menu.
+_MENU_ENTRIES = [
+    (bpy.types.VIEW3D_MT_add, draw_add_menu),
+    (bpy.types.VIEW3D_MT_object_animation, draw_object_menu),
+]
+
+
+def register() -> None:
+    _register_classes()
+    for menu, draw in _MENU_ENTRIES:
+        menu.append(draw)
+
+
+def unregister() -> None:
+    for menu, draw in _MENU_ENTRIES:
+        menu.remove(draw)
+    _unregister_classes()

@@ -1,0 +1,47 @@
+"""Operators that add a mannequin or a target."""
+
+from typing import Any
+
+import bpy
+from bpy import props
+
+from ..addon.api import add_mannequin
+
+
+class MOTIONWRIGHT_OT_add_mannequin(bpy.types.Operator):
+    """Add a skinned figure that is ready to plan with"""
+
+    bl_idname = "motionwright.add_mannequin"
+    bl_label = "Motionwright Mannequin"
+    bl_options = {"REGISTER", "UNDO"}
+
+    height: props.FloatProperty(name="Height", default=1.8, min=0.01, max=1000, soft_max=3, unit="LENGTH")
+
+    def execute(self, context: bpy.types.Context) -> set[Any]:
+        add_mannequin(height=max(self.height, 0.01), location=context.scene.cursor.location)
+        return {"FINISHED"}
+
+
+class MOTIONWRIGHT_OT_add_target(bpy.types.Operator):
+    """Add an Empty at the 3D cursor and make it the target. Move it to where the palm should end"""
+
+    bl_idname = "motionwright.add_target"
+    bl_label = "Add Target"
+    bl_options = {"REGISTER", "UNDO"}
+
+    def execute(self, context: bpy.types.Context) -> set[Any]:
+        target = bpy.data.objects.new("Target", None)
+        target.empty_display_type, target.empty_display_size = "ARROWS", 0.1
+        target.location = context.scene.cursor.location
+        context.collection.objects.link(target)
+        context.scene.motionwright.reach.target = target
+        if context.mode == "OBJECT":
+            for obj in context.selected_objects:
+                obj.select_set(False)
+            target.select_set(True)
+        return {"FINISHED"}
+
+
+def draw_add_menu(menu: bpy.types.Menu, _: bpy.types.Context) -> None:
+    menu.layout.separator()
+    menu.layout.operator(MOTIONWRIGHT_OT_add_mannequin.bl_idname, icon="OUTLINER_OB_ARMATURE")

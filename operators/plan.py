@@ -1,0 +1,143 @@
+"""One operator for each kind of task. In a window it shows progress and can be stopped with Esc."""
+
+import time
+from typing import Any
+
+import bpy
+from bpy import props
+
+from ..addon import status
+from ..addon.field_widgets import draw_fields
+from ..addon.launch import launch
+from ..addon.properties import applies, chosen_character, field_value, seed_property, task_properties
+from ..addon.request import TASKS, Request, make_request
+from ..addon.result import Result
+from ..addon.scene import is_part_of
+from ..planning_core.errors import MotionwrightError
+from ..planning_core.fields import fields_of
+from ..planning_core.progress import Steps, finish
+
+_SLICE_SECONDS = 0.06
+# The view may be moved while planning. All else waits, so that the scene stays as it was read.
+_NAVIGATION = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "MOUSE", "INBETWEEN", "NDOF", "TIMER", "WINDOW")
+
+
+class PlanOperator(bpy.types.Operator):
+    bl_options = {"REGISTER", "UNDO"}
+    kind: str
+
+    _steps: Steps[Result]
+    _timer: bpy.types.Timer
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return status.current.progress is None
+
+    def draw(self, context: bpy.types.Context) -> None:
+        self.layout.use_property_split = True
+        for advanced in (False, True):
+            draw_fields(self.layout, self.properties, self.kind, advanced, context.scene)
+        self.layout.prop(self, "seed")
+
+    def execute(self, context: bpy.types.Context) -> set[Any]:
+        try:
+            return self._succeed(finish(launch(self._request(context))))
+        except MotionwrightError as error:
+            return self._fail(error)
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
+        if bpy.app.background:
+            return self.execute(context)
+        try:
+            self._steps = launch(self._request(context), responsive=True)
+        except MotionwrightError as error:
+            return self._fail(error)
+        self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
+        if event.type == "ESC":
+            self.cancel(context)
+            status.conclude("Cancelled. Nothing has changed.", failed=False)
+            return {"CANCELLED"}
+        if event.type != "TIMER":
+            return {"PASS_THROUGH"} if event.type.startswith(_NAVIGATION) else {"RUNNING_MODAL"}
+        deadline = time.perf_counter() + _SLICE_SECONDS
+        try:
+            progress = next(self._steps)
+            while time.perf_counter() < deadline:
+                progress = next(self._steps)
+        except BaseException as end:
+            self.cancel(context)
+            if isinstance(end, StopIteration):
+                return self._succeed(end.value)
+            if isinstance(end, MotionwrightError):
+                return self._fail(end)
+            raise
+        status.show_progress(progress)
+        return {"RUNNING_MODAL"}
+
+    def cancel(self, context: bpy.types.Context) -> None:
+        self._steps.close()
+        context.window_manager.event_timer_remove(self._timer)
+        status.show_progress(None)
+
+    def _request(self, context: bpy.types.Context) -> Request:
+        own, fields = self.properties, list(fields_of(TASKS[self.kind]))
+        character = None if own.character else chosen_character(context)
+        if character:
+            own.character = character.name
+        if field_value(own, fields[0]) is None:
+            self._fill_in(context, character)
+        given = {field.name: field_value(own, field) for field in fields if applies(own, field)}
+        return make_request(context.scene, self.kind, own.character or None, given, seed=own.seed)
+
+    def _fill_in(self, context: bpy.types.Context, character: bpy.types.Object | None) -> None:
+        """Take what the caller left out from the sidebar, and a missing target from the selection."""
+        own, settings = self.properties, context.scene.motionwright
+        sidebar = getattr(settings, self.kind)
+        for name in task_properties(self.kind, for_operator=False):
+            value = getattr(sidebar, name)
+            if value is not None and not own.is_property_set(name) and not own.is_property_set(name.removeprefix("use_")):
+                setattr(own, name, value.name if isinstance(value, bpy.types.Object) else value)
+        if not own.is_property_set("seed"):
+            own.seed = settings.seed
+        selected = [obj for obj in context.view_layer.objects.selected if not (character and is_part_of(obj, character))]
+        if not own.target and len(selected) == 1 and selected[0].type != "ARMATURE":
+            own.target = selected[0].name
+
+    def _succeed(self, result: Result) -> set[Any]:
+        hands = "Both hands" if len(result.palms) > 1 else f"{next(iter(result.palms)).title()} hand"
+        message = f"{hands}, frames {result.frames[0]} to {result.frames[1]}. Planned in {result.seconds:.1f} s."
+        status.conclude(message, failed=False)
+        self.report({"INFO"}, message)
+        return {"FINISHED"}
+
+    def _fail(self, error: MotionwrightError) -> set[Any]:
+        status.conclude(str(error), failed=True)
+        self.report({"ERROR"}, str(error))
+        return {"CANCELLED"}
+
+
+def _operator_for(kind: str) -> type[PlanOperator]:
+    character = props.StringProperty(name="Character", description="The armature's name", options={"SKIP_SAVE"})
+    properties = {"character": character, **task_properties(kind, for_operator=True), "seed": seed_property({"SKIP_SAVE"})}
+    members = {
+        "bl_idname": f"motionwright.{kind}",
+        "bl_label": f"Plan {kind.title()}",
+        "bl_description": TASKS[kind].__doc__.rstrip("."),
+        "kind": kind,
+        "__annotations__": properties,
+    }
+    return type(f"MOTIONWRIGHT_OT_{kind}", (PlanOperator,), members)
+
+
+TASK_OPERATORS = [_operator_for(kind) for kind in TASKS]
+
+
+def draw_object_menu(menu: bpy.types.Menu, _: bpy.types.Context) -> None:
+    menu.layout.separator()
+    menu.layout.operator_context = "INVOKE_DEFAULT"
+    for operator in TASK_OPERATORS:
+        menu.layout.operator(operator.bl_idname)

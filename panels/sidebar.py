@@ -1,0 +1,71 @@
+"""The Motionwright tab of the 3D viewport's sidebar."""
+
+import textwrap
+
+import bpy
+
+from ..addon import status
+from ..addon.field_widgets import draw_fields
+from ..addon.properties import chosen_character
+
+_PIXELS_PER_LETTER, _MARGIN_PIXELS = 6.2, 75
+
+
+class SidebarPanel(bpy.types.Panel):
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Motionwright"
+
+    def form(self) -> bpy.types.UILayout:
+        self.layout.use_property_split, self.layout.use_property_decorate = True, False
+        return self.layout
+
+
+class MOTIONWRIGHT_PT_reach(SidebarPanel):
+    bl_label = "Reach"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings, character = self.form(), context.scene.motionwright, chosen_character(context)
+        row = layout.row(align=True)
+        row.prop(settings, "character", placeholder=character.name if character else "", translate=False)
+        if character is None:
+            row.operator("motionwright.add_mannequin", text="", icon="ADD")
+        draw_fields(layout, settings.reach, "reach", False, context.scene)
+        button = layout.row()
+        button.scale_y = 1.5
+        if progress := status.current.progress:
+            button.progress(factor=progress.fraction, text=progress.stage)
+            layout.label(text="Esc cancels", icon="EVENT_ESC")
+        else:
+            button.operator("motionwright.reach", text="Plan", icon="PLAY")
+            _draw_outcome(layout, context)
+
+
+class MOTIONWRIGHT_PT_reach_options(SidebarPanel):
+    bl_label = "Options"
+    bl_parent_id = "MOTIONWRIGHT_PT_reach"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        draw_fields(self.form(), context.scene.motionwright.reach, "reach", True, context.scene)
+        self.layout.prop(context.scene.motionwright, "seed")
+
+
+class MOTIONWRIGHT_PT_overlay(SidebarPanel):
+    bl_label = "Overlay"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        self.layout.prop(context.scene.motionwright, "show_path")
+        self.layout.prop(context.scene.motionwright, "show_capsules")
+
+
+def _draw_outcome(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+    """Labels do not wrap, so a message is broken into lines that fit the sidebar."""
+    if not status.current.message:
+        return
+    pixels = context.region.width / (context.preferences.system.ui_scale or 1) - _MARGIN_PIXELS
+    column = layout.box().column(align=True)
+    column.scale_y = 0.85
+    icon = "ERROR" if status.current.failed else "INFO"
+    for index, line in enumerate(textwrap.wrap(status.current.message, max(int(pixels / _PIXELS_PER_LETTER), 12))):
+        column.label(text=line, icon="BLANK1" if index else icon, translate=False)

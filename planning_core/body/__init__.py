@@ -1,0 +1,1 @@
+"""Characters: anatomy, skin, kinematics, collision and inverse kinematics."""

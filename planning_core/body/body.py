@@ -1,0 +1,191 @@
+"""The Body: a rig reduced to named parts, capsules and masses."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Mask
+from ..geometry.capsules import fit_capsules
+from ..geometry.rotations import angle_between, apply, basis, inverse, norm, unit
+from .anatomy import OUTWARD, SIDES, Anatomy, map_anatomy
+from .hands import Hand, describe_hand
+from .limb_search import Limb
+from .skeleton import Pose, Skeleton
+from .skin import Skin
+
+ADULT_HEIGHT = 1.8
+
+
+class Part(NamedTuple):
+    """A region of the body. `side` indexes SIDES, and is -1 on the midline."""
+
+    kind: str
+    side: int = -1
+
+    def __str__(self) -> str:
+        return f"{SIDES[self.side]} {self.kind}" if self.side >= 0 else self.kind
+
+
+ARM_PARTS = ("upper arm", "forearm", "hand", "finger")
+LEG_PARTS = ("thigh", "shin", "foot")
+
+_MOST_CAPSULES = {"finger": 1, "shoulder": 1, "neck": 1, "hand": 4, "head": 4, "pelvis": 3, "torso": 3}
+_MOST_GEAR_CAPSULES = 6
+# For a rig without skin: an adult's radii in metres.
+_STAND_IN_RADII = {
+    "pelvis": 0.11, "torso": 0.11, "neck": 0.05, "head": 0.09, "shoulder": 0.05, "upper arm": 0.045,
+    "forearm": 0.036, "hand": 0.02, "finger": 0.008, "thigh": 0.07, "shin": 0.05, "foot": 0.025,
+}  # fmt: skip
+# Fractions of body mass, for each side: de Leva (1996), male. The trunk is shared among its joints.
+_MASSES = {"upper arm": 0.0271, "forearm": 0.0162, "hand": 0.0061, "thigh": 0.1416, "shin": 0.0433, "foot": 0.0137}
+_TRUNK_MASS, _HEAD_MASS = 0.4346, 0.0694
+
+
+@dataclass(frozen=True, eq=False)
+class Capsules:
+    """C capsules, each fixed to a joint, at rest in world space. Parents' capsules come first."""
+
+    joints: Ints  # (C,)
+    ends: Floats  # (C, 2, 3)
+    radii: Floats  # (C,) enclosing the skin
+    core_radii: Floats  # (C,) typical of the skin
+    gear: Mask  # (C,) round something worn or held
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    """All that planners know of a character. Positions and directions are in world space at rest."""
+
+    skeleton: Skeleton
+    skin: Skin
+    anatomy: Anatomy
+    parts: dict[int, Part]  # the joints that planners move; every other rides on one of them
+    carriers: Ints  # (J,) for each joint, the one that it rides on; -1 outside the body
+    hands: tuple[Hand, Hand]
+    elbow_axes: Floats  # (2, 3) a positive turn bends the elbow
+    capsules: Capsules
+    masses: list[tuple[int, float, Floats]]  # joint, fraction of the whole, centre
+    scale: float  # size against an adult of 1.8 m; every threshold is multiplied by it
+
+    def capsule_ends(self, pose: Pose) -> Floats:
+        """Return (..., C, 2, 3) capsule ends in a pose."""
+        ends = [pose.carry(self.skeleton, self.capsules.joints, self.capsules.ends[:, end]) for end in (0, 1)]
+        return np.stack(ends, axis=-2)
+
+    def palm(self, pose: Pose, side: int) -> Floats:
+        """Return (..., 3) positions of the middle of a palm."""
+        return pose.carry(self.skeleton, self.anatomy.arms[side].end, self.hands[side].palm)
+
+    def name_capsule(self, capsule: int) -> str:
+        """Say what a capsule stands for, as in "right forearm"."""
+        part = self.parts[self.capsules.joints[capsule]]
+        return f"gear on the {part}" if self.capsules.gear[capsule] else str(part)
+
+
+def build_body(skeleton: Skeleton, skin: Skin | None = None, pose: Pose | None = None) -> Body:
+    """Map a humanoid and fit capsules to its skin as it is in `pose` (default: at rest).
+
+    Raises:
+        InputError: The skeleton is no humanoid.
+    """
+    anatomy = map_anatomy(skeleton, skin if skin is not None and not skin.gear.all() else None)
+    parts = _name_parts(anatomy)
+    if skin is None or skin.gear.all():
+        skin = _stand_in_skin(skeleton, anatomy, parts).joined(skin)
+    scale = float(np.ptp(skin.points[~skin.gear] @ anatomy.up)) / ADULT_HEIGHT
+    elbow_axes = np.array([_elbow_axis(skeleton, arm, anatomy.forward) for arm in anatomy.arms])
+    left, right = (
+        describe_hand(skeleton, skin, arm, outward, outward * axis)
+        for arm, outward, axis in zip(anatomy.arms, OUTWARD, elbow_axes, strict=True)
+    )
+    for side, hand in enumerate((left, right)):
+        parts |= {joint: Part("finger", side) for joint in hand.flat}
+    carriers = skeleton.inherit({joint: joint for joint in parts}, -1)
+    capsules = _fit_capsules(skeleton, skin, pose or skeleton.rest_pose(), parts, carriers)
+    masses = _place_masses(skeleton, anatomy, scale)
+    return Body(skeleton, skin, anatomy, parts, carriers, (left, right), elbow_axes, capsules, masses, scale)
+
+
+def _name_parts(anatomy: Anatomy) -> dict[int, Part]:
+    parts = {anatomy.pelvis: Part("pelvis")} | dict.fromkeys(anatomy.spine, Part("torso"))
+    parts |= dict.fromkeys(anatomy.neck[:-1], Part("neck")) | dict.fromkeys(anatomy.neck[-1:], Part("head"))
+    for side in range(2):
+        parts |= dict.fromkeys(anatomy.arms[side].lead[:1], Part("shoulder", side))
+        for limb, kinds in ((anatomy.arms[side], ARM_PARTS), (anatomy.legs[side], LEG_PARTS)):
+            for joint, kind in zip((limb.upper, limb.lower, limb.end), kinds, strict=False):
+                parts.setdefault(joint, Part(kind, side))
+    return parts
+
+
+def _elbow_axis(skeleton: Skeleton, arm: Limb, forward: Floats) -> Floats:
+    """Take the plane of an elbow that is clearly bent at rest; a straight one is modelled to bend forward."""
+    upper = skeleton.positions[arm.lower] - skeleton.positions[arm.upper]
+    lower = arm.end_position - skeleton.positions[arm.lower]
+    assumed, seen = unit(np.cross(upper, forward)), unit(np.cross(upper, lower))
+    bend = angle_between(upper, lower)
+    return seen if bend > math.radians(35) or (bend > math.radians(12) and seen @ assumed > 0.5) else assumed
+
+
+def _stand_in_skin(skeleton: Skeleton, anatomy: Anatomy, parts: dict[int, Part]) -> Skin:
+    """Wrap each part's bone in a tube of human thickness."""
+    positions = skeleton.positions
+    shoulders = positions[[arm.upper for arm in anatomy.arms]].mean(0)
+    scale = float(norm(shoulders - np.mean([leg.end_position for leg in anatomy.legs], axis=0))) / 1.36
+    trunk = [anatomy.pelvis, *anatomy.spine]
+    aims = dict(zip(trunk, [*positions[trunk[1:]], shoulders - 0.06 * scale * anatomy.up], strict=True))
+    aims |= dict(zip(anatomy.neck, positions[list(anatomy.neck[1:])], strict=False))
+    aims |= {joint: positions[joint] + 0.14 * scale * anatomy.up for joint in anatomy.neck[-1:]}
+    for limb in (*anatomy.arms, *anatomy.legs):
+        aims |= dict.fromkeys(limb.lead[:1], positions[limb.upper])
+        aims |= {limb.upper: positions[limb.lower], limb.lower: limb.end_position}
+        # A hand's tail may point anywhere, and nothing says that it has fingers.
+        forearm = unit(limb.end_position - positions[limb.lower])
+        aims[limb.end] = limb.tip if limb in anatomy.legs else limb.end_position + 0.16 * scale * forearm
+    angles = np.linspace(0, 2 * np.pi, 10, endpoint=False)
+    points = []
+    for joint, part in parts.items():
+        start = positions[joint]
+        if part.kind == "pelvis":
+            start = positions[[leg.upper for leg in anatomy.legs]].mean(0)
+        span, radius = aims[joint] - start + 1e-6 * anatomy.up, _STAND_IN_RADII[part.kind] * scale
+        frame = basis(span, anatomy.left + 0.3 * anatomy.forward)
+        ring = radius * np.column_stack([np.cos(angles), np.sin(angles)]) @ frame[:, 1:].T
+        tube = start + np.linspace(0, 1, 9)[:, None, None] * span + ring
+        points.append(np.vstack([tube.reshape(-1, 3), start + span + radius * frame[:, 0]]))
+    return Skin.rigid(np.vstack(points), np.repeat(list(parts), len(points[0])), len(skeleton))
+
+
+def _fit_capsules(skeleton: Skeleton, skin: Skin, pose: Pose, parts: dict[int, Part], carriers: Ints) -> Capsules:
+    # Fitting to the posed skin covers whatever rides along in a pose of its own, such as a tail.
+    posed, riders = skin.posed(skeleton, pose), carriers[skin.owners]
+    rows = []
+    for joint in sorted(parts):
+        for gear in (False, True):
+            points = posed[(riders == joint) & (skin.gear == gear)]
+            if len(points):
+                points = apply(inverse(pose.rotations[joint]), points - pose.positions[joint])
+                most = _MOST_GEAR_CAPSULES if gear else _MOST_CAPSULES.get(parts[joint].kind, 2)
+                rows += [(joint, gear, *each) for each in fit_capsules(points + skeleton.positions[joint], most)]
+    joints, gears, starts, ends, radii, cores = map(np.array, zip(*rows, strict=True))
+    return Capsules(joints, np.stack([starts, ends], axis=1), radii, cores, gears)
+
+
+def _place_masses(skeleton: Skeleton, anatomy: Anatomy, scale: float) -> list[tuple[int, float, Floats]]:
+    positions = skeleton.positions
+    masses = []
+    for limbs, kinds in ((anatomy.arms, ARM_PARTS), (anatomy.legs, LEG_PARTS)):
+        for limb in limbs:
+            points = [positions[limb.upper], positions[limb.lower], limb.end_position, limb.tip]
+            for index, joint in enumerate((limb.upper, limb.lower, limb.end)):
+                masses.append((joint, _MASSES[kinds[index]], 0.57 * points[index] + 0.43 * points[index + 1]))
+    hips, shoulders = (positions[[limb.upper for limb in limbs]].mean(0) for limbs in (anatomy.legs, anatomy.arms))
+    trunk = [anatomy.pelvis, *anatomy.spine]
+    for share in np.linspace(0.1, 0.9, 5):
+        centre = hips + share * (shoulders - hips)
+        below = [joint for joint in trunk[1:] if (centre - positions[joint]) @ anatomy.up > 0]
+        masses.append(((below or trunk[:1])[-1], _TRUNK_MASS / 5, centre))
+    head = (anatomy.neck or trunk)[-1]
+    masses.append((head, _HEAD_MASS, (positions[head] if anatomy.neck else shoulders) + 0.07 * scale * anatomy.up))
+    return masses

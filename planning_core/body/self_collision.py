@@ -1,0 +1,50 @@
+"""Which of a body's capsules must stay apart, and by how much."""
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..geometry.capsules import nearest_on_segments
+from ..geometry.rotations import norm
+from .body import ARM_PARTS, LEG_PARTS, Body
+from .skeleton import Pose
+
+
+def axis_distances(first: Floats, second: Floats) -> Floats:
+    """Return distances between (..., 2, 3) segments."""
+    a, b, c, d = first[..., 0, :], first[..., 1, :], second[..., 0, :], second[..., 1, :]
+    u, v, w = b - a, d - c, c - a
+    square = np.cross(v, np.cross(u, v))
+    fraction = np.clip((w * square).sum(-1) / ((u * square).sum(-1) + 1e-300), 0, 1)
+    on_second = nearest_on_segments(a + fraction[..., None] * u, c, d)
+    return norm(on_second - nearest_on_segments(on_second, a, b))
+
+
+def self_collision_pairs(body: Body, pose: Pose) -> tuple[Ints, Floats]:
+    """Return (P, 2) capsule pairs and the (P,) distances that their axes should keep.
+
+    Flesh gives, so the distances lie between the skin's typical and its outermost radius.
+    """
+    capsules, anatomy = body.capsules, body.anatomy
+    parts = [body.parts[joint] for joint in capsules.joints]
+    kinds, sides = np.array([part.kind for part in parts]), np.array([part.side for part in parts])
+    # Inner finger joints lie between the palm and the fingertips, which are checked.
+    tips = [finger[-1] for hand in body.hands for finger in hand.fingers]
+    arm = np.isin(kinds, ARM_PARTS) & ((kinds != "finger") | np.isin(capsules.joints, tips))
+    leg, trunk = np.isin(kinds, LEG_PARTS), np.isin(kinds, ("pelvis", "torso", "neck", "head"))
+    top = np.isin(capsules.joints, anatomy.spine[1:][-1:] + anatomy.neck) & ~capsules.gear
+    other_arm = np.outer(sides == 0, sides == 1) & arm
+    checked = (arm[:, None] & (trunk | leg | other_arm)) | np.outer(top, leg & (kinds != "foot"))
+    pairs = np.argwhere(checked)
+    distances = (0.6 * capsules.core_radii + 0.4 * capsules.radii)[pairs].sum(1)
+
+    # An upper arm is rooted in the trunk, so only its sinking in farther than its root counts.
+    ends = body.capsule_ends(pose)
+    rooted = np.flatnonzero((kinds[pairs[:, 0]] == "upper arm") & trunk[pairs[:, 1]])
+    shoulders = pose.positions[capsules.joints[pairs[rooted, 0]]]
+    own, others = ends[pairs[rooted, 0]], ends[pairs[rooted, 1]]
+    root_distance = norm(shoulders - nearest_on_segments(shoulders, others[:, 0], others[:, 1]))
+    lead = norm(shoulders - nearest_on_segments(shoulders, own[:, 0], own[:, 1]))
+    arm_length = anatomy.arms[0].lengths[0]
+    at_root = np.where(lead < 0.35 * arm_length, root_distance - 0.35 * arm_length, 0.8 * root_distance)
+    distances[rooted] = np.minimum(0.9 * distances[rooted], at_root)
+    return pairs[distances > 0], distances[distances > 0]

@@ -1,0 +1,30 @@
+"""The one place that configures Numba."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+from . import kernel_cache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels allocate nothing, so they do without Numba's reference counting, which would otherwise cost
+# atomic operations for every array in every call. The fast-math flags leave infinities alone.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract", "nsz", "arcp"}}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and keep the result on disk."""
+    # The setting is global and is read here; other add-ons that use Numba keep their own.
+    theirs = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(kernel_cache.folder())
+    try:
+        return cast("Function", numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = theirs
+
+
+def subroutine(function: Function) -> Function:
+    """Compile a function for kernels to call. Called from Python, it runs as plain Python."""
+    return cast("Function", numba.extending.register_jitable(**_OPTIONS)(function))

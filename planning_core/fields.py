@@ -1,0 +1,53 @@
+"""How a task declares its fields. Panel, operator, script API, job file and reference all read this."""
+
+import dataclasses
+from collections.abc import Iterator
+from dataclasses import MISSING, dataclass
+from typing import Any, Literal, NamedTuple
+
+from .arrays import Floats
+
+# A "frame" is a scene frame to the user, and seconds after the task's start to the planner.
+Kind = Literal["target", "choice", "flag", "seconds", "frame"]
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """A place in the world."""
+
+    name: str  # for messages
+    position: Floats  # (3,)
+    rotation: Floats | None = None  # (3, 3)
+    obstacle: str | None = None  # set if the place is itself an obstacle, whose surface is then meant
+
+
+class Field(NamedTuple):
+    """One input of a task. A default of MISSING makes it required."""
+
+    name: str
+    default: Any
+    kind: Kind
+    label: str
+    description: str
+    choices: tuple[str, ...]
+    advanced: bool  # folded away in the sidebar
+    needs: tuple[tuple[str, str], ...]  # other fields' choices, without which this one has no meaning
+
+
+def declare(
+    kind: Kind,
+    label: str,
+    description: str,
+    default: Any = MISSING,
+    *,
+    choices: tuple[str, ...] = (),
+    advanced: bool = True,
+    needs: tuple[tuple[str, str], ...] = (),
+) -> Any:
+    """Declare a field of a task's dataclass."""
+    return dataclasses.field(default=default, metadata={"declared": (kind, label, description, choices, advanced, needs)})
+
+
+def fields_of(task_type: Any) -> Iterator[Field]:
+    for field in dataclasses.fields(task_type):
+        yield Field(field.name, field.default, *field.metadata["declared"])

@@ -1,0 +1,1 @@
+"""Rotations, capsules, the triangle tree and the World."""

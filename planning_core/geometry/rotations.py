@@ -1,0 +1,96 @@
+"""Batched direction and rotation arithmetic. Leading axes broadcast; rotations are (..., 3, 3) matrices."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ..arrays import Floats
+
+UP = np.array([0.0, 0.0, 1.0])
+
+
+def norm(vectors: Floats) -> Floats:
+    return np.sqrt(inner(vectors, vectors))
+
+
+def inner(a: Floats, b: Floats) -> Floats:
+    return np.einsum("...i,...i->...", a, b)
+
+
+def unit(vectors: Floats) -> Floats:
+    """Scale to length 1; a zero vector stays zero."""
+    return vectors / np.maximum(norm(vectors), 1e-30)[..., None]
+
+
+def reject(vectors: Floats, axis: Floats) -> Floats:
+    """Remove the part along a unit axis."""
+    return vectors - inner(vectors, axis)[..., None] * axis
+
+
+def apply(rotations: Floats, vectors: Floats) -> Floats:
+    return np.einsum("...ij,...j->...i", rotations, vectors)
+
+
+def inverse(rotations: Floats) -> Floats:
+    return np.swapaxes(rotations, -1, -2)
+
+
+def angle_between(a: Floats, b: Floats) -> Floats:
+    return np.arctan2(norm(np.cross(a, b)), inner(a, b))
+
+
+def signed_angle(a: Floats, b: Floats, axis: Floats) -> Floats:
+    """Return the turn about a unit axis that takes a towards b."""
+    a, b = reject(a, axis), reject(b, axis)
+    return np.arctan2(inner(np.cross(a, b), axis), inner(a, b))
+
+
+def swing_between(a: Floats, b: Floats) -> Floats:
+    """Return the rotation vector of the shortest turn from direction a to direction b."""
+    return unit(np.cross(a, b)) * angle_between(a, b)[..., None]
+
+
+def basis(first: Floats, second: Floats) -> Floats:
+    """Return the right-handed frame whose columns are `first`, `second` made square to it, and a third."""
+    x = unit(first)
+    y = unit(reject(second, x))
+    return np.stack(np.broadcast_arrays(x, y, np.cross(x, y)), axis=-1)
+
+
+def from_vectors(rotation_vectors: Floats) -> Floats:
+    flat = np.array(rotation_vectors, float).reshape(-1, 3)
+    return Rotation.from_rotvec(flat).as_matrix().reshape(*np.shape(rotation_vectors), 3)
+
+
+def from_quaternions(quaternions: Floats) -> Floats:
+    flat = np.array(quaternions, float).reshape(-1, 4)
+    return Rotation.from_quat(flat).as_matrix().reshape(*quaternions.shape[:-1], 3, 3)
+
+
+def to_quaternions(rotations: Floats) -> Floats:
+    """Return x, y, z, w with w >= 0.
+
+    SciPy's `from_matrix` checks each matrix for orthogonality, which costs ten times the conversion.
+    """
+    m = rotations
+    trace = np.trace(m, axis1=-2, axis2=-1)
+    products = np.empty((*m.shape[:-2], 4, 4))  # four times the outer product of the quaternion
+    products[..., :3, :3] = m + inverse(m) + (1 - trace)[..., None, None] * np.eye(3)
+    skew = (m - inverse(m))[..., [2, 0, 1], [1, 2, 0]]
+    products[..., :3, 3] = products[..., 3, :3] = skew
+    products[..., 3, 3] = 1 + trace
+    best = np.diagonal(products, axis1=-2, axis2=-1).argmax(-1)
+    quaternions = unit(np.take_along_axis(products, best[..., None, None], axis=-2)[..., 0, :])
+    return np.where(quaternions[..., 3:] < 0, -quaternions, quaternions)
+
+
+def to_vectors(rotations: Floats) -> Floats:
+    quaternions = to_quaternions(rotations)
+    axes = quaternions[..., :3]
+    return unit(axes) * 2 * np.arctan2(norm(axes), quaternions[..., 3])[..., None]
+
+
+def swing_twist(rotations: Floats, axis: Floats) -> tuple[Floats, Floats]:
+    """Split into a twist angle about a unit axis, followed by a swing (a rotation vector square to it)."""
+    quaternions = to_quaternions(rotations)
+    twist = 2 * np.arctan2(inner(quaternions[..., :3], axis), quaternions[..., 3])
+    return swing_between(axis, apply(rotations, axis)), twist

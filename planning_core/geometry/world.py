@@ -1,0 +1,81 @@
+"""The World: everything that a character must not touch."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..errors import InputError
+from .bvh import build_tree, nearest_triangles
+from .rotations import inner, norm
+
+
+class Obstacle(NamedTuple):
+    """A named set of (T, 3, 3) world-space triangles. It may be concave, open or non-manifold."""
+
+    name: str
+    triangles: Floats
+
+
+class Nearest(NamedTuple):
+    """Answers to a batch of distance queries."""
+
+    distances: Floats  # (N,) the limit where nothing is nearer
+    triangles: Ints  # (N,) rows of the World's tree, -1 where nothing is nearer than the limit
+    points: Floats  # (N, 3) on those triangles
+
+
+class World:
+    """Static obstacles, indexed once for distance queries. Only their surfaces collide."""
+
+    def __init__(self, obstacles: Iterable[Obstacle] = ()) -> None:
+        self.obstacles = tuple(obstacle for obstacle in obstacles if len(obstacle.triangles))
+        corners = np.concatenate([np.empty((0, 3, 3)), *(each.triangles for each in self.obstacles)])
+        if not np.isfinite(corners).all():
+            broken = next(each.name for each in self.obstacles if not np.isfinite(each.triangles).all())
+            raise InputError(f'"{broken}" has coordinates that are NaN or infinite. Repair or hide it.')
+        self.tree, order = build_tree(corners)
+        sizes = [len(each.triangles) for each in self.obstacles]
+        self._owners = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)[order]
+
+    def owner(self, triangle: int) -> str:
+        """Name the obstacle to which a row of the tree belongs."""
+        return self.obstacles[self._owners[triangle]].name
+
+    def normals(self, triangles: Ints) -> Floats:
+        """Return unit normals for rows of the tree. Their sign means nothing."""
+        return self.tree.triangles[triangles, 9:]
+
+    def nearest(self, starts: Floats, ends: Floats, limits: Floats | float) -> Nearest:
+        """Find the surface nearest to each of N segments, looking no farther than its limit."""
+        starts = np.reshape(starts, (-1, 3))
+        segments = np.empty((len(starts), 7))
+        segments[:, :3], segments[:, 3:6], segments[:, 6] = starts, ends, limits
+        rows, results = np.empty(len(segments), np.int64), np.empty((len(segments), 4))
+        nearest_triangles(self.tree, segments, rows, results)
+        return Nearest(results[:, 0], rows, results[:, 1:])
+
+    def crossings(self, starts: Floats, ends: Floats) -> Nearest:
+        """Find a surface that each segment passes through, if there is one."""
+        return self.nearest(starts, ends, 1e-9)
+
+    def encloser(self, point: Floats, outside: Floats) -> str | None:
+        """Name a closed obstacle that separates a point from another, such as a box from its room."""
+        if self.crossings(point, outside).triangles[0] < 0:
+            return None
+        for name, triangles in self.obstacles:
+            corners = triangles.reshape(-1, 3)
+            if all(corners[:, axis].min() < point[axis] < corners[:, axis].max() for axis in range(3)):
+                here, there = _winding(triangles - point), _winding(triangles - outside)
+                if abs(here - round(here)) < 1e-3 and round(here) != 0 and abs(here - there) > 0.999:
+                    return name
+        return None
+
+
+def _winding(triangles: Floats) -> float:
+    """Return how often a surface wraps the origin: its solid angle, by van Oosterom and Strackee."""
+    a, b, c = triangles[:, 0], triangles[:, 1], triangles[:, 2]
+    la, lb, lc = norm(a), norm(b), norm(c)
+    spread = la * lb * lc + inner(a, b) * lc + inner(b, c) * la + inner(c, a) * lb
+    return float(np.arctan2(inner(a, np.cross(b, c)), spread).sum() / (2 * np.pi))

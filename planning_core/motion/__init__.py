@@ -1,0 +1,1 @@
+"""Motions, their timing and their verification."""

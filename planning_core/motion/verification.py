@@ -1,0 +1,104 @@
+"""Check poses against the world with the skin itself, independently of the capsules that planned them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats
+from ..body.body import Body, Part
+from ..body.skeleton import Pose
+from ..errors import PlanningError, spell_length
+from ..geometry.rotations import inner
+from ..geometry.world import World
+
+# In an adult's metres.
+_RESTING_DEPTH, _RESTING_SOLE_DEPTH = 0.02, 0.05
+_DEPTH, _TOUCH_DEPTH = 0.003, 0.0095
+_SKIN_BEYOND_CAPSULES = 0.025  # blending can draw skin this far out of the capsules
+
+
+class Intrusion(NamedTuple):
+    """The deepest that the skin which rides on one joint goes into an obstacle."""
+
+    depth: float
+    joint: int
+    obstacle: str
+    point: Floats
+
+
+def intrusions(body: Body, world: World, poses: Pose) -> Iterator[Intrusion]:
+    """Yield an Intrusion for each joint whose skin is behind a surface in any of some poses.
+
+    Skin is behind a surface if that lies between it and the inside of its part, which also holds for open
+    meshes. Its depth is its distance from that surface's plane.
+    """
+    ends = body.capsule_ends(poses)
+    limits = np.tile(body.capsules.radii + _SKIN_BEYOND_CAPSULES * body.scale, len(ends))
+    near = world.nearest(ends[:, :, 0], ends[:, :, 1].reshape(-1, 3), limits).triangles.reshape(len(ends), -1) >= 0
+    near[1:] &= np.abs(np.diff(ends, axis=0)).max((2, 3)) > 1e-7 * body.scale
+    riders = body.carriers[body.skin.owners]
+    for joint in np.unique(body.capsules.joints[near.any(0)]):
+        moments = poses[np.flatnonzero(near[:, body.capsules.joints == joint].any(1))]
+        chosen = np.flatnonzero(riders == joint)
+        points = body.skin.posed(body.skeleton, moments, chosen)
+        flesh = ~body.skin.gear[chosen]
+        # The middle of a foot can be under a soft floor; its ankle cannot.
+        by_joint = body.parts[joint].kind == "foot" or not flesh.any()
+        insides = moments.positions[:, joint] if by_joint else points[:, flesh].mean(1)
+        points = points.reshape(-1, 3)
+        hits = world.crossings(np.repeat(insides, len(chosen), axis=0), points)
+        if len(behind := np.flatnonzero(hits.triangles >= 0)):
+            depths = np.abs(inner(points[behind] - hits.points[behind], world.normals(hits.triangles[behind])))
+            worst = behind[depths.argmax()]
+            yield Intrusion(float(depths.max()), int(joint), world.owner(hits.triangles[worst]), hits.points[worst])
+
+
+def _pierced_bones(body: Body, world: World, poses: Pose, with_fingers: bool) -> Iterator[Intrusion]:
+    parents = body.skeleton.parents
+    joints = [
+        joint
+        for joint, part in body.parts.items()
+        if joint != body.anatomy.pelvis and parents[joint] in body.parts and (with_fingers or part.kind != "finger")
+    ]
+    hits = world.crossings(poses.positions[:, parents[joints]], poses.positions[:, joints].reshape(-1, 3))
+    for index in np.flatnonzero(hits.triangles >= 0):
+        joint = int(parents[joints[index % len(joints)]])
+        yield Intrusion(np.inf, joint, world.owner(hits.triangles[index]), hits.points[index])
+
+
+def check_start(body: Body, world: World, pose: Pose) -> dict[int, float]:
+    """Accept resting contact, and return its depth for each joint that has some.
+
+    Raises:
+        PlanningError: The pose is inside something.
+    """
+    poses = Pose(pose.rotations[None], pose.positions[None])
+    resting = {}
+    for found in [*intrusions(body, world, poses), *_pierced_bones(body, world, poses, with_fingers=False)]:
+        part = body.parts[found.joint]
+        if found.depth > body.scale * (_RESTING_SOLE_DEPTH if part.kind == "foot" else _RESTING_DEPTH):
+            how = "passes through" if np.isinf(found.depth) else f"is {spell_length(found.depth)} inside"
+            raise PlanningError(
+                f'The starting pose is in collision: the {part}, or what it carries, {how} "{found.obstacle}". '
+                "Move or pose the character clear of it, or hide it from renders.",
+                "start",
+                found.obstacle,
+                found.point,
+            )
+        resting[found.joint] = found.depth
+    return resting
+
+
+def first_fault(body: Body, world: World, poses: Pose, resting: dict[int, float], touching: set[int]) -> Intrusion | None:
+    """Return a place where poses break the motion standard, if there is one.
+
+    `resting` is the result of `check_start`, and `touching` holds the sides whose hands press on something.
+    """
+    pressed = {Part(kind, side) for kind in ("hand", "finger") for side in touching}
+    for found in intrusions(body, world, poses):
+        allowed = _TOUCH_DEPTH if body.parts[found.joint] in pressed else _DEPTH
+        if found.depth > resting.get(found.joint, 0.0) + allowed * body.scale:
+            return found
+    at_start = {found.joint for found in _pierced_bones(body, world, poses[:1], with_fingers=True)}
+    return next((each for each in _pierced_bones(body, world, poses, with_fingers=True) if each.joint not in at_start), None)

@@ -1,0 +1,102 @@
+"""Connect a posture to goal postures with a smooth, clear curve."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.interpolate import BSpline
+
+from ..arrays import Floats
+from ..body import coordinates as co
+from ..body.linkage import forward_kinematics
+from ..body.space import Space
+from ..body.whole_body import WholeBody
+from ..geometry.rotations import apply
+from ..progress import Progress, Steps
+from ..search.rrt import Search
+from ..search.shortcut import shorten
+from ..search.smoothing import smooth
+
+_SAMPLES_PER_SLICE = 48
+_DISTANT_SHARE = 0.4
+_ALTERNATIVES = 3  # searches whose shortened paths compete, since the first may go the long way round
+_GROUPS = [co.TRUNK, np.concatenate([co.HEAD, co.RELAX, co.FLATTEN, [co.SETTLE]]), *co.ARMS]
+_GROUPS += [block[part] for block in co.ARMS for part in (slice(co.PRONATE, None), slice(co.RAISE), [co.ROLL], [co.ELBOW])]
+_STRAIGHT_HAND, _STEADY_MASS = 2.2, 6.0  # weights per adult's metre, against a radian at the shoulder
+
+
+class Connection(NamedTuple):
+    """A curve over [0, 1] if one was found, and the configurations that the search got to."""
+
+    curve: BSpline | None
+    reached: Floats
+
+
+def sample_postures(
+    whole: WholeBody, sides: tuple[int, ...], start: Floats, goals: Floats, rng: np.random.Generator, wildness: float
+) -> Floats:
+    """Draw balanced postures of two kinds (Kallmann and others, 2003), around the way from start to goals.
+
+    Regular ones have random arms on a nearly quiet trunk. Distant ones have a nearly straight arm on a
+    trunk that bends and crouches, with the clavicle following the arm. `wildness` from 0 to 1 lets the
+    trunk and the idle arm stray ever farther.
+    """
+    count, limits = _SAMPLES_PER_SLICE, whole.space.limits
+    qs = start + rng.random((count, 1)) * (goals[rng.integers(len(goals), size=count)] - start)
+    anything = rng.uniform(limits.low, limits.high, (count, co.COUNT))
+    distant = rng.random((count, 1)) < _DISTANT_SHARE
+    pull = np.zeros((count, co.COUNT))
+    pull[:, :4] = np.where(distant, 0.25 + 0.75 * wildness, 0.05 + 0.15 * wildness) * rng.random((count, 4))
+    pull[:, co.HEAD] = wildness
+    for side, block in enumerate(co.ARMS):
+        pull[:, block[co.RAISE :]] = rng.uniform(0.3, 1.3, (count, 1)).clip(0, 1) * (1 if side in sides else 0.15 + 0.7 * wildness)
+    qs += pull * (anything - qs)
+    for block in co.ARMS[list(sides)]:
+        rows = distant[:, 0]
+        qs[rows, block[co.ELBOW]] *= 0.4
+        qs[rows, block[co.SHRUG]] = 0.24 * np.maximum(qs[rows, block[co.RAISE]], 0)
+        qs[rows, block[co.PROTRACT]] = 0.2 * qs[rows, block[co.SWEEP]]
+    over = forward_kinematics(whole.linkage, goals[0], [0]).mass_centres[:2]
+    return whole.balanced(limits.clip(qs), 0.5 * (over + whole.mass_centre[:2]))
+
+
+def connect(
+    whole: WholeBody,
+    space: Space,
+    sides: tuple[int, ...],
+    start: Floats,
+    goals: Floats,
+    rng: np.random.Generator,
+    slices: int,
+    progress: Progress,
+) -> Steps[Connection]:
+    """Search for at most `slices` batches of samples. `goals` is (G, n), the preferred first."""
+    paths = [np.array([start, goals[0]])]
+    search = Search(space, start, goals)
+    if not space.passable(paths[0]):
+        paths, used = [], 0
+        for budget in range(slices):
+            yield progress
+            used += 1
+            path = search.grow(sample_postures(whole, sides, start, goals, rng, min(used / 25, 1.0)))
+            if path is not None:
+                paths.append(shorten(space, path, _GROUPS, rng, tries=16))
+                search, used = Search(space, start, goals), 0
+            if len(paths) == _ALTERNATIVES or (paths and budget > 8):
+                break
+        paths.sort(key=lambda path: space.distances_along(path)[-1])
+
+    arms = [whole.arms[side] for side in sides]
+    palms = np.array([arm.palm - arm.wrist for arm in arms])
+
+    def landmarks(qs: Floats) -> Floats:
+        frames = forward_kinematics(whole.linkage, qs, [arm.hand_link for arm in arms])
+        hands = (frames.positions + 0.5 * apply(frames.rotations, palms)).reshape(*qs.shape[:-1], -1)
+        return np.concatenate([_STRAIGHT_HAND * hands, _STEADY_MASS * frames.mass_centres[..., :2]], axis=-1) / whole.body.scale
+
+    free = np.setdiff1d(np.flatnonzero(space.limits.high > space.limits.low), co.RELAX)
+    for path in paths:
+        shortened = shorten(space, path, _GROUPS, rng, tries=24)
+        curve = yield from smooth(space, whole.margins(space.collider, 70, 400), shortened, free, landmarks, progress)
+        if curve is not None:
+            return Connection(curve, path)
+    return Connection(None, search.reached())

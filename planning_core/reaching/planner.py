@@ -1,0 +1,162 @@
+"""Plan a Reach: aims, goal postures, a path, its timing, and a last check with the skin."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.interpolate import BSpline
+
+from ..arrays import Floats
+from ..body import coordinates as co
+from ..body.body import Body, Part
+from ..body.collision import RADIUS
+from ..body.linkage import forward_kinematics
+from ..body.skeleton import Pose
+from ..body.space import Space
+from ..body.whole_body import WholeBody
+from ..errors import PlanningError
+from ..geometry.rotations import apply, inverse
+from ..geometry.world import World
+from ..motion.motion import Contact, Motion, Phase
+from ..motion.verification import Intrusion, check_start, first_fault
+from ..progress import Progress, Steps
+from .aims import Aim, aims_for, hand_choices
+from .comfort import Comfort
+from .diagnosis import Diagnosis, refuse_out_of_range
+from .goals import Goals, find_goals
+from .paths import connect
+from .performance import SAMPLES_PER_FRAME, Stroke
+from .task import Reach
+
+_ROUNDS = 8
+_EASY = 2.5  # discomfort below which the other hand is not even considered
+_AS_GOOD = 0.6  # goals within this much discomfort of the best are searched for together
+
+
+@dataclass
+class _Attempt:
+    """One choice of hands."""
+
+    sides: tuple[int, ...]
+    comfort: Comfort
+    space: Space
+
+
+def plan_reach(body: Body, world: World, pose: Pose, task: Reach, fps: float, seed: int = 0) -> Steps[Motion]:
+    """Plan from a pose. The same arguments give the same motion.
+
+    Raises:
+        PlanningError: No motion was found; it says at which stage, and what was in the way.
+    """
+    yield Progress("Checking the start", 0.0)
+    rng = np.random.default_rng(seed)
+    resting = check_start(body, world, pose)
+    whole = WholeBody(body, world, pose)
+    attempts = []
+    for sides in hand_choices(whole, task):
+        aims = aims_for(whole, task, sides, rng)
+        attempts.append(_Attempt(sides, Comfort(whole, task, aims), _space_for_touching(whole, aims)))
+    refuse_out_of_range(whole, task, [attempt.comfort.aims for attempt in attempts])
+
+    diagnosis = Diagnosis(whole, task)
+    for round_number in range(_ROUNDS):
+        variety, done = min(round_number / 3, 1.0), 1 - 0.9 * 0.6**round_number
+        found: list[tuple[float, _Attempt, Goals]] = []
+        for rank, attempt in enumerate(attempts):
+            goals = yield from find_goals(attempt.comfort, attempt.space, rng, variety, Progress("Finding a posture", done))
+            if not goals.valid.any():
+                diagnosis.no_posture(attempt.space, goals)
+                continue
+            found.append((goals.costs[goals.valid][0] + 0.3 * rank, attempt, goals))
+            if found[-1][0] < _EASY:
+                break
+        for _, attempt, goals in sorted(found, key=lambda entry: entry[0]):
+            ends = goals.qs[goals.valid & (goals.costs <= goals.costs[goals.valid][0] + _AS_GOOD * 3**round_number)]
+            progress = Progress("Finding a path", done + 0.2 * (1 - done))
+            slices = 12 + 16 * round_number
+            way = yield from connect(whole, attempt.space, attempt.sides, whole.start, ends, rng, slices, progress)
+            if way.curve is None:
+                diagnosis.no_path(attempt.space, attempt.sides, way.reached, ends[0])
+                continue
+            qs, phases = yield from _perform(whole, attempt, task, way.curve, fps, rng, progress)
+            yield Progress("Verifying", done + 0.35 * (1 - done))
+            poses = whole.poses(qs)
+            touching = {aim.side for aim in attempt.comfort.aims if aim.standoff}
+            if (fault := first_fault(body, world, poses, resting, touching)) is None:
+                return Motion(fps, poses[::SAMPLES_PER_FRAME], phases, _contacts(whole, attempt.sides, qs, phases))
+            diagnosis.skin_fault(fault)
+            attempt.space = _thickened(whole, attempt.space, fault)
+    raise diagnosis.error()
+
+
+def _perform(
+    whole: WholeBody, attempt: _Attempt, task: Reach, curve: BSpline, fps: float, rng: np.random.Generator, progress: Progress
+) -> Steps[tuple[Floats, tuple[Phase, ...]]]:
+    """Return the samples of the reach, the hold and the return, and which frames each takes."""
+    stroke = Stroke(whole, attempt.space, curve, attempt.sides, attempt.comfort.sight, fps)
+    if task.arrival is None:
+        outward = stroke.natural()
+    elif (timed := stroke.lasting(frames := round(task.arrival * fps))) is not None:
+        outward = timed
+    else:
+        raise PlanningError(
+            f"The arrival is too soon for a human movement: this reach needs {stroke.fewest_frames(frames)} frames "
+            f"and has {frames}. Choose a later arrival, or none.",
+            "timing",
+        )
+    pieces = {"reach": outward[1:], "hold": np.tile(outward[-1], (SAMPLES_PER_FRAME * round(task.hold * fps), 1))}
+    if task.go_back:
+        back = yield from _way_back(whole, attempt, task, curve, rng, progress)
+        pieces["return"] = Stroke(whole, attempt.space, back, attempt.sides, None, fps).natural()[1:]
+    phases: list[Phase] = []
+    for label, piece in pieces.items():
+        if len(piece):
+            first = phases[-1].last if phases else 0
+            phases.append(Phase(label, first, first + len(piece) // SAMPLES_PER_FRAME))
+    return np.vstack([whole.start, *pieces.values()]), tuple(phases)
+
+
+def _way_back(
+    whole: WholeBody, attempt: _Attempt, task: Reach, curve: BSpline, rng: np.random.Generator, progress: Progress
+) -> Steps[BSpline]:
+    """Return to the start, but with arms hanging where that was a T- or A-pose."""
+    at_ease = Comfort(whole, task, [])
+    if at_ease.hanging:
+        goals = yield from find_goals(at_ease, attempt.space, rng, 0.0, progress)
+        if goals.valid.any():
+            way = yield from connect(whole, attempt.space, attempt.sides, curve(1.0), goals.qs[goals.valid], rng, 40, progress)
+            if way.curve is not None:
+                return way.curve
+    return BSpline(curve.t, curve.c[::-1], curve.k)
+
+
+def _contacts(whole: WholeBody, sides: tuple[int, ...], qs: Floats, phases: tuple[Phase, ...]) -> tuple[Contact, ...]:
+    landed = int(qs[::SAMPLES_PER_FRAME, co.SETTLE].round(6).argmax())
+    feet = [Contact(Part("foot", side), landed * bool(whole.stance.landings[side].any()), phases[-1].last) for side in range(2)]
+    released = max(phase.last for phase in phases if phase.label != "return")
+    hands = [Contact(Part("hand", side), phases[0].last, released) for side in sides]
+    return (*hands, *feet * whole.stance.standing)
+
+
+def _space_for_touching(whole: WholeBody, aims: list[Aim]) -> Space:
+    """Draw back the capsules of a hand that is to press on something, since they bulge beyond its palm."""
+    collider = whole.space.collider
+    capsules = collider.capsules.copy()
+    for aim in aims:
+        if aim.standoff:
+            arm, flat = whole.arms[aim.side], whole.start.copy()
+            flat[[co.RELAX[aim.side], co.FLATTEN[aim.side]]] = 1
+            own = np.flatnonzero(whole.of_kind("hand", "finger", side=aim.side) & ~whole.body.capsules.gear)
+            normal = arm.hand_axes[:, 1]
+            heights = ((whole.body.capsule_ends(whole.poses(flat))[own] - arm.palm) @ normal) + capsules[own, RADIUS, None]
+            excess = np.maximum(heights - aim.standoff + 0.0035 * whole.body.scale, 0)
+            back = apply(inverse(forward_kinematics(whole.linkage, flat, collider.capsule_links[own]).rotations), normal)
+            capsules[own, :6] -= (excess[..., None] * back[:, None]).reshape(-1, 6)
+    return whole.reshaped(whole.space, capsules)
+
+
+def _thickened(whole: WholeBody, space: Space, fault: Intrusion) -> Space:
+    """Grow the capsules whose skin got out of them."""
+    capsules = space.collider.capsules.copy()
+    own = (whole.body.capsules.joints == fault.joint) & (capsules[:, RADIUS] > 0)
+    capsules[own, RADIUS] += min(fault.depth, 0.015 * whole.body.scale)
+    return whole.reshaped(space, capsules)

@@ -1,0 +1,1 @@
+"""Paths through a configuration space: search, shortening and smoothing."""
