@@ -25,17 +25,27 @@ def _task_function(kind: str) -> Callable[..., Result]:
     """Make a task's function from its declaration: required fields by position, the rest by keyword."""
     fields = list(fields_of(TASKS[kind]))
     required = ["character", *(field.name for field in fields if field.default is MISSING)]
-    optional = {field.name: field.default for field in fields if field.default is not MISSING} | {"start_frame": None, "seed": 0}
+    optional = {field.name: field.default for field in fields if field.default is not MISSING} | {
+        "start_frame": None,
+        "seed": 0,
+    }
 
     def function(*arguments: Any, **given: Any) -> Result:
         if len(arguments) > len(required) or given.keys() & required[: len(arguments)]:
             raise TypeError(f"{kind}() takes {' and '.join(required)} once each, and all else by keyword")
         given |= zip(required, arguments, strict=False)
-        character, start_frame, seed = given.pop("character", None), given.pop("start_frame", None), given.pop("seed", 0)
+        character, start_frame, seed = (
+            given.pop("character", None),
+            given.pop("start_frame", None),
+            given.pop("seed", 0),
+        )
         return finish(launch(make_request(bpy.context.scene, kind, character, given, start_frame, seed)))
 
     parameters = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in required]
-    parameters += [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=value) for name, value in optional.items()]
+    parameters += [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=value)
+        for name, value in optional.items()
+    ]
     vars(function)["__signature__"] = inspect.Signature(parameters, return_annotation=Result)
     function.__name__ = function.__qualname__ = kind
     function.__doc__ = "\n".join(
@@ -54,7 +64,9 @@ def _task_function(kind: str) -> Callable[..., Result]:
 reach = _task_function("reach")
 
 
-def add_mannequin(name: str = "Mannequin", height: float = 1.8, location: Sequence[float] = (0, 0, 0)) -> bpy.types.Object:
+def add_mannequin(
+    name: str = "Mannequin", height: float = 1.8, location: Sequence[float] = (0, 0, 0)
+) -> bpy.types.Object:
     """Add a skinned figure that faces -Y, with its feet at `location`, and return its armature."""
     from .mannequin import objects
 

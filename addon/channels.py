@@ -24,7 +24,9 @@ class Channel(NamedTuple):
 
 
 def rotation_property(bone: bpy.types.PoseBone) -> str:
-    return {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}.get(bone.rotation_mode, "rotation_euler")
+    return {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}.get(
+        bone.rotation_mode, "rotation_euler"
+    )
 
 
 def bone_channels(armature: bpy.types.Object, rig: Rig, poses: Pose) -> Iterator[Channel]:
@@ -38,7 +40,9 @@ def bone_channels(armature: bpy.types.Object, rig: Rig, poses: Pose) -> Iterator
     for joint, name in enumerate(skeleton.names):
         bone, parent = armature.pose.bones[name], skeleton.parents[joint]
         bases = _bases(bone.bone, matrices[:, joint], matrices[:, parent] if parent >= 0 else None)
-        locations = np.array(bone.location) + (bases[:, :3, 3] - bases[0, :3, 3]) * (not bone.bone.use_connect)
+        locations = np.array(bone.location) + (bases[:, :3, 3] - bases[0, :3, 3]) * (
+            not bone.bone.use_connect
+        )
         # Only the change is applied, since the evaluated pose also holds what constraints did.
         axes = unit(bases[:, :3, :3].transpose(0, 2, 1)) * np.sign(bone.scale)[:, None]
         turns = to_quaternions(axes[0] @ axes.transpose(0, 2, 1))
@@ -61,10 +65,18 @@ def _bases(bone: bpy.types.Bone, matrices: Floats, parents: Floats | None) -> Fl
         rest = np.array(bone.matrix_local)
         if parents is not None:
             rest = parents @ np.linalg.inv(np.array(bone.parent.matrix_local)) @ rest
-        return np.linalg.pinv(rest) @ matrices if np.any(np.linalg.det(rest) == 0) else np.linalg.solve(rest, matrices)
+        return (
+            np.linalg.pinv(rest) @ matrices
+            if np.any(np.linalg.det(rest) == 0)
+            else np.linalg.solve(rest, matrices)
+        )
     bases = []
     for frame, matrix in enumerate(matrices):
-        above = {} if parents is None else {"parent_matrix": Matrix(parents[frame]), "parent_matrix_local": bone.parent.matrix_local}
+        above = (
+            {}
+            if parents is None
+            else {"parent_matrix": Matrix(parents[frame]), "parent_matrix_local": bone.parent.matrix_local}
+        )
         bases.append(bone.convert_local_to_pose(Matrix(matrix), bone.matrix_local, invert=True, **above))
     return np.array(bases)
 
@@ -87,7 +99,9 @@ def _rotation_values(bone: bpy.types.PoseBone, turns: Floats) -> Floats:
     if bone.rotation_mode == "QUATERNION":
         return np.array([tuple(each) for each in quaternions])
     if bone.rotation_mode == "AXIS_ANGLE":
-        return _axis_angles(np.array([tuple(each) for each in quaternions]), np.array(bone.rotation_axis_angle))
+        return _axis_angles(
+            np.array([tuple(each) for each in quaternions]), np.array(bone.rotation_axis_angle)
+        )
     eulers = [bone.rotation_euler]
     for each in quaternions[1:]:
         eulers.append(each.to_euler(bone.rotation_mode, eulers[-1]))

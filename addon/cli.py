@@ -45,7 +45,9 @@ def _parser() -> argparse.ArgumentParser:
         epilog="Exit codes: 0 all planned, 2 bad input, 3 a task has no plan.",
     )
     commands = parser.add_subparsers(dest="command", required=True)
-    demo = commands.add_parser("demo", help="build a scene, plan, and save NAME.blend and a film strip NAME.png")
+    demo = commands.add_parser(
+        "demo", help="build a scene, plan, and save NAME.blend and a film strip NAME.png"
+    )
     demo.add_argument("name", nargs="?", default="reach", metavar="NAME", help="default: reach")
     demo.add_argument("--out", type=Path, default=Path("out"), metavar="DIR", help="default: out")
     job = commands.add_parser("run", help="run a job file, and write its output and a report")
@@ -58,7 +60,10 @@ def _with_bar(steps: Steps[Result]) -> Result:
     with tqdm(total=100, bar_format="{desc:<38} {bar} {elapsed}", leave=False, disable=None) as bar:
 
         def watch(progress: Progress) -> None:
-            if bar.n != (percent := round(100 * progress.fraction)) or getattr(bar, "desc", "") != progress.stage:
+            if (
+                bar.n != (percent := round(100 * progress.fraction))
+                or getattr(bar, "desc", "") != progress.stage
+            ):
                 bar.n = percent
                 bar.set_description_str(progress.stage)
 
@@ -69,7 +74,9 @@ def _run_job(path: Path) -> None:
     from . import jobs
 
     for number, task in enumerate(_with_bar(jobs.run(path))["tasks"], 1):
-        print(f"{number}. {task['kind']}: frames {task['frames'][0]}-{task['frames'][1]}, planned in {task['seconds']:.2f} s")
+        print(
+            f"{number}. {task['kind']}: frames {task['frames'][0]}-{task['frames'][1]}, planned in {task['seconds']:.2f} s"
+        )
 
 
 def _run_demos(name: str, folder: Path) -> None:

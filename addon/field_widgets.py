@@ -9,7 +9,9 @@ from .properties import applies
 from .request import TASKS
 
 
-def draw_fields(layout: bpy.types.UILayout, holder: Any, kind: str, advanced: bool, scene: bpy.types.Scene) -> None:
+def draw_fields(
+    layout: bpy.types.UILayout, holder: Any, kind: str, advanced: bool, scene: bpy.types.Scene
+) -> None:
     """Draw either the plain or the advanced fields of the properties in `holder`."""
     for field in fields_of(TASKS[kind]):
         if field.advanced != advanced or not applies(holder, field):

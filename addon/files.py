@@ -44,12 +44,16 @@ def replacing(path: Path) -> Iterator[Path]:
     scratch = None
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".motionwright-", suffix=path.suffix) as reserved:
+        with tempfile.NamedTemporaryFile(
+            dir=path.parent, prefix=".motionwright-", suffix=path.suffix
+        ) as reserved:
             scratch = Path(reserved.name)
         yield scratch
         scratch.replace(path)
     except (OSError, RuntimeError) as error:
-        raise InputError(f'"{path}" cannot be written: {getattr(error, "strerror", None) or str(error).strip()}.') from None
+        raise InputError(
+            f'"{path}" cannot be written: {getattr(error, "strerror", None) or str(error).strip()}.'
+        ) from None
     finally:
         if scratch:
             scratch.unlink(missing_ok=True)

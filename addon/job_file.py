@@ -30,7 +30,9 @@ def read_job(path: Path) -> Job:
     table = _lower_keys(_parse(path))
     version = table.get("format", FORMAT)
     if version != FORMAT:
-        raise InputError(f"{path} has format {version!r}, and this Motionwright reads format {FORMAT}. Update Motionwright.")
+        raise InputError(
+            f"{path} has format {version!r}, and this Motionwright reads format {FORMAT}. Update Motionwright."
+        )
     for key in table:
         if key not in _KEYS:
             raise InputError(f'{path} has an unknown key "{key}".{suggest(key, _KEYS)}')
@@ -38,7 +40,9 @@ def read_job(path: Path) -> Job:
     if output.suffix.lower() != ".blend":
         raise InputError(f'The output "{output}" must end in .blend.')
     if output.resolve() == scene.resolve():
-        raise InputError(f'The output "{output}" is the scene itself, which a job never changes. Name another file.')
+        raise InputError(
+            f'The output "{output}" is the scene itself, which a job never changes. Name another file.'
+        )
     tasks = table.get("task")
     tasks = [tasks] if isinstance(tasks, dict) else tasks
     if not tasks or not isinstance(tasks, list) or not all(isinstance(task, dict) for task in tasks):
@@ -57,7 +61,9 @@ def _parse(path: Path) -> dict[str, Any]:
     if len(raw) > _LARGEST_BYTES:
         raise InputError(f"{path} is larger than {_LARGEST_BYTES // 1_000_000} MB. Is it a job file?")
     try:
-        text = raw.decode("utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+        text = raw.decode(
+            "utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+        )
         return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
@@ -68,7 +74,9 @@ def _parse(path: Path) -> dict[str, Any]:
 def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
     lowered = {key.strip().lower(): value for key, value in table.items()}
     if len(lowered) < len(table):
-        raise InputError(f"A key is given twice, in different letter case, among: {', '.join(table)}. Keep one.")
+        raise InputError(
+            f"A key is given twice, in different letter case, among: {', '.join(table)}. Keep one."
+        )
     return lowered
 
 

@@ -22,7 +22,13 @@ def run(path: Path) -> Steps[dict[str, Any]]:
     """Return the report. After an error it is written all the same, if the job names an output."""
     job = read_job(path)
     entries: list[dict[str, Any]] = [
-        {"kind": str(task.get("kind", "")), "status": "failed", "reason": "Not tried", "frames": None, "seconds": 0.0}
+        {
+            "kind": str(task.get("kind", "")),
+            "status": "failed",
+            "reason": "Not tried",
+            "frames": None,
+            "seconds": 0.0,
+        }
         for task in job.tasks
     ]
     report: dict[str, Any] = {"format": REPORT_FORMAT, "error": None, "tasks": entries}
@@ -49,7 +55,9 @@ def _run_tasks(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
         frame, made = scene.frame_start, dict[str, bpy.types.Action]()
         for number, (request, task) in enumerate(zip(requests, job.tasks, strict=True)):
             began = time.perf_counter()
-            result = yield from launch(request if "start_frame" in task else replace(request, start_frame=frame))
+            result = yield from launch(
+                request if "start_frame" in task else replace(request, start_frame=frame)
+            )
             if superseded := made.get(request.character):  # the new action repeats it
                 name = superseded.name
                 bpy.data.actions.remove(superseded)
@@ -75,7 +83,11 @@ def _run_tasks(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
 
 def _request(job: Job, number: int) -> Request:
     given = dict(job.tasks[number])
-    kind, character, start = given.pop("kind", ""), given.pop("character", None), given.pop("start_frame", None)
+    kind, character, start = (
+        given.pop("kind", ""),
+        given.pop("character", None),
+        given.pop("start_frame", None),
+    )
     seed = given.pop("seed", job.seed)
     return make_request(bpy.context.scene, str(kind).strip().lower(), character, given, start, seed)
 

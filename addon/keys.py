@@ -17,7 +17,13 @@ from .channels import bone_channels
 from .meshes import fetch
 from .rig import Rig, posed_matrices
 
-_POSE_CHANNELS = {"location": 3, "rotation_quaternion": 4, "rotation_euler": 3, "rotation_axis_angle": 4, "scale": 3}
+_POSE_CHANNELS = {
+    "location": 3,
+    "rotation_quaternion": 4,
+    "rotation_euler": 3,
+    "rotation_axis_angle": 4,
+    "scale": 3,
+}
 _PLAYBACK_TOLERANCE = 0.002  # an adult's metres, at a joint and 10 cm from it
 _KEY_SHAPE = ("interpolation", "easing", "back", "amplitude", "period", "type")
 
@@ -68,7 +74,10 @@ def write_motion(
             rollback.callback(armature.animation_data_clear)
         animation = armature.animation_data or armature.animation_data_create()
         previous, previous_slot = animation.action, versions.slot_of(animation)
-        earlier = {(curve.data_path, curve.array_index): curve for curve in versions.curves_of(previous, previous_slot)}
+        earlier = {
+            (curve.data_path, curve.array_index): curve
+            for curve in versions.curves_of(previous, previous_slot)
+        }
 
         action, slot, holder = versions.new_action(f"{armature.name} {label}", armature)
         rollback.callback(bpy.data.actions.remove, action)
@@ -105,7 +114,9 @@ def _playing_strips(animation: Any) -> Iterator[Any]:
             yield from (strip for strip in track.strips if not (track.mute or strip.mute))
 
 
-def _columns(armature: bpy.types.Object, rig: Rig, motion: Motion) -> dict[tuple[str, int], tuple[str, Floats]]:
+def _columns(
+    armature: bpy.types.Object, rig: Rig, motion: Motion
+) -> dict[tuple[str, int], tuple[str, Floats]]:
     """Return the group and values of each curve to write."""
     columns = {}
     # Whatever was animated is held at its present value, so that nothing moves under the motion.
@@ -114,16 +125,25 @@ def _columns(armature: bpy.types.Object, rig: Rig, motion: Motion) -> dict[tuple
         for curve in versions.curves_of(user.action, versions.slot_of(user)):
             try:
                 value = armature.path_resolve(curve.data_path)
-                value = float(value[curve.array_index] if hasattr(value, "__len__") and not isinstance(value, str) else value)
+                value = float(
+                    value[curve.array_index]
+                    if hasattr(value, "__len__") and not isinstance(value, str)
+                    else value
+                )
             except (ValueError, TypeError, IndexError):
                 continue  # a curve for something that this rig does not have, or that is no number
-            columns[curve.data_path, curve.array_index] = (curve.group.name if curve.group else "", np.array([value]))
+            columns[curve.data_path, curve.array_index] = (
+                curve.group.name if curve.group else "",
+                np.array([value]),
+            )
     for path, group, values in bone_channels(armature, rig, motion.poses):
         columns |= {(path, index): (group, column) for index, column in enumerate(values.T)}
     return columns
 
 
-def _fill(curve: bpy.types.FCurve, old: bpy.types.FCurve | None, scene_start: int, start: int, values: Floats) -> None:
+def _fill(
+    curve: bpy.types.FCurve, old: bpy.types.FCurve | None, scene_start: int, start: int, values: Floats
+) -> None:
     """Key the values on successive frames from `start`, after what the old curve did before that."""
     kept, points = [], []
     if old and not old.mute and start > scene_start:
@@ -133,8 +153,12 @@ def _fill(curve: bpy.types.FCurve, old: bpy.types.FCurve | None, scene_start: in
         frames = np.arange(math.floor(kept[-1].co.x) + 1 if kept else scene_start, start)
         samples = np.array([old.evaluate(frame) for frame in frames.tolist()])
         changes = np.diff(samples, prepend=kept[-1].co.y if kept else np.nan, append=np.nan) != 0
-        points = [tuple(key.co) for key in kept] + np.column_stack([frames, samples])[changes[:-1] | changes[1:]].tolist()
-    coordinates = np.vstack([np.reshape(points, (-1, 2)), np.column_stack([start + np.arange(len(values)), values])])
+        points = [tuple(key.co) for key in kept] + np.column_stack([frames, samples])[
+            changes[:-1] | changes[1:]
+        ].tolist()
+    coordinates = np.vstack(
+        [np.reshape(points, (-1, 2)), np.column_stack([start + np.arange(len(values)), values])]
+    )
     keys = curve.keyframe_points
     keys.add(len(coordinates))
     keys.foreach_set("co", coordinates.astype(np.float32).ravel())
@@ -148,7 +172,9 @@ def _fill(curve: bpy.types.FCurve, old: bpy.types.FCurve | None, scene_start: in
     curve.update()
 
 
-def _check_playback(scene: bpy.types.Scene, armature: bpy.types.Object, rig: Rig, motion: Motion, start: int) -> None:
+def _check_playback(
+    scene: bpy.types.Scene, armature: bpy.types.Object, rig: Rig, motion: Motion, start: int
+) -> None:
     arrival, joints = motion.phases[0].last, sorted(rig.body.parts)
     names = tuple(rig.body.skeleton.names[joint] for joint in joints)
     for frame in (arrival // 2, arrival):
@@ -159,7 +185,9 @@ def _check_playback(scene: bpy.types.Scene, armature: bpy.types.Object, rig: Rig
         errors = norm(played[:, :3, 3] - planned[:, :3, 3]) / rig.body.scale + 0.1 * turned
         if (errors > _PLAYBACK_TOLERANCE).any():
             name = names[int((errors > _PLAYBACK_TOLERANCE).argmax())]
-            raise InputError(f'Bone "{name}" of "{armature.name}" does not follow its keys. {_remedy(armature, rig, name)}')
+            raise InputError(
+                f'Bone "{name}" of "{armature.name}" does not follow its keys. {_remedy(armature, rig, name)}'
+            )
 
 
 def _remedy(armature: bpy.types.Object, rig: Rig, name: str) -> str:

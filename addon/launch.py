@@ -46,9 +46,20 @@ def _compile_in_child() -> Steps[None]:
         kernel_cache.ENVIRONMENT_VARIABLE: str(kernel_cache.root()),
     }
     # -P keeps the script's folder off the path, where its modules could shadow others.
-    command = [sys.executable, "-P", str(Path(__file__).with_name("compile_kernels.py")), _PACKAGE, str(marker)]
+    command = [
+        sys.executable,
+        "-P",
+        str(Path(__file__).with_name("compile_kernels.py")),
+        _PACKAGE,
+        str(marker),
+    ]
     try:
-        child = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0))
+        child = subprocess.Popen(
+            command,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
     except OSError:
         return
     began = time.monotonic()

@@ -24,7 +24,10 @@ def world_vertices(mesh: bpy.types.Mesh, matrix: Matrix) -> Floats:
     if not len(mesh.vertices):
         return np.empty((0, 3))
     transform = np.array(matrix)
-    return fetch(mesh.attributes["position"].data, "vector", 3, np.float32) @ transform[:3, :3].T + transform[:3, 3]
+    return (
+        fetch(mesh.attributes["position"].data, "vector", 3, np.float32) @ transform[:3, :3].T
+        + transform[:3, 3]
+    )
 
 
 def world_triangles(mesh: bpy.types.Mesh, matrix: Matrix) -> Floats:
@@ -32,7 +35,9 @@ def world_triangles(mesh: bpy.types.Mesh, matrix: Matrix) -> Floats:
     corners = fetch(mesh.loop_triangles, "loops", 3, np.int32)
     if not len(corners):
         return np.empty((0, 3, 3))
-    return world_vertices(mesh, matrix)[fetch(mesh.attributes[".corner_vert"].data, "value", 1, np.int32)[corners, 0]]
+    return world_vertices(mesh, matrix)[
+        fetch(mesh.attributes[".corner_vert"].data, "value", 1, np.int32)[corners, 0]
+    ]
 
 
 class Memo(Generic[Value]):
@@ -48,7 +53,9 @@ class Memo(Generic[Value]):
     def get(self, key: Sequence[Any], compute: Callable[[], Value]) -> Value:
         """Return the result for a sequence of arrays and plain values, computing it if it is new."""
         for stored, value in self._entries:
-            if len(stored) == len(key) and all(np.array_equal(a, b) for a, b in zip(stored, key, strict=True)):
+            if len(stored) == len(key) and all(
+                np.array_equal(a, b) for a, b in zip(stored, key, strict=True)
+            ):
                 return value
         del self._entries[self._size - 1 :]
         self._entries.insert(0, (key, compute()))

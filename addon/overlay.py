@@ -69,7 +69,11 @@ def show_failure(error: PlanningError, world: "World") -> None:
     if error.point is None:
         return
     point = np.array(error.point)
-    rays = 0.04 * drawing.scale * np.array([ray for ray in product((-1, 0, 1), repeat=3) if np.abs(ray).sum() in (1, 3)])
+    rays = (
+        0.04
+        * drawing.scale
+        * np.array([ray for ray in product((-1, 0, 1), repeat=3) if np.abs(ray).sum() in (1, 3)])
+    )
     drawing.blocker = [np.stack([np.broadcast_to(point, rays.shape), point + rays], axis=1)]
     if parts := [obstacle.triangles for obstacle in world.obstacles if obstacle.name == error.blocker]:
         triangles = np.concatenate(parts)
@@ -86,7 +90,10 @@ def _capsule_wires(ends: Floats, radii: Floats) -> Floats:
     half = np.r_[0:9, 8:17, 0]  # a circle cut in two, to be pulled apart
     ring = np.column_stack([zero, cos, sin])
     loops = [(ring, np.zeros(17, int)), (ring, np.ones(17, int))]
-    loops += [(np.column_stack(axes)[half], np.r_[[1] * 9, [0] * 9, 1]) for axes in ((sin, cos, zero), (sin, zero, cos))]
+    loops += [
+        (np.column_stack(axes)[half], np.r_[[1] * 9, [0] * 9, 1])
+        for axes in ((sin, cos, zero), (sin, zero, cos))
+    ]
     wires = [ends[:, end] + radii[:, None, None] * (offsets @ frames) for offsets, end in loops]
     return np.concatenate([np.stack([wire[:, :-1], wire[:, 1:]], axis=2) for wire in wires], axis=1)
 
@@ -125,7 +132,9 @@ def _draw() -> None:
             shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
             shader.uniform_float("lineWidth", width)
             shader.uniform_float("color", colour)
-            batch_for_shader(shader, "LINES", {"pos": np.concatenate(lines).reshape(-1, 3).astype(np.float32)}).draw(shader)
+            batch_for_shader(
+                shader, "LINES", {"pos": np.concatenate(lines).reshape(-1, 3).astype(np.float32)}
+            ).draw(shader)
     gpu.state.depth_test_set("NONE")
     gpu.state.blend_set("NONE")
 

@@ -53,7 +53,11 @@ def carry_out(request: Request) -> Steps[Result]:
     with visiting(scene, armature, request.start_frame):
         names = rig.body.skeleton.names
         same_bones = set(names) == set(armature.pose.bones.keys())
-        if not same_bones or not np.allclose(posed_matrices(armature, bpy.context.evaluated_depsgraph_get(), names), rig.matrices, atol=1e-4 * rig.body.scale):
+        if not same_bones or not np.allclose(
+            posed_matrices(armature, bpy.context.evaluated_depsgraph_get(), names),
+            rig.matrices,
+            atol=1e-4 * rig.body.scale,
+        ):
             raise InputError(f'"{armature.name}" changed while it was being planned. Plan again.')
     action = write_motion(scene, armature, rig, motion, request.start_frame, request.kind.title())
     sides = [contact.part.side for contact in motion.contacts if contact.part.kind == "hand"]
@@ -95,4 +99,9 @@ def _target(role: str, place: Place, depsgraph: bpy.types.Depsgraph, world: Worl
         raise InputError(f'The {role} "{place}" has a transform that is NaN or infinite. Reset it.')
     rotation = basis(matrix[:3, 1], matrix[:3, 2])[:, [2, 0, 1]]
     is_obstacle = any(obstacle.name == place for obstacle in world.obstacles)
-    return Target(f'"{place}"', matrix[:3, 3], rotation if rotation[:, 0].any() else np.eye(3), place if is_obstacle else None)
+    return Target(
+        f'"{place}"',
+        matrix[:3, 3],
+        rotation if rotation[:, 0].any() else np.eye(3),
+        place if is_obstacle else None,
+    )

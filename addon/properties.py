@@ -34,7 +34,9 @@ def task_properties(kind: str, for_operator: bool) -> dict[str, Any]:
         elif field.kind == "flag":
             properties[field.name] = props.BoolProperty(default=field.default, **text)
         elif field.kind == "seconds":
-            properties[field.name] = props.FloatProperty(default=field.default, min=0, max=LONGEST_SECONDS, soft_max=10, unit="TIME_ABSOLUTE", **text)
+            properties[field.name] = props.FloatProperty(
+                default=field.default, min=0, max=LONGEST_SECONDS, soft_max=10, unit="TIME_ABSOLUTE", **text
+            )
         else:
             properties[f"use_{field.name}"] = props.BoolProperty(**text)
             properties[field.name] = props.IntProperty(default=48, min=-LAST_FRAME, max=LAST_FRAME, **text)
@@ -59,7 +61,9 @@ def field_value(holder: Any, field: Field) -> Any:
         return value or (tuple(getattr(holder, location)) if holder.is_property_set(location) else None)
     if field.kind == "frame":
         switch = f"use_{field.name}"
-        wanted = getattr(holder, switch) if holder.is_property_set(switch) else holder.is_property_set(field.name)
+        wanted = (
+            getattr(holder, switch) if holder.is_property_set(switch) else holder.is_property_set(field.name)
+        )
         return value if wanted else None
     return value
 
@@ -92,7 +96,11 @@ def _refresh_capsules(settings: Any, context: bpy.types.Context) -> None:
 
 
 _TASK_SETTINGS = {
-    kind: type(f"Motionwright{kind.title()}Settings", (bpy.types.PropertyGroup,), {"__annotations__": task_properties(kind, False)})
+    kind: type(
+        f"Motionwright{kind.title()}Settings",
+        (bpy.types.PropertyGroup,),
+        {"__annotations__": task_properties(kind, False)},
+    )
     for kind in TASKS
 }
 
@@ -110,15 +118,23 @@ class MotionwrightSettings(bpy.types.PropertyGroup):
     )
     seed: seed_property(set())
     show_capsules: props.BoolProperty(
-        name="Capsules", description="Show the shapes that are kept clear of obstacles", update=_refresh_capsules, options=set()
+        name="Capsules",
+        description="Show the shapes that are kept clear of obstacles",
+        update=_refresh_capsules,
+        options=set(),
     )
     show_path: props.BoolProperty(
-        name="Path and Blocker", description="Show the last hand path, or what was in the way", default=True, options=set()
+        name="Path and Blocker",
+        description="Show the last hand path, or what was in the way",
+        default=True,
+        options=set(),
     )
     reach: props.PointerProperty(type=_TASK_SETTINGS["reach"])
 
 
-_register_classes, _unregister_classes = bpy.utils.register_classes_factory([*_TASK_SETTINGS.values(), MotionwrightSettings])
+_register_classes, _unregister_classes = bpy.utils.register_classes_factory(
+    [*_TASK_SETTINGS.values(), MotionwrightSettings]
+)
 
 
 def register() -> None:

@@ -34,7 +34,12 @@ class Request:
 
 
 def make_request(
-    scene: bpy.types.Scene, kind: Any, character: Any, given: Mapping[str, Any], start_frame: Any = None, seed: Any = 0
+    scene: bpy.types.Scene,
+    kind: Any,
+    character: Any,
+    given: Mapping[str, Any],
+    start_frame: Any = None,
+    seed: Any = 0,
 ) -> Request:
     """Check a task's kind, character and fields. `start_frame` defaults to the current frame.
 
@@ -46,14 +51,22 @@ def make_request(
     fields = {field.name: field for field in fields_of(TASKS[kind])}
     for name in given:
         if name not in fields:
-            raise InputError(f'A {kind} task has no field "{name}".{suggest(name, [*fields, "character", "start_frame"])}')
+            raise InputError(
+                f'A {kind} task has no field "{name}".{suggest(name, [*fields, "character", "start_frame"])}'
+            )
     armature = find_character(scene, character)
-    start = scene.frame_current if start_frame is None else whole_number("start_frame", start_frame, -LAST_FRAME, LAST_FRAME)
+    start = (
+        scene.frame_current
+        if start_frame is None
+        else whole_number("start_frame", start_frame, -LAST_FRAME, LAST_FRAME)
+    )
     values = {name: _checked(scene, field, given.get(name)) for name, field in fields.items()}
     for field in fields.values():
         for name, choice in field.needs:
             if values[field.name] != field.default and values[name] != choice:
-                raise InputError(f'{field.name} needs {name} = "{choice}". Set that, or leave {field.name} out.')
+                raise InputError(
+                    f'{field.name} needs {name} = "{choice}". Set that, or leave {field.name} out.'
+                )
     return Request(kind, armature.name, values, start, whole_number("seed", seed, 0, 2**63 - 1))
 
 
@@ -69,24 +82,36 @@ def find_character(scene: bpy.types.Scene, character: Any) -> bpy.types.Object:
         raise InputError("The scene has no armature. Add a character, such as Add > Motionwright Mannequin.")
     if character is None:
         if len(armatures) > 1:
-            raise InputError(f"The scene has several armatures: say which is the character.{suggest('', armatures)}")
+            raise InputError(
+                f"The scene has several armatures: say which is the character.{suggest('', armatures)}"
+            )
         character = armatures[0]
     obj = find_object(scene, "character", character, armatures)
     armature = armature_of(obj)
     if armature is None or armature.name not in armatures:
-        raise InputError(f'The character "{obj.name}" is not an armature, nor skinned to one.{suggest("", armatures)}')
+        raise InputError(
+            f'The character "{obj.name}" is not an armature, nor skinned to one.{suggest("", armatures)}'
+        )
     if armature.library:
-        raise InputError(f'"{armature.name}" is linked from another file and cannot take keys. Make a library override.')
+        raise InputError(
+            f'"{armature.name}" is linked from another file and cannot take keys. Make a library override.'
+        )
     if armature.mode == "EDIT":
         raise InputError(f'"{armature.name}" is in Edit Mode. Switch to Object or Pose Mode.')
     if armature.data.pose_position == "REST":
-        raise InputError(f'"{armature.name}" is shown in Rest Position. Set Pose Position in its armature settings.')
+        raise InputError(
+            f'"{armature.name}" is shown in Rest Position. Set Pose Position in its armature settings.'
+        )
     if armature.animation_data and armature.animation_data.use_tweak_mode:
-        raise InputError(f'"{armature.name}" has an NLA strip in Tweak Mode. Leave it (Tab in the NLA editor).')
+        raise InputError(
+            f'"{armature.name}" has an NLA strip in Tweak Mode. Leave it (Tab in the NLA editor).'
+        )
     return armature
 
 
-def find_object(scene: bpy.types.Scene, role: str, value: Any, candidates: list[str] | None = None) -> bpy.types.Object:
+def find_object(
+    scene: bpy.types.Scene, role: str, value: Any, candidates: list[str] | None = None
+) -> bpy.types.Object:
     try:
         name = value.name if isinstance(value, bpy.types.Object) else value
     except ReferenceError:
@@ -94,9 +119,15 @@ def find_object(scene: bpy.types.Scene, role: str, value: Any, candidates: list[
     if not isinstance(name, str):
         raise InputError(f"The {role} must be an object or its name, not {value!r}.")
     # Blender's lookup stops at a NUL, and cannot take every Python string.
-    found = scene.objects.get(name) if name.isprintable() else next((obj for obj in scene.objects if obj.name == name), None)
+    found = (
+        scene.objects.get(name)
+        if name.isprintable()
+        else next((obj for obj in scene.objects if obj.name == name), None)
+    )
     if found is None:
-        raise InputError(f'The {role} "{name}" is not in the scene.{suggest(name, candidates or scene.objects.keys())}')
+        raise InputError(
+            f'The {role} "{name}" is not in the scene.{suggest(name, candidates or scene.objects.keys())}'
+        )
     return found
 
 
@@ -145,5 +176,7 @@ def checked_point(name: str, value: Any) -> tuple[float, float, float]:
     except (TypeError, ValueError):
         raise InputError(f"The {name} must have three coordinates [x, y, z], not {value!r}.") from None
     if not all(_is_number(each) and abs(each) < _FARTHEST and math.isfinite(each) for each in point):
-        raise InputError(f"The {name} must be three finite numbers (no NaN or infinity), not {list(point)!r}.")
+        raise InputError(
+            f"The {name} must be three finite numbers (no NaN or infinity), not {list(point)!r}."
+        )
     return float(x), float(y), float(z)

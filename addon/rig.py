@@ -38,7 +38,9 @@ class Rig:
         return matrices
 
 
-def posed_matrices(armature: bpy.types.Object, depsgraph: bpy.types.Depsgraph, names: tuple[str, ...]) -> Floats:
+def posed_matrices(
+    armature: bpy.types.Object, depsgraph: bpy.types.Depsgraph, names: tuple[str, ...]
+) -> Floats:
     """Return (J, 4, 4) world matrices of the named bones, as Blender has evaluated them."""
     evaluated = armature.evaluated_get(depsgraph)
     return np.array(evaluated.matrix_world) @ _matrices(evaluated.pose.bones, "matrix", names)
@@ -56,8 +58,14 @@ def read_rig(armature: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> Rig:
     posed = posed_matrices(armature, depsgraph, names)
     broken = ~np.isfinite(posed).all(axis=(1, 2))
     if broken.any() or abs(np.linalg.det(to_world)) < 1e-30:
-        culprit = f'bone "{names[broken.argmax()]}"' if broken.any() and np.isfinite(to_world).all() else "the object"
-        raise InputError(f'"{armature.name}": the transform of {culprit} is NaN, infinite or of zero scale. Reset it.')
+        culprit = (
+            f'bone "{names[broken.argmax()]}"'
+            if broken.any() and np.isfinite(to_world).all()
+            else "the object"
+        )
+        raise InputError(
+            f'"{armature.name}": the transform of {culprit} is NaN, infinite or of zero scale. Reset it.'
+        )
     lengths = np.array([bone.length for bone in bones])
     skeleton = Skeleton(
         names,
@@ -116,7 +124,9 @@ def _rotation_part(matrices: Floats) -> Floats:
     return left @ right
 
 
-def _read_surface(armature: bpy.types.Object, depsgraph: bpy.types.Depsgraph, index: dict[str, int]) -> _Surface | None:
+def _read_surface(
+    armature: bpy.types.Object, depsgraph: bpy.types.Depsgraph, index: dict[str, int]
+) -> _Surface | None:
     """Gather the evaluated vertices that bones move, whether by weights or by parenting."""
     vertices, edges, weights, gear = [], [], [], []
     count = 0
@@ -128,7 +138,9 @@ def _read_surface(armature: bpy.types.Object, depsgraph: bpy.types.Depsgraph, in
         if skinned:
             rows, groups, values = _vertex_weights(mesh, source)
             deforming = [
-                index[group.name] if group.name in index and armature.data.bones[group.name].use_deform else -1
+                index[group.name]
+                if group.name in index and armature.data.bones[group.name].use_deform
+                else -1
                 for group in source.vertex_groups
             ]
             joints = np.array([*deforming, -1])[np.minimum(groups, len(deforming))]
@@ -171,4 +183,6 @@ def _vertex_weights(mesh: bpy.types.Mesh, source: bpy.types.Object) -> tuple[Int
         return table[:, 0].astype(int), table[:, 1].astype(int), table[:, 2]
 
     count = len(mesh.vertices)
-    return _weights.get([source.data.session_uid, count, read(range(0, count, count // _WEIGHT_PROBES + 1))], read_all)
+    return _weights.get(
+        [source.data.session_uid, count, read(range(0, count, count // _WEIGHT_PROBES + 1))], read_all
+    )

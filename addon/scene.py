@@ -19,7 +19,9 @@ class PlacedMesh(NamedTuple):
 def is_skinned_to(obj: bpy.types.Object, armature: bpy.types.Object) -> bool:
     if obj.parent == armature and obj.parent_type == "ARMATURE":
         return True
-    return any(isinstance(each, bpy.types.ArmatureModifier) and each.object == armature for each in obj.modifiers)
+    return any(
+        isinstance(each, bpy.types.ArmatureModifier) and each.object == armature for each in obj.modifiers
+    )
 
 
 def is_part_of(obj: bpy.types.Object | None, armature: bpy.types.Object) -> bool:

@@ -20,7 +20,9 @@ current = Status()
 def show_progress(progress: Progress | None) -> None:
     current.progress = progress
     if workspace := bpy.context.workspace:
-        workspace.status_text_set(progress and f"Motionwright: {progress.stage}, {progress.fraction:.0%}. Esc cancels.")
+        workspace.status_text_set(
+            progress and f"Motionwright: {progress.stage}, {progress.fraction:.0%}. Esc cancels."
+        )
     _redraw()
 
 

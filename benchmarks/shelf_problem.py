@@ -41,6 +41,13 @@ class Problem:
         self.srdf = (FOLDER / f"body{self.joint_count}.srdf").read_text()
         self.mesh_path = FOLDER / "shelf.stl"
 
+    def fixed_links(self) -> list[str]:
+        fixed = ["base"]
+        for joint in ElementTree.fromstring(self.urdf).iter("joint"):
+            if joint.get("type") == "fixed" and joint.findall("parent")[0].get("link") in fixed:
+                fixed.append(joint.findall("child")[0].attrib["link"])
+        return fixed[1:]
+
     def triangles(self) -> np.ndarray:
         if self.scene == "mesh":
             record = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
@@ -59,7 +66,9 @@ class Problem:
             carriers[child] = carriers[parent]
             if joint.get("type") == "revolute":
                 index = self.joints.index(joint.get("name"))
-                (low[index],), (high[index],) = (numbers(joint.find("limit"), end) for end in ("lower", "upper"))
+                (low[index],), (high[index],) = (
+                    numbers(joint.find("limit"), end) for end in ("lower", "upper")
+                )
                 drive = Drive(index, numbers(joint.find("axis"), "xyz"))
                 carriers[child] = builder.add(carriers[parent], origins[child], [drive])
 
@@ -67,13 +76,17 @@ class Problem:
         for link in robot.iter("link"):
             if (capsule := link.find(".//capsule")) is not None:
                 name = link.attrib["name"]
-                centre = origins[name] + numbers(link.find(".//origin"), "xyz") - builder.origins[carriers[name]]
+                centre = (
+                    origins[name] + numbers(link.find(".//origin"), "xyz") - builder.origins[carriers[name]]
+                )
                 half = np.array([0, 0, 0.5]) * numbers(capsule, "length")
                 names.append(name)
                 ends.append([centre - half, centre + half])
                 radii.append(float(capsule.attrib["radius"]))
         skipped = [{entry.get("link1"), entry.get("link2")} for entry in ElementTree.fromstring(self.srdf)]
-        pairs = np.array([(a, b) for a, b in combinations(range(len(names)), 2) if {names[a], names[b]} not in skipped])
+        pairs = np.array(
+            [(a, b) for a, b in combinations(range(len(names)), 2) if {names[a], names[b]} not in skipped]
+        )
         collider = make_collider(
             builder.build(np.zeros(self.joint_count)),
             self.joint_count,

@@ -99,17 +99,27 @@ class PlanOperator(bpy.types.Operator):
         sidebar = getattr(settings, self.kind)
         for name in task_properties(self.kind, for_operator=False):
             value = getattr(sidebar, name)
-            if value is not None and not own.is_property_set(name) and not own.is_property_set(name.removeprefix("use_")):
+            if (
+                value is not None
+                and not own.is_property_set(name)
+                and not own.is_property_set(name.removeprefix("use_"))
+            ):
                 setattr(own, name, value.name if isinstance(value, bpy.types.Object) else value)
         if not own.is_property_set("seed"):
             own.seed = settings.seed
-        selected = [obj for obj in context.view_layer.objects.selected if not (character and is_part_of(obj, character))]
+        selected = [
+            obj
+            for obj in context.view_layer.objects.selected
+            if not (character and is_part_of(obj, character))
+        ]
         if not own.target and len(selected) == 1 and selected[0].type != "ARMATURE":
             own.target = selected[0].name
 
     def _succeed(self, result: Result) -> set[Any]:
         hands = "Both hands" if len(result.palms) > 1 else f"{next(iter(result.palms)).title()} hand"
-        message = f"{hands}, frames {result.frames[0]} to {result.frames[1]}. Planned in {result.seconds:.1f} s."
+        message = (
+            f"{hands}, frames {result.frames[0]} to {result.frames[1]}. Planned in {result.seconds:.1f} s."
+        )
         status.conclude(message, failed=False)
         self.report({"INFO"}, message)
         return {"FINISHED"}
@@ -121,8 +131,14 @@ class PlanOperator(bpy.types.Operator):
 
 
 def _operator_for(kind: str) -> type[PlanOperator]:
-    character = props.StringProperty(name="Character", description="The armature's name", options={"SKIP_SAVE"})
-    properties = {"character": character, **task_properties(kind, for_operator=True), "seed": seed_property({"SKIP_SAVE"})}
+    character = props.StringProperty(
+        name="Character", description="The armature's name", options={"SKIP_SAVE"}
+    )
+    properties = {
+        "character": character,
+        **task_properties(kind, for_operator=True),
+        "seed": seed_property({"SKIP_SAVE"}),
+    }
     members = {
         "bl_idname": f"motionwright.{kind}",
         "bl_label": f"Plan {kind.title()}",

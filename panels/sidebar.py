@@ -67,5 +67,7 @@ def _draw_outcome(layout: bpy.types.UILayout, context: bpy.types.Context) -> Non
     column = layout.box().column(align=True)
     column.scale_y = 0.85
     icon = "ERROR" if status.current.failed else "INFO"
-    for index, line in enumerate(textwrap.wrap(status.current.message, max(int(pixels / _PIXELS_PER_LETTER), 12))):
+    for index, line in enumerate(
+        textwrap.wrap(status.current.message, max(int(pixels / _PIXELS_PER_LETTER), 12))
+    ):
         column.label(text=line, icon="BLANK1" if index else icon, translate=False)

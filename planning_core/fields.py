@@ -45,7 +45,9 @@ def declare(
     needs: tuple[tuple[str, str], ...] = (),
 ) -> Any:
     """Declare a field of a task's dataclass."""
-    return dataclasses.field(default=default, metadata={"declared": (kind, label, description, choices, advanced, needs)})
+    return dataclasses.field(
+        default=default, metadata={"declared": (kind, label, description, choices, advanced, needs)}
+    )
 
 
 def fields_of(task_type: Any) -> Iterator[Field]:

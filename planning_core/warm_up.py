@@ -26,7 +26,9 @@ def warm_up() -> Steps[None]:
     linkage = builder.build(qs[0])
     forward_kinematics(linkage, qs)
     yield Progress(STAGE, 0.45)
-    collider = make_collider(linkage, 1, np.zeros(1), np.zeros((1, 2, 3)), np.array([0.1]), np.zeros((0, 2)), np.zeros(0))
+    collider = make_collider(
+        linkage, 1, np.zeros(1), np.zeros((1, 2, 3)), np.array([0.1]), np.zeros((0, 2)), np.zeros(0)
+    )
     space = Space(collider, world, Limits(qs[0], qs[0]), np.ones(1))
     space.valid(qs)
     yield Progress(STAGE, 0.55)

@@ -21,7 +21,9 @@ def build_set() -> bpy.types.Object:
     add_vessel("Cup", (-0.19, -0.7, 1.171), _CUP, (0.75, 0.08, 0.06))
     add_vessel("Vase", (0.24, -0.55, 1.511), _BOTTLE, (0.1, 0.25, 0.6))
     add_vessel("Pot", (0.22, -0.52, 0.471), _JAR, (0.8, 0.8, 0.75))
-    books = [((0.03 + 0.045 * i, -0.7, 1.171), (0.07 + 0.045 * i, -0.47, 1.38 + 0.02 * (i % 3))) for i in range(6)]
+    books = [
+        ((0.03 + 0.045 * i, -0.7, 1.171), (0.07 + 0.045 * i, -0.47, 1.38 + 0.02 * (i % 3))) for i in range(6)
+    ]
     add_boxes("Books", books, (0.12, 0.2, 0.4))
     add_boxes("Crate", [((-0.38, -0.72, 0.831), (-0.1, -0.46, 1.0))], (0.55, 0.42, 0.25))
     add_marker("Target", (-0.245, -0.6, 1.27))
@@ -39,7 +41,12 @@ def play_tour() -> tuple[bpy.types.Object, list[int]]:
     """Chain reaches, each from where the last one ended: high, low, and with both hands."""
     character = build_set()
     frame, moments = 1, [1]
-    for target, hand in (("Vase", "auto"), ("Pot", "auto"), ((-0.22, -0.5, 0.22), "auto"), ((0.22, -0.48, 0.98), "both")):
+    for target, hand in (
+        ("Vase", "auto"),
+        ("Pot", "auto"),
+        ((-0.22, -0.5, 0.22), "auto"),
+        ((0.22, -0.48, 0.98), "both"),
+    ):
         result = reach(character, target, hand=hand, hold=0.3, go_back=True, start_frame=frame)
         frame = result.frames[1]
         moments.append(result.phases["reach"][1])

@@ -17,7 +17,9 @@ _BOX_FACES = np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (
 _AROUND = 20
 
 
-def add_object(name: str, data: bpy.types.ID | None, location: Sequence[float] = (0, 0, 0)) -> bpy.types.Object:
+def add_object(
+    name: str, data: bpy.types.ID | None, location: Sequence[float] = (0, 0, 0)
+) -> bpy.types.Object:
     obj = bpy.data.objects.new(name, data)
     obj.location = location
     bpy.context.scene.collection.objects.link(obj)
@@ -30,7 +32,9 @@ def add_marker(name: str, location: Sequence[float]) -> bpy.types.Object:
     return marker
 
 
-def _mesh(name: str, vertices: list[Sequence[float]], faces: list[Sequence[int]], colour: Colour) -> bpy.types.Mesh:
+def _mesh(
+    name: str, vertices: list[Sequence[float]], faces: list[Sequence[int]], colour: Colour
+) -> bpy.types.Mesh:
     mesh = bpy.data.meshes.new(name)
     mesh.from_pydata(vertices, [], faces)
     material = bpy.data.materials.new(name)
@@ -43,15 +47,21 @@ def _mesh(name: str, vertices: list[Sequence[float]], faces: list[Sequence[int]]
 
 def add_boxes(name: str, boxes: Sequence[Box], colour: Colour = (0.5, 0.5, 0.5)) -> bpy.types.Object:
     """Add one object made of axis-aligned boxes."""
-    vertices: list[Sequence[float]] = [corner for low, high in boxes for corner in product(*zip(low, high, strict=True))]
+    vertices: list[Sequence[float]] = [
+        corner for low, high in boxes for corner in product(*zip(low, high, strict=True))
+    ]
     faces = [face for index in range(len(boxes)) for face in (_BOX_FACES + 8 * index).tolist()]
     return add_object(name, _mesh(name, vertices, faces, colour))
 
 
-def add_vessel(name: str, base: Sequence[float], profile: Sequence[tuple[float, float]], colour: Colour) -> bpy.types.Object:
+def add_vessel(
+    name: str, base: Sequence[float], profile: Sequence[tuple[float, float]], colour: Colour
+) -> bpy.types.Object:
     """Add a closed body of revolution from (radius, height) pairs."""
     angles = np.linspace(0, 2 * np.pi, _AROUND, endpoint=False)
-    vertices: list[Sequence[float]] = [(r * math.cos(a), r * math.sin(a), z) for r, z in profile for a in angles]
+    vertices: list[Sequence[float]] = [
+        (r * math.cos(a), r * math.sin(a), z) for r, z in profile for a in angles
+    ]
     faces: list[Sequence[int]] = [range(_AROUND)[::-1], range(len(vertices) - _AROUND, len(vertices))]
     for ring, step in product(range(0, len(vertices) - _AROUND, _AROUND), range(_AROUND)):
         here, following = ring + step, ring + (step + 1) % _AROUND
@@ -59,13 +69,17 @@ def add_vessel(name: str, base: Sequence[float], profile: Sequence[tuple[float, 
     return add_object(name, _mesh(name, vertices, faces, colour), base)
 
 
-def shelf_boxes(walls: Sequence[float], boards: Sequence[float], front: float, depth: float, back: bool = True) -> list[Box]:
+def shelf_boxes(
+    walls: Sequence[float], boards: Sequence[float], front: float, depth: float, back: bool = True
+) -> list[Box]:
     """Return a shelf of 2 cm boards that opens towards +Y, with uprights at x = `walls`."""
     left, right, rear, top = walls[0] - 0.01, walls[-1] + 0.01, front - depth, boards[-1] + 0.01
     # The parts differ by a millimetre, so that no two faces coincide and flicker.
-    boxes: list[Box] = [((left + 0.001, rear + 0.001, z - 0.01), (right - 0.001, front - 0.001, z + 0.01)) for z in boards]
+    boxes: list[Box] = [
+        ((left + 0.001, rear + 0.001, z - 0.01), (right - 0.001, front - 0.001, z + 0.01)) for z in boards
+    ]
     boxes += [((x - 0.01, rear, 0), (x + 0.01, front, top + 0.001)) for x in walls]
-    return boxes + [((left, rear - 0.02, 0), (right, rear, top))] * back
+    return boxes + [((left + 0.002, rear - 0.015, 0.001), (right - 0.002, rear + 0.005, top - 0.001))] * back
 
 
 def add_studio() -> None:

@@ -68,10 +68,14 @@ def map_anatomy(skeleton: Skeleton, skin: Skin | None = None) -> Anatomy:
     fork = sum(joint in above_legs for joint in above_arms)
     torso = float((shoulders - hips) @ up)
     # Some rigs hang the clavicles on the neck, which must not bend as if it were spine.
-    spine = [joint for joint in above_arms[fork:] if (shoulders - skeleton.positions[joint]) @ up > -0.06 * torso]
+    spine = [
+        joint for joint in above_arms[fork:] if (shoulders - skeleton.positions[joint]) @ up > -0.06 * torso
+    ]
     pelvis = _pelvis(outline, above_arms[fork - 1], hips, torso)
     neck = _neck(outline, arms, shoulders, up, torso)
-    return Anatomy(pelvis, tuple(spine), neck, left_first(arms), left_first(legs), left, np.cross(left, up), up)
+    return Anatomy(
+        pelvis, tuple(spine), neck, left_first(arms), left_first(legs), left, np.cross(left, up), up
+    )
 
 
 def _middle(skeleton: Skeleton, pair: Pair) -> Floats:
@@ -80,7 +84,9 @@ def _middle(skeleton: Skeleton, pair: Pair) -> Floats:
 
 def _spread(skeleton: Skeleton, pair: Pair) -> Floats:
     """Return a vector from the second limb's side to the first's."""
-    first, second = (skeleton.positions[limb.upper] + 0.1 * skeleton.positions[limb.lower] for limb in pair.limbs)
+    first, second = (
+        skeleton.positions[limb.upper] + 0.1 * skeleton.positions[limb.lower] for limb in pair.limbs
+    )
     return first - second
 
 
@@ -118,7 +124,9 @@ def _facing_evidence(skeleton: Skeleton, arms: Pair, legs: Pair, forward: Floats
             line = unit(limb.end_position - skeleton.positions[limb.upper])
             bulge = reject(skeleton.positions[limb.lower] - skeleton.positions[limb.upper], line)
             evidence += sign * bulge @ forward / limb.lengths[0]
-    return float(evidence + sum((leg.tip - leg.end_position) @ forward / leg.lengths[1] for leg in legs.limbs) * 2)
+    return float(
+        evidence + sum((leg.tip - leg.end_position) @ forward / leg.lengths[1] for leg in legs.limbs) * 2
+    )
 
 
 def _pelvis(outline: Outline, joint: int, hips: Floats, torso: float) -> int:
@@ -145,7 +153,12 @@ def _neck(outline: Outline, arms: Pair, shoulders: Floats, up: Floats, torso: fl
     def headness(joint: int) -> float:
         named = bool(re.search(r"head([^a-z]*|[._][a-z])$", skeleton.names[joint].lower()))
         bulk, below = np.cbrt(np.prod(outline.spans[[joint, skeleton.parents[joint]]] / torso, axis=1))
-        return named + 3 * min(float(bulk), 0.5) - min(float(below), 0.5) - 2 * abs(height(skeleton.positions[joint]) - 0.25)
+        return (
+            named
+            + 3 * min(float(bulk), 0.5)
+            - min(float(below), 0.5)
+            - 2 * abs(height(skeleton.positions[joint]) - 0.25)
+        )
 
     options = [
         (headness(joint) - 0.5 * (index > 1 and not skeleton.children[joint]), chain[: index + 1])

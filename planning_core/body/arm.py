@@ -93,7 +93,9 @@ class Arm:
         self.chest_link = self.girdle_link = chest
         if limb.lead:
             origin = pose.positions[limb.lead[0]]
-            self.girdle_link = links[limb.lead[0]] = builder.add(chest, origin, drives(co.SHRUG, self._clavicle_axes))
+            self.girdle_link = links[limb.lead[0]] = builder.add(
+                chest, origin, drives(co.SHRUG, self._clavicle_axes)
+            )
         swing = builder.add(self.girdle_link, self.shoulder, drives(co.RAISE, self._swing_axes))
         roll = drives(co.ROLL, sign * unit(self.elbow - self.shoulder)[None])
         self.upper_link = links[limb.upper] = builder.add(swing, self.shoulder, roll)
@@ -124,7 +126,9 @@ class Arm:
                 to_world = pose.rotations[skeleton.parents[joint]]
                 relax = Drive(co.RELAX[self.side], to_world @ (hand.relaxed[joint] - turns[joint]))
                 flatten = Drive(co.FLATTEN[self.side], to_world @ (hand.flat[joint] - hand.relaxed[joint]))
-                link = links[joint] = builder.add(link, pose.positions[joint], [relax, flatten], to_world @ turns[joint])
+                link = links[joint] = builder.add(
+                    link, pose.positions[joint], [relax, flatten], to_world @ turns[joint]
+                )
 
     def _twist_shares(self) -> dict[int, float]:
         """Return how much of the pronation the forearm and each of its twist bones takes."""
@@ -148,7 +152,9 @@ class Arm:
         axes = chests @ self.axes
         local = apply(inverse(axes), lines)
         low = low_elbow(local)
-        return apply(axes, low * np.cos(swivels)[..., None] + np.cross(low, local) * np.sin(swivels)[..., None])
+        return apply(
+            axes, low * np.cos(swivels)[..., None] + np.cross(low, local) * np.sin(swivels)[..., None]
+        )
 
     def solve(self, offsets: Floats, elbows: Floats, wrists: Floats) -> Floats:
         """Put the palm at (..., 3) offsets from the shoulder, with given elbow directions and wrists.
@@ -157,10 +163,16 @@ class Arm:
         (..., 7) coordinates from RAISE on. A target out of range gets a straight or a folded arm.
         """
         pronation = OUTWARD[self.side] * (wrists[..., :1] - self.start[co.PRONATE]) * self._forearm
-        hands = from_vectors(pronation) @ from_vectors(wrists[..., 1:] @ self._wrist_axes) @ inverse(self._wrist_swing)
+        hands = (
+            from_vectors(pronation)
+            @ from_vectors(wrists[..., 1:] @ self._wrist_axes)
+            @ inverse(self._wrist_swing)
+        )
         lower = self.wrist - self.elbow + apply(hands, self.palm - self.wrist)
         upper_coordinates = self._solve_two_bones(lower, offsets, elbows)[0]
-        return np.concatenate([upper_coordinates, np.broadcast_to(wrists, (*upper_coordinates.shape[:-1], 3))], axis=-1)
+        return np.concatenate(
+            [upper_coordinates, np.broadcast_to(wrists, (*upper_coordinates.shape[:-1], 3))], axis=-1
+        )
 
     def solve_oriented(self, offsets: Floats, elbows: Floats, hand_axes: Floats) -> Floats:
         """Like `solve`, for (..., 3, 3) hand frames whose columns begin with fingers and palm normal."""
@@ -180,7 +192,9 @@ class Arm:
         whole = upper + apply(hinges, lower)
         shoulders = basis(offsets, elbows) @ inverse(basis(whole, np.cross(whole, self.hinge)))
         flexion = np.broadcast_to(self.start[co.ELBOW] + change, shoulders.shape[:-2])
-        return np.concatenate([self._shoulder_coordinates(shoulders), flexion[..., None]], axis=-1), shoulders @ hinges
+        return np.concatenate(
+            [self._shoulder_coordinates(shoulders), flexion[..., None]], axis=-1
+        ), shoulders @ hinges
 
     def is_slack(self) -> bool:
         """Tell whether the arm is spread as in a T- or A-pose, or hangs, rather than doing something."""

@@ -39,7 +39,14 @@ _STAND_IN_RADII = {
     "forearm": 0.036, "hand": 0.02, "finger": 0.008, "thigh": 0.07, "shin": 0.05, "foot": 0.025,
 }  # fmt: skip
 # Fractions of body mass, for each side: de Leva (1996), male. The trunk is shared among its joints.
-_MASSES = {"upper arm": 0.0271, "forearm": 0.0162, "hand": 0.0061, "thigh": 0.1416, "shin": 0.0433, "foot": 0.0137}
+_MASSES = {
+    "upper arm": 0.0271,
+    "forearm": 0.0162,
+    "hand": 0.0061,
+    "thigh": 0.1416,
+    "shin": 0.0433,
+    "foot": 0.0137,
+}
 _TRUNK_MASS, _HEAD_MASS = 0.4346, 0.0694
 
 
@@ -157,7 +164,9 @@ def _stand_in_skin(skeleton: Skeleton, anatomy: Anatomy, parts: dict[int, Part])
     return Skin.rigid(np.vstack(points), np.repeat(list(parts), len(points[0])), len(skeleton))
 
 
-def _fit_capsules(skeleton: Skeleton, skin: Skin, pose: Pose, parts: dict[int, Part], carriers: Ints) -> Capsules:
+def _fit_capsules(
+    skeleton: Skeleton, skin: Skin, pose: Pose, parts: dict[int, Part], carriers: Ints
+) -> Capsules:
     # Fitting to the posed skin covers whatever rides along in a pose of its own, such as a tail.
     posed, riders = skin.posed(skeleton, pose), carriers[skin.owners]
     rows = []
@@ -167,7 +176,9 @@ def _fit_capsules(skeleton: Skeleton, skin: Skin, pose: Pose, parts: dict[int, P
             if len(points):
                 points = apply(inverse(pose.rotations[joint]), points - pose.positions[joint])
                 most = _MOST_GEAR_CAPSULES if gear else _MOST_CAPSULES.get(parts[joint].kind, 2)
-                rows += [(joint, gear, *each) for each in fit_capsules(points + skeleton.positions[joint], most)]
+                rows += [
+                    (joint, gear, *each) for each in fit_capsules(points + skeleton.positions[joint], most)
+                ]
     joints, gears, starts, ends, radii, cores = map(np.array, zip(*rows, strict=True))
     return Capsules(joints, np.stack([starts, ends], axis=1), radii, cores, gears)
 
@@ -180,12 +191,16 @@ def _place_masses(skeleton: Skeleton, anatomy: Anatomy, scale: float) -> list[tu
             points = [positions[limb.upper], positions[limb.lower], limb.end_position, limb.tip]
             for index, joint in enumerate((limb.upper, limb.lower, limb.end)):
                 masses.append((joint, _MASSES[kinds[index]], 0.57 * points[index] + 0.43 * points[index + 1]))
-    hips, shoulders = (positions[[limb.upper for limb in limbs]].mean(0) for limbs in (anatomy.legs, anatomy.arms))
+    hips, shoulders = (
+        positions[[limb.upper for limb in limbs]].mean(0) for limbs in (anatomy.legs, anatomy.arms)
+    )
     trunk = [anatomy.pelvis, *anatomy.spine]
     for share in np.linspace(0.1, 0.9, 5):
         centre = hips + share * (shoulders - hips)
         below = [joint for joint in trunk[1:] if (centre - positions[joint]) @ anatomy.up > 0]
         masses.append(((below or trunk[:1])[-1], _TRUNK_MASS / 5, centre))
     head = (anatomy.neck or trunk)[-1]
-    masses.append((head, _HEAD_MASS, (positions[head] if anatomy.neck else shoulders) + 0.07 * scale * anatomy.up))
+    masses.append(
+        (head, _HEAD_MASS, (positions[head] if anatomy.neck else shoulders) + 0.07 * scale * anatomy.up)
+    )
     return masses

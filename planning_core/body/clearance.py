@@ -12,6 +12,7 @@ from ..geometry.vectors import Vector, along, dot, load, minus, times
 from .collision import RADIUS, Collider, pair_distance, place_capsules
 
 NUDGE = 1e-5  # of a coordinate, for finite differences
+_PIERCED = 8.0  # the extra cost of a capsule whose very axis passes through a surface
 
 
 class Margins(NamedTuple):
@@ -74,12 +75,18 @@ def _penalise(
                 other = _point(ends, second, t)
 
             push, stiffness = 0.0, 0.0
-            for margin, weight in ((margins.soft[item], margins.soft_weight), (margins.hard[item], margins.hard_weight)):
+            for margin, weight in (
+                (margins.soft[item], margins.soft_weight),
+                (margins.hard[item], margins.hard_weight),
+            ):
                 shortfall = least + margin - distance
                 if shortfall > 0.0:
                     result.costs[state] += (weight * shortfall) ** 2
                     push, stiffness = push + weight * weight * shortfall, stiffness + weight * weight
-            if distance < 1e-9 or not len(free):
+            if distance < 1e-9:  # nothing says which way is out, so the only cure is not to get here
+                result.costs[state] += _PIERCED
+                continue
+            if not len(free):
                 continue
 
             if not have_nudged:

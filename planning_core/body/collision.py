@@ -92,7 +92,9 @@ def place_capsules(collider: Collider, q: Floats, ends: Floats) -> None:
 
 
 @subroutine
-def pair_distance(capsules: Floats, ends: Floats, first: int, second: int, limit: float) -> tuple[float, float, float]:
+def pair_distance(
+    capsules: Floats, ends: Floats, first: int, second: int, limit: float
+) -> tuple[float, float, float]:
     """Return the distance between two capsules' axes, up to `limit`, and the nearest fraction of each."""
     a, b = load(ends, first, 0), load(ends, second, 0)
     u, v = minus(load(ends, first, 3), a), minus(load(ends, second, 3), b)
@@ -128,7 +130,10 @@ def check_state(collider: Collider, tree: TriangleTree, q: Floats) -> int:
     place_capsules(collider, q, ends)
     for capsule in range(len(capsules) - 1, -1, -1):  # extremities come last, and collide most
         radius = capsules[capsule, RADIUS]
-        if radius and nearest_triangle(tree, load(ends, capsule, 0), load(ends, capsule, 3), radius, radius)[1] >= 0:
+        if (
+            radius
+            and nearest_triangle(tree, load(ends, capsule, 0), load(ends, capsule, 3), radius, radius)[1] >= 0
+        ):
             return capsule
     for pair in range(len(pairs)):
         least = collider.pair_distances[pair]
@@ -160,7 +165,9 @@ def _bound_curvature(collider: Collider, start: Floats, end: Floats) -> None:
         elif parent != WORLD:
             inherited = sweep[parent, rate]
             sweep[link, rate] += inherited
-            sweep[link, acceleration] = sweep[parent, acceleration] + length(load(links, link, OFFSET)) * inherited**2
+            sweep[link, acceleration] = (
+                sweep[parent, acceleration] + length(load(links, link, OFFSET)) * inherited**2
+            )
         if len(legs) and link <= leg_links[0, PELVIS]:
             size = math.sqrt(legs[0, SQUARED_MEAN])
             leg_rate += 0.5 * length(turn) + 2.0 * length(slide) / size
@@ -192,7 +199,9 @@ def _stays_apart(before: float, after: float, travel: float, least: float) -> bo
 
 
 @subroutine
-def _check_step(collider: Collider, tree: TriangleTree, before: Floats, after: Floats, step: float) -> tuple[int, bool]:
+def _check_step(
+    collider: Collider, tree: TriangleTree, before: Floats, after: Floats, step: float
+) -> tuple[int, bool]:
     """Return what stands in the way of one step, and whether it is a real collision or only a doubt."""
     sweep, capsules, pairs = collider.sweep, collider.capsules, collider.pairs
     bow = 0.125 * step * step  # how far unit acceleration takes a path from its chord

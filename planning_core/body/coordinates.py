@@ -33,7 +33,9 @@ _ARM = [
 _SHIFT = [(-0.4, 0.2, 3.0), (-0.2, 0.2, 3.0)]
 _HEAD = [(-70, 70, 0.3), (-50, 50, 0.3)]
 _TO_RADIANS = np.array([np.pi / 180, np.pi / 180, 1])
-_TABLE = np.vstack([(_TRUNK + 2 * _ARM) * _TO_RADIANS, _SHIFT, _HEAD * _TO_RADIANS, [(0, 1, 0.15)] * 4, (0, 1, 1.0)])
+_TABLE = np.vstack(
+    [(_TRUNK + 2 * _ARM) * _TO_RADIANS, _SHIFT, _HEAD * _TO_RADIANS, [(0, 1, 0.15)] * 4, (0, 1, 1.0)]
+)
 _SWINGS = ARMS[:, [[RAISE, SWEEP], [FLEX, DEVIATE]]].reshape(-1, 2)
 
 WEIGHTS: Floats = _TABLE[:, 2]

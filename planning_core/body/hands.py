@@ -51,7 +51,10 @@ def describe_hand(skeleton: Skeleton, skin: Skin, arm: Limb, outward: int, neutr
     knuckles = skeleton.positions[[finger[0] for finger in fingers]]
     reach = 0.5 * length
     if fingers:
-        direction, reach = unit(knuckles.mean(0) - wrist), max(float(norm(knuckles.mean(0) - wrist)), 0.45 * length)
+        direction, reach = (
+            unit(knuckles.mean(0) - wrist),
+            max(float(norm(knuckles.mean(0) - wrist)), 0.45 * length),
+        )
 
     normal = unit(reject(neutral_normal, direction))
     thumb_side = np.cross(normal, direction) * outward
@@ -86,7 +89,9 @@ def describe_hand(skeleton: Skeleton, skin: Skin, arm: Limb, outward: int, neutr
             flat[joint], relaxed[joint] = np.zeros(3), curl_axis * _RELAXED_THUMB[place]
         flat[thumb[0]] = lift * min(float(angle_between(whole, normal)) - np.radians(97), 0.0)
         splay = signed_angle(whole, direction, normal)
-        relaxed[thumb[0]] = 0.4 * flat[thumb[0]] + normal * np.sign(splay) * max(abs(splay) - np.radians(25), 0.0)
+        relaxed[thumb[0]] = 0.4 * flat[thumb[0]] + normal * np.sign(splay) * max(
+            abs(splay) - np.radians(25), 0.0
+        )
         fingers.append(thumb)
 
     centre = wrist + 0.62 * reach * direction

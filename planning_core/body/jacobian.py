@@ -32,7 +32,9 @@ def damped_least_squares(
 
     def measure(points: Floats) -> Quadratic:
         values, slopes = differentiate(residuals, points, free)
-        costs, gradients, hessians = clearance_penalty(space.collider, space.world.tree, margins, points, free)
+        costs, gradients, hessians = clearance_penalty(
+            space.collider, space.world.tree, margins, points, free
+        )
         return Quadratic(
             costs + (values**2).sum(1),
             gradients + (slopes @ values[..., None])[..., 0],
@@ -44,7 +46,9 @@ def damped_least_squares(
     now, damping = measure(qs), np.full(len(qs), 0.5)
     for _ in range(iterations):
         # A coordinate that presses on its limit is taken out, so that the others make up for it.
-        loose = ~(((qs[:, free] <= low) & (now.gradients > 0)) | ((qs[:, free] >= high) & (now.gradients < 0)))
+        loose = ~(
+            ((qs[:, free] <= low) & (now.gradients > 0)) | ((qs[:, free] >= high) & (now.gradients < 0))
+        )
         system = now.hessians * loose[:, None] * loose[..., None] + damping[:, None, None] * np.eye(len(free))
         steps = -np.linalg.solve(system, (now.gradients * loose)[..., None])[..., 0]
         sizes = np.abs(steps).max(1, keepdims=True)

@@ -30,8 +30,15 @@ class Proportions(NamedTuple):
     names: tuple[str, str, str]
 
 
-ARM = Proportions((0.92, 0.22), (0.7, 0.5), (0.35, 0.5), (r"up.*arm|shldr|(left|right).?arm$", "fore|lo.*arm|elbow", "hand$|hand[._ ]|wrist"))
-LEG = Proportions((1.0, 0.28), (0.55, 0.7), (0.0, 0.4), ("thigh|up.*leg", "shin|calf|knee|lo.*leg", "foot|ankle"))
+ARM = Proportions(
+    (0.92, 0.22),
+    (0.7, 0.5),
+    (0.35, 0.5),
+    (r"up.*arm|shldr|(left|right).?arm$", "fore|lo.*arm|elbow", "hand$|hand[._ ]|wrist"),
+)
+LEG = Proportions(
+    (1.0, 0.28), (0.55, 0.7), (0.0, 0.4), ("thigh|up.*leg", "shin|calf|knee|lo.*leg", "foot|ankle")
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +83,11 @@ class Outline:
         for joint in reversed(range(len(skeleton))):
             if below := self.children(joint):
                 ways = norm(skeleton.positions[below] - skeleton.positions[joint]) + self.extent[below]
-                self.used[joint], self.next[joint], self.extent[joint] = True, below[ways.argmax()], ways.max()
+                self.used[joint], self.next[joint], self.extent[joint] = (
+                    True,
+                    below[ways.argmax()],
+                    ways.max(),
+                )
 
     def children(self, joint: int) -> list[int]:
         below = self.skeleton.children[joint] if joint >= 0 else np.flatnonzero(self.skeleton.parents < 0)
@@ -120,9 +131,13 @@ class Outline:
         # A joint inside a segment must lie on its line, as a twist bone does.
         detour = (travelled[k] - travelled[i]) / (upper + lower) - 1
         score = 3 * np.log(upper + lower) - 150 * detour - 0.4 * (k - i - 2)
-        score -= _surprise(np.log(lower / upper / np.where(endless, 1.3, kind.lower_to_upper[0])) / kind.lower_to_upper[1])
+        score -= _surprise(
+            np.log(lower / upper / np.where(endless, 1.3, kind.lower_to_upper[0])) / kind.lower_to_upper[1]
+        )
         end_ratio = (travelled[-1] - travelled[k] + tiny) / lower
-        score -= np.where(endless, 6.0, _surprise(np.log(end_ratio / kind.end_to_lower[0]) / kind.end_to_lower[1]))
+        score -= np.where(
+            endless, 6.0, _surprise(np.log(end_ratio / kind.end_to_lower[0]) / kind.end_to_lower[1])
+        )
         score -= _surprise((travelled[i] / upper - kind.lead_to_upper[0]) / kind.lead_to_upper[1])
         if kind is ARM:
             score += 3 * np.array([len(self.skeleton.children[joint]) >= 3 for joint in chain] + [False])[k]
@@ -137,7 +152,9 @@ class Outline:
         i, j, k = i[best], j[best], k[best]
         end_position = points[k]
         if endless[best]:  # the hand or foot is then the far part of the lower segment's skin
-            end_position = points[j] + (tip - points[j]) * min(1.0, kind.lower_to_upper[0] * upper[best] / lower[best])
+            end_position = points[j] + (tip - points[j]) * min(
+                1.0, kind.lower_to_upper[0] * upper[best] / lower[best]
+            )
         lengths = float(upper[best]), float(norm(end_position - points[j]) + tiny)
         end = chain[j if endless[best] else k]
         return float(score[best]), Limb(tuple(chain[:i]), chain[i], chain[j], end, end_position, tip, lengths)

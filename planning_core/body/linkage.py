@@ -69,7 +69,9 @@ class LinkageBuilder:
         self._leg_links: list[tuple[int, ...]] = []
         self._legs: list[Floats] = []
 
-    def add(self, parent: int, origin: Floats, drives: Sequence[Drive] = (), zero: Floats | None = None) -> int:
+    def add(
+        self, parent: int, origin: Floats, drives: Sequence[Drive] = (), zero: Floats | None = None
+    ) -> int:
         """Add a link that turns about `origin` by the sum of up to three drives; return its index.
 
         `zero` is the rotation vector when all its coordinates are 0.
@@ -99,14 +101,18 @@ class LinkageBuilder:
         upper, lower = knee - hip, self.origins[foot] - knee
         mean, swing, bend = hinge_geometry(upper, lower, axis)
         self._leg_links.append((pelvis, thigh, shin, foot, coordinate))
-        self._legs.append(np.hstack([hip - self.origins[pelvis], upper, lower, axis, mean, swing, bend, splay]))
+        self._legs.append(
+            np.hstack([hip - self.origins[pelvis], upper, lower, axis, mean, swing, bend, splay])
+        )
         return thigh, shin, float(bend)
 
     def build(self, reference: Floats, masses: Sequence[tuple[int, float, Floats]] = ()) -> Linkage:
         """Finish, given the reference configuration and any (link, mass fraction, position) entries."""
         wiring, links = np.array(self._wiring), np.array(self._links)
         values = reference[wiring[:, COORDINATE:]]
-        turns = links[:, BASE_TURN:AFTER] + np.einsum("ld,ldi->li", values, links[:, TURN:SLIDE].reshape(-1, 3, 3))
+        turns = links[:, BASE_TURN:AFTER] + np.einsum(
+            "ld,ldi->li", values, links[:, TURN:SLIDE].reshape(-1, 3, 3)
+        )
         links[:, AFTER:TURN] = rotations.to_quaternions(rotations.from_vectors(-turns))
         links[:, :BASE_TURN] -= np.einsum("ld,ldi->li", values, links[:, SLIDE:MASS_CENTRE].reshape(-1, 3, 3))
         for link, mass, position in masses:
@@ -153,7 +159,9 @@ def _stand(leg_links: Ints, legs: Floats, q: Floats, frames: Floats) -> None:
     rise = math.inf
     for leg in range(len(legs)):
         x, y, z = minus(carried(frames, pelvis, load(legs, leg, HIP)), load(frames, leg_links[leg, FOOT], 4))
-        span = legs[leg, SQUARED_MEAN] + legs[leg, SQUARED_SWING] * math.cos(q[leg_links[leg, KNEE_COORDINATE]])
+        span = legs[leg, SQUARED_MEAN] + legs[leg, SQUARED_SWING] * math.cos(
+            q[leg_links[leg, KNEE_COORDINATE]]
+        )
         rise = min(rise, math.sqrt(max(span - x * x - y * y, 0.0)) - z)
     frames[pelvis, 6] += rise
     for leg in range(len(legs)):
@@ -168,7 +176,7 @@ def _stand(leg_links: Ints, legs: Floats, q: Floats, frames: Floats) -> None:
         knee_turn = turn_by(times(axis, bend - start_bend))
         # The foot's rotation keeps the knee over the toes; the pelvis's heading drags it a little.
         heading = math.atan2(frames[pelvis, 2], frames[pelvis, 3])
-        base = compose(turn_by((0.0, 0.0, 0.7 * heading)), rotation_of(frames, foot))
+        base = compose(turn_by((0.0, 0.0, 0.6 * heading)), rotation_of(frames, foot))
         bent = rotate(base, plus(upper, rotate(knee_turn, load(legs, leg, LOWER))))
         thigh = compose(turn_between(bent, to_ankle), base)
         splay = legs[leg, SPLAY] * (bend - start_bend) / length(to_ankle)
@@ -193,7 +201,10 @@ def place_links(linkage: Linkage, q: Floats, frames: Floats) -> None:
         after = links[link, AFTER], links[link, AFTER + 1], links[link, AFTER + 2], links[link, AFTER + 3]
         rotation = compose(turn_by(turn), after)
         if parent != WORLD:
-            rotation, position = compose(rotation_of(frames, parent), rotation), carried(frames, parent, position)
+            rotation, position = (
+                compose(rotation_of(frames, parent), rotation),
+                carried(frames, parent, position),
+            )
         _set_frame(frames, link, rotation, position)
         if len(legs) and link == leg_links[0, PELVIS]:
             _stand(leg_links, legs, q, frames)
@@ -209,7 +220,9 @@ def mass_centre(links: Floats, frames: Floats) -> Vector:
 
 
 @kernel
-def _place_all(linkage: Linkage, qs: Floats, chosen: Ints, scratch: Floats, frames: Floats, centres: Floats) -> None:
+def _place_all(
+    linkage: Linkage, qs: Floats, chosen: Ints, scratch: Floats, frames: Floats, centres: Floats
+) -> None:
     for index in range(len(qs)):
         place_links(linkage, qs[index], scratch)
         store(centres, index, 0, mass_centre(linkage.links, scratch))
@@ -233,4 +246,6 @@ def forward_kinematics(linkage: Linkage, qs: Floats, links: Sequence[int] | Ints
     frames, centres = np.empty((len(flat), len(chosen), 7)), np.empty((len(flat), 3))
     _place_all(linkage, flat, chosen, np.empty((len(linkage.links), 7)), frames, centres)
     frames = frames.reshape(*qs.shape[:-1], len(chosen), 7)
-    return Frames(rotations.from_quaternions(frames[..., :4]), frames[..., 4:], centres.reshape(*qs.shape[:-1], 3))
+    return Frames(
+        rotations.from_quaternions(frames[..., :4]), frames[..., 4:], centres.reshape(*qs.shape[:-1], 3)
+    )

@@ -37,14 +37,19 @@ def self_collision_pairs(body: Body, pose: Pose) -> tuple[Ints, Floats]:
     pairs = np.argwhere(checked)
     distances = (0.6 * capsules.core_radii + 0.4 * capsules.radii)[pairs].sum(1)
 
-    # An upper arm is rooted in the trunk, so only its sinking in farther than its root counts.
+    # An upper arm is rooted in the trunk, and armpit and sleeve fold flat against it. So only the arm's
+    # middle must stay outside, and not even that where its root lies deeper.
     ends = body.capsule_ends(pose)
     rooted = np.flatnonzero((kinds[pairs[:, 0]] == "upper arm") & trunk[pairs[:, 1]])
-    shoulders = pose.positions[capsules.joints[pairs[rooted, 0]]]
-    own, others = ends[pairs[rooted, 0]], ends[pairs[rooted, 1]]
-    root_distance = norm(shoulders - nearest_on_segments(shoulders, others[:, 0], others[:, 1]))
-    lead = norm(shoulders - nearest_on_segments(shoulders, own[:, 0], own[:, 1]))
-    arm_length = anatomy.arms[0].lengths[0]
-    at_root = np.where(lead < 0.35 * arm_length, root_distance - 0.35 * arm_length, 0.8 * root_distance)
-    distances[rooted] = np.minimum(0.9 * distances[rooted], at_root)
+    own, other = pairs[rooted].T
+    shoulders = pose.positions[capsules.joints[own]]
+    from_root = norm(shoulders - nearest_on_segments(shoulders, ends[other, 0], ends[other, 1]))
+    at_root = (
+        norm(shoulders - nearest_on_segments(shoulders, ends[own, 0], ends[own, 1]))
+        < 0.3 * anatomy.arms[0].lengths[0]
+    )
+    least = np.minimum(
+        capsules.core_radii[other] + 0.3 * capsules.core_radii[own], np.where(at_root, 0.4, 0.7) * from_root
+    )
+    distances[rooted] = least
     return pairs[distances > 0], distances[distances > 0]

@@ -67,5 +67,7 @@ class Pose:
 
     def local_rotations(self, skeleton: Skeleton) -> Floats:
         """Return each joint's change from rest relative to its parent, about rest-pose world axes."""
-        above = np.where((skeleton.parents >= 0)[:, None, None], self.rotations[..., skeleton.parents, :, :], np.eye(3))
+        above = np.where(
+            (skeleton.parents >= 0)[:, None, None], self.rotations[..., skeleton.parents, :, :], np.eye(3)
+        )
         return inverse(above) @ self.rotations

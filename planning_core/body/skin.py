@@ -34,7 +34,9 @@ class Skin:
         rank = np.arange(len(first)) - np.repeat(np.cumsum(extra) - extra, extra)
         share = ((rank + 1) / np.repeat(extra + 1, extra))[:, None]
         vertices = np.vstack([vertices, (1 - share) * vertices[first] + share * vertices[second]])
-        weights = vstack([weights, weights[first].multiply(1 - share) + weights[second].multiply(share)]).tocsr()
+        weights = vstack(
+            [weights, weights[first].multiply(1 - share) + weights[second].multiply(share)]
+        ).tocsr()
         gear = np.concatenate([gear, gear[first]])
 
         owners = _heaviest(weights)
@@ -68,7 +70,9 @@ class Skin:
 
     def posed(self, skeleton: Skeleton, pose: Pose, chosen: Ints | None = None) -> Floats:
         """Return (..., V, 3) world positions of all points, or of the chosen ones."""
-        weights, points = (self.weights, self.points) if chosen is None else (self.weights[chosen], self.points[chosen])
+        weights, points = (
+            (self.weights, self.points) if chosen is None else (self.weights[chosen], self.points[chosen])
+        )
         transforms = np.moveaxis(_transforms(skeleton, pose), -2, 0)
         blended = weights @ transforms.reshape(len(skeleton), -1)
         blended = np.moveaxis(blended.reshape(len(points), *transforms.shape[1:-1], 3, 4), 0, -3)

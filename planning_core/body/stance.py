@@ -51,7 +51,10 @@ def read_stance(body: Body, world: World, pose: Pose) -> Stance:
     high = int(lowest[:, 2].argmax())
     ground = lowest[1 - high, 2]
     raised = lowest[:, 2] + _SOLE * scale
-    if lowest[high, 2] > raised[1 - high] and not rests(np.append(lowest[high, :2], raised[high]), 2 * _SOLE)[0]:
+    if (
+        lowest[high, 2] > raised[1 - high]
+        and not rests(np.append(lowest[high, :2], raised[high]), 2 * _SOLE)[0]
+    ):
         turn = heading @ inverse(feet[high])
         flat = apply(turn, skins[high] - ankles[high])
         ahead = 0.4 * reject(reject(ankles[high] - ankles[1 - high], left), UP)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
-from ..geometry.rotations import angle_between, apply, inverse, norm, to_vectors, unit
+from ..geometry.rotations import UP, angle_between, apply, inverse, norm, reject, to_vectors, unit
 from ..geometry.world import World
 from . import coordinates as co
 from .anatomy import OUTWARD
@@ -20,7 +20,8 @@ from .space import Space
 from .stance import read_stance
 
 _PELVIS_SHARE = np.array([0.52, 0.12, 0.3])  # of bend, lean and twist; the spine takes the rest
-_KNEE_SPLAY = 0.13
+_KNEE_SPLAY = 0.17
+_STEP_ARCH = 1.1  # radians of a circle
 # In an adult's metres.
 _ROOM_FROM_WORLD, _ROOM_FROM_SELF, _LEAST_ROOM = 0.035, 0.012, 0.003
 
@@ -53,7 +54,10 @@ class WholeBody:
             self.start[co.ARMS[arm.side]] = arm.start
         self._links: Ints = body.skeleton.inherit(links, ground)
         self._origins = np.array(self._builder.origins)
-        masses = [(self._links[joint], mass, pose.carry(body.skeleton, joint, at)) for joint, mass, at in body.masses]
+        masses = [
+            (self._links[joint], mass, pose.carry(body.skeleton, joint, at))
+            for joint, mass, at in body.masses
+        ]
         self.linkage = self._builder.build(self.start, masses)
         self.mass_centre = forward_kinematics(self.linkage, self.start, [0]).mass_centres
         space = Space(self._make_collider(), world, co.limits_around(self.start, self._locked()), co.WEIGHTS)
@@ -63,7 +67,7 @@ class WholeBody:
         body, pose, builder = self.body, self.pose, self._builder
         legs = body.anatomy.legs
         feet = [
-            builder.add(WORLD, pose.carry(body.skeleton, leg.end, leg.end_position), [Drive(co.SETTLE, *landing)])
+            self._add_foot(pose.carry(body.skeleton, leg.end, leg.end_position), *landing)
             for leg, landing in zip(legs, self.stance.landings, strict=True)
         ]
         hips = pose.positions[[leg.upper for leg in legs]].mean(0)
@@ -81,11 +85,24 @@ class WholeBody:
             if angle_between(knee - hip, ankle - knee) > np.radians(25):
                 axis = unit(np.cross(knee - hip, ankle - knee))
             links[leg.end] = foot
-            thigh, shin, bend = builder.add_leg(pelvis, foot, hip, knee, axis, -outward * _KNEE_SPLAY, co.KNEE)
+            thigh, shin, bend = builder.add_leg(
+                pelvis, foot, hip, knee, axis, -outward * _KNEE_SPLAY, co.KNEE
+            )
             links[leg.upper], links[leg.lower] = thigh, shin
             bends.append(abs(bend))
         self.start[co.KNEE] = min(bends)
         return pelvis
+
+    def _add_foot(self, ankle: Floats, turn: Floats, slide: Floats) -> int:
+        """Pin a foot, or let a lifted one step down along an arch, so that its toes clear the floor."""
+        if not slide.any():
+            return self._builder.add(WORLD, ankle)
+        stride = reject(slide, UP)
+        arch = _STEP_ARCH * unit(np.cross(UP, stride))
+        pivot = ankle + 0.5 * stride - 0.5 * norm(stride) / np.tan(0.5 * _STEP_ARCH) * UP
+        link = self._builder.add(WORLD, pivot, [Drive(co.SETTLE, arch, slide - stride)])
+        link = self._builder.add(link, ankle, [Drive(co.SETTLE, -arch)])
+        return self._builder.add(link, ankle, [Drive(co.SETTLE, turn)])
 
     def _torso_axes(self, rotation: Floats) -> Floats:
         """Return the axes of bend, lean and twist as rows, under a joint with this rotation."""
@@ -109,11 +126,17 @@ class WholeBody:
             share = 1.0 if len(neck) == 1 else 0.6 if joint == neck[-1] else 0.4 / (len(neck) - 1)
             axes = self._torso_axes(pose.rotations[self.body.skeleton.parents[joint]])[[2, 0]]
             self.start[co.HEAD] += self._torso_axes(np.eye(3))[[2, 0]] @ self._turns[joint]
-            link = links[joint] = self._builder.add(link, pose.positions[joint], list(map(Drive, co.HEAD, share * axes)))
+            link = links[joint] = self._builder.add(
+                link, pose.positions[joint], list(map(Drive, co.HEAD, share * axes))
+            )
         head = (self.body.anatomy.pelvis, *self.body.anatomy.spine, *neck)[-1]
         self.head_link = link
         self.head_axes = pose.rotations[head] @ self._rest_axes
-        self.eyes = pose.positions[head] + self.body.scale * self.head_axes @ [0, 0.05, 0.08] - self._builder.origins[link]
+        self.eyes = (
+            pose.positions[head]
+            + self.body.scale * self.head_axes @ [0, 0.05, 0.08]
+            - self._builder.origins[link]
+        )
 
     def _locked(self) -> list[int]:
         locked = [] if self.stance.standing else [co.KNEE, *co.SHIFT]
@@ -132,7 +155,9 @@ class WholeBody:
         radii = np.where(self.of_kind("foot") | (links == 0), 0, body.capsules.radii)
         support = self.stance.support.copy()
         support[:, 2] = np.minimum(support[:, 2], -support[:, :2] @ self.mass_centre[:2] - 0.02 * body.scale)
-        return make_collider(self.linkage, co.COUNT, links, local, radii, *self_collision_pairs(body, self.pose), support)
+        return make_collider(
+            self.linkage, co.COUNT, links, local, radii, *self_collision_pairs(body, self.pose), support
+        )
 
     def of_kind(self, *kinds: str, side: int | None = None) -> Mask:
         """Tell which capsules belong to parts of these kinds, on one side if it is given."""
@@ -145,8 +170,11 @@ class WholeBody:
         # What had to be shrunk to rest on something at the start wants its full size back elsewhere.
         shrunk = self.body.capsules.radii - collider.capsules[:, RADIUS]
         soft = np.where(self.of_kind("shin"), _LEAST_ROOM * scale, _ROOM_FROM_WORLD * scale + shrunk)
+        soft[self.of_kind("finger")] *= 0.7  # there are many, and together they would outweigh the rest
         soft = np.concatenate([soft, np.full(pairs, _ROOM_FROM_SELF * scale)]) * bool(soft_weight)
-        return Margins(soft, np.full(len(soft), _LEAST_ROOM * scale), soft_weight / scale, hard_weight / scale)
+        return Margins(
+            soft, np.full(len(soft), _LEAST_ROOM * scale), soft_weight / scale, hard_weight / scale
+        )
 
     @staticmethod
     def restricted(space: Space, subject: Mask, absent: Mask) -> Space:
@@ -156,7 +184,9 @@ class WholeBody:
         capsules[~subject, RADIUS] = 0
         kept = subject[collider.pairs].any(1) & ~absent[collider.pairs].any(1)
         pairs, distances = collider.pairs[kept], collider.pair_distances[kept]
-        return replace(space, collider=collider._replace(capsules=capsules, pairs=pairs, pair_distances=distances))
+        return replace(
+            space, collider=collider._replace(capsules=capsules, pairs=pairs, pair_distances=distances)
+        )
 
     def reshaped(self, space: Space, capsules: Floats) -> Space:
         """Return a space with other (C, 8) capsules, less whatever would make the start invalid."""
@@ -199,7 +229,11 @@ class WholeBody:
         ends = self.body.capsule_ends(pose)
         if verdict >= count:
             first, second = space.collider.pairs[verdict - count]
-            return f"{self.body.name_capsule(first)} hits the {self.body.name_capsule(second)}", None, ends[first].mean(0)
+            return (
+                f"{self.body.name_capsule(first)} hits the {self.body.name_capsule(second)}",
+                None,
+                ends[first].mean(0),
+            )
         hit = space.world.nearest(ends[verdict, 0], ends[verdict, 1], np.inf)
         blocker = space.world.owner(hit.triangles[0])
         return f'{self.body.name_capsule(verdict)} hits "{blocker}"', blocker, hit.points[0]

@@ -161,7 +161,9 @@ def _box_gap_squared(boxes: Floats, node: int, middle: Vector, half: Vector, wei
 
 
 @subroutine
-def nearest_triangle(tree: TriangleTree, a: Vector, b: Vector, limit: float, enough: float) -> tuple[float, int]:
+def nearest_triangle(
+    tree: TriangleTree, a: Vector, b: Vector, limit: float, enough: float
+) -> tuple[float, int]:
     """Return the distance from segment ab to the nearest triangle and its row, or (limit, -1).
 
     The search ends at the first triangle nearer than `enough`.

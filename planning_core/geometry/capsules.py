@@ -9,9 +9,13 @@ from ..arrays import Floats, Ints
 from .rotations import inner, norm, unit
 
 # The hull is known by its extent along these directions, which also works for flat and tiny sets.
-_DIRECTIONS = np.unique(unit(np.array([v for v in product(range(-2, 3), repeat=3) if any(v)], float)).round(6), axis=0)
+_DIRECTIONS = np.unique(
+    unit(np.array([v for v in product(range(-2, 3), repeat=3) if any(v)], float)).round(6), axis=0
+)
 # Where an axis may end, in the points' principal box, thinnest direction first.
-_STATIONS = np.array(list(product((0.3, 0.5, 0.7), (0.22, 0.5, 0.78), (0.08, 0.2, 0.35, 0.5, 0.65, 0.8, 0.92))))
+_STATIONS = np.array(
+    list(product((0.3, 0.5, 0.7), (0.22, 0.5, 0.78), (0.08, 0.2, 0.35, 0.5, 0.65, 0.8, 0.92)))
+)
 _JITTER = np.vstack([np.zeros((1, 2, 3)), np.random.default_rng(0).normal(size=(47, 2, 3))])
 _SPREAD_POINTS = 70  # besides the hull's corners, take part in placing axes; radii cover every point
 

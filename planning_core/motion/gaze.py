@@ -8,7 +8,7 @@ from ..body.linkage import forward_kinematics
 from ..body.whole_body import WholeBody
 from ..geometry.rotations import apply, inverse, unit
 
-HEAD_SHARE = np.array([0.85, 0.7])  # of the turn and of the nod; the eyes do the rest
+HEAD_SHARE = np.array([0.85, 0.45])  # of the turn and of the nod; the eyes do the rest
 
 
 def sight_lines(whole: WholeBody, rotations: Floats, positions: Floats, point: Floats) -> Floats:

@@ -35,7 +35,10 @@ def intrusions(body: Body, world: World, poses: Pose) -> Iterator[Intrusion]:
     """
     ends = body.capsule_ends(poses)
     limits = np.tile(body.capsules.radii + _SKIN_BEYOND_CAPSULES * body.scale, len(ends))
-    near = world.nearest(ends[:, :, 0], ends[:, :, 1].reshape(-1, 3), limits).triangles.reshape(len(ends), -1) >= 0
+    near = (
+        world.nearest(ends[:, :, 0], ends[:, :, 1].reshape(-1, 3), limits).triangles.reshape(len(ends), -1)
+        >= 0
+    )
     near[1:] &= np.abs(np.diff(ends, axis=0)).max((2, 3)) > 1e-7 * body.scale
     riders = body.carriers[body.skin.owners]
     for joint in np.unique(body.capsules.joints[near.any(0)]):
@@ -49,9 +52,13 @@ def intrusions(body: Body, world: World, poses: Pose) -> Iterator[Intrusion]:
         points = points.reshape(-1, 3)
         hits = world.crossings(np.repeat(insides, len(chosen), axis=0), points)
         if len(behind := np.flatnonzero(hits.triangles >= 0)):
-            depths = np.abs(inner(points[behind] - hits.points[behind], world.normals(hits.triangles[behind])))
+            depths = np.abs(
+                inner(points[behind] - hits.points[behind], world.normals(hits.triangles[behind]))
+            )
             worst = behind[depths.argmax()]
-            yield Intrusion(float(depths.max()), int(joint), world.owner(hits.triangles[worst]), hits.points[worst])
+            yield Intrusion(
+                float(depths.max()), int(joint), world.owner(hits.triangles[worst]), hits.points[worst]
+            )
 
 
 def _pierced_bones(body: Body, world: World, poses: Pose, with_fingers: bool) -> Iterator[Intrusion]:
@@ -59,7 +66,9 @@ def _pierced_bones(body: Body, world: World, poses: Pose, with_fingers: bool) ->
     joints = [
         joint
         for joint, part in body.parts.items()
-        if joint != body.anatomy.pelvis and parents[joint] in body.parts and (with_fingers or part.kind != "finger")
+        if joint != body.anatomy.pelvis
+        and parents[joint] in body.parts
+        and (with_fingers or part.kind != "finger")
     ]
     hits = world.crossings(poses.positions[:, parents[joints]], poses.positions[:, joints].reshape(-1, 3))
     for index in np.flatnonzero(hits.triangles >= 0):
@@ -90,15 +99,24 @@ def check_start(body: Body, world: World, pose: Pose) -> dict[int, float]:
     return resting
 
 
-def first_fault(body: Body, world: World, poses: Pose, resting: dict[int, float], touching: set[int]) -> Intrusion | None:
+def first_fault(
+    body: Body, world: World, poses: Pose, resting: dict[int, float], touching: set[int]
+) -> Intrusion | None:
     """Return a place where poses break the motion standard, if there is one.
 
     `resting` is the result of `check_start`, and `touching` holds the sides whose hands press on something.
     """
-    pressed = {Part(kind, side) for kind in ("hand", "finger") for side in touching}
+    pressed = {Part(kind, side) for kind in ("forearm", "hand", "finger") for side in touching}
     for found in intrusions(body, world, poses):
         allowed = _TOUCH_DEPTH if body.parts[found.joint] in pressed else _DEPTH
         if found.depth > resting.get(found.joint, 0.0) + allowed * body.scale:
             return found
     at_start = {found.joint for found in _pierced_bones(body, world, poses[:1], with_fingers=True)}
-    return next((each for each in _pierced_bones(body, world, poses, with_fingers=True) if each.joint not in at_start), None)
+    return next(
+        (
+            each
+            for each in _pierced_bones(body, world, poses, with_fingers=True)
+            if each.joint not in at_start
+        ),
+        None,
+    )

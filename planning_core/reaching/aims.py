@@ -30,6 +30,7 @@ class Aim:
     frame: Floats | None  # (3, 3) columns fingers and palm normal, if the task fixes them
     costs: Floats  # (K,) added to a posture's discomfort
     standoff: float | None  # from the palm's middle to the surface that it presses on, if there is one
+    roams: bool = False  # any place on the surface near these will do
 
 
 def aims_for(whole: WholeBody, task: Reach, sides: tuple[int, ...], rng: np.random.Generator) -> list[Aim]:
@@ -44,7 +45,9 @@ def aims_for(whole: WholeBody, task: Reach, sides: tuple[int, ...], rng: np.rand
         target = task.left_target if len(sides) == 2 and side == LEFT and task.left_target else task.target
         frame = facing = None
         if shared:
-            across = target.rotation[:, 0] if task.orient and target.rotation is not None else whole.axes[:, 0]
+            across = (
+                target.rotation[:, 0] if task.orient and target.rotation is not None else whole.axes[:, 0]
+            )
             facing = -OUTWARD[side] * across * np.sign(across @ whole.axes[:, 0] or 1)
         if task.orient and target.rotation is not None:
             facing = -target.rotation[:, 2] if facing is None else facing
@@ -104,11 +107,18 @@ def _aim_at_point(whole: WholeBody, target: Target, side: int, frame: Floats | N
         outwards = unit(point - surface)[None]
     standoff = _standoff(whole, side) if distance < _ON_SURFACE * scale else None
     height = max(distance, standoff or 0.0)
-    return Aim(side, surface + height * outwards, -outwards, frame, np.zeros(len(outwards)), standoff and height)
+    return Aim(
+        side, surface + height * outwards, -outwards, frame, np.zeros(len(outwards)), standoff and height
+    )
 
 
 def _aim_at_surface(
-    whole: WholeBody, target: Target, side: int, facing: Floats | None, frame: Floats | None, rng: np.random.Generator
+    whole: WholeBody,
+    target: Target,
+    side: int,
+    facing: Floats | None,
+    frame: Floats | None,
+    rng: np.random.Generator,
 ) -> Aim:
     """Offer places on an object's outside: near its middle, and not on its far side."""
     world, scale, shoulder = whole.space.world, whole.body.scale, whole.arms[side].shoulder
@@ -132,9 +142,19 @@ def _aim_at_surface(
     if facing is None:
         costs = norm(offsets) / scale + norm(reject(offsets, outwards)) / scale
         costs += 0.15 * np.maximum(inner(outwards, unit(points - shoulder)) - 0.2, 0)
+        # A palm likes to face the body's midline; facing away from it takes a turned-over arm.
+        costs += 0.05 * (1 - OUTWARD[side] * outwards @ whole.axes[:, 0])
     else:
         costs = norm(reject(offsets, facing)) / scale + 1 + outwards @ facing
     costs += cramped + 0.5 * hollow
     best = np.argsort(costs)[: _SURFACE_OPTIONS if facing is None else 4]
     standoff = _standoff(whole, side)
-    return Aim(side, points[best] + standoff * outwards[best], -outwards[best], frame, 8 * (costs[best] - costs.min()), standoff)
+    return Aim(
+        side,
+        points[best] + standoff * outwards[best],
+        -outwards[best],
+        frame,
+        8 * (costs[best] - costs.min()),
+        standoff,
+        True,
+    )

@@ -20,7 +20,10 @@ _MOVE_CLOSER = "Move the character or the target closer."
 def refuse_out_of_range(whole: WholeBody, task: Reach, choices: list[list[Aim]]) -> None:
     """Fail at once where not even a body stretched in a line from its feet could reach."""
     leg = whole.body.anatomy.legs[0]
-    hip, ankle = whole.pose.positions[leg.upper], whole.pose.carry(whole.body.skeleton, leg.end, leg.end_position)
+    hip, ankle = (
+        whole.pose.positions[leg.upper],
+        whole.pose.carry(whole.body.skeleton, leg.end, leg.end_position),
+    )
 
     def shortfall(aim: Aim) -> float:
         arm = whole.arms[aim.side]
@@ -60,10 +63,14 @@ class Diagnosis:
             self._failures.append(PlanningError(message, "posture", blocker, point, closest))
         elif self._task.orient and (closest or 0) < 0.03 * self._whole.body.scale:
             message = f"The wrist cannot turn to the target's rotation{near}. Turn the target, or do not match its rotation."
-            self._failures.append(PlanningError(message, "posture", None, self._task.target.position, closest))
+            self._failures.append(
+                PlanningError(message, "posture", None, self._task.target.position, closest)
+            )
         else:
             message = f"The target is out of reach with both feet planted{near}. {_MOVE_CLOSER}"
-            self._failures.append(PlanningError(message, "posture", None, self._task.target.position, closest))
+            self._failures.append(
+                PlanningError(message, "posture", None, self._task.target.position, closest)
+            )
 
     def no_path(self, space: Space, sides: tuple[int, ...], reached: Floats, goal: Floats) -> None:
         whole = self._whole

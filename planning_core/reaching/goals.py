@@ -27,7 +27,7 @@ _TRUNKS_TRIED, _TRUNKS_KEPT, _REFINED = 300, 16, 5
 # Away from the natural swivel, alternately in and out, as far as a shoulder goes.
 _SWIVELS = np.radians([0, 16, -16, 34, -34, 55, 80, 105])
 _HAND_VARIANTS = 4
-_PALM_TOLERANCE, _ANGLE_TOLERANCE = 0.0005, np.radians(1)  # an adult's metres; radians
+_PALM_TOLERANCE, _ANGLE_TOLERANCE = 0.0008, np.radians(1)  # an adult's metres; radians
 
 
 class Goals(NamedTuple):
@@ -49,8 +49,13 @@ def find_goals(
     unobstructed = qs[0].copy()
     yield progress
     pending = [whole.of_kind(*ARM_PARTS, side=side) for side in range(2)]
-    proposals = [(whole.arms[aim.side], partial(_reaching_arms, aim=aim, chosen=chosen)) for aim, chosen in zip(comfort.aims, options.T, strict=True)]
-    proposals += [(arm, _idle_arms) for arm in whole.arms if all(arm.side != aim.side for aim in comfort.aims)]
+    proposals = [
+        (whole.arms[aim.side], partial(_reaching_arms, aim=aim, chosen=chosen))
+        for aim, chosen in zip(comfort.aims, options.T, strict=True)
+    ]
+    proposals += [
+        (arm, _idle_arms) for arm in whole.arms if all(arm.side != aim.side for aim in comfort.aims)
+    ]
     for arm, propose in proposals:
         own, pending[arm.side] = pending[arm.side], np.zeros_like(pending[0])
         candidates, awkwardness = propose(comfort, arm, qs, rng, variety)
@@ -61,21 +66,24 @@ def find_goals(
         qs = limited[np.arange(len(qs)), (awkwardness + overlap).argmin(1)]
         yield progress
 
-    extra = sum((aim.costs[chosen] for aim, chosen in zip(comfort.aims, options.T, strict=True)), np.zeros(len(qs)))
+    extra = sum(
+        (aim.costs[chosen] for aim, chosen in zip(comfort.aims, options.T, strict=True)), np.zeros(len(qs))
+    )
     costs = (comfort.residuals(qs[:, None], options, 15) ** 2).sum((1, 2)) * (1 - 0.8 * variety)
     best = np.argsort(costs + extra + _overlap(comfort, space, qs))[:_REFINED]
     qs, options = qs[best], options[best]
     # Stiff penalties make slow progress, so they come last, when little is left to do.
     for insistence, iterations in ((40, 12), (200, 5), (1500, 5)):
-        margins = whole.margins(space.collider, 12, 1.2 * insistence if insistence < 1000 else 500)
+        margins = comfort.margins(space, min(2.5 * insistence, 900))
         residuals = partial(comfort.residuals, options=options, insistence=insistence)
         qs, costs = damped_least_squares(space, margins, residuals, qs, comfort.free, iterations)
         yield progress
     misses, angles = comfort.errors(qs, options)
-    valid = (misses < _PALM_TOLERANCE * whole.body.scale) & (angles < _ANGLE_TOLERANCE) & space.valid(qs)
+    tolerance = _PALM_TOLERANCE * whole.body.scale * (4 if all(aim.roams for aim in comfort.aims) else 1)
+    valid = (misses < tolerance) & (angles < _ANGLE_TOLERANCE) & space.valid(qs)
     # Pressing on a hard margin is no discomfort, so postures are ranked without it.
     costs = (comfort.residuals(qs[:, None], options, 0) ** 2).sum((1, 2)) + extra[best]
-    costs += clearance_penalty(space.collider, space.world.tree, whole.margins(space.collider, 12, 0), qs).costs
+    costs += clearance_penalty(space.collider, space.world.tree, comfort.margins(space, 0), qs).costs
     order = np.argsort(costs)
     return Goals(qs[order], costs[order], misses[order], valid[order], unobstructed)
 
@@ -83,10 +91,14 @@ def find_goals(
 def _overlap(comfort: Comfort, space: Space, qs: Floats) -> Floats:
     """Return a cost for how far (..., n) configurations are inside things."""
     margins = comfort.whole.margins(space.collider, 0, 60)
-    return clearance_penalty(space.collider, space.world.tree, margins, qs.reshape(-1, co.COUNT)).costs.reshape(qs.shape[:-1])
+    return clearance_penalty(
+        space.collider, space.world.tree, margins, qs.reshape(-1, co.COUNT)
+    ).costs.reshape(qs.shape[:-1])
 
 
-def _propose_trunks(comfort: Comfort, space: Space, rng: np.random.Generator, variety: float) -> tuple[Floats, Ints]:
+def _propose_trunks(
+    comfort: Comfort, space: Space, rng: np.random.Generator, variety: float
+) -> tuple[Floats, Ints]:
     """Blend from home towards key postures for the aims' direction; keep those that bring the aims in range."""
     whole, count = comfort.whole, _TRUNKS_TRIED
     options = np.zeros((count, len(comfort.aims)), int)
@@ -98,10 +110,17 @@ def _propose_trunks(comfort: Comfort, space: Space, rng: np.random.Generator, va
     left, forward, up = middle @ whole.axes / whole.body.scale
     bearing = np.arctan2(left, forward)
     leading = np.mean([OUTWARD[aim.side] for aim in comfort.aims])
-    key = [1.8 * max(np.cos(bearing), 0.3 * (up < -0.5) - 0.1), 0.55 * np.sin(bearing), 0.6 * bearing - 0.7 * leading, 2.5]
+    key = [
+        1.8 * max(np.cos(bearing), 0.3 * (up < -0.5) - 0.1),
+        0.55 * np.sin(bearing),
+        0.6 * bearing - 0.7 * leading,
+        2.5,
+    ]
     amounts = np.linspace(0, 1, count)[:, None] ** 1.5 * rng.uniform(0, 1.3, (count, 4))
     qs = np.tile(comfort.home, (count, 1))
-    qs[:, :4] += amounts * key + rng.normal(size=(count, 4)) * (0.3 * amounts.max(1, keepdims=True) + 0.2) * variety
+    qs[:, :4] += (
+        amounts * key + rng.normal(size=(count, 4)) * (0.3 * amounts.max(1, keepdims=True) + 0.2) * variety
+    )
     for aim in comfort.aims:
         block = co.ARMS[aim.side]
         qs[:, block[co.SHRUG]] = np.clip(0.8 * up, 0, 0.5) * rng.uniform(0.5, 1, count)
@@ -129,17 +148,27 @@ def _reaching_arms(
 ) -> tuple[Floats, Floats]:
     """Return (N, M, n) ways to put a palm on its aim from N trunks, and how awkward each is."""
     block = co.ARMS[arm.side]
-    frames = forward_kinematics(comfort.whole.linkage, qs[:, None], [arm.chest_link, arm.girdle_link, arm.upper_link])
+    frames = forward_kinematics(
+        comfort.whole.linkage, qs[:, None], [arm.chest_link, arm.girdle_link, arm.upper_link]
+    )
     chests, to_girdle = frames.rotations[:, :, 0], inverse(frames.rotations[:, :, 1])
     offsets = aim.positions[chosen, None] - frames.positions[:, :, 2]
     shape = len(qs), len(_SWIVELS) * _HAND_VARIANTS
     away = np.tile(_SWIVELS, _HAND_VARIANTS) + 0.2 * variety * rng.normal(size=shape)
-    spread = np.repeat(np.linspace(0, 1, _HAND_VARIANTS), len(_SWIVELS))[:, None] * rng.uniform(-1, 1, (*shape, 3))
+    spread = np.repeat(np.linspace(0, 1, _HAND_VARIANTS), len(_SWIVELS))[:, None] * rng.uniform(
+        -1, 1, (*shape, 3)
+    )
     elbows = arm.elbow_directions(chests, unit(offsets), comfort.swivel(arm, chests, offsets) + away)
     local = apply(to_girdle, offsets), apply(to_girdle, elbows)
 
     wrists = comfort.home[block[co.PRONATE :]] + spread * [2.0, 1.1, 0.45]
-    wrists = np.clip(wrists, *(bound[block[co.PRONATE :]] for bound in (comfort.whole.space.limits.low, comfort.whole.space.limits.high)))
+    wrists = np.clip(
+        wrists,
+        *(
+            bound[block[co.PRONATE :]]
+            for bound in (comfort.whole.space.limits.low, comfort.whole.space.limits.high)
+        ),
+    )
     solutions = arm.solve(*local, wrists)
     if aim.frame is not None:
         solutions = arm.solve_oriented(*local, to_girdle @ aim.frame)
@@ -157,7 +186,9 @@ def _reaching_arms(
     return candidates, (strain + away**2) * (1 - 0.7 * variety)
 
 
-def _idle_arms(comfort: Comfort, arm: Arm, qs: Floats, rng: np.random.Generator, variety: float) -> tuple[Floats, Floats]:
+def _idle_arms(
+    comfort: Comfort, arm: Arm, qs: Floats, rng: np.random.Generator, variety: float
+) -> tuple[Floats, Floats]:
     """Return (N, M, n) ways to keep an idle arm out of the way, the first as it likes, and their costs."""
     block, count = co.ARMS[arm.side], 12
     candidates = np.repeat(qs[:, None], count, axis=1)
@@ -165,7 +196,9 @@ def _idle_arms(comfort: Comfort, arm: Arm, qs: Floats, rng: np.random.Generator,
         girdles = forward_kinematics(comfort.whole.linkage, qs, [arm.girdle_link]).rotations[:, 0]
         down, back = (apply(inverse(girdles), direction) for direction in comfort.hang(arm, qs))
         offsets = arm.reach * (0.97 - 0.08 * qs[:, co.KNEE, None]) * unit(down - 0.12 * back)
-        candidates[..., block[co.RAISE :]] = arm.solve(offsets, back, comfort.home[block[co.PRONATE :]])[:, None]
+        candidates[..., block[co.RAISE :]] = arm.solve(offsets, back, comfort.home[block[co.PRONATE :]])[
+            :, None
+        ]
     changes = rng.normal(size=(len(qs), count, 4)) * np.linspace(0, 0.5 + 0.5 * variety, count)[:, None]
     candidates[..., block[co.RAISE : co.PRONATE]] += changes
     return candidates, (changes**2).sum(-1)

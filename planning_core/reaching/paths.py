@@ -10,7 +10,7 @@ from ..body import coordinates as co
 from ..body.linkage import forward_kinematics
 from ..body.space import Space
 from ..body.whole_body import WholeBody
-from ..geometry.rotations import apply
+from ..geometry.rotations import UP, apply, inverse, reject, unit
 from ..progress import Progress, Steps
 from ..search.rrt import Search
 from ..search.shortcut import shorten
@@ -18,9 +18,14 @@ from ..search.smoothing import smooth
 
 _SAMPLES_PER_SLICE = 48
 _DISTANT_SHARE = 0.4
+_WITHDRAWAL = 0.45  # an adult's metres
 _ALTERNATIVES = 3  # searches whose shortened paths compete, since the first may go the long way round
 _GROUPS = [co.TRUNK, np.concatenate([co.HEAD, co.RELAX, co.FLATTEN, [co.SETTLE]]), *co.ARMS]
-_GROUPS += [block[part] for block in co.ARMS for part in (slice(co.PRONATE, None), slice(co.RAISE), [co.ROLL], [co.ELBOW])]
+_GROUPS += [
+    block[part]
+    for block in co.ARMS
+    for part in (slice(co.PRONATE, None), slice(co.RAISE), [co.ROLL], [co.ELBOW])
+]
 _STRAIGHT_HAND, _STEADY_MASS = 2.2, 6.0  # weights per adult's metre, against a radian at the shoulder
 
 
@@ -32,7 +37,12 @@ class Connection(NamedTuple):
 
 
 def sample_postures(
-    whole: WholeBody, sides: tuple[int, ...], start: Floats, goals: Floats, rng: np.random.Generator, wildness: float
+    whole: WholeBody,
+    sides: tuple[int, ...],
+    start: Floats,
+    goals: Floats,
+    rng: np.random.Generator,
+    wildness: float,
 ) -> Floats:
     """Draw balanced postures of two kinds (Kallmann and others, 2003), around the way from start to goals.
 
@@ -48,7 +58,7 @@ def sample_postures(
     pull[:, :4] = np.where(distant, 0.25 + 0.75 * wildness, 0.05 + 0.15 * wildness) * rng.random((count, 4))
     pull[:, co.HEAD] = wildness
     for side, block in enumerate(co.ARMS):
-        pull[:, block[co.RAISE :]] = rng.uniform(0.3, 1.3, (count, 1)).clip(0, 1) * (1 if side in sides else 0.15 + 0.7 * wildness)
+        pull[:, block[co.RAISE :]] = 1 if side in sides else 0.7 * wildness * rng.random((count, 1))
     qs += pull * (anything - qs)
     for block in co.ARMS[list(sides)]:
         rows = distant[:, 0]
@@ -57,6 +67,43 @@ def sample_postures(
         qs[rows, block[co.PROTRACT]] = 0.2 * qs[rows, block[co.SWEEP]]
     over = forward_kinematics(whole.linkage, goals[0], [0]).mass_centres[:2]
     return whole.balanced(limits.clip(qs), 0.5 * (over + whole.mass_centre[:2]))
+
+
+def withdrawn_postures(
+    whole: WholeBody, sides: tuple[int, ...], start: Floats, ends: Floats, rng: np.random.Generator
+) -> Floats:
+    """Draw postures in which the hands have backed straight out from (N, n) end postures, without turning.
+
+    That is how a hand leaves a tight place, and random joint angles hardly ever find it.
+    """
+    count, scale = len(ends), whole.body.scale
+    share = rng.random((count, 1))
+    qs = ends + share * rng.random((count, 1)) * (start - ends)
+    for side in sides:
+        arm, block = whole.arms[side], co.ARMS[side]
+        there = forward_kinematics(whole.linkage, ends, [arm.upper_link, arm.elbow_link, arm.hand_link])
+        shoulders, elbows, wrists = there.positions.transpose(1, 0, 2)
+        hand_axes = there.rotations[:, 2] @ arm.hand_axes
+        options = np.stack(
+            [elbows - wrists, reject(shoulders - wrists, UP), -hand_axes[..., 0], -hand_axes[..., 1]], axis=1
+        )
+        directions = unit(np.einsum("no,noi->ni", rng.dirichlet([0.6, 0.6, 0.6, 0.3], count), unit(options)))
+        palms = (
+            wrists
+            + apply(there.rotations[:, 2], arm.palm - arm.wrist)
+            + _WITHDRAWAL * scale * share * directions
+        )
+        here = forward_kinematics(whole.linkage, qs, [arm.girdle_link, arm.upper_link])
+        to_girdle = inverse(here.rotations[:, 0])
+        pointing = np.cross(
+            unit(wrists - shoulders), apply(there.rotations[:, 0], arm.hinge)
+        ) + 0.3 * share * rng.normal(size=(count, 3))
+        offsets = apply(to_girdle, palms - here.positions[:, 1])
+        qs[:, block[co.RAISE :]] = arm.solve_oriented(
+            offsets, apply(to_girdle, pointing), to_girdle @ hand_axes
+        )
+        qs[:, co.FLATTEN[side]] += share[:, 0] * rng.random(count) * qs[:, co.RELAX[side]]
+    return whole.space.limits.clip(qs)
 
 
 def connect(
@@ -77,7 +124,15 @@ def connect(
         for budget in range(slices):
             yield progress
             used += 1
-            path = search.grow(sample_postures(whole, sides, start, goals, rng, min(used / 25, 1.0)))
+            if used % 2:
+                ends = goals[rng.integers(len(goals), size=_SAMPLES_PER_SLICE)]
+                # The start may be in a tight place too.
+                inwards = used % 6 != 5
+                pair = (start, ends) if inwards else (ends, np.tile(start, (len(ends), 1)))
+                samples = withdrawn_postures(whole, sides, *pair, rng)
+            else:
+                samples = sample_postures(whole, sides, start, goals, rng, min(used / 40, 1.0))
+            path = search.grow(samples)
             if path is not None:
                 paths.append(shorten(space, path, _GROUPS, rng, tries=16))
                 search, used = Search(space, start, goals), 0
@@ -91,12 +146,17 @@ def connect(
     def landmarks(qs: Floats) -> Floats:
         frames = forward_kinematics(whole.linkage, qs, [arm.hand_link for arm in arms])
         hands = (frames.positions + 0.5 * apply(frames.rotations, palms)).reshape(*qs.shape[:-1], -1)
-        return np.concatenate([_STRAIGHT_HAND * hands, _STEADY_MASS * frames.mass_centres[..., :2]], axis=-1) / whole.body.scale
+        return (
+            np.concatenate([_STRAIGHT_HAND * hands, _STEADY_MASS * frames.mass_centres[..., :2]], axis=-1)
+            / whole.body.scale
+        )
 
     free = np.setdiff1d(np.flatnonzero(space.limits.high > space.limits.low), co.RELAX)
     for path in paths:
         shortened = shorten(space, path, _GROUPS, rng, tries=24)
-        curve = yield from smooth(space, whole.margins(space.collider, 70, 400), shortened, free, landmarks, progress)
+        curve = yield from smooth(
+            space, whole.margins(space.collider, 70, 400), shortened, free, landmarks, progress
+        )
         if curve is not None:
             return Connection(curve, path)
     return Connection(None, search.reached())

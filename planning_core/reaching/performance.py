@@ -37,7 +37,9 @@ class Stroke:
         self._stations = np.linspace(0, 1, 200)
         qs = self.curve(self._stations)
         links = [whole.arms[side].hand_link for side in self.sides] + [whole.arms[0].chest_link]
-        steps = norm(np.diff(forward_kinematics(whole.linkage, qs, links).positions, axis=0)) / whole.body.scale
+        steps = (
+            norm(np.diff(forward_kinematics(whole.linkage, qs, links).positions, axis=0)) / whole.body.scale
+        )
         hand, joints = steps[:, :-1].mean(1), np.diff(self.space.distances_along(qs))
         # The hand sets the pace; the joints' share keeps them calm wherever the hand hardly moves.
         self._covered = np.concatenate([[0], np.cumsum(np.hypot(hand, 0.1 * joints) + 1e-12)])
@@ -63,7 +65,10 @@ class Stroke:
 
     def fewest_frames(self, too_few: int) -> int:
         """Return the length of the quickest stroke that `lasting` accepts, within reason."""
-        return next((frames for frames in range(too_few + 1, too_few + 200) if self.lasting(frames) is not None), too_few + 200)
+        return next(
+            (frames for frames in range(too_few + 1, too_few + 200) if self.lasting(frames) is not None),
+            too_few + 200,
+        )
 
     def _snap(self, qs: Floats) -> float:
         return snap(self.whole.body.skeleton, self.whole.poses(qs[::SAMPLES_PER_FRAME]), self.fps)
@@ -88,6 +93,11 @@ class Stroke:
 
         if qs[0, co.SETTLE] != qs[-1, co.SETTLE]:
             try_out([co.SETTLE], early([co.SETTLE], 0.6))
+        for side in {0, 1}.difference(self.sides):  # a spread idle arm drops before the reach is over
+            block = list(co.ARMS[side])
+            if self.whole.arms[side].is_slack() and np.abs(qs[-1] - qs[0])[block].max() > 0.4:
+                ahead = self.curve(minimum_jerk(time / 0.75))
+                try_out(block, ahead[:, block])
         if self.sight is not None:
             looks = look_at(self.whole, qs, self.sight)
             looks += qs[-1, co.HEAD] - looks[-1]
@@ -97,7 +107,9 @@ class Stroke:
         # Fingers relax early, and the reaching hand opens a little as it nears its target.
         opening = np.zeros((len(time), 2))
         if self.sight is not None:
-            opening[:, self.sides] = 0.6 * (np.sin(np.pi * hand_time**1.6) ** 2)[:, None] * qs[-1, co.RELAX[list(self.sides)]]
+            opening[:, self.sides] = (
+                0.6 * (np.sin(np.pi * hand_time**1.6) ** 2)[:, None] * qs[-1, co.RELAX[list(self.sides)]]
+            )
         flatten = qs[:, co.FLATTEN] + opening * (1 - qs[:, co.FLATTEN])
         try_out([*co.RELAX, *co.FLATTEN], np.hstack([early(list(co.RELAX), 0.55), flatten]))
         return qs

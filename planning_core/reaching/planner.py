@@ -14,7 +14,7 @@ from ..body.skeleton import Pose
 from ..body.space import Space
 from ..body.whole_body import WholeBody
 from ..errors import PlanningError
-from ..geometry.rotations import apply, inverse
+from ..geometry.rotations import apply, inverse, norm, unit
 from ..geometry.world import World
 from ..motion.motion import Contact, Motion, Phase
 from ..motion.verification import Intrusion, check_start, first_fault
@@ -29,6 +29,7 @@ from .task import Reach
 
 _ROUNDS = 8
 _EASY = 2.5  # discomfort below which the other hand is not even considered
+_OTHER_HAND = 1.0  # and by how much it must be the better one
 _AS_GOOD = 0.6  # goals within this much discomfort of the best are searched for together
 
 
@@ -62,18 +63,26 @@ def plan_reach(body: Body, world: World, pose: Pose, task: Reach, fps: float, se
         variety, done = min(round_number / 3, 1.0), 1 - 0.9 * 0.6**round_number
         found: list[tuple[float, _Attempt, Goals]] = []
         for rank, attempt in enumerate(attempts):
-            goals = yield from find_goals(attempt.comfort, attempt.space, rng, variety, Progress("Finding a posture", done))
+            goals = yield from find_goals(
+                attempt.comfort, attempt.space, rng, variety, Progress("Finding a posture", done)
+            )
             if not goals.valid.any():
                 diagnosis.no_posture(attempt.space, goals)
+                if round_number == 0:
+                    break  # the likelier hand gets a second try before the other gets its first
                 continue
-            found.append((goals.costs[goals.valid][0] + 0.3 * rank, attempt, goals))
+            found.append((goals.costs[goals.valid][0] + _OTHER_HAND * rank, attempt, goals))
             if found[-1][0] < _EASY:
                 break
         for _, attempt, goals in sorted(found, key=lambda entry: entry[0]):
-            ends = goals.qs[goals.valid & (goals.costs <= goals.costs[goals.valid][0] + _AS_GOOD * 3**round_number)]
+            ends = goals.qs[
+                goals.valid & (goals.costs <= goals.costs[goals.valid][0] + _AS_GOOD * 3**round_number)
+            ]
             progress = Progress("Finding a path", done + 0.2 * (1 - done))
-            slices = 12 + 16 * round_number
-            way = yield from connect(whole, attempt.space, attempt.sides, whole.start, ends, rng, slices, progress)
+            slices = 24 + 16 * round_number
+            way = yield from connect(
+                whole, attempt.space, attempt.sides, whole.start, ends, rng, slices, progress
+            )
             if way.curve is None:
                 diagnosis.no_path(attempt.space, attempt.sides, way.reached, ends[0])
                 continue
@@ -82,14 +91,22 @@ def plan_reach(body: Body, world: World, pose: Pose, task: Reach, fps: float, se
             poses = whole.poses(qs)
             touching = {aim.side for aim in attempt.comfort.aims if aim.standoff}
             if (fault := first_fault(body, world, poses, resting, touching)) is None:
-                return Motion(fps, poses[::SAMPLES_PER_FRAME], phases, _contacts(whole, attempt.sides, qs, phases))
+                return Motion(
+                    fps, poses[::SAMPLES_PER_FRAME], phases, _contacts(whole, attempt.sides, qs, phases)
+                )
             diagnosis.skin_fault(fault)
             attempt.space = _thickened(whole, attempt.space, fault)
     raise diagnosis.error()
 
 
 def _perform(
-    whole: WholeBody, attempt: _Attempt, task: Reach, curve: BSpline, fps: float, rng: np.random.Generator, progress: Progress
+    whole: WholeBody,
+    attempt: _Attempt,
+    task: Reach,
+    curve: BSpline,
+    fps: float,
+    rng: np.random.Generator,
+    progress: Progress,
 ) -> Steps[tuple[Floats, tuple[Phase, ...]]]:
     """Return the samples of the reach, the hold and the return, and which frames each takes."""
     stroke = Stroke(whole, attempt.space, curve, attempt.sides, attempt.comfort.sight, fps)
@@ -103,7 +120,10 @@ def _perform(
             f"and has {frames}. Choose a later arrival, or none.",
             "timing",
         )
-    pieces = {"reach": outward[1:], "hold": np.tile(outward[-1], (SAMPLES_PER_FRAME * round(task.hold * fps), 1))}
+    pieces = {
+        "reach": outward[1:],
+        "hold": np.tile(outward[-1], (SAMPLES_PER_FRAME * round(task.hold * fps), 1)),
+    }
     if task.go_back:
         back = yield from _way_back(whole, attempt, task, curve, rng, progress)
         pieces["return"] = Stroke(whole, attempt.space, back, attempt.sides, None, fps).natural()[1:]
@@ -116,22 +136,34 @@ def _perform(
 
 
 def _way_back(
-    whole: WholeBody, attempt: _Attempt, task: Reach, curve: BSpline, rng: np.random.Generator, progress: Progress
+    whole: WholeBody,
+    attempt: _Attempt,
+    task: Reach,
+    curve: BSpline,
+    rng: np.random.Generator,
+    progress: Progress,
 ) -> Steps[BSpline]:
     """Return to the start, but with arms hanging where that was a T- or A-pose."""
     at_ease = Comfort(whole, task, [])
     if at_ease.hanging:
         goals = yield from find_goals(at_ease, attempt.space, rng, 0.0, progress)
         if goals.valid.any():
-            way = yield from connect(whole, attempt.space, attempt.sides, curve(1.0), goals.qs[goals.valid], rng, 40, progress)
+            way = yield from connect(
+                whole, attempt.space, attempt.sides, curve(1.0), goals.qs[goals.valid], rng, 40, progress
+            )
             if way.curve is not None:
                 return way.curve
     return BSpline(curve.t, curve.c[::-1], curve.k)
 
 
-def _contacts(whole: WholeBody, sides: tuple[int, ...], qs: Floats, phases: tuple[Phase, ...]) -> tuple[Contact, ...]:
+def _contacts(
+    whole: WholeBody, sides: tuple[int, ...], qs: Floats, phases: tuple[Phase, ...]
+) -> tuple[Contact, ...]:
     landed = int(qs[::SAMPLES_PER_FRAME, co.SETTLE].round(6).argmax())
-    feet = [Contact(Part("foot", side), landed * bool(whole.stance.landings[side].any()), phases[-1].last) for side in range(2)]
+    feet = [
+        Contact(Part("foot", side), landed * bool(whole.stance.landings[side].any()), phases[-1].last)
+        for side in range(2)
+    ]
     released = max(phase.last for phase in phases if phase.label != "return")
     hands = [Contact(Part("hand", side), phases[0].last, released) for side in sides]
     return (*hands, *feet * whole.stance.standing)
@@ -147,10 +179,21 @@ def _space_for_touching(whole: WholeBody, aims: list[Aim]) -> Space:
             flat[[co.RELAX[aim.side], co.FLATTEN[aim.side]]] = 1
             own = np.flatnonzero(whole.of_kind("hand", "finger", side=aim.side) & ~whole.body.capsules.gear)
             normal = arm.hand_axes[:, 1]
-            heights = ((whole.body.capsule_ends(whole.poses(flat))[own] - arm.palm) @ normal) + capsules[own, RADIUS, None]
+            heights = ((whole.body.capsule_ends(whole.poses(flat))[own] - arm.palm) @ normal) + capsules[
+                own, RADIUS, None
+            ]
             excess = np.maximum(heights - aim.standoff + 0.0035 * whole.body.scale, 0)
-            back = apply(inverse(forward_kinematics(whole.linkage, flat, collider.capsule_links[own]).rotations), normal)
+            back = apply(
+                inverse(forward_kinematics(whole.linkage, flat, collider.capsule_links[own]).rotations),
+                normal,
+            )
             capsules[own, :6] -= (excess[..., None] * back[:, None]).reshape(-1, 6)
+            # The forearm's cap would reach under the heel of the hand.
+            forearm = arm.wrist - arm.elbow
+            for capsule in np.flatnonzero(whole.of_kind("forearm", side=aim.side)):
+                ends = capsules[capsule, :6].reshape(2, 3)
+                beyond = ends @ unit(forearm) + 1.3 * capsules[capsule, RADIUS] - norm(forearm)
+                ends -= np.maximum(beyond, 0)[:, None] * unit(forearm)
     return whole.reshaped(whole.space, capsules)
 
 

@@ -11,7 +11,10 @@ class Reach:
     """Put a palm on a target, around whatever is in the way."""
 
     target: Target = declare(
-        "target", "Target", "Where the palm ends: an object's origin, a point, or the surface of a rendered mesh", advanced=False
+        "target",
+        "Target",
+        "Where the palm ends: an object's origin, a point, or the surface of a rendered mesh",
+        advanced=False,
     )
     hand: str = declare(
         "choice",
@@ -30,17 +33,27 @@ class Reach:
         needs=(("hand", "both"),),
     )
     orient: bool = declare(
-        "flag", "Match Rotation", "Turn the hand with the target object: fingers along its +Y, palm facing its -Z", False
+        "flag",
+        "Match Rotation",
+        "Turn the hand with the target object: fingers along its +Y, palm facing its -Z",
+        False,
     )
     arrival: float | None = declare(
-        "frame", "Arrival Frame", "The frame on which the palm arrives. Without it the reach takes its natural time", None
+        "frame",
+        "Arrival Frame",
+        "The frame on which the palm arrives. Without it the reach takes its natural time",
+        None,
     )
     hold: float = declare("seconds", "Hold", "Seconds to stay on the target", 0.0)
     go_back: bool = declare("flag", "Return", "Take the hand back afterwards", False)
-    relax: bool = declare("flag", "Relax", "Let an idle arm hang from a T- or A-pose, and straight fingers curl", True)
+    relax: bool = declare(
+        "flag", "Relax", "Let an idle arm hang from a T- or A-pose, and straight fingers curl", True
+    )
     look: bool = declare("flag", "Look at Target", "Turn the head to the target before the hand moves", True)
 
     def __post_init__(self) -> None:
         for target in (self.target, self.left_target):
             if self.orient and target and target.rotation is None:
-                raise InputError(f"orient needs a target with a rotation, and {target.name} is a point. Use an object.")
+                raise InputError(
+                    f"orient needs a target with a rotation, and {target.name} is a point. Use an object."
+                )

@@ -13,17 +13,22 @@ from ..body.collision import CLEAR, Collider, check_edge, check_state, interpola
 from ..body.space import Space
 from ..compiled import kernel, subroutine
 from ..geometry.bvh import TriangleTree
+from ..geometry.vectors import clamp
 
-STRIDE = 2.0  # the longest edge, in the space's distance
+STRIDE = 4.0  # the longest edge, in the space's distance
 SPOT_CHECK = 0.25  # the spacing of checks along a new edge
+# Each failure at a node beyond the first few adds to the divisor of its stride, up to a limit.
+_PATIENCE, _CAUTION, _MOST_CAUTION = 6, 0.25, 11.0
 
 # Columns of the node table, and values of its SIDE column.
-_PARENT, _SIDE, _PROVED = 0, 1, 2
+_PARENT, _SIDE, _PROVED, _FAILURES = 0, 1, 2, 3
 _START, _GOAL, _CUT = 0, 1, 2
 
 
 @subroutine
-def _nearest(nodes: Floats, table: Ints, count: int, side: int, q: Floats, weights: Floats) -> tuple[int, float]:
+def _nearest(
+    nodes: Floats, table: Ints, count: int, side: int, q: Floats, weights: Floats
+) -> tuple[int, float]:
     best, found = math.inf, -1
     for node in range(count):
         if table[node, _SIDE] == side:
@@ -49,7 +54,9 @@ def _looks_clear(collider: Collider, tree: TriangleTree, start: Floats, end: Flo
 
 
 @subroutine
-def _prove_branch(collider: Collider, tree: TriangleTree, nodes: Floats, table: Ints, count: int, node: int) -> bool:
+def _prove_branch(
+    collider: Collider, tree: TriangleTree, nodes: Floats, table: Ints, count: int, node: int
+) -> bool:
     """Prove the edges from a node to its root. On failure, cut off all that hangs on the bad edge."""
     while table[node, _PARENT] >= 0:
         parent = table[node, _PARENT]
@@ -86,11 +93,17 @@ def _grow(
         aim, joint = samples[index], -1
         node, distance = _nearest(nodes, table, count, side, aim, weights)
         while count < len(nodes):
-            step = min(distance, stride)
+            # A node that keeps failing is in a tight place, where only short steps lead anywhere.
+            step = min(
+                distance,
+                stride / (1.0 + clamp(_CAUTION * (table[node, _FAILURES] - _PATIENCE), 0.0, _MOST_CAUTION)),
+            )
             interpolate(nodes[node], aim, step / (distance + 1e-300), nodes[count])
             if not _looks_clear(collider, tree, nodes[node], nodes[count], step / spacing):
+                table[node, _FAILURES] += 1
                 break
             table[count, _PARENT], table[count, _SIDE], table[count, _PROVED] = node, side, 0
+            table[count, _FAILURES] = table[node, _FAILURES] // 2
             node, count, distance = count, count + 1, distance - step
             if joint < 0:  # one stride towards the sample; from here on the other tree runs to meet it
                 joint, aim, side = node, nodes[node], 1 - side
@@ -114,9 +127,9 @@ class Search:
         self._space = space
         self._count = 1 + len(goals)
         self._nodes = np.empty((self._count + capacity, len(start)))
-        self._table = np.empty((self._count + capacity, 3), np.int64)
-        self._nodes[0], self._table[0] = start, (-1, _START, 1)
-        self._nodes[1 : self._count], self._table[1 : self._count] = goals, (-1, _GOAL, 1)
+        self._table = np.empty((self._count + capacity, 4), np.int64)
+        self._nodes[0], self._table[0] = start, (-1, _START, 1, 0)
+        self._nodes[1 : self._count], self._table[1 : self._count] = goals, (-1, _GOAL, 1, 0)
 
     def grow(self, samples: Floats) -> Floats | None:
         """Grow towards (N, n) samples. Returns a clear polyline from the start to a goal, once there is one."""

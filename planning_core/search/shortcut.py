@@ -15,7 +15,9 @@ def resample(path: Floats, distances: Floats, wanted: Floats) -> Floats:
     return path[before] + (place - before)[:, None] * (path[before + 1] - path[before])
 
 
-def shorten(space: Space, path: Floats, groups: Sequence[Ints], rng: np.random.Generator, tries: int) -> Floats:
+def shorten(
+    space: Space, path: Floats, groups: Sequence[Ints], rng: np.random.Generator, tries: int
+) -> Floats:
     """Straighten random stretches of a clear polyline, wholly or in one group of coordinates at a time.
 
     Whole shortcuts alone would leave the search's wandering in every joint that does not collide.
@@ -24,7 +26,9 @@ def shorten(space: Space, path: Floats, groups: Sequence[Ints], rng: np.random.G
         if len(path) == 2:
             break
         distances = space.distances_along(path)
-        span = np.array([0, 1]) if attempt < len(groups) else np.sort(np.clip(rng.uniform(-0.15, 1.15, 2), 0, 1))
+        span = (
+            np.array([0, 1]) if attempt < len(groups) else np.sort(np.clip(rng.uniform(-0.15, 1.15, 2), 0, 1))
+        )
         first, last = span * distances[-1]
         inside = (distances > first) & (distances < last)
         if not inside.any():

@@ -17,7 +17,7 @@ _ROUNDNESS = 0.09  # weight of bending against length
 _LONGEST_STEP = 0.3
 _ITERATIONS = 22
 # Few control points give the calmest curve; more can follow the polyline through a tight place.
-_CONTROL_POINTS = (7, 12, 24)
+_CONTROL_POINTS = (10, 17, 28)
 
 
 class _Model(NamedTuple):
@@ -80,13 +80,17 @@ def _optimise(
         blocks = blocks.reshape(len(points) - 2, -1, len(free), len(free)).transpose(0, 2, 1, 3)
         hessian = jacobian.reshape(-1, size).T @ (stiffness @ jacobian).reshape(-1, size)
         cost = (qs[:, free] * joint_pull).sum() + (marks * mark_pull).sum() + penalty.costs.sum() / count
-        return _Model(cost, (inner_blend.T @ gradients).ravel(), fixed_hessian + hessian + blocks.reshape(size, size))
+        return _Model(
+            cost, (inner_blend.T @ gradients).ravel(), fixed_hessian + hessian + blocks.reshape(size, size)
+        )
 
     best = controls if space.passable(dense @ controls) else None
     now, damping = measure(controls), 0.3
     low, high = space.limits.low[free], space.limits.high[free]
-    for _ in range(_ITERATIONS):
+    for iteration in range(_ITERATIONS):
         yield progress
+        if best is None and iteration == len(controls):
+            break
         values, gradient = controls[1:-1, free], now.gradient.reshape(-1, len(free))
         loose = ~(((values <= low) & (gradient > 0)) | ((values >= high) & (gradient < 0))).ravel()
         system = now.hessian * np.outer(loose, loose) + damping * np.eye(size)
