@@ -44,7 +44,7 @@ def bone_channels(armature: bpy.types.Object, rig: Rig, poses: Pose) -> Iterator
             not bone.bone.use_connect
         )
         # Only the change is applied, since the evaluated pose also holds what constraints did.
-        axes = unit(bases[:, :3, :3].transpose(0, 2, 1)) * np.sign(bone.scale)[:, None]
+        axes = unit(bases[:, :3, :3].transpose(0, 2, 1)) * np.sign(np.array(bone.scale))[:, None]
         turns = to_quaternions(axes[0] @ axes.transpose(0, 2, 1))
 
         present = np.array(getattr(bone, rotation_property(bone)))[None]
@@ -95,17 +95,15 @@ def _rotation_values(bone: bpy.types.PoseBone, turns: Floats) -> Floats:
     quaternions = [present]
     for x, y, z, w in turns[1:].tolist():
         following = present @ Quaternion((w, x, y, z))
-        quaternions.append(following if following.dot(quaternions[-1]) >= 0 else -following)
+        quaternions.append(following if following.dot(quaternions[-1]) >= 0 else following * -1.0)
     if bone.rotation_mode == "QUATERNION":
-        return np.array([tuple(each) for each in quaternions])
+        return np.array([each[:] for each in quaternions])
     if bone.rotation_mode == "AXIS_ANGLE":
-        return _axis_angles(
-            np.array([tuple(each) for each in quaternions]), np.array(bone.rotation_axis_angle)
-        )
+        return _axis_angles(np.array([each[:] for each in quaternions]), np.array(bone.rotation_axis_angle))
     eulers = [bone.rotation_euler]
     for each in quaternions[1:]:
         eulers.append(each.to_euler(bone.rotation_mode, eulers[-1]))
-    return np.array([tuple(each) for each in eulers])
+    return np.array([each[:] for each in eulers])
 
 
 def _axis_angles(quaternions: Floats, first: Floats) -> Floats:

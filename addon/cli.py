@@ -74,9 +74,8 @@ def _run_job(path: Path) -> None:
     from . import jobs
 
     for number, task in enumerate(_with_bar(jobs.run(path))["tasks"], 1):
-        print(
-            f"{number}. {task['kind']}: frames {task['frames'][0]}-{task['frames'][1]}, planned in {task['seconds']:.2f} s"
-        )
+        first, last = task["frames"]
+        print(f"{number}. {task['kind']}: frames {first}-{last}, planned in {task['seconds']:.2f} s")
 
 
 def _run_demos(name: str, folder: Path) -> None:

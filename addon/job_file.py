@@ -31,7 +31,7 @@ def read_job(path: Path) -> Job:
     version = table.get("format", FORMAT)
     if version != FORMAT:
         raise InputError(
-            f"{path} has format {version!r}, and this Motionwright reads format {FORMAT}. Update Motionwright."
+            f"{path} has format {version!r}, and this version reads format {FORMAT}. Update Motionwright."
         )
     for key in table:
         if key not in _KEYS:

@@ -153,7 +153,7 @@ def _fill(
         frames = np.arange(math.floor(kept[-1].co.x) + 1 if kept else scene_start, start)
         samples = np.array([old.evaluate(frame) for frame in frames.tolist()])
         changes = np.diff(samples, prepend=kept[-1].co.y if kept else np.nan, append=np.nan) != 0
-        points = [tuple(key.co) for key in kept] + np.column_stack([frames, samples])[
+        points = [key.co[:] for key in kept] + np.column_stack([frames, samples])[
             changes[:-1] | changes[1:]
         ].tolist()
     coordinates = np.vstack(
@@ -194,7 +194,7 @@ def _remedy(armature: bpy.types.Object, rig: Rig, name: str) -> str:
     bone = armature.pose.bones[name]
     for owner in (bone, *bone.parent_recursive, *bone.children_recursive):
         if constraint := next((each for each in owner.constraints if each.enabled and each.influence), None):
-            return f'Turn off the constraint "{constraint.name}" on "{owner.name}", or use a rig without constraints.'
+            return f'Turn off the constraint "{constraint.name}" on "{owner.name}".'
     sizes = np.linalg.svd(rig.to_world[:3, :3], compute_uv=False)
     if sizes[0] > 1.001 * sizes[-1]:
         return "Give the armature the same scale on all three axes."

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
-import bpy
 import numpy as np
 from mathutils import Matrix
 
@@ -19,7 +18,7 @@ def fetch(collection: Any, attribute: str, width: int, dtype: type) -> Floats:
     return values
 
 
-def world_vertices(mesh: bpy.types.Mesh, matrix: Matrix) -> Floats:
+def world_vertices(mesh: Any, matrix: Matrix) -> Floats:
     """Return (V, 3) vertices in double precision, which keeps a set far from the origin exact."""
     if not len(mesh.vertices):
         return np.empty((0, 3))
@@ -30,7 +29,7 @@ def world_vertices(mesh: bpy.types.Mesh, matrix: Matrix) -> Floats:
     )
 
 
-def world_triangles(mesh: bpy.types.Mesh, matrix: Matrix) -> Floats:
+def world_triangles(mesh: Any, matrix: Matrix) -> Floats:
     """Return (T, 3, 3) triangles."""
     corners = fetch(mesh.loop_triangles, "loops", 3, np.int32)
     if not len(corners):

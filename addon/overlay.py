@@ -100,7 +100,7 @@ def _capsule_wires(ends: Floats, radii: Floats) -> Floats:
 
 def posed_capsule_lines(scene: bpy.types.Scene) -> list[Floats]:
     """Return the capsules' lines in world space, as the character stands now."""
-    armature = scene.objects.get(drawing.character)
+    armature: Any = scene.objects.get(drawing.character)
     lines = []
     for name, local in drawing.capsules.items() if armature and armature.pose else ():
         if bone := armature.pose.bones.get(name):
@@ -113,7 +113,7 @@ def _draw() -> None:
     import gpu
     from gpu_extras.batch import batch_for_shader
 
-    context = bpy.context
+    context: Any = bpy.context
     if not context.space_data.overlay.show_overlays:
         return
     settings = context.scene.motionwright
@@ -129,12 +129,11 @@ def _draw() -> None:
         if lines:
             gpu.state.depth_test_set(depth_test)
             shader.bind()
-            shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
+            shader.uniform_float("viewportSize", (context.region.width, context.region.height))
             shader.uniform_float("lineWidth", width)
             shader.uniform_float("color", colour)
-            batch_for_shader(
-                shader, "LINES", {"pos": np.concatenate(lines).reshape(-1, 3).astype(np.float32)}
-            ).draw(shader)
+            points: Any = np.concatenate(lines).reshape(-1, 3).astype(np.float32)
+            batch_for_shader(shader, "LINES", {"pos": points}).draw(shader)
     gpu.state.depth_test_set("NONE")
     gpu.state.blend_set("NONE")
 

@@ -85,8 +85,8 @@ def _make_task(request: Request, depsgraph: bpy.types.Depsgraph, world: World, f
             values[field.name] = (value - request.start_frame) / fps
             if not 0 < values[field.name] <= LONGEST_SECONDS:
                 raise InputError(
-                    f"{field.name} is frame {value}, but must come after the start at frame {request.start_frame}, "
-                    f"by at most {LONGEST_SECONDS} seconds."
+                    f"{field.name} is frame {value}, but must come after the start "
+                    f"at frame {request.start_frame}, by at most {LONGEST_SECONDS} seconds."
                 )
     return TASKS[request.kind](**values)
 

@@ -3,11 +3,11 @@
 from typing import Any
 
 import bpy
-from bpy import props
 
 from ..planning_core.errors import MotionwrightError
 from ..planning_core.fields import Field, fields_of
 from . import overlay, status
+from .registration import props, register_classes, unregister_classes
 from .request import LAST_FRAME, LONGEST_SECONDS, TASKS, armature_of, find_character
 
 FORMAT = 1
@@ -68,7 +68,7 @@ def field_value(holder: Any, field: Field) -> Any:
     return value
 
 
-def chosen_character(context: bpy.types.Context) -> bpy.types.Object | None:
+def chosen_character(context: Any) -> bpy.types.Object | None:
     """Return the sidebar's character, or else the selected one, or else the scene's only armature."""
     scene = context.scene
     if (chosen := scene.motionwright.character) and chosen.name in scene.objects:
@@ -132,16 +132,14 @@ class MotionwrightSettings(bpy.types.PropertyGroup):
     reach: props.PointerProperty(type=_TASK_SETTINGS["reach"])
 
 
-_register_classes, _unregister_classes = bpy.utils.register_classes_factory(
-    [*_TASK_SETTINGS.values(), MotionwrightSettings]
-)
+_CLASSES = [*_TASK_SETTINGS.values(), MotionwrightSettings]
 
 
 def register() -> None:
-    _register_classes()
-    bpy.types.Scene.motionwright = props.PointerProperty(type=MotionwrightSettings)
+    register_classes(_CLASSES)
+    bpy.types.Scene.motionwright = props.PointerProperty(type=MotionwrightSettings)  # type: ignore[attr-defined]
 
 
 def unregister() -> None:
-    del bpy.types.Scene.motionwright
-    _unregister_classes()
+    del bpy.types.Scene.motionwright  # type: ignore[attr-defined]
+    unregister_classes(_CLASSES)

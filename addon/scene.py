@@ -1,7 +1,7 @@
 """Which meshes of a scene count, and which of them belong to a character."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import bpy
 from mathutils import Matrix
@@ -12,7 +12,7 @@ class PlacedMesh(NamedTuple):
 
     owner: bpy.types.Object  # the object in the scene that puts it there
     is_instance: bool
-    mesh: bpy.types.Mesh
+    mesh: Any  # a Mesh
     to_world: Matrix
 
 

@@ -32,14 +32,14 @@ def main() -> None:
     build_set()
     # The triangles go where they cost most: on the shelf and the things that the hand passes.
     for name, levels in (
-        ("Shelf", 5),
-        ("Books", 3),
+        ("Shelf", 4),
+        ("Books", 4),
         ("Bottle", 3),
         ("Jar", 3),
         ("Cup", 3),
-        ("Vase", 2),
-        ("Pot", 2),
-        ("Crate", 4),
+        ("Vase", 3),
+        ("Pot", 3),
+        ("Crate", 5),
     ):
         modifier = bpy.data.objects[name].modifiers.new("Dense", "SUBSURF")
         modifier.subdivision_type, modifier.levels = "SIMPLE", levels

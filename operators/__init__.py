@@ -2,12 +2,11 @@
 
 import bpy
 
+from ..addon.registration import register_classes, unregister_classes
 from .add import MOTIONWRIGHT_OT_add_mannequin, MOTIONWRIGHT_OT_add_target, draw_add_menu
 from .plan import TASK_OPERATORS, draw_object_menu
 
-_register_classes, _unregister_classes = bpy.utils.register_classes_factory(
-    [MOTIONWRIGHT_OT_add_mannequin, MOTIONWRIGHT_OT_add_target, *TASK_OPERATORS]
-)
+_CLASSES = [MOTIONWRIGHT_OT_add_mannequin, MOTIONWRIGHT_OT_add_target, *TASK_OPERATORS]
 # Operator search lists only what is in a menu.
 _MENU_ENTRIES = [
     (bpy.types.VIEW3D_MT_add, draw_add_menu),
@@ -16,7 +15,7 @@ _MENU_ENTRIES = [
 
 
 def register() -> None:
-    _register_classes()
+    register_classes(_CLASSES)
     for menu, draw in _MENU_ENTRIES:
         menu.append(draw)
 
@@ -24,4 +23,4 @@ def register() -> None:
 def unregister() -> None:
     for menu, draw in _MENU_ENTRIES:
         menu.remove(draw)
-    _unregister_classes()
+    unregister_classes(_CLASSES)

@@ -3,9 +3,9 @@
 from typing import Any
 
 import bpy
-from bpy import props
 
 from ..addon.api import add_mannequin
+from ..addon.registration import props
 
 
 class MOTIONWRIGHT_OT_add_mannequin(bpy.types.Operator):
@@ -17,8 +17,8 @@ class MOTIONWRIGHT_OT_add_mannequin(bpy.types.Operator):
 
     height: props.FloatProperty(name="Height", default=1.8, min=0.01, max=1000, soft_max=3, unit="LENGTH")
 
-    def execute(self, context: bpy.types.Context) -> set[Any]:
-        add_mannequin(height=max(self.height, 0.01), location=context.scene.cursor.location)
+    def execute(self, context: Any) -> set[Any]:
+        add_mannequin(height=max(self.height, 0.01), location=context.scene.cursor.location[:])
         return {"FINISHED"}
 
 
@@ -29,7 +29,7 @@ class MOTIONWRIGHT_OT_add_target(bpy.types.Operator):
     bl_label = "Add Target"
     bl_options = {"REGISTER", "UNDO"}
 
-    def execute(self, context: bpy.types.Context) -> set[Any]:
+    def execute(self, context: Any) -> set[Any]:
         target = bpy.data.objects.new("Target", None)
         target.empty_display_type, target.empty_display_size = "ARROWS", 0.1
         target.location = context.scene.cursor.location

@@ -4,12 +4,12 @@ import time
 from typing import Any
 
 import bpy
-from bpy import props
 
 from ..addon import status
 from ..addon.field_widgets import draw_fields
 from ..addon.launch import launch
 from ..addon.properties import applies, chosen_character, field_value, seed_property, task_properties
+from ..addon.registration import props
 from ..addon.request import TASKS, Request, make_request
 from ..addon.result import Result
 from ..addon.scene import is_part_of
@@ -93,7 +93,7 @@ class PlanOperator(bpy.types.Operator):
         given = {field.name: field_value(own, field) for field in fields if applies(own, field)}
         return make_request(context.scene, self.kind, own.character or None, given, seed=own.seed)
 
-    def _fill_in(self, context: bpy.types.Context, character: bpy.types.Object | None) -> None:
+    def _fill_in(self, context: Any, character: bpy.types.Object | None) -> None:
         """Take what the caller left out from the sidebar, and a missing target from the selection."""
         own, settings = self.properties, context.scene.motionwright
         sidebar = getattr(settings, self.kind)

@@ -1,9 +1,14 @@
 """Sidebar panels: they only draw."""
 
-import bpy
-
+from ..addon.registration import register_classes, unregister_classes
 from .sidebar import MOTIONWRIGHT_PT_overlay, MOTIONWRIGHT_PT_reach, MOTIONWRIGHT_PT_reach_options
 
-register, unregister = bpy.utils.register_classes_factory(
-    [MOTIONWRIGHT_PT_reach, MOTIONWRIGHT_PT_reach_options, MOTIONWRIGHT_PT_overlay]
-)
+_CLASSES = [MOTIONWRIGHT_PT_reach, MOTIONWRIGHT_PT_reach_options, MOTIONWRIGHT_PT_overlay]
+
+
+def register() -> None:
+    register_classes(_CLASSES)
+
+
+def unregister() -> None:
+    unregister_classes(_CLASSES)

@@ -1,6 +1,7 @@
 """The Motionwright tab of the 3D viewport's sidebar."""
 
 import textwrap
+from typing import Any
 
 import bpy
 
@@ -24,7 +25,7 @@ class SidebarPanel(bpy.types.Panel):
 class MOTIONWRIGHT_PT_reach(SidebarPanel):
     bl_label = "Reach"
 
-    def draw(self, context: bpy.types.Context) -> None:
+    def draw(self, context: Any) -> None:
         layout, settings, character = self.form(), context.scene.motionwright, chosen_character(context)
         row = layout.row(align=True)
         row.prop(settings, "character", placeholder=character.name if character else "", translate=False)
@@ -46,7 +47,7 @@ class MOTIONWRIGHT_PT_reach_options(SidebarPanel):
     bl_parent_id = "MOTIONWRIGHT_PT_reach"
     bl_options = {"DEFAULT_CLOSED"}
 
-    def draw(self, context: bpy.types.Context) -> None:
+    def draw(self, context: Any) -> None:
         draw_fields(self.form(), context.scene.motionwright.reach, "reach", True, context.scene)
         self.layout.prop(context.scene.motionwright, "seed")
 
@@ -54,7 +55,7 @@ class MOTIONWRIGHT_PT_reach_options(SidebarPanel):
 class MOTIONWRIGHT_PT_overlay(SidebarPanel):
     bl_label = "Overlay"
 
-    def draw(self, context: bpy.types.Context) -> None:
+    def draw(self, context: Any) -> None:
         self.layout.prop(context.scene.motionwright, "show_path")
         self.layout.prop(context.scene.motionwright, "show_capsules")
 
@@ -66,7 +67,7 @@ def _draw_outcome(layout: bpy.types.UILayout, context: bpy.types.Context) -> Non
     pixels = context.region.width / (context.preferences.system.ui_scale or 1) - _MARGIN_PIXELS
     column = layout.box().column(align=True)
     column.scale_y = 0.85
-    icon = "ERROR" if status.current.failed else "INFO"
+    icon: Any = "ERROR" if status.current.failed else "INFO"
     for index, line in enumerate(
         textwrap.wrap(status.current.message, max(int(pixels / _PIXELS_PER_LETTER), 12))
     ):

@@ -27,4 +27,4 @@ def kernel(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """Compile a function for kernels to call. Called from Python, it runs as plain Python."""
-    return cast("Function", numba.extending.register_jitable(**_OPTIONS)(function))
+    return cast("Function", numba.extending.register_jitable(no_cfunc_wrapper=True, **_OPTIONS)(function))

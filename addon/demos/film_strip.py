@@ -2,6 +2,7 @@
 
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import bpy
 import numpy as np
@@ -17,11 +18,12 @@ _BEARINGS = (-100, -150)
 def render_film_strip(character: bpy.types.Object, frames: list[int], path: Path) -> Steps[None]:
     """Changes the scene's camera and render settings, so save the scene first."""
     scene = bpy.context.scene
-    render = scene.render
+    render: Any = scene.render
     # Cycles needs no graphics driver, which a server or a fresh machine may lack.
     render.engine, render.use_persistent_data = "CYCLES", True
-    scene.cycles.samples, scene.cycles.max_bounces, scene.cycles.use_denoising = 24, 2, False
+    scene.cycles.samples, scene.cycles.max_bounces, scene.cycles.use_denoising = 10, 2, False
     render.resolution_x, render.resolution_y, render.resolution_percentage = _WIDTH, _HEIGHT, 100
+    scene.cycles.use_light_tree = False
     scene.camera.data.lens = 90
     focus = character.location.copy()
     focus.y, focus.z = focus.y - 0.25, focus.z + 0.95
@@ -35,10 +37,10 @@ def render_film_strip(character: bpy.types.Object, frames: list[int], path: Path
                 aim_camera(scene.camera, focus, bearing, 5.6)
                 with quiet():
                     bpy.ops.render.render(write_still=True)
-                tile = bpy.data.images.load(render.filepath)
+                tile: Any = bpy.data.images.load(render.filepath)
                 sheet[row, :, column] = np.reshape(tile.pixels[:], (_HEIGHT, _WIDTH, 4))
                 bpy.data.images.remove(tile)
-    picture = bpy.data.images.new("Film strip", _WIDTH * len(frames), _HEIGHT * len(_BEARINGS))
+    picture: Any = bpy.data.images.new("Film strip", _WIDTH * len(frames), _HEIGHT * len(_BEARINGS))
     picture.pixels.foreach_set(sheet.ravel())
     picture.filepath_raw, picture.file_format = str(path.absolute()), "PNG"
     picture.save()

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import product
+from typing import Any
 
 import bpy
 import numpy as np
@@ -89,15 +90,15 @@ def add_studio() -> None:
     scene.world = bpy.data.worlds.new("Studio")
     background = next(node for node in versions.use_nodes(scene.world).nodes if node.type == "BACKGROUND")
     background.inputs["Color"].default_value = (0.75, 0.77, 0.82, 1)
-    light = bpy.data.lights.new("Sun", "SUN")
+    light: Any = bpy.data.lights.new("Sun", "SUN")
     light.energy, light.angle = 2.0, 0.3
-    add_object("Sun", light).rotation_euler = np.radians((50, 0, -140))
-    scene.view_settings.view_transform = "Standard"
+    add_object("Sun", light).rotation_euler = np.radians((50, 0, -140)).tolist()
+    scene.view_settings.view_transform = "Standard"  # type: ignore[assignment]
     scene.camera = add_object("Camera", bpy.data.cameras.new("Camera"))
     aim_camera(scene.camera, Vector((0, -0.25, 0.95)), -125, 5.5)
 
 
 def aim_camera(camera: bpy.types.Object, focus: Vector, bearing: float, distance: float) -> None:
     """Look slightly down on a point, from a bearing in degrees: 0 is from -Y, and 90 from +X."""
-    camera.rotation_euler = np.radians((80, 0, bearing))
+    camera.rotation_euler = np.radians((80, 0, bearing)).tolist()
     camera.location = focus + camera.rotation_euler.to_matrix() @ Vector((0, 0, distance))

@@ -30,7 +30,6 @@ def add_mannequin(
     figure = build_figure()
     scale = height / HEIGHT
     scene, view_layer = bpy.context.scene, bpy.context.view_layer
-    assert scene is not None and view_layer is not None
     collection = bpy.context.collection or scene.collection
     if bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")

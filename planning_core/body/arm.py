@@ -119,6 +119,8 @@ class Arm:
         wrist = add_twist(limb.end, self.wrist, 1.0)
         self.hand_link = links[limb.end] = builder.add(wrist, self.wrist, drives(co.FLEX, self._wrist_axes))
 
+    def add_fingers(self, builder: LinkageBuilder, links: dict[int, int]) -> None:
+        skeleton, pose = self.body.skeleton, self.pose
         hand, turns = self.body.hands[self.side], to_vectors(pose.local_rotations(skeleton))
         for finger in hand.fingers:
             link = self.hand_link
@@ -148,7 +150,7 @@ class Arm:
         return np.concatenate([swing @ self._swing_axes.T, OUTWARD[self.side] * twist[..., None]], axis=-1)
 
     def elbow_directions(self, chests: Floats, lines: Floats, swivels: Floats) -> Floats:
-        """Return where the elbow points, for chest link rotations, unit shoulder-to-hand lines and swivels."""
+        """Return where the elbow points, given chest link rotations and unit shoulder-to-hand lines."""
         axes = chests @ self.axes
         local = apply(inverse(axes), lines)
         low = low_elbow(local)

@@ -10,6 +10,7 @@ from ..geometry.bvh import TriangleTree, nearest_triangle
 from ..geometry.distances import FAR, segment_to_triangle
 from ..geometry.vectors import Vector, along, dot, load, minus, times
 from .collision import RADIUS, Collider, pair_distance, place_capsules
+from .linkage import carried, place_links
 
 NUDGE = 1e-5  # of a coordinate, for finite differences
 _PIERCED = 8.0  # the extra cost of a capsule whose very axis passes through a surface
@@ -50,7 +51,7 @@ def _penalise(
     result: Quadratic,
 ) -> None:
     ends, capsules, q = collider.ends[0], collider.capsules, collider.between
-    count = len(capsules)
+    count, links = len(capsules), collider.capsule_links
     for state in range(len(qs)):
         place_capsules(collider, qs[state], ends)
         have_nudged = False
@@ -94,13 +95,16 @@ def _penalise(
                     for index in range(len(q)):
                         q[index] = qs[state, index]
                     q[free[slot]] += NUDGE
-                    place_capsules(collider, q, nudged[slot])
+                    place_links(collider.linkage, q, nudged[slot])
                 have_nudged = True
             apart = minus(_point(ends, first, s), other)
             direction = times(apart, 1.0 / (distance * NUDGE))
             for slot in range(len(free)):
-                moved = _point(nudged[slot], second, t) if second >= 0 else other
-                slopes[slot] = dot(minus(minus(_point(nudged[slot], first, s), moved), apart), direction)
+                moved = other
+                if second >= 0:
+                    moved = carried(nudged[slot], links[second], _point(capsules, second, t))
+                own = carried(nudged[slot], links[first], _point(capsules, first, s))
+                slopes[slot] = dot(minus(minus(own, moved), apart), direction)
             for row in range(len(free)):
                 result.gradients[state, row] -= push * slopes[row]
                 for column in range(len(free)):
@@ -114,6 +118,6 @@ def clearance_penalty(
     free = np.array(() if free is None else free, np.int64)
     count, size = len(qs), len(free)
     result = Quadratic(np.zeros(count), np.zeros((count, size)), np.zeros((count, size, size)))
-    nudged = np.empty((size, len(collider.capsules), 6))
+    nudged = np.empty((size, *collider.frames.shape))
     _penalise(collider, tree, margins, np.ascontiguousarray(qs, float), free, nudged, np.empty(size), result)
     return result

@@ -215,7 +215,7 @@ def _check_step(
         distance = sweep[capsule, _MEASURED] - _travel(sweep, after, capsule)
         if distance < needed:
             a, b = load(after, capsule, 0), load(after, capsule, 3)
-            distance = nearest_triangle(tree, a, b, needed + travel, radius)[0]
+            distance = nearest_triangle(tree, a, b, needed + 2.0 * travel, radius)[0]
             if distance < radius:
                 return capsule, True
             store(sweep, capsule, 0, a)
@@ -242,11 +242,14 @@ def _check_step(
 
 
 @subroutine
-def check_edge(collider: Collider, tree: TriangleTree, start: Floats, end: Floats) -> tuple[int, float]:
+def check_edge(
+    collider: Collider, tree: TriangleTree, start: Floats, end: Floats, continues: bool
+) -> tuple[int, float]:
     """Prove the straight edge between two configurations clear, however thin the obstacles.
 
     Steps grow while the clearance at their ends rules out contact between them, and shrink where it
     does not. Returns CLEAR or what is in the way, and the fraction of the edge at which it is.
+    An edge that `continues` the one checked just before reuses the distances measured there.
     """
     sweep, before, after = collider.sweep, collider.ends[0], collider.ends[1]
     _bound_curvature(collider, start, end)
@@ -254,7 +257,7 @@ def check_edge(collider: Collider, tree: TriangleTree, start: Floats, end: Float
     turning = 0.0
     for index in range(len(start)):
         turning += (end[index] - start[index]) ** 2
-    for capsule in range(len(before)):
+    for capsule in range(0 if continues else len(before)):
         for column in range(_AFTER):
             sweep[capsule, column] = 0.0
     done, step = 0.0, 0.25 / (math.sqrt(turning) + 1e-12)
@@ -283,7 +286,7 @@ def _check_states(collider: Collider, tree: TriangleTree, qs: Floats, verdicts: 
 @kernel
 def _check_path(collider: Collider, tree: TriangleTree, qs: Floats) -> tuple[int, float]:
     for index in range(len(qs) - 1):
-        verdict, fraction = check_edge(collider, tree, qs[index], qs[index + 1])
+        verdict, fraction = check_edge(collider, tree, qs[index], qs[index + 1], index > 0)
         if verdict != CLEAR:
             return verdict, index + fraction
     return CLEAR, len(qs) - 1.0

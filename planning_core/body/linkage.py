@@ -242,6 +242,10 @@ class Frames(NamedTuple):
 def forward_kinematics(linkage: Linkage, qs: Floats, links: Sequence[int] | Ints | None = None) -> Frames:
     """Place the given links, or all, for (..., n) configurations."""
     chosen = np.arange(len(linkage.links)) if links is None else np.array(links, np.int64)
+    # Later links, such as fingers, cannot move earlier ones.
+    matter = (linkage.links[:, MASS] > 0) | (linkage.wiring[:, PARENT] == SOLVED)
+    count = max(chosen.max(), np.flatnonzero(matter).max(initial=0)) + 1
+    linkage = linkage._replace(wiring=linkage.wiring[:count], links=linkage.links[:count])
     flat = np.ascontiguousarray(qs, float).reshape(-1, qs.shape[-1])
     frames, centres = np.empty((len(flat), len(chosen), 7)), np.empty((len(flat), 3))
     _place_all(linkage, flat, chosen, np.empty((len(linkage.links), 7)), frames, centres)

@@ -52,6 +52,8 @@ class WholeBody:
         for arm in self.arms:
             arm.add_links(self._builder, chest, links)
             self.start[co.ARMS[arm.side]] = arm.start
+        for arm in self.arms:
+            arm.add_fingers(self._builder, links)
         self._links: Ints = body.skeleton.inherit(links, ground)
         self._origins = np.array(self._builder.origins)
         masses = [

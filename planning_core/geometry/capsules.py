@@ -115,10 +115,10 @@ def _greedy_cover(covers: Floats, most: int) -> Ints | None:
     """Choose at most `most` rows of a boolean matrix that together cover every column."""
     covers = covers.astype(np.float32)
     wanted = 1 / np.sqrt(covers.sum(0) + 1)  # points that few candidates cover count for more
-    chosen = []
+    chosen: list[int] = []
     while wanted.any():
         if len(chosen) == most:
             return None
-        chosen.append((covers @ wanted).argmax())
+        chosen.append(int((covers @ wanted).argmax()))
         wanted *= 1 - covers[chosen[-1]]
     return np.array(chosen)

@@ -89,7 +89,8 @@ def check_start(body: Body, world: World, pose: Pose) -> dict[int, float]:
         if found.depth > body.scale * (_RESTING_SOLE_DEPTH if part.kind == "foot" else _RESTING_DEPTH):
             how = "passes through" if np.isinf(found.depth) else f"is {spell_length(found.depth)} inside"
             raise PlanningError(
-                f'The starting pose is in collision: the {part}, or what it carries, {how} "{found.obstacle}". '
+                f"The starting pose is in collision: the {part}, or what it carries, {how} "
+                f'"{found.obstacle}". '
                 "Move or pose the character clear of it, or hide it from renders.",
                 "start",
                 found.obstacle,

@@ -84,7 +84,7 @@ def _refuse_buried(whole: WholeBody, target: Target) -> str | None:
     solid = world.encloser(target.position, whole.arms[0].shoulder)
     if solid and world.nearest(target.position, target.position, _SLIGHTLY_INSIDE * scale).triangles[0] < 0:
         raise PlanningError(
-            f'The target {target.name} is buried inside "{solid}". Move it out, or make "{solid}" the target.',
+            f'The target {target.name} is buried inside "{solid}". Move it out, or make that the target.',
             "target",
             solid,
             target.position,

@@ -119,7 +119,7 @@ class Comfort:
 
     @staticmethod
     def _roaming(aim: Aim, chosen: Ints, offsets: Floats) -> Floats:
-        """Return the part of a miss that is none: a short way along a surface that may be touched anywhere."""
+        """Return the part of a miss that is none: a short way along a surface that is the target."""
         return (
             reject(offsets, aim.normals[chosen, None])
             if aim.roams and aim.normals is not None

@@ -59,10 +59,10 @@ class Diagnosis:
         if in_world or (len(blocked) and closest is None):
             row = (in_world or list(blocked))[0]
             cause, blocker, point = self._whole.explain(space, onward[row], verdicts[row])
-            message = f"No posture reaches the target: {cause}{near}. Make room there, or move the character or the target."
+            message = f"No posture reaches the target: {cause}{near}. Make room, or move the target."
             self._failures.append(PlanningError(message, "posture", blocker, point, closest))
         elif self._task.orient and (closest or 0) < 0.03 * self._whole.body.scale:
-            message = f"The wrist cannot turn to the target's rotation{near}. Turn the target, or do not match its rotation."
+            message = f"The wrist cannot turn to the target's rotation{near}. Turn the target."
             self._failures.append(
                 PlanningError(message, "posture", None, self._task.target.position, closest)
             )
@@ -82,7 +82,8 @@ class Diagnosis:
         cause, blocker, point = "the way is too tight for a smooth movement", None, self._task.target.position
         if verdict != CLEAR:
             cause, blocker, point = whole.explain(space, nearest + fraction * (goal - nearest), verdict)
-        message = f"No path to the target: {cause}; closest {spell_length(closest)}. Make room there, or try another seed."
+        near = spell_length(closest)
+        message = f"No path to the target: {cause}; closest {near}. Make room, or try another seed."
         self._failures.append(PlanningError(message, "path", blocker, point, closest))
 
     def skin_fault(self, fault: Intrusion) -> None:

@@ -4,6 +4,7 @@ Posture control proposes trunks, analytic IK searches each arm's swivel on them,
 then settles the most promising into the least discomfort that clearance allows.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -49,7 +50,7 @@ def find_goals(
     unobstructed = qs[0].copy()
     yield progress
     pending = [whole.of_kind(*ARM_PARTS, side=side) for side in range(2)]
-    proposals = [
+    proposals: list[tuple[Arm, Callable[..., tuple[Floats, Floats]]]] = [
         (whole.arms[aim.side], partial(_reaching_arms, aim=aim, chosen=chosen))
         for aim, chosen in zip(comfort.aims, options.T, strict=True)
     ]
@@ -99,7 +100,7 @@ def _overlap(comfort: Comfort, space: Space, qs: Floats) -> Floats:
 def _propose_trunks(
     comfort: Comfort, space: Space, rng: np.random.Generator, variety: float
 ) -> tuple[Floats, Ints]:
-    """Blend from home towards key postures for the aims' direction; keep those that bring the aims in range."""
+    """Blend from home towards key postures for the aims' direction; keep those that get in range."""
     whole, count = comfort.whole, _TRUNKS_TRIED
     options = np.zeros((count, len(comfort.aims)), int)
     if not comfort.aims:

@@ -134,7 +134,7 @@ def connect(
                 samples = sample_postures(whole, sides, start, goals, rng, min(used / 40, 1.0))
             path = search.grow(samples)
             if path is not None:
-                paths.append(shorten(space, path, _GROUPS, rng, tries=16))
+                paths.append(shorten(space, path, _GROUPS[:4], rng, tries=6))
                 search, used = Search(space, start, goals), 0
             if len(paths) == _ALTERNATIVES or (paths and budget > 8):
                 break
@@ -153,7 +153,7 @@ def connect(
 
     free = np.setdiff1d(np.flatnonzero(space.limits.high > space.limits.low), co.RELAX)
     for path in paths:
-        shortened = shorten(space, path, _GROUPS, rng, tries=24)
+        shortened = shorten(space, path, _GROUPS, rng, tries=16)
         curve = yield from smooth(
             space, whole.margins(space.collider, 70, 400), shortened, free, landmarks, progress
         )

@@ -116,8 +116,8 @@ def _perform(
         outward = timed
     else:
         raise PlanningError(
-            f"The arrival is too soon for a human movement: this reach needs {stroke.fewest_frames(frames)} frames "
-            f"and has {frames}. Choose a later arrival, or none.",
+            f"The arrival is too soon for a human movement: this reach needs "
+            f"{stroke.fewest_frames(frames)} frames and has {frames}. Choose a later arrival, or none.",
             "timing",
         )
     pieces = {

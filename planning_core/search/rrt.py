@@ -60,7 +60,10 @@ def _prove_branch(
     """Prove the edges from a node to its root. On failure, cut off all that hangs on the bad edge."""
     while table[node, _PARENT] >= 0:
         parent = table[node, _PARENT]
-        if not table[node, _PROVED] and check_edge(collider, tree, nodes[parent], nodes[node])[0] != CLEAR:
+        if (
+            not table[node, _PROVED]
+            and check_edge(collider, tree, nodes[parent], nodes[node], False)[0] != CLEAR
+        ):
             table[node, _SIDE] = _CUT
             for later in range(node + 1, count):
                 if table[table[later, _PARENT], _SIDE] == _CUT:
@@ -132,7 +135,7 @@ class Search:
         self._nodes[1 : self._count], self._table[1 : self._count] = goals, (-1, _GOAL, 1, 0)
 
     def grow(self, samples: Floats) -> Floats | None:
-        """Grow towards (N, n) samples. Returns a clear polyline from the start to a goal, once there is one."""
+        """Grow towards (N, n) samples. Returns a clear polyline from start to goal, once there is one."""
         space = self._space
         self._count, from_start, from_goal = _grow(
             space.collider,

@@ -7,6 +7,8 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..body.space import Space
 
+_SPOTS = np.array([0.2, 0.5, 0.7, 0.88])
+
 
 def resample(path: Floats, distances: Floats, wanted: Floats) -> Floats:
     """Return the configurations at some distances along a polyline whose corners are at `distances`."""
@@ -36,11 +38,13 @@ def shorten(
         stations = np.concatenate([[first], distances[inside], [last]])
         stretch = resample(path, distances, stations)
         if attempt < len(groups) or attempt % 2:
-            group = groups[attempt if attempt < len(groups) else rng.integers(len(groups))]
+            group = groups[attempt if attempt < len(groups) else int(rng.integers(len(groups)))]
             line = resample(stretch[[0, -1]], stations[[0, -1]], stations)
             stretch[:, group] = line[:, group]
         else:
             stretch = stretch[[0, -1]]
-        if space.passable(stretch):
+        # Most failures show in a few spot checks, which cost far less than a proof.
+        spots = resample(stretch, np.linspace(0, 1, len(stretch)), _SPOTS)
+        if space.valid(spots).all() and space.passable(stretch):
             path = np.vstack([path[distances < first], stretch, path[distances > last]])
     return path

@@ -57,8 +57,8 @@ def _optimise(
     progress: Progress,
 ) -> Steps[Floats | None]:
     """Return the cheapest clear control points that Levenberg-Marquardt passes through."""
-    count = 2 * len(controls) + 12
-    blend, dense = shapes(np.linspace(0, 1, count)), shapes(np.linspace(0, 1, 3 * count))
+    count = 2 * len(controls) + 8
+    blend, dense = shapes(np.linspace(0, 1, count)), shapes(np.linspace(0, 1, 2 * count))
     inner_blend, size = blend[:, 1:-1], (len(controls) - 2) * len(free)
     # x' stiffness x approximates the integral of speed² plus weighted acceleration², for samples x.
     speed, bending = np.diff(np.eye(count), axis=0), np.diff(np.eye(count), 2, axis=0)
@@ -106,7 +106,7 @@ def _optimise(
             if damping > 3000:
                 break
             continue
-        settled = tried.cost > 0.99 * now.cost and damping < 2
+        settled = tried.cost > 0.985 * now.cost and (damping < 2 or iteration > 6)
         controls, now, damping = trial, tried, 0.4 * damping
         best = controls if clear else None
         if settled and clear:
