@@ -6,7 +6,6 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..planning_core.body.anatomy import SIDES
 from ..planning_core.errors import InputError, PlanningError
 from ..planning_core.fields import Target, fields_of
 from ..planning_core.geometry.rotations import basis
@@ -60,15 +59,13 @@ def carry_out(request: Request) -> Steps[Result]:
         ):
             raise InputError(f'"{armature.name}" changed while it was being planned. Plan again.')
     action = write_motion(scene, armature, rig, motion, request.start_frame, request.kind.title())
-    sides = [contact.part.side for contact in motion.contacts if contact.part.kind == "hand"]
-    paths = [rig.body.palm(motion.poses, side) for side in sides]
-    overlay.show_paths(paths)
+    overlay.show_paths(list(motion.traces.values()))
     start, arrival = request.start_frame, motion.phases[0].last
     return Result(
         action=action,
         frames=(start, start + len(motion) - 1),
         phases={phase.label: (start + phase.first, start + phase.last) for phase in motion.phases},
-        palms={SIDES[side]: tuple(path[arrival].tolist()) for side, path in zip(sides, paths, strict=True)},
+        palms={name: tuple(path[arrival].tolist()) for name, path in motion.traces.items()},
         seconds=time.perf_counter() - began,
     )
 

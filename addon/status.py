@@ -23,16 +23,18 @@ def show_progress(progress: Progress | None) -> None:
         workspace.status_text_set(
             progress and f"Motionwright: {progress.stage}, {progress.fraction:.0%}. Esc cancels."
         )
-    _redraw()
+    _redraw("UI")
 
 
 def conclude(message: str, failed: bool) -> None:
     current.message, current.failed = message, failed
-    _redraw()
+    _redraw("UI", "WINDOW")
 
 
-def _redraw() -> None:
+def _redraw(*region_types: str) -> None:
+    """Redrawing a heavy viewport takes longer than planning, so progress redraws only the sidebar."""
     for window in bpy.context.window_manager.windows:
         for area in window.screen.areas:
-            if area.type == "VIEW_3D":
-                area.tag_redraw()
+            for region in area.regions if area.type == "VIEW_3D" else ():
+                if region.type in region_types:
+                    region.tag_redraw()

@@ -11,6 +11,7 @@ _CLASSES = [MOTIONWRIGHT_OT_add_mannequin, MOTIONWRIGHT_OT_add_target, *TASK_OPE
 _MENU_ENTRIES = [
     (bpy.types.VIEW3D_MT_add, draw_add_menu),
     (bpy.types.VIEW3D_MT_object_animation, draw_object_menu),
+    (bpy.types.VIEW3D_MT_pose, draw_object_menu),
 ]
 
 

@@ -36,7 +36,7 @@ class MOTIONWRIGHT_PT_reach(SidebarPanel):
         button.scale_y = 1.5
         if progress := status.current.progress:
             button.progress(factor=progress.fraction, text=progress.stage)
-            layout.label(text="Esc cancels", icon="EVENT_ESC")
+            layout.label(text="Esc cancels")
         else:
             button.operator("motionwright.reach", text="Plan", icon="PLAY")
             _draw_outcome(layout, context)

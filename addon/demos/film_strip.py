@@ -12,7 +12,7 @@ from ..files import quiet
 from .sets import aim_camera
 
 _WIDTH, _HEIGHT = 260, 380
-_BEARINGS = (-100, -150)
+_BEARINGS = (-108, -148)
 
 
 def render_film_strip(character: bpy.types.Object, frames: list[int], path: Path) -> Steps[None]:
@@ -21,9 +21,9 @@ def render_film_strip(character: bpy.types.Object, frames: list[int], path: Path
     render: Any = scene.render
     # Cycles needs no graphics driver, which a server or a fresh machine may lack.
     render.engine, render.use_persistent_data = "CYCLES", True
-    scene.cycles.samples, scene.cycles.max_bounces, scene.cycles.use_denoising = 10, 2, False
+    scene.cycles.samples, scene.cycles.max_bounces, scene.cycles.use_denoising = 6, 1, True
     render.resolution_x, render.resolution_y, render.resolution_percentage = _WIDTH, _HEIGHT, 100
-    scene.cycles.use_light_tree = False
+    scene.cycles.denoising_prefilter, scene.cycles.denoising_quality = "NONE", "FAST"
     scene.camera.data.lens = 90
     focus = character.location.copy()
     focus.y, focus.z = focus.y - 0.25, focus.z + 0.95

@@ -15,7 +15,11 @@ def build_set() -> bpy.types.Object:
     """Stand the mannequin before a cluttered shelf, with an Empty named Target deep in a cubby."""
     add_studio()
     boards = [0.08, 0.46, 0.82, 1.16, 1.5, 1.84]
-    add_boxes("Shelf", shelf_boxes([-0.44, 0.0, 0.44], boards, front=-0.42, depth=0.34), (0.3, 0.17, 0.09))
+    boxes = shelf_boxes([-0.44, 0.0, 0.44], boards, front=-0.42, depth=0.34)
+    # The side that faces the camera is two posts, so that the hand stays in view.
+    (left, rear, floor), (right, front, top) = boxes.pop(len(boards))
+    boxes += [((left, y, floor), (right, y + 0.02, top)) for y in (rear, front - 0.02)]
+    add_boxes("Shelf", boxes, (0.36, 0.2, 0.1))
     add_vessel("Bottle", (-0.37, -0.5, 1.171), _BOTTLE, (0.05, 0.3, 0.12))
     add_vessel("Jar", (-0.08, -0.49, 1.171), _JAR, (0.75, 0.5, 0.08))
     add_vessel("Cup", (-0.19, -0.7, 1.171), _CUP, (0.75, 0.08, 0.06))

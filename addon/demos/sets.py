@@ -85,15 +85,15 @@ def shelf_boxes(
 
 def add_studio() -> None:
     """Add a floor, daylight and a camera that looks at whoever stands at the origin."""
-    scene = bpy.context.scene
+    scene: Any = bpy.context.scene
     add_boxes("Floor", [((-30, -30, -0.1), (30, 30, 0))], (0.62, 0.63, 0.66))
     scene.world = bpy.data.worlds.new("Studio")
     background = next(node for node in versions.use_nodes(scene.world).nodes if node.type == "BACKGROUND")
     background.inputs["Color"].default_value = (0.75, 0.77, 0.82, 1)
     light: Any = bpy.data.lights.new("Sun", "SUN")
-    light.energy, light.angle = 2.0, 0.3
-    add_object("Sun", light).rotation_euler = np.radians((50, 0, -140)).tolist()
-    scene.view_settings.view_transform = "Standard"  # type: ignore[assignment]
+    light.energy, light.angle = 1.4, 0.3
+    add_object("Sun", light).rotation_euler = np.radians((50, 0, -130)).tolist()
+    scene.view_settings.view_transform = "Standard"
     scene.camera = add_object("Camera", bpy.data.cameras.new("Camera"))
     aim_camera(scene.camera, Vector((0, -0.25, 0.95)), -125, 5.5)
 

@@ -102,7 +102,7 @@ def _new_body(name: str, figure: Figure, scale: float) -> bpy.types.Object:
 def _material(finish: Finish) -> bpy.types.Material:
     """Return the finish's material, which all mannequins in a file share."""
     name, colour, roughness = _MATERIALS[finish]
-    material = bpy.data.materials.get(name)
+    material: bpy.types.Material | None = bpy.data.materials.get(name)
     if material is not None:
         return material
     material = bpy.data.materials.new(name)

@@ -2,37 +2,24 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
-from ..geometry.capsules import fit_capsules
-from ..geometry.rotations import angle_between, apply, basis, inverse, norm, unit
-from .anatomy import OUTWARD, SIDES, Anatomy, map_anatomy
+from ..arrays import Floats
+from ..geometry.rotations import angle_between, basis, norm, unit
+from .anatomy import OUTWARD, Anatomy, map_anatomy
 from .hands import Hand, describe_hand
 from .limb_search import Limb
+from .shell import Part, Shell, fit_part_capsules
 from .skeleton import Pose, Skeleton
 from .skin import Skin
 
 ADULT_HEIGHT = 1.8
 
 
-class Part(NamedTuple):
-    """A region of the body. `side` indexes SIDES, and is -1 on the midline."""
-
-    kind: str
-    side: int = -1
-
-    def __str__(self) -> str:
-        return f"{SIDES[self.side]} {self.kind}" if self.side >= 0 else self.kind
-
-
 ARM_PARTS = ("upper arm", "forearm", "hand", "finger")
 LEG_PARTS = ("thigh", "shin", "foot")
 
-_MOST_CAPSULES = {"finger": 1, "shoulder": 1, "neck": 1, "hand": 4, "head": 4, "pelvis": 3, "torso": 3}
-_MOST_GEAR_CAPSULES = 6
 # For a rig without skin: an adult's radii in metres.
 _STAND_IN_RADII = {
     "pelvis": 0.11, "torso": 0.11, "neck": 0.05, "head": 0.09, "shoulder": 0.05, "upper arm": 0.045,
@@ -51,44 +38,17 @@ _TRUNK_MASS, _HEAD_MASS = 0.4346, 0.0694
 
 
 @dataclass(frozen=True, eq=False)
-class Capsules:
-    """C capsules, each fixed to a joint, at rest in world space. Parents' capsules come first."""
+class Body(Shell):
+    """All that planners know of a humanoid. Positions and directions are in world space at rest."""
 
-    joints: Ints  # (C,)
-    ends: Floats  # (C, 2, 3)
-    radii: Floats  # (C,) enclosing the skin
-    core_radii: Floats  # (C,) typical of the skin
-    gear: Mask  # (C,) round something worn or held
-
-
-@dataclass(frozen=True, eq=False)
-class Body:
-    """All that planners know of a character. Positions and directions are in world space at rest."""
-
-    skeleton: Skeleton
-    skin: Skin
     anatomy: Anatomy
-    parts: dict[int, Part]  # the joints that planners move; every other rides on one of them
-    carriers: Ints  # (J,) for each joint, the one that it rides on; -1 outside the body
     hands: tuple[Hand, Hand]
     elbow_axes: Floats  # (2, 3) a positive turn bends the elbow
-    capsules: Capsules
     masses: list[tuple[int, float, Floats]]  # joint, fraction of the whole, centre
-    scale: float  # size against an adult of 1.8 m; every threshold is multiplied by it
-
-    def capsule_ends(self, pose: Pose) -> Floats:
-        """Return (..., C, 2, 3) capsule ends in a pose."""
-        ends = [pose.carry(self.skeleton, self.capsules.joints, self.capsules.ends[:, end]) for end in (0, 1)]
-        return np.stack(ends, axis=-2)
 
     def palm(self, pose: Pose, side: int) -> Floats:
         """Return (..., 3) positions of the middle of a palm."""
         return pose.carry(self.skeleton, self.anatomy.arms[side].end, self.hands[side].palm)
-
-    def name_capsule(self, capsule: int) -> str:
-        """Say what a capsule stands for, as in "right forearm"."""
-        part = self.parts[self.capsules.joints[capsule]]
-        return f"gear on the {part}" if self.capsules.gear[capsule] else str(part)
 
 
 def build_body(skeleton: Skeleton, skin: Skin | None = None, pose: Pose | None = None) -> Body:
@@ -110,9 +70,9 @@ def build_body(skeleton: Skeleton, skin: Skin | None = None, pose: Pose | None =
     for side, hand in enumerate((left, right)):
         parts |= {joint: Part("finger", side) for joint in hand.flat}
     carriers = skeleton.inherit({joint: joint for joint in parts}, -1)
-    capsules = _fit_capsules(skeleton, skin, pose or skeleton.rest_pose(), parts, carriers)
+    capsules = fit_part_capsules(skeleton, skin, pose or skeleton.rest_pose(), parts, carriers)
     masses = _place_masses(skeleton, anatomy, scale)
-    return Body(skeleton, skin, anatomy, parts, carriers, (left, right), elbow_axes, capsules, masses, scale)
+    return Body(skeleton, skin, parts, carriers, capsules, scale, anatomy, (left, right), elbow_axes, masses)
 
 
 def _name_parts(anatomy: Anatomy) -> dict[int, Part]:
@@ -162,25 +122,6 @@ def _stand_in_skin(skeleton: Skeleton, anatomy: Anatomy, parts: dict[int, Part])
         tube = start + np.linspace(0, 1, 9)[:, None, None] * span + ring
         points.append(np.vstack([tube.reshape(-1, 3), start + span + radius * frame[:, 0]]))
     return Skin.rigid(np.vstack(points), np.repeat(list(parts), len(points[0])), len(skeleton))
-
-
-def _fit_capsules(
-    skeleton: Skeleton, skin: Skin, pose: Pose, parts: dict[int, Part], carriers: Ints
-) -> Capsules:
-    # Fitting to the posed skin covers whatever rides along in a pose of its own, such as a tail.
-    posed, riders = skin.posed(skeleton, pose), carriers[skin.owners]
-    rows = []
-    for joint in sorted(parts):
-        for gear in (False, True):
-            points = posed[(riders == joint) & (skin.gear == gear)]
-            if len(points):
-                points = apply(inverse(pose.rotations[joint]), points - pose.positions[joint])
-                most = _MOST_GEAR_CAPSULES if gear else _MOST_CAPSULES.get(parts[joint].kind, 2)
-                rows += [
-                    (joint, gear, *each) for each in fit_capsules(points + skeleton.positions[joint], most)
-                ]
-    joints, gears, starts, ends, radii, cores = map(np.array, zip(*rows, strict=True))
-    return Capsules(joints, np.stack([starts, ends], axis=1), radii, cores, gears)
 
 
 def _place_masses(skeleton: Skeleton, anatomy: Anatomy, scale: float) -> list[tuple[int, float, Floats]]:

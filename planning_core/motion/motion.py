@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..body.body import Part
+from ..arrays import Floats
+from ..body.shell import Part
 from ..body.skeleton import Pose
 
 
@@ -31,6 +32,9 @@ class Motion:
     poses: Pose
     phases: tuple[Phase, ...]
     contacts: tuple[Contact, ...]
+    traces: dict[
+        str, Floats
+    ]  # (F, 3) path of each working point: a palm by its side, a chain's tip by its bone
 
     def __len__(self) -> int:
         return len(self.poses.positions)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats
-from ..body.body import Body, Part
+from ..body.shell import Part, Shell
 from ..body.skeleton import Pose
 from ..errors import PlanningError, spell_length
 from ..geometry.rotations import inner
@@ -27,7 +27,7 @@ class Intrusion(NamedTuple):
     point: Floats
 
 
-def intrusions(body: Body, world: World, poses: Pose) -> Iterator[Intrusion]:
+def intrusions(body: Shell, world: World, poses: Pose) -> Iterator[Intrusion]:
     """Yield an Intrusion for each joint whose skin is behind a surface in any of some poses.
 
     Skin is behind a surface if that lies between it and the inside of its part, which also holds for open
@@ -61,14 +61,12 @@ def intrusions(body: Body, world: World, poses: Pose) -> Iterator[Intrusion]:
             )
 
 
-def _pierced_bones(body: Body, world: World, poses: Pose, with_fingers: bool) -> Iterator[Intrusion]:
+def _pierced_bones(body: Shell, world: World, poses: Pose, with_fingers: bool) -> Iterator[Intrusion]:
     parents = body.skeleton.parents
     joints = [
         joint
         for joint, part in body.parts.items()
-        if joint != body.anatomy.pelvis
-        and parents[joint] in body.parts
-        and (with_fingers or part.kind != "finger")
+        if parents[joint] in body.parts and (with_fingers or part.kind != "finger")
     ]
     hits = world.crossings(poses.positions[:, parents[joints]], poses.positions[:, joints].reshape(-1, 3))
     for index in np.flatnonzero(hits.triangles >= 0):
@@ -76,7 +74,7 @@ def _pierced_bones(body: Body, world: World, poses: Pose, with_fingers: bool) ->
         yield Intrusion(np.inf, joint, world.owner(hits.triangles[index]), hits.points[index])
 
 
-def check_start(body: Body, world: World, pose: Pose) -> dict[int, float]:
+def check_start(body: Shell, world: World, pose: Pose) -> dict[int, float]:
     """Accept resting contact, and return its depth for each joint that has some.
 
     Raises:
@@ -101,7 +99,7 @@ def check_start(body: Body, world: World, pose: Pose) -> dict[int, float]:
 
 
 def first_fault(
-    body: Body, world: World, poses: Pose, resting: dict[int, float], touching: set[int]
+    body: Shell, world: World, poses: Pose, resting: dict[int, float], touching: set[int]
 ) -> Intrusion | None:
     """Return a place where poses break the motion standard, if there is one.
 

@@ -3,17 +3,19 @@
 import numpy as np
 
 from ..arrays import Floats
-from ..body.collision import CLEAR, check_path, check_states
+from ..body.collision import CLEAR, RADIUS, check_path
 from ..body.space import Space
 from ..body.whole_body import WholeBody
 from ..errors import PlanningError, spell_length
 from ..geometry.rotations import norm
 from ..motion.verification import Intrusion
 from .aims import Aim
-from .goals import Goals
+from .comfort import Comfort
+from .goals import Goals, closest_approach
 from .task import Reach
 
 _STAGES = ("target", "posture", "path", "verify")
+_PRESSED = 0.008  # an adult's metres: a part this near to an obstacle is held back by it
 _MOVE_CLOSER = "Move the character or the target closer."
 
 
@@ -46,31 +48,23 @@ class Diagnosis:
         self._whole, self._task = whole, task
         self._failures: list[PlanningError] = []
 
-    def no_posture(self, space: Space, goals: Goals) -> None:
-        clear = space.valid(goals.qs)
-        closest = float(goals.misses[clear].min()) if clear.any() else None
-        near = "" if closest is None else f"; closest {spell_length(closest)}"
-        # What stops the nearest posture is what it would run into by going on to the unobstructed one.
-        nearest = goals.qs[np.where(clear, goals.misses, np.inf).argmin()]
-        onward = np.linspace(nearest, goals.unobstructed, 20)
-        verdicts = check_states(space.collider, space.world.tree, onward)
-        blocked = np.flatnonzero(verdicts != CLEAR)
-        in_world = [row for row in blocked if 0 <= verdicts[row] < len(space.collider.capsules)]
-        if in_world or (len(blocked) and closest is None):
-            row = (in_world or list(blocked))[0]
-            cause, blocker, point = self._whole.explain(space, onward[row], verdicts[row])
-            message = f"No posture reaches the target: {cause}{near}. Make room, or move the target."
-            self._failures.append(PlanningError(message, "posture", blocker, point, closest))
-        elif self._task.orient and (closest or 0) < 0.03 * self._whole.body.scale:
-            message = f"The wrist cannot turn to the target's rotation{near}. Turn the target."
-            self._failures.append(
-                PlanningError(message, "posture", None, self._task.target.position, closest)
-            )
+    def no_posture(self, comfort: Comfort, space: Space, goals: Goals) -> None:
+        whole, point = self._whole, self._task.target.position
+        nearest, closest = closest_approach(comfort, space, goals)
+        near, blocker = spell_length(closest), None
+        ends, radii = whole.body.capsule_ends(whole.poses(nearest)), space.collider.capsules[:, RADIUS]
+        gaps = space.world.nearest(ends[:, 0], ends[:, 1], radii + whole.body.scale).distances - radii
+        gaps[(radii == 0) | whole.of_kind("shin")] = np.inf
+        if gaps.min() < _PRESSED * whole.body.scale:
+            cause, blocker, point = whole.explain(space, nearest, int(gaps.argmin()))
+            message = f"No posture reaches the target: {cause}; closest {near}. Make room, or move it."
+        elif self._task.orient and closest < 0.1 * whole.body.scale:
+            message = f"The hand cannot take the target's rotation there; closest {near}. Turn the target."
+        elif min(norm(arm.shoulder - point) / arm.reach for arm in whole.arms) < 0.7:
+            message = f"The target is too close to the body; closest {near}. Move it away."
         else:
-            message = f"The target is out of reach with both feet planted{near}. {_MOVE_CLOSER}"
-            self._failures.append(
-                PlanningError(message, "posture", None, self._task.target.position, closest)
-            )
+            message = f"The target is out of reach with both feet planted; closest {near}. {_MOVE_CLOSER}"
+        self._failures.append(PlanningError(message, "posture", blocker, point, closest))
 
     def no_path(self, space: Space, sides: tuple[int, ...], reached: Floats, goal: Floats) -> None:
         whole = self._whole

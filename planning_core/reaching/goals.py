@@ -38,7 +38,7 @@ class Goals(NamedTuple):
     costs: Floats  # (N,)
     misses: Floats  # (N,) metres from the aim
     valid: Floats  # (N,) on the aim, clear and balanced
-    unobstructed: Floats  # (n,) the best posture if there were no obstacles
+    options: Ints  # (N, aims) which of each aim's places is meant
 
 
 def find_goals(
@@ -47,7 +47,6 @@ def find_goals(
     """Make one round of tries. With `variety` 0 they stay near the natural; with 1 they try anything."""
     whole = comfort.whole
     qs, options = _propose_trunks(comfort, space, rng, variety)
-    unobstructed = qs[0].copy()
     yield progress
     pending = [whole.of_kind(*ARM_PARTS, side=side) for side in range(2)]
     proposals: list[tuple[Arm, Callable[..., tuple[Floats, Floats]]]] = [
@@ -62,7 +61,6 @@ def find_goals(
         candidates, awkwardness = propose(comfort, arm, qs, rng, variety)
         limited = space.limits.clip(candidates)
         awkwardness = awkwardness + 20 * ((limited - candidates) ** 2).sum(-1)
-        unobstructed[co.ARMS[arm.side]] = limited[0, awkwardness[0].argmin(), co.ARMS[arm.side]]
         overlap = _overlap(comfort, whole.restricted(space, own, pending[1 - arm.side]), limited)
         qs = limited[np.arange(len(qs)), (awkwardness + overlap).argmin(1)]
         yield progress
@@ -86,7 +84,19 @@ def find_goals(
     costs = (comfort.residuals(qs[:, None], options, 0) ** 2).sum((1, 2)) + extra[best]
     costs += clearance_penalty(space.collider, space.world.tree, comfort.margins(space, 0), qs).costs
     order = np.argsort(costs)
-    return Goals(qs[order], costs[order], misses[order], valid[order], unobstructed)
+    return Goals(qs[order], costs[order], misses[order], valid[order], options[order])
+
+
+def closest_approach(comfort: Comfort, space: Space, goals: Goals) -> tuple[Floats, float]:
+    """Where no goal is valid, return the clear posture that gets nearest, and its miss in metres."""
+    ways = np.linspace(comfort.whole.start, goals.qs, 24, axis=1)
+    last_clear = (space.valid(np.vstack(ways)).reshape(len(ways), -1) * np.arange(24)).max(1)
+    qs = ways[np.arange(len(ways)), last_clear]
+    residuals = partial(comfort.residuals, options=goals.options, insistence=25)
+    pressed = damped_least_squares(space, comfort.margins(space, 600), residuals, qs, comfort.free, 30)[0]
+    qs = np.vstack([qs, pressed[space.valid(pressed)]])
+    misses = comfort.errors(qs, np.vstack([goals.options, goals.options[space.valid(pressed)]]))[0]
+    return qs[misses.argmin()], float(misses.min())
 
 
 def _overlap(comfort: Comfort, space: Space, qs: Floats) -> Floats:
@@ -140,7 +150,7 @@ def _propose_trunks(
     ranked = likeliest[np.argsort(costs[likeliest] + overlap)]
     # The cheapest are much alike, so the later ones are taken ever more sparsely.
     kept = ranked[np.unique(np.geomspace(1, count // 5, 2 * _TRUNKS_KEPT).astype(int))[-_TRUNKS_KEPT:] - 1]
-    kept[:4] = likeliest[0], *ranked[:3]
+    kept[:3] = ranked[:3]
     return qs[kept], options[kept]
 
 

@@ -7,9 +7,11 @@ from scipy.interpolate import BSpline
 
 from ..arrays import Floats
 from ..body import coordinates as co
-from ..body.body import Body, Part
+from ..body.anatomy import SIDES
+from ..body.body import Body
 from ..body.collision import RADIUS
 from ..body.linkage import forward_kinematics
+from ..body.shell import Part
 from ..body.skeleton import Pose
 from ..body.space import Space
 from ..body.whole_body import WholeBody
@@ -67,7 +69,8 @@ def plan_reach(body: Body, world: World, pose: Pose, task: Reach, fps: float, se
                 attempt.comfort, attempt.space, rng, variety, Progress("Finding a posture", done)
             )
             if not goals.valid.any():
-                diagnosis.no_posture(attempt.space, goals)
+                if round_number in (1, _ROUNDS - 1):  # finding out why costs as much as a round
+                    diagnosis.no_posture(attempt.comfort, attempt.space, goals)
                 if round_number == 0:
                     break  # the likelier hand gets a second try before the other gets its first
                 continue
@@ -91,9 +94,9 @@ def plan_reach(body: Body, world: World, pose: Pose, task: Reach, fps: float, se
             poses = whole.poses(qs)
             touching = {aim.side for aim in attempt.comfort.aims if aim.standoff}
             if (fault := first_fault(body, world, poses, resting, touching)) is None:
-                return Motion(
-                    fps, poses[::SAMPLES_PER_FRAME], phases, _contacts(whole, attempt.sides, qs, phases)
-                )
+                poses = poses[::SAMPLES_PER_FRAME]
+                traces = {SIDES[side]: body.palm(poses, side) for side in attempt.sides}
+                return Motion(fps, poses, phases, _contacts(whole, attempt.sides, qs, phases), traces)
             diagnosis.skin_fault(fault)
             attempt.space = _thickened(whole, attempt.space, fault)
     raise diagnosis.error()

@@ -140,7 +140,7 @@ class Search:
         self._count, from_start, from_goal = _grow(
             space.collider,
             space.world.tree,
-            space.weights,
+            np.ascontiguousarray(space.weights, float),
             np.ascontiguousarray(samples, float),
             self._nodes,
             self._table,
