@@ -1,0 +1,29 @@
+import bpy
+import pytest
+
+import motionwright
+from motionwright.addon.demos.sets import add_boxes
+from support.scenes import empty_file, reopen, save
+
+
+@pytest.fixture(scope="session")
+def stage_file(tmp_path_factory):
+    """A saved scene of a mannequin on a floor."""
+    empty_file()
+    add_boxes("Floor", [((-9, -9, -0.1), (9, 9, 0))])
+    motionwright.add_mannequin()
+    return save(tmp_path_factory.mktemp("stage") / "stage.blend")
+
+
+@pytest.fixture
+def character(stage_file):
+    """The mannequin, at the origin of a fresh copy of that scene."""
+    reopen(stage_file)
+    return bpy.data.objects["Mannequin"]
+
+
+@pytest.fixture
+def registered():
+    motionwright.register()
+    yield
+    motionwright.unregister()

@@ -1,0 +1,79 @@
+"""The public test data, which is not part of the repository."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import bpy
+import pytest
+
+from .scenes import empty_file
+
+
+class Humanoid(NamedTuple):
+    file: str
+    pelvis: str
+    upper_arm: str  # this and the following are on the left
+    hand: str
+    foot: str
+    facing: int = -1  # along Y
+
+
+HUMANOIDS = {
+    "cesium_man": Humanoid(
+        "cesium_man.glb",
+        "Skeleton_torso_joint_1",
+        "Skeleton_arm_joint_L__4_",
+        "Skeleton_arm_joint_L__2_",
+        "leg_joint_L_3",
+    ),
+    "knight": Humanoid("kaykit_knight.glb", "hips", "upperarm.l", "wrist.l", "foot.l"),
+    "makehuman": Humanoid("makehuman_cmu_rig.blend", "Hips", "LeftArm", "LeftHand", "LeftFoot"),
+    "quaternius": Humanoid(
+        "quaternius_ual/AnimationLibrary_Godot_Standard.gltf",
+        "DEF-hips",
+        "DEF-upper_arm.L",
+        "DEF-hand.L",
+        "DEF-foot.L",
+    ),
+    "readyplayerme": Humanoid("readyplayerme_template.fbx", "Hips", "LeftArm", "LeftHand", "LeftFoot"),
+    "rocketbox": Humanoid(
+        "rocketbox_male_adult_17.fbx", "Bip01 Pelvis", "Bip01 L UpperArm", "Bip01 L Hand", "Bip01 L Foot"
+    ),
+    "unreal": Humanoid("unreal_named_male.glb", "pelvis", "upperarm_l", "hand_l", "foot_l"),
+    "vrm": Humanoid("vrm_cryptovoxels.vrm", "Hips", "Left arm", "Left wrist", "Left ankle", facing=1),
+}
+
+
+def data_path(relative):
+    """Return the path of a file of the data, or skip the test."""
+    root = Path(
+        os.environ.get("MOTIONWRIGHT_DATA") or Path(__file__).resolve().parents[3] / "shared" / "data"
+    )
+    if not (path := root / relative).exists():
+        pytest.skip(
+            f"{relative} is not in {root}; set MOTIONWRIGHT_DATA to the folder of the public test data"
+        )
+    return path
+
+
+def load_rig(file):
+    """Import a rig into an empty file with the importer's default settings, and return its armature."""
+    path = data_path(f"rigs/{file}")
+    empty_file()
+    if path.suffix == ".blend":
+        with bpy.data.libraries.load(str(path)) as (source, appended):
+            appended.objects = source.objects
+        for obj in appended.objects:
+            if obj.type == "ARMATURE" or obj.find_armature():
+                bpy.context.scene.collection.objects.link(obj)
+    elif path.suffix == ".fbx":
+        bpy.ops.import_scene.fbx(filepath=str(path))
+    else:
+        bpy.ops.import_scene.gltf(filepath=str(path))
+    bpy.context.scene.frame_set(1)
+    return next(obj for obj in bpy.context.scene.objects if obj.type == "ARMATURE")
+
+
+def load_humanoid(name):
+    return load_rig(HUMANOIDS[name].file)
