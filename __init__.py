@@ -10,11 +10,43 @@ from typing import TYPE_CHECKING, Any
 from .planning_core.errors import InputError, MotionwrightError, PlanningError
 
 if TYPE_CHECKING:
-    from .addon.api import Result, add_mannequin, reach, run_job
+    from .addon.api import (
+        Result,
+        add_mannequin,
+        add_robot_arm,
+        check,
+        get_setup,
+        keep_take,
+        reach,
+        run_job,
+        set_setup,
+        show_take,
+    )
 
-__all__ = ["InputError", "MotionwrightError", "PlanningError", "Result", "add_mannequin", "reach", "run_job"]
+__all__ = [
+    "InputError",
+    "MotionwrightError",
+    "PlanningError",
+    "Result",
+    "add_mannequin",
+    "add_robot_arm",
+    "check",
+    "get_setup",
+    "keep_take",
+    "reach",
+    "run_job",
+    "set_setup",
+    "show_take",
+]
 
-_REGISTERING = (".addon.properties", ".addon.overlay", ".operators", ".panels")
+_REGISTERING = (
+    ".addon.setups",
+    ".addon.properties",
+    ".addon.setup_properties",
+    ".addon.overlay",
+    ".operators",
+    ".panels",
+)
 
 
 def __getattr__(name: str) -> Any:

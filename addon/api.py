@@ -11,35 +11,37 @@ from typing import Any
 import bpy
 
 from ..planning_core.errors import InputError
-from ..planning_core.fields import fields_of
 from ..planning_core.progress import finish
-from . import jobs
+from . import jobs, setups, takes
 from .launch import launch
-from .request import TASKS, checked_point, make_request
+from .request import TASKS, all_fields, checked_point, find_character, make_request
 from .result import Result
 
-__all__ = ["Result", "add_mannequin", "reach", "run_job"]
+__all__ = [
+    "Result",
+    "add_mannequin",
+    "add_robot_arm",
+    "check",
+    "get_setup",
+    "keep_take",
+    "reach",
+    "run_job",
+    "set_setup",
+    "show_take",
+]
 
 
 def _task_function(kind: str) -> Callable[..., Result]:
     """Make a task's function from its declaration: required fields by position, the rest by keyword."""
-    fields = list(fields_of(TASKS[kind]))
+    fields = all_fields(kind)
     required = ["character", *(field.name for field in fields if field.default is MISSING)]
-    optional = {field.name: field.default for field in fields if field.default is not MISSING} | {
-        "start_frame": None,
-        "seed": 0,
-    }
+    optional = {field.name: field.default for field in fields if field.default is not MISSING}
 
     def function(*arguments: Any, **given: Any) -> Result:
         if len(arguments) > len(required) or given.keys() & required[: len(arguments)]:
             raise TypeError(f"{kind}() takes {' and '.join(required)} once each, and all else by keyword")
         given |= zip(required, arguments, strict=False)
-        character, start_frame, seed = (
-            given.pop("character", None),
-            given.pop("start_frame", None),
-            given.pop("seed", 0),
-        )
-        return finish(launch(make_request(bpy.context.scene, kind, character, given, start_frame, seed)))
+        return finish(launch(make_request(bpy.context.scene, kind, given.pop("character", None), given)))
 
     parameters = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in required]
     parameters += [
@@ -53,8 +55,6 @@ def _task_function(kind: str) -> Callable[..., Result]:
             f"{TASKS[kind].__doc__}\n\nArgs:",
             "    character: An armature, or its name.",
             *(f"    {field.name}: {field.description}." for field in fields),
-            "    start_frame: The frame whose pose the motion starts from; by default the current one.",
-            "    seed: The same seed gives the same motion.",
             "\nRaises:\n    InputError, PlanningError: Nothing has changed then.",
         ]
     )
@@ -73,6 +73,40 @@ def add_mannequin(
     if not isinstance(height, numbers.Real) or not 0.01 <= height <= 1000:
         raise InputError(f"height must be a number from 0.01 to 1000, not {height!r}.")
     return objects.add_mannequin(str(name), float(height), checked_point("location", location))
+
+
+def add_robot_arm(name: str = "Robot Arm", location: Sequence[float] = (0, 0, 0)) -> bpy.types.Object:
+    """Add a six-axis robot arm, with its base at `location`, and return its armature."""
+    from . import robot_arm
+
+    return robot_arm.add_robot_arm(str(name), checked_point("location", location))
+
+
+def check(character: Any) -> list[str]:
+    """Return, in plain words, what would keep a character from being planned well. Empty if nothing would."""
+    from .checkup import findings
+
+    return findings(bpy.context.scene, character)
+
+
+def get_setup(character: Any) -> dict[str, Any]:
+    """Return the corrections that are saved with a character."""
+    return setups.read_setup(find_character(bpy.context.scene, character))
+
+
+def set_setup(character: Any, setup: dict[str, Any]) -> None:
+    """Replace the corrections that are saved with a character. An empty table resets them."""
+    setups.write_setup(find_character(bpy.context.scene, character), setup)
+
+
+def show_take(character: Any, number: int) -> None:
+    """Play another of the takes that were planned together, counted from 1."""
+    takes.show(find_character(bpy.context.scene, character), number)
+
+
+def keep_take(character: Any) -> None:
+    """Keep the take that is playing, and delete the others."""
+    takes.keep(find_character(bpy.context.scene, character))
 
 
 def run_job(path: str | os.PathLike[str]) -> dict[str, Any]:

@@ -1,20 +1,20 @@
 """Draws a task's fields, for the sidebar and for an operator's redo panel alike."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import bpy
 
-from ..planning_core.fields import fields_of
+from ..planning_core.fields import Field
 from .properties import applies
-from .request import TASKS
 
 
 def draw_fields(
-    layout: bpy.types.UILayout, holder: Any, kind: str, advanced: bool, scene: bpy.types.Scene
+    layout: bpy.types.UILayout, holder: Any, fields: Iterable[Field], character: bpy.types.Object | None
 ) -> None:
-    """Draw either the plain or the advanced fields of the properties in `holder`."""
-    for field in fields_of(TASKS[kind]):
-        if field.advanced != advanced or not applies(holder, field):
+    """Draw some fields of the properties in `holder`."""
+    for field in fields:
+        if not applies(holder, field):
             continue
         name = field.name
         if field.kind == "frame":
@@ -24,7 +24,11 @@ def draw_fields(
             value.active = getattr(holder, f"use_{name}")
             value.prop(holder, name, text="")
         elif field.kind == "target" and isinstance(getattr(holder, name), str):
-            layout.prop_search(holder, name, scene, "objects")
+            layout.prop_search(holder, name, bpy.context.scene, "objects")
+        elif field.kind == "collection" and isinstance(getattr(holder, name), str):
+            layout.prop_search(holder, name, bpy.data, "collections")
+        elif field.kind == "bone" and character and character.pose:
+            layout.prop_search(holder, name, character.data, "bones")
         elif field.kind == "target":
             row = layout.row(align=True)
             row.prop(holder, name)

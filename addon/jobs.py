@@ -52,17 +52,19 @@ def _run_tasks(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
         requests = []
         for number in range(len(job.tasks)):
             requests.append(_request(job, number))
-        frame, made = scene.frame_start, dict[str, bpy.types.Action]()
-        for number, (request, task) in enumerate(zip(requests, job.tasks, strict=True)):
-            began = time.perf_counter()
-            result = yield from launch(
-                request if "start_frame" in task else replace(request, start_frame=frame)
-            )
-            if superseded := made.get(request.character):  # the new action repeats it
-                name = superseded.name
-                bpy.data.actions.remove(superseded)
-                result.action.name = name
-            made[request.character], frame = result.action, result.frames[1]
+        frame, superseded = scene.frame_start, dict[str, bpy.types.Action]()
+        for number, request in enumerate(requests):
+            began, options = time.perf_counter(), request.options
+            start = frame if options.start_frame is None else options.start_frame
+            result = yield from launch(replace(request, options=replace(options, start_frame=start)))
+            earlier = superseded.pop(request.character, None)
+            if options.output == "action" and options.takes == 1:
+                if earlier:  # the new action repeats it
+                    name = earlier.name
+                    bpy.data.actions.remove(earlier)
+                    result.action.name = name
+                superseded[request.character] = result.action
+            frame = result.frames[1]
             entries[number] |= {
                 "status": "ok",
                 "reason": "",
@@ -70,6 +72,8 @@ def _run_tasks(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
                 "seconds": round(result.seconds, 3),
                 "character": request.character,
                 "action": result.action.name,
+                "takes": [action.name for action in result.takes],
+                "warnings": list(result.warnings),
                 "phases": {label: list(frames) for label, frames in result.phases.items()},
                 "palms": {side: list(point) for side, point in result.palms.items()},
             }
@@ -82,14 +86,9 @@ def _run_tasks(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
 
 
 def _request(job: Job, number: int) -> Request:
-    given = dict(job.tasks[number])
-    kind, character, start = (
-        given.pop("kind", ""),
-        given.pop("character", None),
-        given.pop("start_frame", None),
-    )
-    seed = given.pop("seed", job.seed)
-    return make_request(bpy.context.scene, str(kind).strip().lower(), character, given, start, seed)
+    given = {"seed": job.seed} | job.tasks[number]
+    kind, character = given.pop("kind", ""), given.pop("character", None)
+    return make_request(bpy.context.scene, str(kind).strip().lower(), character, given)
 
 
 def _write_report(job: Job, report: dict[str, Any]) -> None:

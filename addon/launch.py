@@ -18,12 +18,17 @@ _USUAL_COMPILE_SECONDS, _LONGEST_COMPILE_SECONDS = 15, 300
 _is_warm = False
 
 
+def choose_cache_folder() -> None:
+    """Use the extension's own folder. Call this before any module with kernels is imported."""
+    if _PACKAGE.startswith("bl_ext."):
+        kernel_cache.host_folder = Path(bpy.utils.extension_path_user(_PACKAGE, path="kernels"))
+
+
 def launch(request: Request, responsive: bool = False) -> Steps[Result]:
     """Carry out a request. With `responsive`, no single step takes long, even on first use."""
     global _is_warm  # noqa: PLW0603
     if not _is_warm:
-        if _PACKAGE.startswith("bl_ext."):
-            kernel_cache.host_folder = Path(bpy.utils.extension_path_user(_PACKAGE, path="kernels"))
+        choose_cache_folder()
         if responsive:
             yield from _compile_in_child()
         yield Progress("Loading", 0.0)

@@ -30,7 +30,9 @@ class Drawing:
     capsules: dict[str, Floats] = field(default_factory=dict)  # by bone, in the bone's own space
     paths: list[Floats] = field(default_factory=list)
     blocker: list[Floats] = field(default_factory=list)
+    to_world: Floats = field(default_factory=lambda: np.eye(4))  # from planning space
     scale: float = 1.0
+    roles: dict[str, str] = field(default_factory=dict)  # the mapping, which the Character panel shows
 
 
 drawing = Drawing()
@@ -49,15 +51,19 @@ def _forget_outcome(*_: Any) -> None:
 
 
 def show_character(rig: "Rig") -> None:
-    """Start afresh with a character's capsules."""
-    clear()
-    drawing.character, drawing.scale = rig.name, rig.body.scale
+    """Take a character's capsules and mapping, in place of those shown so far."""
+    drawing.capsules, drawing.roles = {}, {}
+    drawing.character, drawing.scale, drawing.to_world = rig.name, rig.body.scale, np.linalg.inv(rig.to_plan)
+    if hasattr(rig.body, "anatomy"):
+        drawing.roles = {
+            role: rig.body.skeleton.names[joint] for role, joint in rig.body.anatomy.roles().items()
+        }
     capsules = rig.body.capsules
     wires = _capsule_wires(rig.body.capsule_ends(rig.pose), capsules.radii)
     for joint in np.unique(capsules.joints):
         to_bone = np.linalg.pinv(rig.matrices[joint])
         lines = wires[capsules.joints == joint].reshape(-1, 2, 3)
-        drawing.capsules[rig.body.skeleton.names[joint]] = lines @ to_bone[:3, :3].T + to_bone[:3, 3]
+        drawing.capsules[rig.sources[joint]] = lines @ to_bone[:3, :3].T + to_bone[:3, 3]
 
 
 def show_paths(paths: list[Floats]) -> None:
@@ -109,6 +115,10 @@ def posed_capsule_lines(scene: bpy.types.Scene) -> list[Floats]:
     return lines
 
 
+def _in_world(lines: list[Floats]) -> list[Floats]:
+    return [each @ drawing.to_world[:3, :3].T for each in lines]
+
+
 def _draw() -> None:
     import gpu
     from gpu_extras.batch import batch_for_shader
@@ -119,9 +129,9 @@ def _draw() -> None:
     settings = context.scene.motionwright
     layers = [
         (posed_capsule_lines(context.scene) if settings.show_capsules else [], _CAPSULES, 1.0, "LESS_EQUAL"),
-        (drawing.paths if settings.show_path else [], _PATH, 3.0, "NONE"),
-        (drawing.blocker[1:] if settings.show_path else [], _BLOCKER, 2.0, "LESS_EQUAL"),
-        (drawing.blocker[:1] if settings.show_path else [], _BLOCKER, 3.0, "NONE"),
+        (_in_world(drawing.paths) if settings.show_path else [], _PATH, 3.0, "NONE"),
+        (_in_world(drawing.blocker[1:]) if settings.show_path else [], _BLOCKER, 2.0, "LESS_EQUAL"),
+        (_in_world(drawing.blocker[:1]) if settings.show_path else [], _BLOCKER, 3.0, "NONE"),
     ]
     shader = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
     gpu.state.blend_set("ALPHA")

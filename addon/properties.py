@@ -5,10 +5,11 @@ from typing import Any
 import bpy
 
 from ..planning_core.errors import MotionwrightError
-from ..planning_core.fields import Field, fields_of
+from ..planning_core.fields import Field
 from . import overlay, status
+from .launch import choose_cache_folder
 from .registration import props, register_classes, unregister_classes
-from .request import LAST_FRAME, LONGEST_SECONDS, TASKS, armature_of, find_character
+from .request import LAST_FRAME, LONGEST_SECONDS, TASKS, all_fields, armature_of, find_character
 
 FORMAT = 1
 
@@ -21,15 +22,22 @@ def task_properties(kind: str, for_operator: bool) -> dict[str, Any]:
     properties: dict[str, Any] = {}
     # An operator must not remember its last call, or a script's result would depend on the one before.
     options: Any = {"SKIP_SAVE"} if for_operator else set()
-    for field in fields_of(TASKS[kind]):
+    for field in all_fields(kind):
         text: dict[str, Any] = {"name": field.label, "description": field.description, "options": options}
         if field.kind == "target" and for_operator:
             properties[field.name] = props.StringProperty(**text)
             properties[f"{field.name}_location"] = props.FloatVectorProperty(subtype="TRANSLATION", **text)
         elif field.kind == "target":
             properties[field.name] = props.PointerProperty(type=bpy.types.Object, **text)
+        elif field.kind == "collection" and not for_operator:
+            properties[field.name] = props.PointerProperty(type=bpy.types.Collection, **text)
+        elif field.kind in ("bone", "collection"):
+            properties[field.name] = props.StringProperty(**text)
+        elif field.kind == "count":
+            low, high = field.bounds
+            properties[field.name] = props.IntProperty(default=field.default, min=low, max=high, **text)
         elif field.kind == "choice":
-            items = [(choice.upper(), choice.title(), "") for choice in field.choices]
+            items = [(choice.upper(), choice.replace("_", " ").title(), "") for choice in field.choices]
             properties[field.name] = props.EnumProperty(items=items, default=field.default.upper(), **text)
         elif field.kind == "flag":
             properties[field.name] = props.BoolProperty(default=field.default, **text)
@@ -41,11 +49,6 @@ def task_properties(kind: str, for_operator: bool) -> dict[str, Any]:
             properties[f"use_{field.name}"] = props.BoolProperty(**text)
             properties[field.name] = props.IntProperty(default=48, min=-LAST_FRAME, max=LAST_FRAME, **text)
     return properties
-
-
-def seed_property(options: Any) -> Any:
-    description = "The same seed gives the same motion. Where the way is tight, another may find another way"
-    return props.IntProperty(name="Seed", description=description, min=0, options=options)
 
 
 def applies(holder: Any, field: Field) -> bool:
@@ -65,7 +68,7 @@ def field_value(holder: Any, field: Field) -> Any:
             getattr(holder, switch) if holder.is_property_set(switch) else holder.is_property_set(field.name)
         )
         return value if wanted else None
-    return value
+    return None if value == "" else value
 
 
 def chosen_character(context: Any) -> bpy.types.Object | None:
@@ -80,19 +83,20 @@ def chosen_character(context: Any) -> bpy.types.Object | None:
     return armatures[0] if len(armatures) == 1 else None
 
 
-def _refresh_capsules(settings: Any, context: bpy.types.Context) -> None:
+def refresh_capsules(settings: Any, context: bpy.types.Context) -> None:
     if not settings.show_capsules:
         return
+    choose_cache_folder()
     from .rig import read_rig
 
     try:
         armature = find_character(context.scene, chosen_character(context))
-        rig = read_rig(armature, context.evaluated_depsgraph_get())
+        bone = settings.reach.bone if settings.reach.bone in armature.data.bones else None
+        rig = read_rig(armature, context.evaluated_depsgraph_get(), bone, settings.reach.chain_length)
     except MotionwrightError as error:
         status.conclude(str(error), failed=True)
     else:
-        if overlay.drawing.character != rig.name:
-            overlay.show_character(rig)
+        overlay.show_character(rig)
 
 
 _TASK_SETTINGS = {
@@ -114,13 +118,12 @@ class MotionwrightSettings(bpy.types.PropertyGroup):
         description="The armature to animate. If empty, the selected one",
         type=bpy.types.Object,
         poll=lambda _, obj: obj.type == "ARMATURE",
-        update=_refresh_capsules,
+        update=refresh_capsules,
     )
-    seed: seed_property(set())
     show_capsules: props.BoolProperty(
         name="Capsules",
         description="Show the shapes that are kept clear of obstacles",
-        update=_refresh_capsules,
+        update=refresh_capsules,
         options=set(),
     )
     show_path: props.BoolProperty(

@@ -11,6 +11,7 @@ import bpy
 from ..planning_core.errors import InputError, suggest
 from ..planning_core.fields import Field, fields_of
 from ..planning_core.reaching.task import Reach
+from .options import Options
 
 TASKS: dict[str, Any] = {"reach": Reach}
 
@@ -28,46 +29,37 @@ class Request:
 
     kind: str
     character: str
-    values: dict[str, Any]  # every declared field, in the user's units
-    start_frame: int
-    seed: int
+    values: dict[str, Any]  # the task's own fields, in the user's units
+    options: Options
 
 
-def make_request(
-    scene: bpy.types.Scene,
-    kind: Any,
-    character: Any,
-    given: Mapping[str, Any],
-    start_frame: Any = None,
-    seed: Any = 0,
-) -> Request:
-    """Check a task's kind, character and fields. `start_frame` defaults to the current frame.
+def all_fields(kind: str) -> list[Field]:
+    """Return a task's own fields, followed by those that every task has."""
+    return [*fields_of(TASKS[kind]), *fields_of(Options)]
+
+
+def make_request(scene: bpy.types.Scene, kind: str, character: Any, given: Mapping[str, Any]) -> Request:
+    """Check a task's kind, character and fields. None stands for a field that is not given.
 
     Raises:
         InputError: Something is unknown, missing, or of the wrong kind.
     """
-    if not isinstance(kind, str) or kind not in TASKS:
-        raise InputError(f'There is no kind of task "{kind}".{suggest(str(kind), TASKS)}')
-    fields = {field.name: field for field in fields_of(TASKS[kind])}
+    if kind not in TASKS:
+        raise InputError(f'There is no kind of task "{kind}".{suggest(kind, TASKS)}')
+    fields = {field.name: field for field in all_fields(kind)}
     for name in given:
         if name not in fields:
-            raise InputError(
-                f'A {kind} task has no field "{name}".{suggest(name, [*fields, "character", "start_frame"])}'
-            )
+            raise InputError(f'A {kind} task has no field "{name}".{suggest(name, [*fields, "character"])}')
     armature = find_character(scene, character)
-    start = (
-        scene.frame_current
-        if start_frame is None
-        else whole_number("start_frame", start_frame, -LAST_FRAME, LAST_FRAME)
-    )
-    values = {name: _checked(scene, field, given.get(name)) for name, field in fields.items()}
+    values = {name: _checked(scene, armature, field, given.get(name)) for name, field in fields.items()}
     for field in fields.values():
         for name, choice in field.needs:
             if values[field.name] != field.default and values[name] != choice:
                 raise InputError(
                     f'{field.name} needs {name} = "{choice}". Set that, or leave {field.name} out.'
                 )
-    return Request(kind, armature.name, values, start, whole_number("seed", seed, 0, 2**63 - 1))
+    options = Options(**{field.name: values.pop(field.name) for field in fields_of(Options)})
+    return Request(kind, armature.name, values, options)
 
 
 def armature_of(obj: bpy.types.Object | None) -> bpy.types.Object | None:
@@ -141,7 +133,7 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool)
 
 
-def _checked(scene: bpy.types.Scene, field: Field, value: Any) -> Any:
+def _checked(scene: bpy.types.Scene, armature: bpy.types.Object, field: Field, value: Any) -> Any:
     name = field.name
     if value is None:
         if field.default is MISSING:
@@ -151,8 +143,15 @@ def _checked(scene: bpy.types.Scene, field: Field, value: Any) -> Any:
         return _place(scene, name, value)
     if field.kind == "frame":
         return whole_number(name, value, -LAST_FRAME, LAST_FRAME)
+    if field.kind == "count":
+        return whole_number(name, value, *field.bounds)
+    if field.kind in ("bone", "collection"):
+        names = (armature.data.bones if field.kind == "bone" else bpy.data.collections).keys()
+        if (chosen := getattr(value, "name", value)) not in names:
+            raise InputError(f'{name}: there is no {field.kind} "{chosen}".{suggest(str(chosen), names)}')
+        return chosen
     if field.kind == "choice":
-        if (choice := str(value).strip().lower()) not in field.choices:
+        if (choice := str(value).strip().lower().replace(" ", "_").replace("-", "_")) not in field.choices:
             raise InputError(f'{name} cannot be "{value}".{suggest(choice, field.choices)}')
         return choice
     if field.kind == "flag":

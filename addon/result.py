@@ -14,6 +14,9 @@ class Result:
         frames: The motion's first and last scene frame.
         phases: First and last frame of each phase, such as "reach", "hold" and "return".
         palms: For "left", "right" or both, the world position of the palm's middle on arrival.
+            For a chain, that of its tip, under the last bone's name.
+        takes: The actions of all takes that were found; `action` is the first.
+        warnings: Things that did not stop the planning, but that the user should know.
         seconds: How long reading, planning and writing took.
     """
 
@@ -21,4 +24,6 @@ class Result:
     frames: tuple[int, int]
     phases: dict[str, tuple[int, int]]
     palms: dict[str, tuple[float, ...]]
+    takes: tuple[bpy.types.Action, ...]
+    warnings: tuple[str, ...]
     seconds: float

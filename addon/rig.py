@@ -1,23 +1,30 @@
-"""Read an armature and the meshes that it moves into a Body and its present Pose."""
+"""Read an armature into a Body and its present Pose.
+
+Planning space is the world in real metres, with any stretch of the armature object taken out of
+everything. Bones then move rigidly in it, and what is clear there is clear in the scene.
+"""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import bpy
 import numpy as np
-from scipy.sparse import csr_matrix, vstack
 
-from ..planning_core.arrays import Floats, Ints
+from ..planning_core.arrays import Floats
 from ..planning_core.body.body import Body, build_body
+from ..planning_core.body.shell import Shell
 from ..planning_core.body.skeleton import Pose, Skeleton
-from ..planning_core.body.skin import Skin
-from ..planning_core.errors import InputError
-from ..planning_core.geometry.rotations import inverse
-from .meshes import Memo, fetch, world_vertices
-from .scene import is_part_of, is_skinned_to, rendered_meshes
+from ..planning_core.body.vocabulary import Corrections
+from ..planning_core.errors import InputError, suggest
+from ..planning_core.geometry.rotations import inverse, unit
+from .layouts import general, rigify
+from .layouts.layout import Control, Layout
+from .meshes import Memo, fetch
+from .setups import Setup, read_setup
+from .surface import Surface, read_surface
 
-_WEIGHT_PROBES = 400
-_bodies: Memo[tuple[Body, Pose]] = Memo(4)
-_weights: Memo[tuple[Ints, Ints, Floats]] = Memo(64)
+MOST_BONES = 10_000
+_bodies: Memo[tuple[Shell, Pose]] = Memo(4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,164 +32,201 @@ class Rig:
     """A character as it stood when it was read. Holds no Blender data, so undo cannot invalidate it."""
 
     name: str
-    body: Body
+    body: Any  # a Body, or a ChainBody
     pose: Pose
-    to_world: Floats  # (4, 4) the armature object's matrix
-    matrices: Floats  # (J, 4, 4) the bones' world matrices in `pose`
+    to_plan: Floats  # (4, 4) from the world to planning space
+    placement: Floats  # (4, 4) from the armature's space to planning space
+    sources: tuple[str, ...]  # the bone that shows each joint's pose
+    matrices: Floats  # (J, 4, 4) of those bones in `pose`, in planning space
+    controls: tuple[Control, ...]  # empty if the joints' own bones take the keys
 
     def bone_matrices(self, poses: Pose) -> Floats:
-        """Return (..., J, 4, 4) world matrices for poses of this rig. Bones keep their present scale."""
+        """Return (..., J, 4, 4) matrices for poses of this rig. Bones keep their present scale."""
         matrices = np.zeros((*poses.positions.shape[:-1], 4, 4))
         matrices[..., :3, :3] = poses.rotations @ inverse(self.pose.rotations) @ self.matrices[:, :3, :3]
         matrices[..., :3, 3], matrices[..., 3, 3] = poses.positions, 1
         return matrices
 
+    def poses_from(self, matrices: Floats) -> Pose:
+        """Undo `bone_matrices`."""
+        turns = _rotation_part(matrices[..., :3, :3] @ np.linalg.pinv(self.matrices[:, :3, :3]))
+        return Pose(turns @ self.pose.rotations, matrices[..., :3, 3])
 
-def posed_matrices(
-    armature: bpy.types.Object, depsgraph: bpy.types.Depsgraph, names: tuple[str, ...]
-) -> Floats:
-    """Return (J, 4, 4) world matrices of the named bones, as Blender has evaluated them."""
-    evaluated = armature.evaluated_get(depsgraph)
-    return np.array(evaluated.matrix_world) @ _matrices(evaluated.pose.bones, "matrix", names)
-
-
-def read_rig(armature: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> Rig:
-    """Read a character at the current frame. The result is reused while nothing about it changes."""
-    bones = sorted(armature.data.bones, key=lambda bone: len(bone.parent_recursive))
-    if not bones:
-        raise InputError(f'"{armature.name}" has no bones. Choose a humanoid armature.')
-    names = tuple(bone.name for bone in bones)
-    index = {name: joint for joint, name in enumerate(names)}
-    to_world = np.array(armature.evaluated_get(depsgraph).matrix_world)
-    rest = to_world @ _matrices(armature.data.bones, "matrix_local", names)
-    posed = posed_matrices(armature, depsgraph, names)
-    broken = ~np.isfinite(posed).all(axis=(1, 2))
-    if broken.any() or abs(np.linalg.det(to_world)) < 1e-30:
-        culprit = (
-            f'bone "{names[broken.argmax()]}"'
-            if broken.any() and np.isfinite(to_world).all()
-            else "the object"
+    def evaluated(self, armature: bpy.types.Object) -> Floats:
+        """Return the (J, 4, 4) matrices that Blender shows now."""
+        shown = armature.evaluated_get(bpy.context.evaluated_depsgraph_get())
+        return (
+            self.to_plan
+            @ np.array(shown.matrix_world)
+            @ named_matrices(shown.pose.bones, "matrix", self.sources)
         )
-        raise InputError(
-            f'"{armature.name}": the transform of {culprit} is NaN, infinite or of zero scale. Reset it.'
-        )
-    lengths = np.array([bone.length for bone in bones])
-    skeleton = Skeleton(
-        names,
-        np.array([index[bone.parent.name] if bone.parent else -1 for bone in bones]),
-        rest[:, :3, 3],
-        rest[:, :3, 3] + rest[:, :3, 1] * lengths[:, None],
-        np.array([bone.use_deform for bone in bones]),
-        np.array([bone.use_connect for bone in bones]),
-    )
-    pose = Pose(_rotation_part(posed[:, :3, :3] @ np.linalg.inv(rest[:, :3, :3])), posed[:, :3, 3])
-    surface = _read_surface(armature, depsgraph, index)
-
-    key = [names, skeleton.parents, skeleton.deforms, skeleton.attached, lengths, rest, posed]
-    if surface:
-        key += [surface.vertices, surface.edges, surface.weights.indices, surface.weights.data, surface.gear]
-    try:
-        body, pose = _bodies.get(key, lambda: _build(skeleton, pose, posed, lengths, surface))
-    except InputError as error:
-        raise InputError(f'"{armature.name}" cannot be mapped: {error}') from None
-    return Rig(armature.name, body, pose, to_world, posed)
 
 
-@dataclass(frozen=True, eq=False)
-class _Surface:
-    vertices: Floats
-    edges: Ints
-    weights: csr_matrix
-    gear: Floats
-
-    def skin(self, skeleton: Skeleton, pose: Pose) -> Skin:
-        return Skin.from_posed(skeleton, pose, self.vertices, self.edges, self.weights, self.gear)
-
-
-def _build(
-    skeleton: Skeleton, pose: Pose, posed: Floats, lengths: Floats, surface: _Surface | None
-) -> tuple[Body, Pose]:
-    try:
-        return build_body(skeleton, surface.skin(skeleton, pose) if surface else None, pose), pose
-    except InputError:
-        # Motion capture skeletons often rest in no human shape at all; the present pose then serves.
-        tails = pose.positions + posed[:, :3, 1] * lengths[:, None]
-        skeleton = replace(skeleton, positions=pose.positions, tails=tails)
-        pose = skeleton.rest_pose()
-        return build_body(skeleton, surface.skin(skeleton, pose) if surface else None), pose
-
-
-def _matrices(bones: bpy.types.bpy_prop_collection, attribute: str, names: tuple[str, ...]) -> Floats:
+def named_matrices(bones: Any, attribute: str, names: tuple[str, ...]) -> Floats:
     place = {name: row for row, name in enumerate(bones.keys())}
     columns = fetch(bones, attribute, 16, np.float32).reshape(-1, 4, 4)
-    return columns.transpose(0, 2, 1)[[place[name] for name in names]].astype(float)
+    return columns[[place[name] for name in names]].transpose(0, 2, 1).astype(float)
+
+
+def read_rig(
+    armature: bpy.types.Object, depsgraph: bpy.types.Depsgraph, bone: str | None = None, chain_length: int = 0
+) -> Rig:
+    """Read a humanoid at the current frame, or the chain that ends in `bone`.
+
+    A rig that is one unbranched chain needs no `bone`. The result is reused while nothing changes.
+    """
+    bones, shown = armature.data.bones, armature.evaluated_get(depsgraph)
+    if not 0 < len(bones) <= MOST_BONES:
+        raise InputError(
+            f'"{armature.name}" has {len(bones) or "no"} bones, and must have 1 to {MOST_BONES}.'
+        )
+    if not shown.is_evaluated:
+        raise InputError(
+            f'"{armature.name}" is disabled in the viewport or excluded from the view layer. Enable it.'
+        )
+    to_world = np.array(shown.matrix_world)
+    if not np.isfinite(to_world).all() or abs(np.linalg.det(to_world)) < 1e-30:
+        raise InputError(
+            f'"{armature.name}": the object\'s transform is NaN, infinite or of zero scale. Reset it.'
+        )
+    is_chain = bone is not None or len({each.parent for each in bones}) == len(bones)
+    is_rigify = not is_chain and rigify.is_rigify(armature)
+    layout = rigify.layout_of(armature) if is_rigify else general.layout_of(armature, rejoin=not is_chain)
+    to_plan = _planning_space(to_world, depsgraph.scene)
+    placement = to_plan @ to_world
+
+    names = tuple(layout.parents)
+    sources = tuple(layout.sources.get(name, name) for name in names)
+    rest = placement @ named_matrices(bones, "matrix_local", sources)
+    posed = placement @ named_matrices(shown.pose.bones, "matrix", sources)
+    if (broken := ~np.isfinite(posed).all(axis=(1, 2))).any():
+        raise InputError(
+            f'"{armature.name}": the transform of bone "{names[broken.argmax()]}" is NaN or infinite. Reset it.'
+        )
+    lengths = np.array([bones[name].length for name in names])
+    skeleton = _skeleton(bones, layout, rest, lengths)
+    pose = Pose(_rotation_part(posed[:, :3, :3] @ np.linalg.inv(rest[:, :3, :3])), posed[:, :3, 3])
+    surface = read_surface(armature, depsgraph, to_plan, names)
+    key = [
+        names,
+        skeleton.parents,
+        skeleton.deforms,
+        skeleton.attached,
+        lengths,
+        rest,
+        posed,
+        *(surface.key() if surface else ()),
+    ]
+
+    setup = read_setup(armature)
+    if is_chain:
+        # These load Numba, which showing a humanoid's capsules does without.
+        from ..planning_core.chains.body import build_chain_body
+        from .chain_rig import read_chain
+
+        chain = read_chain(armature, skeleton, rest, bone, chain_length)
+        body, pose = _bodies.get(
+            [*key, *chain.key()],
+            lambda: (
+                build_chain_body(skeleton, surface.skin(skeleton, pose) if surface else None, pose, chain),
+                pose,
+            ),
+        )
+    else:
+        corrections = _corrections(armature, setup, layout, placement)
+        tails = pose.positions + posed[:, :3, 1] * lengths[:, None]
+        try:
+            body, pose = _bodies.get(
+                [*key, repr(corrections)], lambda: _humanoid(skeleton, pose, tails, surface, corrections)
+            )
+        except InputError as error:
+            raise InputError(
+                f'"{armature.name}" cannot be mapped as a humanoid: {error} For any other creature, choose the bone that reaches.'
+            ) from None
+    return Rig(
+        armature.name,
+        body,
+        pose,
+        to_plan,
+        placement,
+        sources,
+        posed,
+        _controls(armature, body, setup, is_rigify),
+    )
+
+
+def _planning_space(to_world: Floats, scene: bpy.types.Scene) -> Floats:
+    axes, sizes, _ = np.linalg.svd(to_world[:3, :3])
+    to_plan = np.eye(4)
+    if sizes[0] > 1.00001 * sizes[2]:
+        # Heights stay as they are, so that the character keeps its size against the furniture.
+        to_plan[:3, :3] = axes @ np.diag(sizes[np.abs(axes[2]).argmax()] / sizes) @ axes.T
+    units = scene.unit_settings
+    to_plan[:3] *= units.scale_length if units.system != "NONE" else 1.0
+    return to_plan
+
+
+def _skeleton(bones: Any, layout: Layout, rest: Floats, lengths: Floats) -> Skeleton:
+    index = {name: joint for joint, name in enumerate(layout.parents)}
+    return Skeleton(
+        tuple(index),
+        np.array([-1 if parent is None else index[parent] for parent in layout.parents.values()]),
+        rest[:, :3, 3],
+        rest[:, :3, 3] + rest[:, :3, 1] * lengths[:, None],
+        np.array([bones[name].use_deform for name in index]),
+        np.array([bones[name].use_connect for name in index]),
+    )
+
+
+def _corrections(armature: bpy.types.Object, setup: Setup, layout: Layout, placement: Floats) -> Corrections:
+    index = {name: joint for joint, name in enumerate(layout.parents)}
+    for section, valid in (("bones", index), ("controls", armature.data.bones.keys())):
+        for role, name in setup[section].items():
+            if name not in valid:
+                raise InputError(
+                    f'The setup of "{armature.name}" names "{name}" for {role}, which is none of its {section}.{suggest(name, valid)}'
+                )
+    mirroring = np.sign(np.linalg.det(placement))
+    return Corrections(
+        {role: index[name] for role, name in setup["bones"].items()},
+        setup["limits"],
+        setup["padding"],
+        {index[name]: mirroring * unit(placement[:3, :3] @ axis) for name, axis in layout.hinges.items()},
+    )
+
+
+def _humanoid(
+    skeleton: Skeleton, pose: Pose, tails: Floats, surface: Surface | None, corrections: Corrections
+) -> tuple[Body, Pose]:
+    try:
+        return build_body(
+            skeleton, surface.skin(skeleton, pose) if surface else None, pose, corrections
+        ), pose
+    except InputError:
+        # Motion capture skeletons often rest in no human shape at all; the present pose then serves.
+        skeleton = replace(skeleton, positions=pose.positions, tails=tails)
+        pose = skeleton.rest_pose()
+        return build_body(
+            skeleton, surface.skin(skeleton, pose) if surface else None, pose, corrections
+        ), pose
+
+
+def _controls(armature: bpy.types.Object, body: Shell, setup: Setup, is_rigify: bool) -> tuple[Control, ...]:
+    if not isinstance(body, Body):
+        return tuple(general.controls_of(armature, body, {}))
+    roles = body.anatomy.roles()
+    mapped = {roles[role]: name for role, name in setup["controls"].items() if role in roles}
+    if not is_rigify:
+        return tuple(general.controls_of(armature, body, mapped))
+    found = [
+        each
+        for each in rigify.controls_of(armature, body)
+        if each.joint not in mapped and each.bone not in mapped.values()
+    ]
+    return (*found, *(Control(name, joint) for joint, name in mapped.items()))
 
 
 def _rotation_part(matrices: Floats) -> Floats:
     left, _, right = np.linalg.svd(matrices)
     left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
     return left @ right
-
-
-def _read_surface(
-    armature: bpy.types.Object, depsgraph: bpy.types.Depsgraph, index: dict[str, int]
-) -> _Surface | None:
-    """Gather the evaluated vertices that bones move, whether by weights or by parenting."""
-    vertices, edges, weights, gear = [], [], [], []
-    count = 0
-    for source, is_instance, mesh, to_world in rendered_meshes(depsgraph):
-        if is_instance or not is_part_of(source, armature):
-            continue
-        points, skinned = world_vertices(mesh, to_world), is_skinned_to(source, armature)
-        rows, joints, values = np.arange(len(points)), np.full(len(points), -1), np.ones(len(points))
-        if skinned:
-            rows, groups, values = _vertex_weights(mesh, source)
-            deforming = [
-                index[group.name]
-                if group.name in index and armature.data.bones[group.name].use_deform
-                else -1
-                for group in source.vertex_groups
-            ]
-            joints = np.array([*deforming, -1])[np.minimum(groups, len(deforming))]
-        else:
-            joints[:] = index.get(_holding_bone(source, armature), -1)
-        kept = (joints >= 0) & (values > 1e-4)
-        matrix = csr_matrix((values[kept], (rows[kept], joints[kept])), shape=(len(points), len(index)))
-        totals = np.asarray(matrix.sum(axis=1)).ravel()
-        moved = (totals > 0) & np.isfinite(points).all(1)
-        links = fetch(mesh.edges, "vertices", 2, np.int32)
-        vertices.append(points[moved])
-        edges.append((count + np.cumsum(moved) - 1)[links[moved[links].all(1)]])
-        weights.append(matrix[moved].multiply(1 / totals[moved, None]))
-        gear.append(np.full(moved.sum(), not skinned))
-        count += int(moved.sum())
-    if not count:
-        return None
-    return _Surface(np.vstack(vertices), np.vstack(edges), vstack(weights).tocsr(), np.concatenate(gear))
-
-
-def _holding_bone(obj: bpy.types.Object, armature: bpy.types.Object) -> str:
-    while obj.parent and obj.parent != armature:
-        obj = obj.parent
-    return str(obj.parent_bone) if obj.parent and obj.parent_type == "BONE" else ""
-
-
-def _vertex_weights(mesh: bpy.types.Mesh, source: bpy.types.Object) -> tuple[Ints, Ints, Floats]:
-    """Return vertex, group and weight columns.
-
-    Blender offers weights only one at a time, so they are read again only if a sample of them has changed.
-    """
-
-    def read(vertices: range) -> Floats:
-        table = mesh.vertices
-        rows = [(vertex, each.group, each.weight) for vertex in vertices for each in table[vertex].groups]
-        return np.array(rows).reshape(-1, 3)
-
-    def read_all() -> tuple[Ints, Ints, Floats]:
-        table = read(range(count))
-        return table[:, 0].astype(int), table[:, 1].astype(int), table[:, 2]
-
-    count = len(mesh.vertices)
-    return _weights.get(
-        [source.data.session_uid, count, read(range(0, count, count // _WEIGHT_PROBES + 1))], read_all
-    )

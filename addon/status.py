@@ -12,6 +12,8 @@ class Status:
     progress: Progress | None = None
     message: str = ""
     failed: bool = False
+    checked: str = ""  # the character that the findings are about
+    findings: tuple[str, ...] = ()
 
 
 current = Status()
@@ -23,15 +25,15 @@ def show_progress(progress: Progress | None) -> None:
         workspace.status_text_set(
             progress and f"Motionwright: {progress.stage}, {progress.fraction:.0%}. Esc cancels."
         )
-    _redraw("UI")
+    redraw("UI")
 
 
 def conclude(message: str, failed: bool) -> None:
     current.message, current.failed = message, failed
-    _redraw("UI", "WINDOW")
+    redraw("UI", "WINDOW")
 
 
-def _redraw(*region_types: str) -> None:
+def redraw(*region_types: str) -> None:
     """Redrawing a heavy viewport takes longer than planning, so progress redraws only the sidebar."""
     for window in bpy.context.window_manager.windows:
         for area in window.screen.areas:

@@ -21,13 +21,23 @@ def curves_of(action: Any, slot: Any) -> list[bpy.types.FCurve]:
     return [curve for bag in bags if bag for curve in bag.fcurves]
 
 
-def new_action(name: str, obj: bpy.types.Object) -> tuple[bpy.types.Action, Any, Any]:
-    """Return an empty action, its slot for an object, and whatever holds that slot's curves and groups."""
-    action: Any = bpy.data.actions.new(name)
+def first_slot(action: Any) -> Any:
+    return action.slots[0] if _SLOTTED and action.slots else None
+
+
+def same_slot(copy: Any, slot: Any) -> Any:
+    """Find a slot again in a copy of its action."""
+    return next(each for each in copy.slots if each.handle == slot.handle) if slot else None
+
+
+def curve_holder(action: Any, slot: Any, obj: bpy.types.Object) -> tuple[Any, Any]:
+    """Return the slot, a new one for `obj` if none is given, and whatever holds its curves and groups."""
     if not _SLOTTED:
-        return action, None, action
-    slot = action.slots.new("OBJECT", obj.name)
-    return action, slot, action.layers.new("Layer").strips.new(type="KEYFRAME").channelbag(slot, ensure=True)
+        return None, action
+    slot = slot or action.slots.new("OBJECT", obj.name)
+    layer = action.layers[0] if action.layers else action.layers.new("Layer")
+    strip = layer.strips[0] if layer.strips else layer.strips.new(type="KEYFRAME")
+    return slot, strip.channelbag(slot, ensure=True)
 
 
 def assign_action(animation: Any, action: bpy.types.Action | None, slot: Any) -> None:

@@ -3,10 +3,22 @@
 import bpy
 
 from ..addon.registration import register_classes, unregister_classes
-from .add import MOTIONWRIGHT_OT_add_mannequin, MOTIONWRIGHT_OT_add_target, draw_add_menu
+from .add import (
+    MOTIONWRIGHT_OT_add_mannequin,
+    MOTIONWRIGHT_OT_add_robot_arm,
+    MOTIONWRIGHT_OT_add_target,
+    draw_add_menu,
+)
+from .character import CHARACTER_OPERATORS
 from .plan import TASK_OPERATORS, draw_object_menu
 
-_CLASSES = [MOTIONWRIGHT_OT_add_mannequin, MOTIONWRIGHT_OT_add_target, *TASK_OPERATORS]
+_CLASSES = [
+    MOTIONWRIGHT_OT_add_mannequin,
+    MOTIONWRIGHT_OT_add_robot_arm,
+    MOTIONWRIGHT_OT_add_target,
+    *TASK_OPERATORS,
+    *CHARACTER_OPERATORS,
+]
 # Operator search lists only what is in a menu.
 _MENU_ENTRIES = [
     (bpy.types.VIEW3D_MT_add, draw_add_menu),

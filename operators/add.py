@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from ..addon.api import add_mannequin
+from ..addon.api import add_mannequin, add_robot_arm
 from ..addon.registration import props
 
 
@@ -19,6 +19,18 @@ class MOTIONWRIGHT_OT_add_mannequin(bpy.types.Operator):
 
     def execute(self, context: Any) -> set[Any]:
         add_mannequin(height=max(self.height, 0.01), location=context.scene.cursor.location[:])
+        return {"FINISHED"}
+
+
+class MOTIONWRIGHT_OT_add_robot_arm(bpy.types.Operator):
+    """Add a six-axis robot arm that is ready to plan with"""
+
+    bl_idname = "motionwright.add_robot_arm"
+    bl_label = "Motionwright Robot Arm"
+    bl_options = {"REGISTER", "UNDO"}
+
+    def execute(self, context: Any) -> set[Any]:
+        add_robot_arm(location=context.scene.cursor.location[:])
         return {"FINISHED"}
 
 
@@ -45,3 +57,4 @@ class MOTIONWRIGHT_OT_add_target(bpy.types.Operator):
 def draw_add_menu(menu: bpy.types.Menu, _: bpy.types.Context) -> None:
     menu.layout.separator()
     menu.layout.operator(MOTIONWRIGHT_OT_add_mannequin.bl_idname, icon="OUTLINER_OB_ARMATURE")
+    menu.layout.operator(MOTIONWRIGHT_OT_add_robot_arm.bl_idname, icon="CON_KINEMATIC")

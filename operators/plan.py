@@ -8,13 +8,13 @@ import bpy
 from ..addon import status
 from ..addon.field_widgets import draw_fields
 from ..addon.launch import launch
-from ..addon.properties import applies, chosen_character, field_value, seed_property, task_properties
+from ..addon.properties import applies, chosen_character, field_value, task_properties
 from ..addon.registration import props
-from ..addon.request import TASKS, Request, make_request
+from ..addon.request import TASKS, Request, all_fields, make_request
 from ..addon.result import Result
 from ..addon.scene import is_part_of
+from ..planning_core.body.vocabulary import SIDES
 from ..planning_core.errors import MotionwrightError
-from ..planning_core.fields import fields_of
 from ..planning_core.progress import Steps, finish
 
 _SLICE_SECONDS = 0.06
@@ -35,9 +35,8 @@ class PlanOperator(bpy.types.Operator):
 
     def draw(self, context: bpy.types.Context) -> None:
         self.layout.use_property_split = True
-        for advanced in (False, True):
-            draw_fields(self.layout, self.properties, self.kind, advanced, context.scene)
-        self.layout.prop(self, "seed")
+        character = context.scene.objects.get(self.properties.character)
+        draw_fields(self.layout, self.properties, all_fields(self.kind), character)
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         try:
@@ -84,14 +83,14 @@ class PlanOperator(bpy.types.Operator):
         status.show_progress(None)
 
     def _request(self, context: bpy.types.Context) -> Request:
-        own, fields = self.properties, list(fields_of(TASKS[self.kind]))
+        own, fields = self.properties, all_fields(self.kind)
         character = None if own.character else chosen_character(context)
         if character:
             own.character = character.name
         if field_value(own, fields[0]) is None:
             self._fill_in(context, character)
         given = {field.name: field_value(own, field) for field in fields if applies(own, field)}
-        return make_request(context.scene, self.kind, own.character or None, given, seed=own.seed)
+        return make_request(context.scene, self.kind, own.character or None, given)
 
     def _fill_in(self, context: Any, character: bpy.types.Object | None) -> None:
         """Take what the caller left out from the sidebar, and a missing target from the selection."""
@@ -104,9 +103,7 @@ class PlanOperator(bpy.types.Operator):
                 and not own.is_property_set(name)
                 and not own.is_property_set(name.removeprefix("use_"))
             ):
-                setattr(own, name, value.name if isinstance(value, bpy.types.Object) else value)
-        if not own.is_property_set("seed"):
-            own.seed = settings.seed
+                setattr(own, name, value.name if isinstance(value, bpy.types.ID) else value)
         selected = [
             obj
             for obj in context.view_layer.objects.selected
@@ -116,12 +113,20 @@ class PlanOperator(bpy.types.Operator):
             own.target = selected[0].name
 
     def _succeed(self, result: Result) -> set[Any]:
-        hands = "Both hands" if len(result.palms) > 1 else f"{next(iter(result.palms)).title()} hand"
-        message = (
-            f"{hands}, frames {result.frames[0]} to {result.frames[1]}. Planned in {result.seconds:.1f} s."
+        reacher = next(iter(result.palms))
+        who = (
+            "Both hands"
+            if len(result.palms) > 1
+            else f"{reacher.title()} hand"
+            if reacher in SIDES
+            else reacher
         )
+        outcome = (
+            f"{who}, frames {result.frames[0]} to {result.frames[1]}. Planned in {result.seconds:.1f} s."
+        )
+        message = " ".join([outcome, *result.warnings])
         status.conclude(message, failed=False)
-        self.report({"INFO"}, message)
+        self.report({"WARNING" if result.warnings else "INFO"}, message)
         return {"FINISHED"}
 
     def _fail(self, error: MotionwrightError) -> set[Any]:
@@ -137,7 +142,6 @@ def _operator_for(kind: str) -> type[PlanOperator]:
     properties = {
         "character": character,
         **task_properties(kind, for_operator=True),
-        "seed": seed_property({"SKIP_SAVE"}),
     }
     members = {
         "bl_idname": f"motionwright.{kind}",

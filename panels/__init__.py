@@ -1,9 +1,21 @@
 """Sidebar panels: they only draw."""
 
 from ..addon.registration import register_classes, unregister_classes
-from .sidebar import MOTIONWRIGHT_PT_overlay, MOTIONWRIGHT_PT_reach, MOTIONWRIGHT_PT_reach_options
+from .character import CHARACTER_PANELS
+from .sidebar import (
+    MOTIONWRIGHT_PT_overlay,
+    MOTIONWRIGHT_PT_reach,
+    MOTIONWRIGHT_PT_reach_options,
+    MOTIONWRIGHT_PT_reach_output,
+)
 
-_CLASSES = [MOTIONWRIGHT_PT_reach, MOTIONWRIGHT_PT_reach_options, MOTIONWRIGHT_PT_overlay]
+_CLASSES = [
+    MOTIONWRIGHT_PT_reach,
+    MOTIONWRIGHT_PT_reach_options,
+    MOTIONWRIGHT_PT_reach_output,
+    *CHARACTER_PANELS,
+    MOTIONWRIGHT_PT_overlay,
+]
 
 
 def register() -> None:

@@ -5,9 +5,12 @@ from typing import Any
 
 import bpy
 
-from ..addon import status
+from ..addon import status, takes
 from ..addon.field_widgets import draw_fields
+from ..addon.options import Options
 from ..addon.properties import chosen_character
+from ..planning_core.fields import fields_of
+from ..planning_core.reaching.task import Reach
 
 _PIXELS_PER_LETTER, _MARGIN_PIXELS = 6.2, 75
 
@@ -31,7 +34,9 @@ class MOTIONWRIGHT_PT_reach(SidebarPanel):
         row.prop(settings, "character", placeholder=character.name if character else "", translate=False)
         if character is None:
             row.operator("motionwright.add_mannequin", text="", icon="ADD")
-        draw_fields(layout, settings.reach, "reach", False, context.scene)
+        draw_fields(
+            layout, settings.reach, (each for each in fields_of(Reach) if not each.advanced), character
+        )
         button = layout.row()
         button.scale_y = 1.5
         if progress := status.current.progress:
@@ -39,7 +44,11 @@ class MOTIONWRIGHT_PT_reach(SidebarPanel):
             layout.label(text="Esc cancels")
         else:
             button.operator("motionwright.reach", text="Plan", icon="PLAY")
-            _draw_outcome(layout, context)
+            _draw_takes(layout, character)
+            if status.current.message:
+                draw_message(
+                    layout, context, status.current.message, "ERROR" if status.current.failed else "INFO"
+                )
 
 
 class MOTIONWRIGHT_PT_reach_options(SidebarPanel):
@@ -48,8 +57,17 @@ class MOTIONWRIGHT_PT_reach_options(SidebarPanel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Any) -> None:
-        draw_fields(self.form(), context.scene.motionwright.reach, "reach", True, context.scene)
-        self.layout.prop(context.scene.motionwright, "seed")
+        fields = (each for each in fields_of(Reach) if each.advanced)
+        draw_fields(self.form(), context.scene.motionwright.reach, fields, chosen_character(context))
+
+
+class MOTIONWRIGHT_PT_reach_output(SidebarPanel):
+    bl_label = "Output and Obstacles"
+    bl_parent_id = "MOTIONWRIGHT_PT_reach"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Any) -> None:
+        draw_fields(self.form(), context.scene.motionwright.reach, fields_of(Options), None)
 
 
 class MOTIONWRIGHT_PT_overlay(SidebarPanel):
@@ -60,15 +78,20 @@ class MOTIONWRIGHT_PT_overlay(SidebarPanel):
         self.layout.prop(context.scene.motionwright, "show_capsules")
 
 
-def _draw_outcome(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+def _draw_takes(layout: bpy.types.UILayout, character: bpy.types.Object | None) -> None:
+    if character and (actions := takes.takes_of(character)):
+        row = layout.row(align=True)
+        for number, action in enumerate(actions, 1):
+            playing = action == character.animation_data.action
+            button: Any = row.operator("motionwright.show_take", text=str(number), depress=playing)
+            button.number = number
+        layout.operator("motionwright.keep_take", icon="CHECKMARK")
+
+
+def draw_message(layout: bpy.types.UILayout, context: bpy.types.Context, message: str, icon: Any) -> None:
     """Labels do not wrap, so a message is broken into lines that fit the sidebar."""
-    if not status.current.message:
-        return
     pixels = context.region.width / (context.preferences.system.ui_scale or 1) - _MARGIN_PIXELS
     column = layout.box().column(align=True)
     column.scale_y = 0.85
-    icon: Any = "ERROR" if status.current.failed else "INFO"
-    for index, line in enumerate(
-        textwrap.wrap(status.current.message, max(int(pixels / _PIXELS_PER_LETTER), 12))
-    ):
+    for index, line in enumerate(textwrap.wrap(message, max(int(pixels / _PIXELS_PER_LETTER), 12))):
         column.label(text=line, icon="BLANK1" if index else icon, translate=False)

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from .arrays import Floats
 
 # A "frame" is a scene frame to the user, and seconds after the task's start to the planner.
-Kind = Literal["target", "choice", "flag", "seconds", "frame"]
+Kind = Literal["target", "choice", "flag", "seconds", "frame", "count", "bone", "collection"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +30,7 @@ class Field(NamedTuple):
     label: str
     description: str
     choices: tuple[str, ...]
+    bounds: tuple[int, int]  # of a count
     advanced: bool  # folded away in the sidebar
     needs: tuple[tuple[str, str], ...]  # other fields' choices, without which this one has no meaning
 
@@ -41,12 +42,13 @@ def declare(
     default: Any = MISSING,
     *,
     choices: tuple[str, ...] = (),
+    bounds: tuple[int, int] = (0, 2**31 - 1),
     advanced: bool = True,
     needs: tuple[tuple[str, str], ...] = (),
 ) -> Any:
     """Declare a field of a task's dataclass."""
     return dataclasses.field(
-        default=default, metadata={"declared": (kind, label, description, choices, advanced, needs)}
+        default=default, metadata={"declared": (kind, label, description, choices, bounds, advanced, needs)}
     )
 
 

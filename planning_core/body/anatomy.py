@@ -10,11 +10,12 @@ import numpy as np
 from ..arrays import Floats
 from ..errors import InputError
 from ..geometry.rotations import angle_between, norm, reject, unit
+from .corrected_limbs import corrected_pair
 from .limb_search import ARM, LEG, Limb, Outline, Pair
 from .skeleton import Skeleton
 from .skin import Skin
+from .vocabulary import ARM_ROLES, LEG_ROLES, ROLES
 
-SIDES = ("left", "right")
 LEFT, RIGHT = 0, 1
 OUTWARD = (1, -1)  # for each side, the sign of Anatomy.left that points away from the body
 
@@ -34,30 +35,59 @@ class Anatomy:
     forward: Floats
     up: Floats
 
+    def roles(self) -> dict[str, int]:
+        """Return the joint of each of ROLES that the rig has."""
+        limbs = [joint for limb in (*self.arms, *self.legs) for joint in (limb.upper, limb.lower, limb.end)]
+        joints = [self.pelvis, self.neck[-1] if self.neck else -1, *limbs]
+        return {role: joint for role, joint in zip(ROLES, joints, strict=True) if joint >= 0}
 
-def map_anatomy(skeleton: Skeleton, skin: Skin | None = None) -> Anatomy:
+
+def map_anatomy(skeleton: Skeleton, skin: Skin | None = None, roles: dict[str, int] | None = None) -> Anatomy:
     """Map a humanoid from its structure, helped by its skin and names where it has them.
+
+    `roles` overrules what is found.
 
     Raises:
         InputError: It has no two arms and two legs on one trunk, or does not rest in a standing shape.
     """
-    outline = Outline(skeleton, skin)
+    outline, roles = Outline(skeleton, skin), roles or {}
+    if not roles:
+        return _assemble(outline, *_find_limbs(outline), roles)
+    try:
+        found = _assemble(outline, *_find_limbs(outline), {})
+    except InputError:
+        found = None
+    arms = corrected_pair(outline, found.arms if found else None, ARM_ROLES, roles)
+    legs = corrected_pair(outline, found.legs if found else None, LEG_ROLES, roles)
+    if not _share_a_trunk(skeleton, arms, legs):
+        raise InputError("its arms and legs are not on one trunk. Correct them in the Character panel.")
+    return _assemble(outline, arms, legs, roles)
+
+
+def _find_limbs(outline: Outline) -> tuple[Pair, Pair]:
+    skeleton = outline.skeleton
     options = [
         (arms.score + legs.score + _plausibility(outline, arms, legs), arms, legs)
         for arms, legs in product(outline.limb_pairs(ARM)[:8], outline.limb_pairs(LEG)[:8])
         if _share_a_trunk(skeleton, arms, legs)
     ]
     if not options:
-        raise InputError("it has no matching pair of arms and of legs on one trunk. Use a humanoid rig.")
+        raise InputError(
+            "it has no matching pair of arms and of legs on one trunk. Map it in the Character panel."
+        )
     _, arms, legs = max(options, key=lambda option: option[0])
+    return arms, legs
 
+
+def _assemble(outline: Outline, arms: Pair, legs: Pair, roles: dict[str, int]) -> Anatomy:
+    skeleton = outline.skeleton
     shoulders, hips = _middle(skeleton, arms), _middle(skeleton, legs)
     ankles = np.mean([leg.end_position for leg in legs.limbs], axis=0)
     if angle_between(hips - ankles, shoulders - hips) > math.radians(55):
-        raise InputError("its spine does not rise from its legs as a humanoid's does. Use a humanoid rig.")
+        raise InputError("its spine does not rise from its legs as a humanoid's does.")
     up = _snap(unit(shoulders - ankles))
     left = _snap(unit(reject(_spread(skeleton, arms), up)))
-    if _facing_evidence(skeleton, arms, legs, np.cross(left, up)) < 0:
+    if not roles and _facing_evidence(skeleton, arms, legs, np.cross(left, up)) < 0:
         left = -left
     left = unit(reject(left, up))
 
@@ -73,6 +103,14 @@ def map_anatomy(skeleton: Skeleton, skin: Skin | None = None) -> Anatomy:
     ]
     pelvis = _pelvis(outline, above_arms[fork - 1], hips, torso)
     neck = _neck(outline, arms, shoulders, up, torso)
+    if (pelvis := roles.get("pelvis", pelvis)) not in above_arms[:fork]:
+        raise InputError(f'its pelvis "{skeleton.names[pelvis]}" does not carry both legs and the spine.')
+    if "head" in roles:
+        above_head = skeleton.lineage(roles["head"])
+        neck = tuple(above_head[len(above_arms) :])
+        on_an_arm = any((*arm.lead, arm.upper)[0] in neck for arm in arms.limbs)
+        if above_head[: len(above_arms)] != above_arms or not neck or on_an_arm:
+            raise InputError(f'its head "{skeleton.names[roles["head"]]}" does not sit on top of its spine.')
     return Anatomy(
         pelvis, tuple(spine), neck, left_first(arms), left_first(legs), left, np.cross(left, up), up
     )

@@ -143,7 +143,9 @@ class Arm:
             on_the_bone = norm(reject(offset, self._forearm)) < 0.1 and 0.1 < offset @ self._forearm < 0.95
             if on_the_bone and self.body.skin.weights[:, joint].nnz:
                 shares[int(joint)] = float(offset @ self._forearm) ** 0.7
-        return {limb.lower: 0.0 if shares else _FOREARM_TWIST} | shares
+        return {
+            limb.lower: 0.0 if shares or limb.lower in self.body.corrections.hinges else _FOREARM_TWIST
+        } | shares
 
     def _shoulder_coordinates(self, turns: Floats) -> Floats:
         swing, twist = swing_twist(turns @ self._from_neutral, self._neutral)

@@ -1,7 +1,7 @@
 """The Body: a rig reduced to named parts, capsules and masses."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from .limb_search import Limb
 from .shell import Part, Shell, fit_part_capsules
 from .skeleton import Pose, Skeleton
 from .skin import Skin
+from .vocabulary import Corrections
 
 ADULT_HEIGHT = 1.8
 
@@ -45,34 +46,61 @@ class Body(Shell):
     hands: tuple[Hand, Hand]
     elbow_axes: Floats  # (2, 3) a positive turn bends the elbow
     masses: list[tuple[int, float, Floats]]  # joint, fraction of the whole, centre
+    corrections: Corrections
 
     def palm(self, pose: Pose, side: int) -> Floats:
         """Return (..., 3) positions of the middle of a palm."""
         return pose.carry(self.skeleton, self.anatomy.arms[side].end, self.hands[side].palm)
 
 
-def build_body(skeleton: Skeleton, skin: Skin | None = None, pose: Pose | None = None) -> Body:
+def build_body(
+    skeleton: Skeleton,
+    skin: Skin | None = None,
+    pose: Pose | None = None,
+    corrections: Corrections | None = None,
+) -> Body:
     """Map a humanoid and fit capsules to its skin as it is in `pose` (default: at rest).
 
     Raises:
         InputError: The skeleton is no humanoid.
     """
-    anatomy = map_anatomy(skeleton, skin if skin is not None and not skin.gear.all() else None)
+    corrections = corrections or Corrections()
+    flesh = skin if skin is not None and not skin.gear.all() else None
+    anatomy = map_anatomy(skeleton, flesh, corrections.roles)
     parts = _name_parts(anatomy)
-    if skin is None or skin.gear.all():
-        skin = _stand_in_skin(skeleton, anatomy, parts).joined(skin)
-    scale = float(np.ptp(skin.points[~skin.gear] @ anatomy.up)) / ADULT_HEIGHT
-    elbow_axes = np.array([_elbow_axis(skeleton, arm, anatomy.forward) for arm in anatomy.arms])
+    covered = flesh or _stand_in_skin(skeleton, anatomy, parts)
+    scale = float(np.ptp(covered.points[~covered.gear] @ anatomy.up)) / ADULT_HEIGHT
+    elbow_axes = np.array(
+        [
+            corrections.hinges.get(arm.lower, _elbow_axis(skeleton, arm, anatomy.forward))
+            for arm in anatomy.arms
+        ]
+    )
     left, right = (
-        describe_hand(skeleton, skin, arm, outward, outward * axis)
+        describe_hand(skeleton, covered, arm, outward, outward * axis)
         for arm, outward, axis in zip(anatomy.arms, OUTWARD, elbow_axes, strict=True)
     )
     for side, hand in enumerate((left, right)):
         parts |= {joint: Part("finger", side) for joint in hand.flat}
+    skin = flesh or _stand_in_skin(skeleton, anatomy, parts).joined(skin)
     carriers = skeleton.inherit({joint: joint for joint in parts}, -1)
     capsules = fit_part_capsules(skeleton, skin, pose or skeleton.rest_pose(), parts, carriers)
+    padding = [corrections.padding.get(parts[joint].kind.replace(" ", "_"), 0.0) for joint in capsules.joints]
+    capsules = replace(capsules, radii=np.maximum(capsules.radii + padding, 0.2 * capsules.radii))
     masses = _place_masses(skeleton, anatomy, scale)
-    return Body(skeleton, skin, parts, carriers, capsules, scale, anatomy, (left, right), elbow_axes, masses)
+    return Body(
+        skeleton,
+        skin,
+        parts,
+        carriers,
+        capsules,
+        scale,
+        anatomy,
+        (left, right),
+        elbow_axes,
+        masses,
+        corrections,
+    )
 
 
 def _name_parts(anatomy: Anatomy) -> dict[int, Part]:
@@ -110,6 +138,9 @@ def _stand_in_skin(skeleton: Skeleton, anatomy: Anatomy, parts: dict[int, Part])
         # A hand's tail may point anywhere, and nothing says that it has fingers.
         forearm = unit(limb.end_position - positions[limb.lower])
         aims[limb.end] = limb.tip if limb in anatomy.legs else limb.end_position + 0.16 * scale * forearm
+    for joint in (joint for joint, part in parts.items() if part.kind == "finger"):
+        below = skeleton.children[joint]
+        aims[joint] = positions[below[0]] if below else skeleton.tails[joint]
     angles = np.linspace(0, 2 * np.pi, 10, endpoint=False)
     points = []
     for joint, part in parts.items():

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from .space import Limits
+from .vocabulary import ARM_LIMITS, HEAD_LIMITS, TRUNK_LIMITS
 
 BEND, LEAN, TWIST = 0, 1, 2  # of the torso: forwards, to the left, to the left
 KNEE = 3
@@ -24,27 +25,22 @@ COUNT = 31
 TORSO: Ints = np.array([BEND, LEAN, TWIST])
 TRUNK: Ints = np.array([BEND, LEAN, TWIST, KNEE, *SHIFT])
 
-# Low, high and weight. Joint ranges follow the AAOS tables; weights grow with the mass that moves.
-_TRUNK = [(-20, 110, 2.0), (-32, 32, 2.0), (-65, 65, 1.3), (1, 140, 1.5)]
-_ARM = [
-    (-8, 32, 0.8), (-16, 24, 0.8), (-118, 118, 1.0), (-105, 105, 1.0), (-105, 105, 0.7), (3, 148, 0.8),
-    (-85, 95, 0.3), (-72, 72, 0.35), (-30, 30, 0.35),
-]  # fmt: skip
-_SHIFT = [(-0.4, 0.2, 3.0), (-0.2, 0.2, 3.0)]
-_HEAD = [(-70, 70, 0.3), (-50, 50, 0.3)]
-_TO_RADIANS = np.array([np.pi / 180, np.pi / 180, 1])
-_TABLE = np.vstack(
-    [(_TRUNK + 2 * _ARM) * _TO_RADIANS, _SHIFT, _HEAD * _TO_RADIANS, [(0, 1, 0.15)] * 4, (0, 1, 1.0)]
+# Weights grow with the mass that a coordinate moves.
+WEIGHTS: Floats = np.array(
+    [2, 2, 1.3, 1.5, *2 * [0.8, 0.8, 1, 1, 0.7, 0.8, 0.3, 0.35, 0.35], 3, 3, 0.3, 0.3, *4 * [0.15], 1]
 )
 _SWINGS = ARMS[:, [[RAISE, SWEEP], [FLEX, DEVIATE]]].reshape(-1, 2)
 
-WEIGHTS: Floats = _TABLE[:, 2]
 
-
-def limits_around(start: Floats, locked: list[int]) -> Limits:
+def limits_around(start: Floats, locked: list[int], corrected: dict[str, tuple[float, float]]) -> Limits:
     """Return human limits, widened where the (n,) start lies beyond them, with some coordinates held."""
-    low, high = np.minimum(_TABLE[:, 0], start), np.maximum(_TABLE[:, 1], start)
+    trunk, arm, head = (
+        np.radians([corrected.get(name, usual) for name, usual in table.items()])
+        for table in (TRUNK_LIMITS, ARM_LIMITS, HEAD_LIMITS)
+    )
+    ranges = np.vstack([trunk, arm, arm, (-0.4, 0.2), (-0.2, 0.2), head, *5 * [(0, 1)]])
+    low, high = np.minimum(ranges[:, 0], start), np.maximum(ranges[:, 1], start)
     low[locked] = high[locked] = start[locked]
-    radii = _TABLE[_SWINGS, 1]
+    radii = np.maximum(np.abs(ranges).max(1), 0.05)[_SWINGS]
     use = np.linalg.norm(start[_SWINGS] / radii, axis=1, keepdims=True)
     return Limits(low, high, _SWINGS, radii * np.maximum(use + 1e-9, 1))

@@ -116,7 +116,7 @@ def _finger_chains(skeleton: Skeleton, skin: Skin, arm: Limb) -> list[list[int]]
         if skinned.intersection(run):  # what follows the last skinned joint is an end marker
             chains.append(run[: max(place for place, joint in enumerate(run) if joint in skinned) + 1])
         elif len(run) > 2:
-            chains.append(run[:3])
+            chains.append(run[:4])
     # A lone run is the hand itself, below a separate wrist bone, unless it has joints enough to curl.
     return chains if len(chains) > 1 or (chains and len(chains[0]) > 2) else []
 

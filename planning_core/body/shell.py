@@ -8,9 +8,9 @@ import numpy as np
 from ..arrays import Floats, Ints, Mask
 from ..geometry.capsules import fit_capsules
 from ..geometry.rotations import apply, inverse
-from .anatomy import SIDES
 from .skeleton import Pose, Skeleton
 from .skin import Skin
+from .vocabulary import SIDES
 
 _MOST_CAPSULES = {"finger": 1, "shoulder": 1, "neck": 1, "hand": 4, "head": 4, "pelvis": 3, "torso": 3}
 _MOST_GEAR_CAPSULES = 6

@@ -62,7 +62,12 @@ class WholeBody:
         ]
         self.linkage = self._builder.build(self.start, masses)
         self.mass_centre = forward_kinematics(self.linkage, self.start, [0]).mass_centres
-        space = Space(self._make_collider(), world, co.limits_around(self.start, self._locked()), co.WEIGHTS)
+        space = Space(
+            self._make_collider(),
+            world,
+            co.limits_around(self.start, self._locked(), body.corrections.limits),
+            co.WEIGHTS,
+        )
         self.space = self.reshaped(space, space.collider.capsules)
 
     def _add_legs(self, links: dict[int, int]) -> int:
@@ -83,7 +88,7 @@ class WholeBody:
         bends = []
         for leg, foot, outward in zip(legs, feet, OUTWARD, strict=True):
             hip, knee, ankle = pose.positions[leg.upper], pose.positions[leg.lower], builder.origins[foot]
-            axis = apply(pose.rotations[leg.upper], body.anatomy.left)
+            axis = apply(pose.rotations[leg.upper], body.corrections.hinges.get(leg.lower, body.anatomy.left))
             if angle_between(knee - hip, ankle - knee) > np.radians(25):
                 axis = unit(np.cross(knee - hip, ankle - knee))
             links[leg.end] = foot

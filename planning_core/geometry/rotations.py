@@ -30,6 +30,11 @@ def apply(rotations: Floats, vectors: Floats) -> Floats:
     return np.einsum("...ij,...j->...i", rotations, vectors)
 
 
+def transform(matrix: Floats, points: Floats) -> Floats:
+    """Apply one (4, 4) affine matrix."""
+    return points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
 def inverse(rotations: Floats) -> Floats:
     return np.swapaxes(rotations, -1, -2)
 

@@ -44,7 +44,7 @@ class Comfort:
         hanging: The idle arms that follow gravity.
     """
 
-    def __init__(self, whole: WholeBody, task: Reach, aims: list[Aim]) -> None:
+    def __init__(self, whole: WholeBody, task: Reach, aims: list[Aim], take: int = 0) -> None:
         self.whole, self.aims = whole, aims
         start, limits = whole.start, whole.space.limits
         reaching = [aim.side for aim in aims]
@@ -80,6 +80,13 @@ class Comfort:
                 if arm.side in reaching:
                     held.remove(co.FLATTEN[arm.side])
                     home[co.FLATTEN[arm.side]], effort[co.FLATTEN[arm.side]] = 0.0, 0.8
+        # Takes go round a circle of manners by the golden angle, so that any few of them differ.
+        loose, eager = (np.cos(2.4 * take), np.sin(2.4 * take)) if take else (0.0, 0.0)
+        self._elbow_out = _ELBOW_OUT + 0.45 * loose + 0.15 * bool(take)
+        for side in reaching:
+            home[co.ARMS[side, co.PRONATE]] += 0.8 * loose
+            home[co.TWIST] -= OUTWARD[side] * 0.25 * eager
+        home[[co.BEND, co.KNEE]] += max(eager, 0) * np.array([0.2, 0.25])
         self.home, self.effort = np.clip(home, limits.low, limits.high), effort
         self.free: Ints = np.setdiff1d(np.flatnonzero(limits.high > limits.low), held)
         self._links = [whole.head_link]
@@ -97,7 +104,7 @@ class Comfort:
 
     def swivel(self, arm: Arm, chests: Floats, offsets: Floats) -> Floats:
         """Return the natural swivel for chest link rotations and shoulder-to-hand offsets."""
-        return natural_swivel(apply(inverse(chests @ arm.axes), offsets) / arm.reach) + _ELBOW_OUT
+        return natural_swivel(apply(inverse(chests @ arm.axes), offsets) / arm.reach) + self._elbow_out
 
     def hang(self, arm: Arm, qs: Floats) -> tuple[Floats, Floats]:
         """Return the directions in which a hanging upper arm and its elbow point, for (..., n) postures."""

@@ -7,13 +7,13 @@ from scipy.interpolate import BSpline
 
 from ..arrays import Floats
 from ..body import coordinates as co
-from ..body.anatomy import SIDES
 from ..body.body import Body
 from ..body.collision import RADIUS
 from ..body.linkage import forward_kinematics
 from ..body.shell import Part
 from ..body.skeleton import Pose
 from ..body.space import Space
+from ..body.vocabulary import SIDES
 from ..body.whole_body import WholeBody
 from ..errors import PlanningError
 from ..geometry.rotations import apply, inverse, norm, unit
@@ -44,20 +44,24 @@ class _Attempt:
     space: Space
 
 
-def plan_reach(body: Body, world: World, pose: Pose, task: Reach, fps: float, seed: int = 0) -> Steps[Motion]:
+def plan_reach(
+    body: Body, world: World, pose: Pose, task: Reach, fps: float, seed: int = 0, take: int = 0
+) -> Steps[Motion]:
     """Plan from a pose. The same arguments give the same motion.
+
+    Take 0 is the most natural reach, and each later one has a manner of its own.
 
     Raises:
         PlanningError: No motion was found; it says at which stage, and what was in the way.
     """
     yield Progress("Checking the start", 0.0)
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng([seed, take])
     resting = check_start(body, world, pose)
     whole = WholeBody(body, world, pose)
     attempts = []
-    for sides in hand_choices(whole, task):
+    for sides in hand_choices(whole, task)[:: -1 if take % 4 == 3 else 1]:
         aims = aims_for(whole, task, sides, rng)
-        attempts.append(_Attempt(sides, Comfort(whole, task, aims), _space_for_touching(whole, aims)))
+        attempts.append(_Attempt(sides, Comfort(whole, task, aims, take), _space_for_touching(whole, aims)))
     refuse_out_of_range(whole, task, [attempt.comfort.aims for attempt in attempts])
 
     diagnosis = Diagnosis(whole, task)

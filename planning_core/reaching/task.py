@@ -50,6 +50,19 @@ class Reach:
         "flag", "Relax", "Let an idle arm hang from a T- or A-pose, and straight fingers curl", True
     )
     look: bool = declare("flag", "Look at Target", "Turn the head to the target before the hand moves", True)
+    bone: str | None = declare(
+        "bone",
+        "Bone",
+        "Reach with the chain that ends in this bone, on any rig, instead of with a hand",
+        None,
+    )
+    chain_length: int = declare(
+        "count",
+        "Chain Length",
+        "How many bones of that chain move. With 0, all up to where it leaves the body",
+        0,
+        bounds=(0, 64),
+    )
 
     def __post_init__(self) -> None:
         for target in (self.target, self.left_target):

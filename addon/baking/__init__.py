@@ -1,0 +1,1 @@
+"""From a planned Motion to keys that Blender is seen to play."""

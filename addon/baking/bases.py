@@ -1,0 +1,141 @@
+"""Work out the local matrices that make a rig take planned poses."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ...planning_core.arrays import Floats
+from ...planning_core.body.skeleton import Pose
+from ...planning_core.geometry.rotations import apply, basis, inverse, unit
+from ..frames import remember_pose
+from ..layouts.layout import Control
+from ..rig import Rig, named_matrices
+
+_MOST_PASSES = 8
+_SETTLED = 2e-5  # an adult's metres, or radians
+
+
+def _is_plain(bone: bpy.types.Bone) -> bool:
+    return bool(bone.use_inherit_rotation and bone.use_local_location and bone.inherit_scale == "FULL")
+
+
+def _convert(bone: bpy.types.Bone, matrix: Any, parent: Floats | None, to_local: bool) -> Matrix:
+    """Go between a bone's armature-space and local matrix, under all its inherit settings."""
+    above = (
+        {}
+        if parent is None
+        else {"parent_matrix": Matrix(parent.tolist()), "parent_matrix_local": bone.parent.matrix_local}
+    )
+    return bone.convert_local_to_pose(matrix, bone.matrix_local, invert=to_local, **above)
+
+
+def direct_bases(armature: bpy.types.Object, rig: Rig, poses: Pose) -> dict[Control, Floats]:
+    """Return (F, 4, 4) local matrices for every bone of a rig whose bones are its joints."""
+    matrices = np.linalg.inv(rig.placement) @ rig.bone_matrices(poses)
+    index = {name: joint for joint, name in enumerate(rig.sources)}
+    bases = {}
+    for name, joint in index.items():
+        bone = armature.data.bones[name]
+        parents = matrices[:, index[bone.parent.name]] if bone.parent else None
+        if _is_plain(bone):
+            rest = np.array(bone.matrix_local)
+            if parents is not None:
+                rest = parents @ np.linalg.inv(np.array(bone.parent.matrix_local)) @ rest
+            # A bone under one that is scaled to nothing has no place of its own.
+            local = (
+                np.linalg.solve(rest, matrices[:, joint])
+                if np.linalg.det(rest).all()
+                else matrices[[0] * len(matrices), joint]
+            )
+        else:
+            local = np.array(
+                [
+                    _convert(bone, Matrix(matrix.tolist()), None if parents is None else parents[frame], True)
+                    for frame, matrix in enumerate(matrices[:, joint])
+                ]
+            )
+        bases[Control(name, joint)] = local
+    return bases
+
+
+def control_bases(armature: bpy.types.Object, rig: Rig, poses: Pose) -> dict[Control, Floats]:
+    """Return (F, 4, 4) local matrices for a rig's controls. The rig must be in its starting pose.
+
+    Where a control has to be is known, but its parent hangs on constraints that only Blender can work
+    out. So each frame is posed, evaluated and corrected until the parents stop moving.
+    """
+    names = tuple(armature.pose.bones.keys())
+    row = {name: index for index, name in enumerate(names)}
+    bones = [armature.pose.bones[control.bone] for control in rig.controls]
+    parents = [row[bone.parent.name] if bone.parent else -1 for bone in bones]
+    to_armature = np.linalg.inv(rig.placement)
+    metres = abs(np.linalg.det(rig.placement)) ** (1 / 3) / rig.body.scale
+
+    def evaluate() -> Floats:
+        return named_matrices(
+            armature.evaluated_get(bpy.context.evaluated_depsgraph_get()).pose.bones, "matrix", names
+        )
+
+    def convert(index: int, matrix: Any, shown: Floats, to_local: bool) -> Matrix:
+        return _convert(
+            bones[index].bone, matrix, shown[parents[index]] if parents[index] >= 0 else None, to_local
+        )
+
+    shown = evaluate()
+    at_start = np.array([convert(index, bone.matrix_basis, shown, False) for index, bone in enumerate(bones)])
+    wanted = to_armature @ _displacements(rig, poses) @ rig.placement @ at_start
+    joints = to_armature @ rig.bone_matrices(poses)
+
+    # A parent is expected to move with the nearest bone above it whose destination is known.
+    known = {rig.sources[joint]: len(bones) + joint for joint in rig.body.parts}
+    known |= {bone.name: index for index, bone in enumerate(bones)}
+    guides = [
+        next((above.name for above in bone.parent_recursive if above.name in known), None) for bone in bones
+    ]
+    guided = [index for index, guide in enumerate(guides) if guide]
+    guided_rows, guide_rows = [parents[index] for index in guided], [row[guides[index]] for index in guided]
+    guide_goals = [known[guides[index]] for index in guided]
+
+    bases = np.tile(np.array([bone.matrix_basis for bone in bones]), (len(wanted), 1, 1, 1))
+    restore = remember_pose(armature)
+    try:
+        for frame in range(1, len(wanted)):
+            if np.array_equal(wanted[frame], wanted[frame - 1]):
+                bases[frame] = bases[frame - 1]
+                continue
+            goals = np.concatenate([wanted[frame], joints[frame]])[guide_goals]
+            for _ in range(_MOST_PASSES):
+                expected = shown.copy()
+                expected[guided_rows] = goals @ np.linalg.pinv(shown[guide_rows]) @ shown[guided_rows]
+                for index, bone in enumerate(bones):
+                    bone.matrix_basis = bases[frame, index] = convert(
+                        index, Matrix(wanted[frame, index].tolist()), expected, True
+                    )
+                shown = evaluate()
+                surprise = np.abs(shown - expected)[[parent for parent in parents if parent >= 0]] * [
+                    1,
+                    1,
+                    1,
+                    metres,
+                ]
+                if surprise.max(initial=0) < _SETTLED:
+                    break
+    finally:
+        restore()
+    return dict(zip(rig.controls, bases.transpose(1, 0, 2, 3), strict=True))
+
+
+def _displacements(rig: Rig, poses: Pose) -> Floats:
+    """Return (F, controls, 4, 4) rigid moves from the first pose, in planning space."""
+    moves = np.tile(np.eye(4), (len(poses.positions), len(rig.controls), 1, 1))
+    for index, (_, joint, limb) in enumerate(rig.controls):
+        frames, pivots = poses.rotations[:, joint], poses.positions[:, joint]
+        if limb:
+            lower, end = poses.positions[:, limb[0]], poses.positions[:, limb[1]]
+            bent_about = unit(np.cross(lower - pivots, end - lower))[-1] @ frames[-1]
+            frames = basis(end - pivots, apply(frames, rig.body.corrections.hinges.get(limb[0], bent_about)))
+        turns = frames @ inverse(frames[0])
+        moves[:, index, :3, :3], moves[:, index, :3, 3] = turns, pivots - apply(turns, pivots[0])
+    return moves

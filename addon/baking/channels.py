@@ -1,0 +1,159 @@
+"""Turn planned poses into values of the pose bones' own channels."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+from mathutils import Quaternion
+
+from ...planning_core.arrays import Floats
+from ...planning_core.body.skeleton import Pose
+from ...planning_core.geometry.rotations import norm, to_quaternions, unit
+from .. import versions
+from ..rig import Rig
+from .bases import control_bases, direct_bases
+
+_STILL = 3e-5  # in a quaternion, or in an adult's metres; single precision is not much finer
+# How far one bone's fitted curves may move the skin, in an adult's metres. Legs must keep the feet planted.
+_FIT, _FIT_OF_LEGS = 0.003, 0.0002
+
+
+class Channel(NamedTuple):
+    """Components of one property over a motion's frames."""
+
+    path: str
+    indices: tuple[int, ...]
+    group: str
+    values: Floats  # (F, components), or (1, components) if it does not change
+    tolerance: float  # for fitting keys
+
+
+def read_channel(armature: bpy.types.Object, path: str, indices: tuple[int, ...]) -> list[float]:
+    value = armature.path_resolve(path)
+    is_array = hasattr(value, "__len__") and not isinstance(value, str)
+    return [float(value[index] if is_array else value) for index in indices]
+
+
+def motion_channels(armature: bpy.types.Object, rig: Rig, poses: Pose) -> list[Channel]:
+    """Return all that it takes to play the poses. The rig must be in the first of them."""
+    channels = {channel.path: channel for channel in _bone_channels(armature, rig, poses)}
+    # Whatever else was animated is held at its present value, so that nothing moves under the motion.
+    held: dict[str, tuple[str, set[int]]] = {}
+    for curve in playing_curves(armature):
+        if curve.data_path not in channels:
+            held.setdefault(curve.data_path, (curve.group.name if curve.group else "", set()))[1].add(
+                curve.array_index
+            )
+    for path, (group, components) in held.items():
+        indices = tuple(sorted(components))
+        try:
+            channels[path] = Channel(
+                path, indices, group, np.array([read_channel(armature, path, indices)]), 1e-3
+            )
+        except (ValueError, TypeError, IndexError):
+            continue  # a curve for something that this rig does not have, or that is no number
+    return list(channels.values())
+
+
+def playing_strips(armature: bpy.types.Object) -> list[Any]:
+    animation = armature.animation_data
+    tracks = animation.nla_tracks if animation and animation.use_nla else ()
+    return [strip for track in tracks if not track.mute for strip in track.strips if not strip.mute]
+
+
+def playing_curves(armature: bpy.types.Object) -> Iterator[bpy.types.FCurve]:
+    for user in [armature.animation_data, *playing_strips(armature)] if armature.animation_data else []:
+        yield from versions.curves_of(user.action, versions.slot_of(user))
+
+
+def rotation_property(bone: bpy.types.PoseBone) -> str:
+    return {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}.get(
+        bone.rotation_mode, "rotation_euler"
+    )
+
+
+def _bone_channels(armature: bpy.types.Object, rig: Rig, poses: Pose) -> Iterator[Channel]:
+    """Channels that stay at their default are left out, except the rotations of a plain rig's parts."""
+    body = rig.body
+    metres = abs(np.linalg.det(rig.placement)) ** (1 / 3) / body.scale
+    levers = _levers(rig)
+    carries_legs = {"pelvis", "thigh", "shin", "foot", *(["torso"] if rig.controls else [])}
+    for (name, joint, _), bases in (control_bases if rig.controls else direct_bases)(
+        armature, rig, poses
+    ).items():
+        bone = armature.pose.bones[name]
+        part = body.parts.get(body.carriers[joint])
+        fit = _FIT_OF_LEGS if part and part.kind in carries_legs else _FIT
+
+        def channel(attribute: str, values: Floats, tolerance: float, bone: Any = bone) -> Channel:
+            return Channel(
+                bone.path_from_id(attribute), tuple(range(values.shape[1])), bone.name, values, tolerance
+            )
+
+        # Only the change is applied, since the evaluated pose also holds what constraints did.
+        axes = unit(bases[:, :3, :3].transpose(0, 2, 1)) * np.sign(np.array(bone.scale))[:, None]
+        turns = to_quaternions(axes[0] @ axes.transpose(0, 2, 1))
+        turning, attribute = np.abs(turns[:, :3]).max() > _STILL, rotation_property(bone)
+        if turning or (joint in body.parts and not rig.controls) or abs(_present_rotation(bone).w) < 1 - 1e-7:
+            values = _rotation_values(bone, turns) if turning else np.array([getattr(bone, attribute)[:]])
+            yield channel(
+                attribute, values, fit / levers[joint] * (0.5 if bone.rotation_mode == "QUATERNION" else 1)
+            )
+        locations = np.array(bone.location) + (bases[:, :3, 3] - bases[0, :3, 3]) * (
+            not bone.bone.use_connect
+        )
+        moving = np.ptp(locations, axis=0).max() * metres > 3 * _STILL
+        if moving or norm(locations[0]) * metres > _STILL:
+            yield channel("location", locations if moving else locations[:1], fit / metres)
+        if np.abs(np.array(bone.scale) - 1).max() > 1e-4:
+            yield channel("scale", np.array([bone.scale[:]]), 1e-3)
+
+
+def _levers(rig: Rig) -> Floats:
+    """Return about how far the skin extends beyond each joint, in an adult's metres."""
+    skeleton = rig.body.skeleton
+    levers = np.full(len(skeleton), 0.15)
+    for joint in np.flatnonzero((skeleton.parents >= 0) & (rig.body.carriers >= 0))[::-1]:
+        parent = skeleton.parents[joint]
+        bone = norm(skeleton.positions[joint] - skeleton.positions[parent]) / rig.body.scale
+        levers[parent] = max(levers[parent], min(levers[joint] + bone, 1.0))
+    return levers
+
+
+def _present_rotation(bone: bpy.types.PoseBone) -> Quaternion:
+    if bone.rotation_mode == "QUATERNION":
+        return bone.rotation_quaternion.normalized()
+    if bone.rotation_mode == "AXIS_ANGLE":
+        return Quaternion(bone.rotation_axis_angle[1:], bone.rotation_axis_angle[0])
+    return bone.rotation_euler.to_quaternion()
+
+
+def _rotation_values(bone: bpy.types.PoseBone, turns: Floats) -> Floats:
+    """Apply (F, 4) turns to the present rotation, in the bone's mode, with no jump between frames."""
+    present = _present_rotation(bone)
+    quaternions = [present]
+    for x, y, z, w in turns[1:].tolist():
+        following = present @ Quaternion((w, x, y, z))
+        quaternions.append(following if following.dot(quaternions[-1]) >= 0 else following * -1.0)
+    if bone.rotation_mode == "QUATERNION":
+        return np.array([each[:] for each in quaternions])
+    if bone.rotation_mode == "AXIS_ANGLE":
+        return _axis_angles(np.array([each[:] for each in quaternions]), np.array(bone.rotation_axis_angle))
+    eulers = [bone.rotation_euler]
+    for each in quaternions[1:]:
+        eulers.append(each.to_euler(bone.rotation_mode, eulers[-1]))
+    return np.array([each[:] for each in eulers])
+
+
+def _axis_angles(quaternions: Floats, first: Floats) -> Floats:
+    """Let the angle change sign rather than the axis flip, since Blender blends each number alone."""
+    rows, axis = [first], first[1:]
+    for w, *vector in quaternions[1:]:
+        if norm(np.array(vector)) > _STILL:
+            axis = unit(np.array(vector)) * (1 if axis @ vector >= 0 else -1)
+        angle = 2 * np.arctan2(axis @ vector, w)
+        rows.append(np.array([angle + 2 * np.pi * round((rows[-1][0] - angle) / (2 * np.pi)), *axis]))
+    if first[0] == 0:  # no turn has any axis, so take the one that comes next
+        rows[0] = np.array([0, *rows[1][1:]])
+    return np.array(rows)

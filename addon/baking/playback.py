@@ -1,0 +1,100 @@
+"""Let Blender play the keys, and compare what it shows with the plan."""
+
+import bpy
+import numpy as np
+
+from ...planning_core.arrays import Floats
+from ...planning_core.body.body import LEG_PARTS
+from ...planning_core.errors import InputError, MotionwrightError, PlanningError
+from ...planning_core.geometry.rotations import norm, to_vectors
+from ...planning_core.geometry.world import World
+from ...planning_core.motion.motion import Motion
+from ...planning_core.motion.verification import first_fault, intrusions
+from ..layouts.layout import active_constraints
+from ..rig import Rig
+
+# In an adult's metres, at a joint and 10 cm from it.
+_ON_THE_WAY, _AT_A_STOP, _AT_A_FOOT = 0.01, 0.002, 0.001
+_DEEPER_THAN_PLANNED = 0.001
+
+
+def playback_fault(
+    scene: bpy.types.Scene,
+    armature: bpy.types.Object,
+    rig: Rig,
+    world: World,
+    motion: Motion,
+    start: int,
+    blends: tuple[int, int],
+) -> MotionwrightError | None:
+    """Return what is wrong with the motion as Blender plays it, if anything. Changes the scene's frame.
+
+    `blends` counts the frames at its beginning, and after its end, that mix with other animation.
+    """
+    body, planned = rig.body, motion.poses
+    stops = [phase.last for phase in motion.phases]
+    resting = {
+        frame
+        for phase in motion.phases
+        if phase.label == "hold"
+        for frame in range(phase.first + 1, phase.last)
+    }
+    frames = np.array([frame for frame in range(len(motion) + blends[1]) if frame not in resting])
+    played = rig.poses_from(_play(scene, armature, rig, start + frames))
+
+    compared = np.flatnonzero((frames >= blends[0]) & (frames < len(motion)))
+    joints = sorted(body.parts)
+    shown, meant = played[compared], planned[frames[compared]]
+    turned = norm(to_vectors(shown.rotations[:, joints] @ meant.rotations[:, joints].swapaxes(-1, -2)))
+    errors = norm(shown.positions - meant.positions)[:, joints] / body.scale + 0.1 * turned
+    allowed = np.where(np.isin(frames[compared], stops), _AT_A_STOP, _ON_THE_WAY)[:, None]
+    allowed = np.where([body.parts[joint].kind == "foot" for joint in joints], _AT_A_FOOT, allowed)
+    if (astray := (errors > allowed).any(0)).any():
+        name = body.skeleton.names[joints[astray.argmax()]]
+        return InputError(
+            f'Bone "{name}" of "{armature.name}" does not follow the plan. {_remedy(armature, name)}'
+        )
+
+    # Legs blend with whatever the other animation does, and that need not respect the floor.
+    depths = {joint: np.inf for joint, part in body.parts.items() if any(blends) and part.kind in LEG_PARTS}
+    if first_fault(body, world, played, depths, set()):
+        margin = (_DEEPER_THAN_PLANNED - 0.003) * body.scale
+        depths = {
+            found.joint: max(found.depth + margin, 0) for found in intrusions(body, world, planned)
+        } | depths
+        if fault := first_fault(body, world, played, depths, set()):
+            cause = "Blending with the other animation" if any(blends) else "Playing the keys"
+            message = f'{cause} takes the {body.parts[fault.joint]} into "{fault.obstacle}". Make room, or start on another frame.'
+            return PlanningError(message, "verify", fault.obstacle, fault.point)
+    return None
+
+
+def _play(scene: bpy.types.Scene, armature: bpy.types.Object, rig: Rig, frames: Floats) -> Floats:
+    matrices = []
+    for frame in frames.tolist():
+        scene.frame_set(frame)
+        matrices.append(rig.evaluated(armature))
+    return np.array(matrices)
+
+
+def hindrance(armature: bpy.types.Object, name: str) -> str:
+    """Name a constraint or driver that acts on a bone, or return an empty string."""
+    bone = armature.pose.bones[name]
+    if constraints := active_constraints(bone):
+        return f'the constraint "{constraints[-1].name}" on "{name}"'
+    drivers = armature.animation_data.drivers if armature.animation_data else ()
+    driven = any(not each.mute and each.data_path.startswith(bone.path_from_id() + ".") for each in drivers)
+    return f'the driver on "{name}"' if driven else ""
+
+
+def _remedy(armature: bpy.types.Object, name: str) -> str:
+    bone = armature.pose.bones[name]
+    for owner in (bone, *bone.children, *bone.parent_recursive):
+        if cause := hindrance(armature, owner.name):
+            return f"Turn off {cause}, or name its control in the Character panel."
+    for owner in (bone, *bone.parent_recursive):
+        if np.ptp(np.abs(np.array(owner.scale))) > 1e-3:
+            return f'Give "{owner.name}" the same scale on all three axes.'
+    if bone.bone.use_connect:
+        return "It has to move, so disconnect it from its parent."
+    return "Stop whatever moves the armature as a whole, and unmute or unsolo its NLA tracks."

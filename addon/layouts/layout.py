@@ -1,0 +1,50 @@
+"""The bones that make up a body, arranged as its anatomy is rather than as the rig is."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import bpy
+import numpy as np
+
+from ...planning_core.arrays import Floats
+from ...planning_core.geometry.rotations import norm, unit
+
+
+class Control(NamedTuple):
+    """A bone to key, and how it has to move: rigidly with one joint, or with the plane of a limb."""
+
+    bone: str
+    joint: int
+    limb: tuple[int, int] | None = None  # the lower and end joints, if `joint` is the top of such a limb
+
+
+@dataclass(frozen=True)
+class Layout:
+    parents: dict[str, str | None]  # of every joint, parents first
+    sources: dict[str, str] = field(
+        default_factory=dict
+    )  # bones that show a joint's pose better than its own
+    hinges: dict[str, Floats] = field(default_factory=dict)  # armature-space axes of IK elbows and knees
+
+
+def ordered(parents: dict[str, str | None]) -> dict[str, str | None]:
+    """Put parents before their children."""
+
+    def depth(name: str | None) -> int:
+        steps = 0
+        while name is not None:
+            name, steps = parents[name], steps + 1
+        return steps
+
+    return {name: parents[name] for name in sorted(parents, key=depth)}
+
+
+def hinge_of(upper: bpy.types.Bone, lower: bpy.types.Bone) -> dict[str, Floats]:
+    """IK bends a limb in the plane in which it is bent at rest. A straight one has no such plane."""
+    thigh = unit(np.array(lower.head_local - upper.head_local))
+    axis = np.cross(thigh, unit(np.array(lower.tail_local - lower.head_local)))
+    return {lower.name: unit(axis)} if norm(axis) > 0.002 else {}
+
+
+def active_constraints(bone: bpy.types.PoseBone) -> list[bpy.types.Constraint]:
+    return [each for each in bone.constraints if each.enabled and each.influence > 0]

@@ -1,0 +1,101 @@
+"""Read the meshes that an armature moves, whether by weights or by holding them."""
+
+from dataclasses import dataclass
+
+import bpy
+import numpy as np
+from scipy.sparse import csr_matrix, vstack
+
+from ..planning_core.arrays import Floats, Ints, Mask
+from ..planning_core.body.skeleton import Pose, Skeleton
+from ..planning_core.body.skin import Skin
+from ..planning_core.geometry.rotations import transform
+from .meshes import Memo, fetch, world_vertices
+from .scene import holding_bone, is_part_of, is_skinned_to, rendered_meshes
+
+_WEIGHT_PROBES = 400
+_weights: Memo[tuple[Ints, Ints, Floats]] = Memo(64)
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """Evaluated vertices, in the pose that the character has now."""
+
+    vertices: Floats
+    edges: Ints
+    weights: csr_matrix
+    gear: Mask
+
+    def key(self) -> list[Floats]:
+        return [self.vertices, self.edges, self.weights.indices, self.weights.data, self.gear]
+
+    def skin(self, skeleton: Skeleton, pose: Pose) -> Skin:
+        return Skin.from_posed(skeleton, pose, self.vertices, self.edges, self.weights, self.gear)
+
+
+def read_surface(
+    armature: bpy.types.Object, depsgraph: bpy.types.Depsgraph, to_plan: Floats, names: tuple[str, ...]
+) -> Surface | None:
+    """Return None if no rendered mesh follows any of the named joints."""
+    index, bones = {name: joint for joint, name in enumerate(names)}, armature.data.bones
+    vertices, edges, weights, gear = [], [], [], []
+    count = 0
+    for source, is_instance, mesh, to_world in rendered_meshes(depsgraph):
+        if not is_part_of(source, armature):
+            continue
+        points = transform(to_plan, world_vertices(mesh, to_world))
+        skinned = not is_instance and is_skinned_to(source, armature)
+        rows, joints, values = np.arange(len(points)), np.full(len(points), -1), np.ones(len(points))
+        if skinned:
+            rows, groups, values = _vertex_weights(mesh, source)
+            deforming = [
+                index[group.name] if group.name in index and bones[group.name].use_deform else -1
+                for group in source.vertex_groups
+            ]
+            joints = np.array([*deforming, -1])[np.minimum(groups, len(deforming))]
+        elif holder := bones.get(holding_bone(source, armature)):
+            joints[:] = _nearest_joint(holder, index)
+        kept = (joints >= 0) & (values > 1e-4)
+        matrix = csr_matrix((values[kept], (rows[kept], joints[kept])), shape=(len(points), len(index)))
+        totals = np.asarray(matrix.sum(axis=1)).ravel()
+        moved = (totals > 0) & np.isfinite(points).all(1)
+        links = fetch(mesh.edges, "vertices", 2, np.int32)
+        vertices.append(points[moved])
+        edges.append((count + np.cumsum(moved) - 1)[links[moved[links].all(1)]])
+        weights.append(matrix[moved].multiply(1 / totals[moved, None]))
+        gear.append(np.full(moved.sum(), not skinned))
+        count += int(moved.sum())
+    if not count:
+        return None
+    return Surface(np.vstack(vertices), np.vstack(edges), vstack(weights).tocsr(), np.concatenate(gear))
+
+
+def _nearest_joint(bone: bpy.types.Bone, index: dict[str, int]) -> int:
+    """A prop may hang on a control, which is no joint. It then goes with the joint that lies there."""
+    if bone.name in index:
+        return index[bone.name]
+    middle, bones = bone.head_local + bone.tail_local, bone.id_data.bones
+    return index[
+        min(index, key=lambda name: (bones[name].head_local + bones[name].tail_local - middle).length)
+    ]
+
+
+def _vertex_weights(mesh: bpy.types.Mesh, source: bpy.types.Object) -> tuple[Ints, Ints, Floats]:
+    """Return vertex, group and weight columns.
+
+    Blender offers weights only one at a time, so they are read again only if a sample of them has changed.
+    """
+
+    def read(vertices: range) -> Floats:
+        table = mesh.vertices
+        rows = [(vertex, each.group, each.weight) for vertex in vertices for each in table[vertex].groups]
+        return np.array(rows).reshape(-1, 3)
+
+    def read_all() -> tuple[Ints, Ints, Floats]:
+        table = read(range(count))
+        return table[:, 0].astype(int), table[:, 1].astype(int), table[:, 2]
+
+    count = len(mesh.vertices)
+    return _weights.get(
+        [source.data.session_uid, count, read(range(0, count, count // _WEIGHT_PROBES + 1))], read_all
+    )
