@@ -13,7 +13,7 @@ import bpy
 from ..planning_core.errors import InputError
 from ..planning_core.progress import finish
 from . import jobs, setups, takes
-from .launch import launch
+from .launch import choose_cache_folder, launch
 from .request import TASKS, all_fields, checked_point, find_character, make_request
 from .result import Result
 
@@ -84,6 +84,7 @@ def add_robot_arm(name: str = "Robot Arm", location: Sequence[float] = (0, 0, 0)
 
 def check(character: Any) -> list[str]:
     """Return, in plain words, what would keep a character from being planned well. Empty if nothing would."""
+    choose_cache_folder()
     from .checkup import findings
 
     return findings(bpy.context.scene, character)

@@ -1,14 +1,21 @@
-"""Say in plain words what is wrong with a character, before the user plans."""
+"""Say in plain words what is wrong with a character, and what a plan leaves out of account."""
 
-from typing import Any
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import bpy
+import numpy as np
 
 from ..planning_core.body.body import ADULT_HEIGHT, Body
-from ..planning_core.errors import MotionwrightError, spell_length
+from ..planning_core.errors import MotionwrightError, PlanningError, spell_length
+from ..planning_core.geometry.world import World
+from ..planning_core.motion.verification import check_start
 from . import overlay
-from .launch import choose_cache_folder
-from .request import find_character
+from .baking.playback import hindrance
+from .frames import other_animated
+from .obstacles import read_world
+from .request import Request, find_character
 from .rig import Rig, read_rig
 from .scene import is_part_of
 
@@ -20,17 +27,72 @@ def size_warnings(rig: Rig) -> list[str]:
     if not isinstance(rig.body, Body) or _USUAL_HEIGHTS[0] < height < _USUAL_HEIGHTS[1]:
         return []
     return [
-        f'"{rig.name}" is {spell_length(height)} tall. It is planned as a person of that size; if the scene is '
-        "not in metres, set its Unit Scale."
+        f'"{rig.name}" is {spell_length(height)} tall. If the scene is not in metres, set its Unit Scale.'
     ]
 
 
-def findings(scene: bpy.types.Scene, character: Any) -> list[str]:
-    choose_cache_folder()
-    from ..planning_core.motion.verification import check_start
-    from .baking.playback import hindrance
-    from .obstacles import read_world
+class StuckGear(NamedTuple):
+    joints: set[int]
+    warning: str
 
+
+def stuck_gear(rig: Rig, world: World) -> StuckGear | None:
+    """Find held props that are through an obstacle from the start, while the body itself is clear.
+
+    Assets come with all their weapons showing. Such a prop cannot be kept clear, so it is left out.
+    """
+    body = rig.body
+    if not isinstance(body, Body):
+        return None
+    hands = [joint for joint, part in body.parts.items() if part.kind in ("forearm", "hand", "finger")]
+    held = body.skin.gear & np.isin(body.carriers[body.skin.owners], hands)
+    if not held.any():
+        return None
+    try:
+        check_start(body, world, rig.pose)
+    except PlanningError as error:
+        with suppress(PlanningError):
+            check_start(replace(body, skin=body.skin.subset(~held)), world, rig.pose)
+            warning = f'What "{rig.name}" holds is already in "{error.blocker}", so it is not kept clear of anything.'
+            return StuckGear(set(body.skin.owners[held].tolist()), warning)
+    return None
+
+
+def animation_warnings(
+    scene: bpy.types.Scene,
+    armature: bpy.types.Object,
+    request: Request,
+    world: World,
+    first: int,
+    last: float,
+) -> list[str]:
+    """Point out animation between about these frames that the plan does not heed, or after them that it ends."""
+    warnings = []
+    relevant = {obstacle.name for obstacle in world.obstacles} | {
+        value for value in request.values.values() if isinstance(value, str)
+    }
+    for obj in other_animated(scene, armature):
+        action = obj.animation_data.action
+        moves = (
+            action
+            and action.frame_range[0] < last
+            and action.frame_range[1] > max(first, action.frame_range[0])
+        )
+        if (
+            moves
+            and not is_part_of(obj, armature)
+            and relevant & {each.name for each in (obj, *obj.children_recursive)}
+        ):
+            warnings.append(f'"{obj.name}" is animated, but is taken as it stands on frame {first}.')
+    action = armature.animation_data.action if armature.animation_data else None
+    if action and action.frame_range[1] > last and request.options.output == "action":
+        warnings.append(
+            f'"{action.name}" goes on after this motion, and no longer plays. The output "insert" would keep it.'
+        )
+    return warnings[-5:]
+
+
+def findings(scene: bpy.types.Scene, character: Any) -> list[str]:
     try:
         armature, depsgraph = find_character(scene, character), bpy.context.evaluated_depsgraph_get()
         rig = read_rig(armature, depsgraph)

@@ -1,6 +1,6 @@
-"""Look at other frames of the scene without losing the user's unkeyed pose."""
+"""Look at other frames of the scene without losing the user's unkeyed changes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 import bpy
@@ -17,26 +17,42 @@ _POSE_CHANNELS = {
 }
 
 
-def remember_pose(armature: bpy.types.Object) -> Callable[[], None]:
-    """Return a function that brings back the armature's present transform and pose."""
-    bones = armature.pose.bones
-    pose = {name: fetch(bones, name, width, np.float32) for name, width in _POSE_CHANNELS.items()}
-    placement = {name: getattr(armature, name)[:] for name in _POSE_CHANNELS}
+def remember_poses(objects: Iterable[bpy.types.Object]) -> Callable[[], None]:
+    """Return a function that brings back the objects' present transforms and poses."""
+    stored = [
+        (
+            obj,
+            name,
+            getattr(obj, name)[:],
+            fetch(obj.pose.bones, name, width, np.float32) if obj.pose else None,
+        )
+        for obj in objects
+        for name, width in _POSE_CHANNELS.items()
+    ]
 
     def restore() -> None:
-        for name, values in pose.items():
-            bones.foreach_set(name, values.ravel())
-            if getattr(armature, name)[:] != placement[name]:
-                setattr(armature, name, placement[name])
-        armature.update_tag()
+        for obj, name, own, of_bones in stored:
+            if getattr(obj, name)[:] != own:
+                setattr(obj, name, own)
+            if of_bones is not None and not np.array_equal(
+                fetch(obj.pose.bones, name, len(own), np.float32), of_bones
+            ):
+                obj.pose.bones.foreach_set(name, of_bones.ravel())
+                obj.update_tag()
 
     return restore
+
+
+def other_animated(scene: bpy.types.Scene, armature: bpy.types.Object) -> list[bpy.types.Object]:
+    """Return the objects whose unkeyed changes a change of frame would undo, apart from the character."""
+    return [obj for obj in scene.objects if obj.animation_data and obj != armature]
 
 
 @contextmanager
 def excursion(scene: bpy.types.Scene, armature: bpy.types.Object) -> Iterator[None]:
     """Come back to the present frame and pose, whatever happens inside."""
-    frame, subframe, restore = scene.frame_current, scene.frame_subframe, remember_pose(armature)
+    frame, subframe = scene.frame_current, scene.frame_subframe
+    restore = remember_poses([armature, *other_animated(scene, armature)])
     try:
         yield
     finally:

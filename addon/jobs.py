@@ -59,7 +59,7 @@ def _run_tasks(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
             result = yield from launch(replace(request, options=replace(options, start_frame=start)))
             earlier = superseded.pop(request.character, None)
             if options.output == "action" and options.takes == 1:
-                if earlier:  # the new action repeats it
+                if earlier and earlier.users == earlier.use_fake_user:  # the new action repeats it
                     name = earlier.name
                     bpy.data.actions.remove(earlier)
                     result.action.name = name

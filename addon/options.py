@@ -32,7 +32,8 @@ class Options:
     start_frame: int | None = declare(
         "frame",
         "Start Frame",
-        "The frame whose pose the motion starts from. Without it the current frame, or in a job the end of the task before",
+        "The frame whose pose the motion starts from. Without it the current frame, "
+        "or in a job the end of the task before",
         None,
     )
     seed: int = declare(

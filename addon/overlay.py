@@ -63,7 +63,7 @@ def show_character(rig: "Rig") -> None:
     for joint in np.unique(capsules.joints):
         to_bone = np.linalg.pinv(rig.matrices[joint])
         lines = wires[capsules.joints == joint].reshape(-1, 2, 3)
-        drawing.capsules[rig.sources[joint]] = lines @ to_bone[:3, :3].T + to_bone[:3, 3]
+        drawing.capsules[rig.body.skeleton.names[joint]] = lines @ to_bone[:3, :3].T + to_bone[:3, 3]
 
 
 def show_paths(paths: list[Floats]) -> None:

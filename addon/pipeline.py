@@ -18,7 +18,7 @@ from ..planning_core.progress import Progress, Steps
 from ..planning_core.reaching.planner import plan_reach
 from . import overlay, takes
 from .baking.keys import Bake, must_blend
-from .checkup import size_warnings
+from .checkup import animation_warnings, size_warnings, stuck_gear
 from .frames import visiting
 from .obstacles import read_world
 from .request import LAST_FRAME, LONGEST_SECONDS, TASKS, Place, Request, find_character, find_object
@@ -38,7 +38,7 @@ def carry_out(request: Request) -> Steps[Result]:
     began, options = time.perf_counter(), request.options
     yield Progress("Reading the scene", 0.0)
     start = bpy.context.scene.frame_current if options.start_frame is None else options.start_frame
-    rig, world, task, fps = _read(request, start)
+    rig, world, task, fps, warnings = _read(request, start)
     overlay.clear()
     overlay.show_character(rig)
     try:
@@ -53,7 +53,7 @@ def carry_out(request: Request) -> Steps[Result]:
         if error.point:
             error.point = tuple(transform(np.linalg.inv(rig.to_plan), np.array(error.point)).tolist())
         raise
-    actions, motion, warnings = [action for action, _ in written], motions[0], size_warnings(rig)
+    actions, motion = [action for action, _ in written], motions[0]
     if len(actions) > 1:
         takes.tag(actions, name)
     if len(actions) < options.takes:
@@ -73,7 +73,7 @@ def carry_out(request: Request) -> Steps[Result]:
     )
 
 
-def _read(request: Request, start: int) -> tuple[Rig, World, Any, float]:
+def _read(request: Request, start: int) -> tuple[Rig, World, Any, float, list[str]]:
     scene, options, values = bpy.context.scene, request.options, request.values
     armature = find_character(scene, request.character)
     fps = scene.render.fps / scene.render.fps_base
@@ -83,14 +83,19 @@ def _read(request: Request, start: int) -> tuple[Rig, World, Any, float]:
         rig = read_rig(armature, depsgraph, values["bone"], values["chain_length"])
         world = read_world(armature, depsgraph, rig.to_plan, options.include, options.exclude)
         task = _make_task(request, depsgraph, world, rig.to_plan, start, fps)
+        warnings = size_warnings(rig)
+        if (stuck := stuck_gear(rig, world)) is not None:
+            rig = read_rig(armature, depsgraph, dropped=stuck.joints)
+            warnings.append(stuck.warning)
     frames = ((task.arrival or 3) + task.hold + 3 * task.go_back) * fps
     if frames > MOST_FRAMES or start + frames > LAST_FRAME:
         raise InputError(
-            f"The motion would take about {frames:.0f} frames from frame {start}. The limits are {MOST_FRAMES} "
-            f"frames, and frame {LAST_FRAME}. Shorten it, or lower the frame rate."
+            f"The motion would take about {frames:.0f} frames from frame {start}. "
+            f"The limits are {MOST_FRAMES} frames, and frame {LAST_FRAME}. Shorten it, or lower the frame rate."
         )
+    warnings += animation_warnings(scene, armature, request, world, start, start + frames)
     # A blend knows nothing of obstacles, so the hand comes out along a planned path first.
-    return rig, world, replace(task, go_back=True) if blends else task, fps
+    return rig, world, replace(task, go_back=True) if blends else task, fps, warnings
 
 
 def _plan_takes(rig: Rig, world: World, task: Any, fps: float, request: Request) -> Steps[list[Motion]]:
@@ -120,7 +125,7 @@ def _unchanged(rig: Rig, start: int) -> bpy.types.Object:
     if (
         armature
         and armature.pose
-        and {*rig.sources, *(each.bone for each in rig.controls)} <= set(armature.pose.bones.keys())
+        and {*rig.layout.parents, *(each.bone for each in rig.controls)} <= set(armature.pose.bones.keys())
     ):
         with visiting(scene, find_character(scene, armature), start):
             if np.allclose(

@@ -53,6 +53,13 @@ def make_request(scene: bpy.types.Scene, kind: str, character: Any, given: Mappi
     armature = find_character(scene, character)
     values = {name: _checked(scene, armature, field, given.get(name)) for name, field in fields.items()}
     for field in fields.values():
+        place = values[field.name]
+        if (
+            field.kind == "target"
+            and isinstance(place, str)
+            and armature_of(scene.objects[place]) == armature
+        ):
+            raise InputError(f'The {field.name} "{place}" is the character itself. Choose another object.')
         for name, choice in field.needs:
             if values[field.name] != field.default and values[name] != choice:
                 raise InputError(

@@ -4,6 +4,7 @@ Planning space is the world in real metres, with any stretch of the armature obj
 everything. Bones then move rigidly in it, and what is clear there is clear in the scene.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,7 +17,7 @@ from ..planning_core.body.shell import Shell
 from ..planning_core.body.skeleton import Pose, Skeleton
 from ..planning_core.body.vocabulary import Corrections
 from ..planning_core.errors import InputError, suggest
-from ..planning_core.geometry.rotations import inverse, unit
+from ..planning_core.geometry.rotations import from_vectors, inverse, signed_angle, unit
 from .layouts import general, rigify
 from .layouts.layout import Control, Layout
 from .meshes import Memo, fetch
@@ -36,8 +37,8 @@ class Rig:
     pose: Pose
     to_plan: Floats  # (4, 4) from the world to planning space
     placement: Floats  # (4, 4) from the armature's space to planning space
-    sources: tuple[str, ...]  # the bone that shows each joint's pose
-    matrices: Floats  # (J, 4, 4) of those bones in `pose`, in planning space
+    layout: Layout
+    matrices: Floats  # (J, 4, 4) of the joints' bones in `pose`, in planning space
     controls: tuple[Control, ...]  # empty if the joints' own bones take the keys
 
     def bone_matrices(self, poses: Pose) -> Floats:
@@ -55,11 +56,7 @@ class Rig:
     def evaluated(self, armature: bpy.types.Object) -> Floats:
         """Return the (J, 4, 4) matrices that Blender shows now."""
         shown = armature.evaluated_get(bpy.context.evaluated_depsgraph_get())
-        return (
-            self.to_plan
-            @ np.array(shown.matrix_world)
-            @ named_matrices(shown.pose.bones, "matrix", self.sources)
-        )
+        return self.to_plan @ np.array(shown.matrix_world) @ _posed_matrices(shown, self.layout)
 
 
 def named_matrices(bones: Any, attribute: str, names: tuple[str, ...]) -> Floats:
@@ -68,12 +65,27 @@ def named_matrices(bones: Any, attribute: str, names: tuple[str, ...]) -> Floats
     return columns[[place[name] for name in names]].transpose(0, 2, 1).astype(float)
 
 
+def _posed_matrices(shown: bpy.types.Object, layout: Layout) -> Floats:
+    names = tuple(layout.parents)
+    matrices = named_matrices(shown.pose.bones, "matrix", (*names, *layout.twists.values()))
+    for name, twisted in zip(layout.twists, matrices[len(names) :], strict=True):
+        axes = matrices[names.index(name), :3, :3]
+        along = unit(axes[:, 1])
+        axes[:] = from_vectors(along * signed_angle(axes[:, 0], twisted[:3, 0], along)) @ axes
+    return matrices[: len(names)]
+
+
 def read_rig(
-    armature: bpy.types.Object, depsgraph: bpy.types.Depsgraph, bone: str | None = None, chain_length: int = 0
+    armature: bpy.types.Object,
+    depsgraph: bpy.types.Depsgraph,
+    bone: str | None = None,
+    chain_length: int = 0,
+    dropped: Collection[int] = (),
 ) -> Rig:
     """Read a humanoid at the current frame, or the chain that ends in `bone`.
 
-    A rig that is one unbranched chain needs no `bone`. The result is reused while nothing changes.
+    A rig that is one unbranched chain needs no `bone`. Gear on the `dropped` joints is left out. The result
+    is reused while nothing changes.
     """
     bones, shown = armature.data.bones, armature.evaluated_get(depsgraph)
     if not 0 < len(bones) <= MOST_BONES:
@@ -81,9 +93,7 @@ def read_rig(
             f'"{armature.name}" has {len(bones) or "no"} bones, and must have 1 to {MOST_BONES}.'
         )
     if not shown.is_evaluated:
-        raise InputError(
-            f'"{armature.name}" is disabled in the viewport or excluded from the view layer. Enable it.'
-        )
+        raise InputError(f'"{armature.name}" is disabled in the viewport or view layer. Enable it.')
     to_world = np.array(shown.matrix_world)
     if not np.isfinite(to_world).all() or abs(np.linalg.det(to_world)) < 1e-30:
         raise InputError(
@@ -96,9 +106,8 @@ def read_rig(
     placement = to_plan @ to_world
 
     names = tuple(layout.parents)
-    sources = tuple(layout.sources.get(name, name) for name in names)
-    rest = placement @ named_matrices(bones, "matrix_local", sources)
-    posed = placement @ named_matrices(shown.pose.bones, "matrix", sources)
+    rest = placement @ named_matrices(bones, "matrix_local", names)
+    posed = placement @ _posed_matrices(shown, layout)
     if (broken := ~np.isfinite(posed).all(axis=(1, 2))).any():
         raise InputError(
             f'"{armature.name}": the transform of bone "{names[broken.argmax()]}" is NaN or infinite. Reset it.'
@@ -106,7 +115,7 @@ def read_rig(
     lengths = np.array([bones[name].length for name in names])
     skeleton = _skeleton(bones, layout, rest, lengths)
     pose = Pose(_rotation_part(posed[:, :3, :3] @ np.linalg.inv(rest[:, :3, :3])), posed[:, :3, 3])
-    surface = read_surface(armature, depsgraph, to_plan, names)
+    surface = read_surface(armature, depsgraph, to_plan, names, dropped)
     key = [
         names,
         skeleton.parents,
@@ -141,7 +150,8 @@ def read_rig(
             )
         except InputError as error:
             raise InputError(
-                f'"{armature.name}" cannot be mapped as a humanoid: {error} For any other creature, choose the bone that reaches.'
+                f'"{armature.name}" cannot be mapped as a humanoid: {error} '
+                "For any other creature, choose the bone that reaches."
             ) from None
     return Rig(
         armature.name,
@@ -149,7 +159,7 @@ def read_rig(
         pose,
         to_plan,
         placement,
-        sources,
+        layout,
         posed,
         _controls(armature, body, setup, is_rigify),
     )
@@ -184,11 +194,12 @@ def _corrections(armature: bpy.types.Object, setup: Setup, layout: Layout, place
         for role, name in setup[section].items():
             if name not in valid:
                 raise InputError(
-                    f'The setup of "{armature.name}" names "{name}" for {role}, which is none of its {section}.{suggest(name, valid)}'
+                    f'The setup of "{armature.name}" names "{name}" for {role}, '
+                    f"which is none of its {section}.{suggest(name, valid)}"
                 )
     mirroring = np.sign(np.linalg.det(placement))
     return Corrections(
-        {role: index[name] for role, name in setup["bones"].items()},
+        {role: index[name] for role, name in (layout.roles | setup["bones"]).items()},
         setup["limits"],
         setup["padding"],
         {index[name]: mirroring * unit(placement[:3, :3] @ axis) for name, axis in layout.hinges.items()},

@@ -1,5 +1,6 @@
 """Read the meshes that an armature moves, whether by weights or by holding them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import bpy
@@ -34,7 +35,11 @@ class Surface:
 
 
 def read_surface(
-    armature: bpy.types.Object, depsgraph: bpy.types.Depsgraph, to_plan: Floats, names: tuple[str, ...]
+    armature: bpy.types.Object,
+    depsgraph: bpy.types.Depsgraph,
+    to_plan: Floats,
+    names: tuple[str, ...],
+    dropped: Collection[int],
 ) -> Surface | None:
     """Return None if no rendered mesh follows any of the named joints."""
     index, bones = {name: joint for joint, name in enumerate(names)}, armature.data.bones
@@ -54,7 +59,8 @@ def read_surface(
             ]
             joints = np.array([*deforming, -1])[np.minimum(groups, len(deforming))]
         elif holder := bones.get(holding_bone(source, armature)):
-            joints[:] = _nearest_joint(holder, index)
+            joint = _nearest_joint(holder, index)
+            joints[:] = -1 if joint in dropped else joint
         kept = (joints >= 0) & (values > 1e-4)
         matrix = csr_matrix((values[kept], (rows[kept], joints[kept])), shape=(len(points), len(index)))
         totals = np.asarray(matrix.sum(axis=1)).ravel()

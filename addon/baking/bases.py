@@ -9,12 +9,12 @@ from mathutils import Matrix
 from ...planning_core.arrays import Floats
 from ...planning_core.body.skeleton import Pose
 from ...planning_core.geometry.rotations import apply, basis, inverse, unit
-from ..frames import remember_pose
+from ..frames import remember_poses
 from ..layouts.layout import Control
 from ..rig import Rig, named_matrices
 
 _MOST_PASSES = 8
-_SETTLED = 2e-5  # an adult's metres, or radians
+_SETTLED = 1e-4  # an adult's metres, or radians
 
 
 def _is_plain(bone: bpy.types.Bone) -> bool:
@@ -34,7 +34,7 @@ def _convert(bone: bpy.types.Bone, matrix: Any, parent: Floats | None, to_local:
 def direct_bases(armature: bpy.types.Object, rig: Rig, poses: Pose) -> dict[Control, Floats]:
     """Return (F, 4, 4) local matrices for every bone of a rig whose bones are its joints."""
     matrices = np.linalg.inv(rig.placement) @ rig.bone_matrices(poses)
-    index = {name: joint for joint, name in enumerate(rig.sources)}
+    index = {name: joint for joint, name in enumerate(rig.body.skeleton.names)}
     bases = {}
     for name, joint in index.items():
         bone = armature.data.bones[name]
@@ -87,41 +87,38 @@ def control_bases(armature: bpy.types.Object, rig: Rig, poses: Pose) -> dict[Con
     at_start = np.array([convert(index, bone.matrix_basis, shown, False) for index, bone in enumerate(bones)])
     wanted = to_armature @ _displacements(rig, poses) @ rig.placement @ at_start
     joints = to_armature @ rig.bone_matrices(poses)
-
-    # A parent is expected to move with the nearest bone above it whose destination is known.
-    known = {rig.sources[joint]: len(bones) + joint for joint in rig.body.parts}
-    known |= {bone.name: index for index, bone in enumerate(bones)}
-    guides = [
-        next((above.name for above in bone.parent_recursive if above.name in known), None) for bone in bones
-    ]
-    guided = [index for index, guide in enumerate(guides) if guide]
-    guided_rows, guide_rows = [parents[index] for index in guided], [row[guides[index]] for index in guided]
-    guide_goals = [known[guides[index]] for index in guided]
+    # A parent is first guessed to move as the nearest bone above it whose move is known.
+    known = {name: joint for joint, name in enumerate(rig.body.skeleton.names)}
+    known |= {bone: known[joint] for bone, joint in rig.layout.followers.items()}
+    known |= {bone.name: len(rig.matrices) + index for index, bone in enumerate(bones)}
+    guides = {
+        row[bone.parent.name]: known[above.name]
+        for bone in bones
+        for above in reversed(bone.parent_recursive)
+        if above.name in known
+    }
+    places = np.concatenate([joints, wanted], axis=1)[:, list(guides.values())]
+    moves, watched = places[1:] @ np.linalg.pinv(places[:-1]), [parent for parent in parents if parent >= 0]
 
     bases = np.tile(np.array([bone.matrix_basis for bone in bones]), (len(wanted), 1, 1, 1))
-    restore = remember_pose(armature)
+    restore = remember_poses([armature])
     try:
         for frame in range(1, len(wanted)):
             if np.array_equal(wanted[frame], wanted[frame - 1]):
                 bases[frame] = bases[frame - 1]
                 continue
-            goals = np.concatenate([wanted[frame], joints[frame]])[guide_goals]
+            expected = shown.copy()
+            expected[list(guides)] = moves[frame - 1] @ shown[list(guides)]
+            stale = np.ones(len(bones), bool)
             for _ in range(_MOST_PASSES):
-                expected = shown.copy()
-                expected[guided_rows] = goals @ np.linalg.pinv(shown[guide_rows]) @ shown[guided_rows]
-                for index, bone in enumerate(bones):
-                    bone.matrix_basis = bases[frame, index] = convert(
-                        index, Matrix(wanted[frame, index].tolist()), expected, True
-                    )
+                for index in np.flatnonzero(stale):
+                    local = convert(index, Matrix(wanted[frame, index].tolist()), expected, True)
+                    bones[index].matrix_basis = bases[frame, index] = local
                 shown = evaluate()
-                surprise = np.abs(shown - expected)[[parent for parent in parents if parent >= 0]] * [
-                    1,
-                    1,
-                    1,
-                    metres,
-                ]
-                if surprise.max(initial=0) < _SETTLED:
+                stale = (np.abs(shown - expected)[parents] * [1, 1, 1, metres]).max((1, 2)) > _SETTLED
+                if not stale.any():
                     break
+                expected[watched] = shown[watched]
     finally:
         restore()
     return dict(zip(rig.controls, bases.transpose(1, 0, 2, 3), strict=True))

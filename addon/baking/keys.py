@@ -13,7 +13,7 @@ from ...planning_core.geometry.world import World
 from ...planning_core.motion.keyframing import fit_keys
 from ...planning_core.motion.motion import Motion
 from .. import versions
-from ..frames import excursion, remember_pose, visiting
+from ..frames import excursion, other_animated, remember_poses, visiting
 from ..options import Options
 from ..rig import Rig
 from . import curves
@@ -21,8 +21,8 @@ from .blending import blended, is_animated_after
 from .channels import Channel, motion_channels, playing_curves, playing_strips
 from .playback import playback_fault
 
-# Shares of the fitting tolerance to try until the playback is right. With 0, every frame is keyed.
-_LOOSENESS = {"sparse": (1.0, 0.25, 0.0), "every_frame": (0.0,)}
+# Fits to try until the playback is right, as a share of the tolerance and the most keys per frame.
+_FITS = {"sparse": ((1.0, 0.25), (0.7, 1.0), (0.2, 1.0), (0.0, 1.0)), "every_frame": ((0.0, 1.0),)}
 
 Tables = dict[tuple[str, int], tuple[str, Floats]]  # group and keys, by data path and component
 
@@ -58,11 +58,16 @@ class Bake:
             InputError, PlanningError: Blender does not play the keys as planned. Nothing has changed then.
         """
         scene, armature = self.scene, self.armature
-        frame, subframe, restore_pose = scene.frame_current, scene.frame_subframe, remember_pose(armature)
+        frame, subframe = scene.frame_current, scene.frame_subframe
+        restore_pose, restore_others = (
+            remember_poses([armature]),
+            remember_poses(other_animated(scene, armature)),
+        )
         self._blends = must_blend(armature, self.options, self.start)
         with visiting(scene, armature, self.start):
             takes = _completed([motion_channels(armature, self.rig, motion.poses) for motion in motions])
         with ExitStack() as rollback:
+            rollback.callback(restore_others)
             rollback.callback(restore_pose)
             rollback.callback(scene.frame_set, frame, subframe=subframe)
             if armature.animation_data is None:
@@ -81,6 +86,7 @@ class Bake:
             self._previous.use_fake_user = True  # or Blender would drop it on saving
         restore_pose()
         scene.frame_set(frame, subframe=subframe)
+        restore_others()
         scene.frame_end = max(scene.frame_end, *(last for _, last in written))
         return written
 
@@ -96,13 +102,13 @@ class Bake:
             self.options.output
         ]
         fault = None
-        for looseness in _LOOSENESS[self.options.keys]:
+        for looseness, rate in _FITS[self.options.keys]:
             with ExitStack() as attempt:
-                tables = self._tables(channels, motion, looseness)
+                tables = self._tables(channels, motion, looseness, rate)
                 action = place(tables, attempt)
                 blends = (lead, length - len(motion))
                 if fault := playback_fault(
-                    self.scene, self.armature, self.rig, self.world, motion, self.start, blends
+                    self.scene, self.armature, self.rig, self.world, motion, self.start, blends, looseness > 0
                 ):
                     continue
                 rollback.push(attempt.pop_all())
@@ -114,11 +120,11 @@ class Bake:
         assert fault is not None
         raise fault
 
-    def _tables(self, channels: list[Channel], motion: Motion, looseness: float) -> Tables:
+    def _tables(self, channels: list[Channel], motion: Motion, looseness: float, rate: float) -> Tables:
         stops = [phase.last for phase in motion.phases[: -1 if self._blends else None]]
         tables = {}
         for path, indices, group, values, tolerance in channels:
-            keys = fit_keys(values, looseness * tolerance, stops, self._blends)
+            keys = fit_keys(values, looseness * tolerance, stops, self._blends, rate)
             if self._blends and len(keys.frames) == 1:
                 keys = keys._replace(
                     frames=np.array([0, len(values) - 1]), values=values[[0, -1]], slopes=0 * values[[0, -1]]
@@ -155,9 +161,14 @@ class Bake:
 
     def _as_action(self, tables: Tables, undo: ExitStack) -> bpy.types.Action:
         """A new action repeats the old one up to the start, so that motions can be chained."""
+        animation = self._animation
         layered = bool(playing_strips(self.armature))
-        if self.start > self.scene.frame_start:
-            tables = self._spliced(tables, keep_later=False)
+        if self.start > self.scene.frame_start and self._previous:
+            if not (layered or animation.action_influence < 1 or animation.action_blend_type != "REPLACE"):
+                tables = self._spliced(tables, keep_later=False)
+            elif animation.action == self._previous:  # its mix with the strips cannot be repeated, only kept
+                self._push_down(undo)
+            layered = bool(playing_strips(self.armature))
         action, slot = self._new_action(self.name, tables, undo)
         self._assign(action, slot, undo)
         self._set(undo, action_blend_type="REPLACE", action_influence=1.0)
@@ -172,13 +183,8 @@ class Bake:
             raise InputError(
                 f'"{self.armature.name}" has its NLA stack turned off. Turn it on, or use another output.'
             )
-        if self._previous:  # the active action plays on top of all strips, so it is pushed down first
-            strip = self._add_strip(self._previous, self._previous_slot, animation.action_extrapolation, undo)
-            strip.blend_type = animation.action_blend_type
-            if animation.action_influence < 1:
-                strip.use_animated_influence, strip.influence = True, animation.action_influence
-                strip.keyframe_insert("influence", frame=strip.frame_start)
-            self._assign(None, None, undo)
+        if self._previous:  # the active action would play on top of all strips
+            self._push_down(undo)
         # Outside its strips the NLA resets a channel, which would lose a pose that was never keyed.
         if unkeyed := {
             key: (group, table[:1]) for key, (group, table) in tables.items() if key not in animated
@@ -187,6 +193,15 @@ class Bake:
         action, slot = self._new_action(self.name, tables, undo)
         self._add_strip(action, slot, "NOTHING" if self._blends else "HOLD_FORWARD", undo)
         return action
+
+    def _push_down(self, undo: ExitStack) -> None:
+        animation = self._animation
+        strip = self._add_strip(self._previous, self._previous_slot, animation.action_extrapolation, undo)
+        strip.blend_type = animation.action_blend_type
+        if animation.action_influence < 1:
+            strip.use_animated_influence, strip.influence = True, animation.action_influence
+            strip.keyframe_insert("influence", frame=strip.frame_start)
+        self._assign(None, None, undo)
 
     def _add_strip(self, action: bpy.types.Action, slot: Any, extrapolation: str, undo: ExitStack) -> Any:
         track = self._animation.nla_tracks.new()

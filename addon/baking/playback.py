@@ -11,11 +11,12 @@ from ...planning_core.geometry.world import World
 from ...planning_core.motion.motion import Motion
 from ...planning_core.motion.verification import first_fault, intrusions
 from ..layouts.layout import active_constraints
+from ..layouts.rigify import is_rigify
 from ..rig import Rig
 
-# In an adult's metres, at a joint and 10 cm from it.
+# In an adult's metres, at a joint and at a lever's distance from it.
 _ON_THE_WAY, _AT_A_STOP, _AT_A_FOOT = 0.01, 0.002, 0.001
-_DEEPER_THAN_PLANNED = 0.001
+_STRETCH, _DEEPER_THAN_PLANNED = 0.0008, 0.001
 
 
 def playback_fault(
@@ -26,10 +27,12 @@ def playback_fault(
     motion: Motion,
     start: int,
     blends: tuple[int, int],
+    fitted: bool,
 ) -> MotionwrightError | None:
     """Return what is wrong with the motion as Blender plays it, if anything. Changes the scene's frame.
 
-    `blends` counts the frames at its beginning, and after its end, that mix with other animation.
+    `blends` counts the frames at its beginning, and after its end, that mix with other animation. Keys
+    that are `fitted` could be better, and so must also keep the bones' lengths.
     """
     body, planned = rig.body, motion.poses
     stops = [phase.last for phase in motion.phases]
@@ -46,9 +49,15 @@ def playback_fault(
     joints = sorted(body.parts)
     shown, meant = played[compared], planned[frames[compared]]
     turned = norm(to_vectors(shown.rotations[:, joints] @ meant.rotations[:, joints].swapaxes(-1, -2)))
-    errors = norm(shown.positions - meant.positions)[:, joints] / body.scale + 0.1 * turned
+    levers = np.where([body.parts[joint].kind == "finger" for joint in joints], 0.02, 0.1)
+    errors = norm(shown.positions - meant.positions)[:, joints] / body.scale + levers * turned
     allowed = np.where(np.isin(frames[compared], stops), _AT_A_STOP, _ON_THE_WAY)[:, None]
     allowed = np.where([body.parts[joint].kind == "foot" for joint in joints], _AT_A_FOOT, allowed)
+    if fitted:
+        parents = body.skeleton.parents[joints]
+        lengths = [norm(pose.positions[:, joints] - pose.positions[:, parents]) for pose in (shown, meant)]
+        stretch = np.ptp(lengths[0] - lengths[1], axis=0) * (body.carriers[parents] >= 0) * (parents >= 0)
+        errors[:, stretch > _STRETCH * body.scale] = np.inf
     if (astray := (errors > allowed).any(0)).any():
         name = body.skeleton.names[joints[astray.argmax()]]
         return InputError(
@@ -64,7 +73,8 @@ def playback_fault(
         } | depths
         if fault := first_fault(body, world, played, depths, set()):
             cause = "Blending with the other animation" if any(blends) else "Playing the keys"
-            message = f'{cause} takes the {body.parts[fault.joint]} into "{fault.obstacle}". Make room, or start on another frame.'
+            message = f'{cause} takes the {body.parts[fault.joint]} into "{fault.obstacle}".'
+            message += " Make room, or start on another frame."
             return PlanningError(message, "verify", fault.obstacle, fault.point)
     return None
 
@@ -89,6 +99,8 @@ def hindrance(armature: bpy.types.Object, name: str) -> str:
 
 def _remedy(armature: bpy.types.Object, name: str) -> str:
     bone = armature.pose.bones[name]
+    if is_rigify(armature):  # its constraints are its workings, and must stay
+        return "Clear the scale of its controls, set its IK-FK slider to 0 or 1, and remove constraints added to them."
     for owner in (bone, *bone.children, *bone.parent_recursive):
         if cause := hindrance(armature, owner.name):
             return f"Turn off {cause}, or name its control in the Character panel."

@@ -12,7 +12,7 @@ from .layout import Control, Layout, active_constraints, hinge_of, ordered
 
 
 def layout_of(armature: bpy.types.Object, rejoin: bool) -> Layout:
-    """Take every bone. With `rejoin`, one that is parented to a control goes back to the limb that it ends."""
+    """Take every bone. With `rejoin`, one parented to a control goes back to the limb that it ends."""
     bones = armature.data.bones
     parents = {bone.name: bone.parent.name if bone.parent else None for bone in bones}
     deforming = [bone for bone in bones if bone.use_deform]
@@ -60,7 +60,7 @@ def _leader(armature: bpy.types.Object, name: str) -> bpy.types.PoseBone:
 
 
 def controls_of(armature: bpy.types.Object, body: Shell, mapped: dict[int, str]) -> list[Control]:
-    """Return no controls for a rig whose bones can simply be keyed. `mapped` is the user's choice, by joint."""
+    """Return none for a rig whose bones can simply be keyed. `mapped` is the user's choice, by joint."""
     names = body.skeleton.names
     leaders = {joint: mapped.get(joint) or _leader(armature, names[joint]).name for joint in body.parts}
     controls = []

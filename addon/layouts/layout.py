@@ -21,10 +21,10 @@ class Control(NamedTuple):
 @dataclass(frozen=True)
 class Layout:
     parents: dict[str, str | None]  # of every joint, parents first
-    sources: dict[str, str] = field(
-        default_factory=dict
-    )  # bones that show a joint's pose better than its own
+    twists: dict[str, str] = field(default_factory=dict)  # bones that show a twist which a joint's own hides
+    followers: dict[str, str] = field(default_factory=dict)  # joints that other bones move with, near enough
     hinges: dict[str, Floats] = field(default_factory=dict)  # armature-space axes of IK elbows and knees
+    roles: dict[str, str] = field(default_factory=dict)  # those that the rig itself gives away
 
 
 def ordered(parents: dict[str, str | None]) -> dict[str, str | None]:

@@ -59,10 +59,18 @@ def layout_of(armature: bpy.types.Object) -> Layout:
         return None
 
     layout = Layout(ordered({bone.name: parent_of(bone) for bone in bones if bone.name in joints}))
+    layout.followers.update({f"ORG-{name[4:]}": name for name in joints})
+    for name in joints if "head" in bones else ():
+        original = armature.pose.bones.get(f"ORG-{name[4:]}")
+        if original and any(
+            each.type == "COPY_TRANSFORMS" and getattr(each, "subtarget", "") == "head"
+            for each in original.constraints
+        ):
+            layout.roles["head"] = name
     for limb in _limbs(armature):
         upper, lower, _ = limb.bones
         # A limb's deform bones spread its twist along their length, and so hide it.
-        layout.sources.update({f"DEF-{name}": f"ORG-{name}" for name in (upper, lower)})
+        layout.twists[f"DEF-{upper}"] = f"ORG-{upper}"
         layout.hinges.update(hinge_of(bones[f"DEF-{upper}"], bones[f"DEF-{lower}"]))
     return layout
 
@@ -101,4 +109,6 @@ def controls_of(armature: bpy.types.Object, body: Body) -> list[Control]:
         if settings["IK_FK"] < 1:
             swivel = _derived(names[0], "_ik_target" if settings.get("pole_vector") else "_ik")
             controls += [Control(_derived(names[2], "_ik"), end), Control(swivel, upper, (lower, end))]
+            # Rigify's IK shortens a limb by up to 4% as it bends it. The tweak puts the joint back.
+            controls.append(Control(_derived(names[1], "_tweak"), lower))
     return list({control.bone: control for control in controls if control.bone in bones}.values())

@@ -85,6 +85,8 @@ def _assemble(outline: Outline, arms: Pair, legs: Pair, roles: dict[str, int]) -
     ankles = np.mean([leg.end_position for leg in legs.limbs], axis=0)
     if angle_between(hips - ankles, shoulders - hips) > math.radians(55):
         raise InputError("its spine does not rise from its legs as a humanoid's does.")
+    if norm(shoulders - hips) < 0.3 * sum(legs.limbs[0].lengths):
+        raise InputError("it has no torso between its limbs.")
     up = _snap(unit(shoulders - ankles))
     left = _snap(unit(reject(_spread(skeleton, arms), up)))
     if not roles and _facing_evidence(skeleton, arms, legs, np.cross(left, up)) < 0:
@@ -191,12 +193,8 @@ def _neck(outline: Outline, arms: Pair, shoulders: Floats, up: Floats, torso: fl
     def headness(joint: int) -> float:
         named = bool(re.search(r"head([^a-z]*|[._][a-z])$", skeleton.names[joint].lower()))
         bulk, below = np.cbrt(np.prod(outline.spans[[joint, skeleton.parents[joint]]] / torso, axis=1))
-        return (
-            named
-            + 3 * min(float(bulk), 0.5)
-            - min(float(below), 0.5)
-            - 2 * abs(height(skeleton.positions[joint]) - 0.25)
-        )
+        away = min(abs(height(skeleton.positions[joint]) - 0.28), 0.35)
+        return named + 3 * min(float(bulk), 1.2) - min(float(below), 1.2) - 2 * away
 
     options = [
         (headness(joint) - 0.5 * (index > 1 and not skeleton.children[joint]), chain[: index + 1])

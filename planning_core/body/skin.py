@@ -58,6 +58,9 @@ class Skin:
         weights = csr_matrix((np.ones(count), owners, np.arange(count + 1)), shape=(count, joint_count))
         return Skin(points, weights, owners, np.zeros(count, bool))
 
+    def subset(self, kept: Mask) -> "Skin":
+        return Skin(self.points[kept], self.weights[kept], self.owners[kept], self.gear[kept])
+
     def joined(self, other: "Skin | None") -> "Skin":
         if other is None:
             return self

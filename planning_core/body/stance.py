@@ -36,7 +36,7 @@ def read_stance(body: Body, world: World, pose: Pose) -> Stance:
         return world.crossings(points, points - drop * scale * UP).triangles >= 0
 
     thigh = legs[0].lengths[0] / scale
-    upright = (hips - ankles)[:, 2].max() > 0.1 * sum(legs[0].lengths)
+    upright = (hips - ankles)[:, 2].min() > 0.1 * sum(legs[0].lengths)
     if not upright or rests(hips, min(0.15, 0.4 * thigh)).all() or rests(knees, min(0.1, 0.25 * thigh)).any():
         return Stance(False, pose.rotations[anatomy.pelvis], landings, np.zeros((0, 3)), hips.mean(0)[:2])
 

@@ -18,29 +18,43 @@ class Keys(NamedTuple):
     slopes: Floats  # (K, D) per frame
 
 
-def fit_keys(samples: Floats, tolerance: float, stops: Sequence[int], moving_ends: bool) -> Keys:
+def fit_keys(
+    samples: Floats, tolerance: float, stops: Sequence[int], moving_ends: bool, rate: float = 1.0
+) -> Keys:
     """Fit (F, D) samples within a tolerance. All components share their key frames, as animators like.
 
     The curve passes exactly through its ends and the `stops`, and rests at them; with `moving_ends` the
-    two ends keep the samples' own speed instead.
+    two ends keep the samples' own speed instead. A `rate` below 1 limits the keys per frame, even if the
+    tolerance is then missed.
     """
     last = len(samples) - 1
     if not np.ptp(samples, axis=0).any():
         return Keys(np.zeros(1, int), samples[:1], np.zeros_like(samples[:1]))
+    # A fit would ripple where the samples wait to begin, or have already finished.
+    moving = np.flatnonzero(np.abs(np.diff(samples, axis=0)).max(1) > 1e-3 * tolerance)
+    waits = [
+        frame
+        for frame in (*moving[:1], *moving[-1:] + 1)
+        if min(abs(frame - np.array([0, last, *stops]))) > 1
+    ]
+    bounds = sorted({0, last, *stops, *map(int, waits)})
+    spare = int(rate * (last + 1)) - len(bounds)
     pieces = []
-    for first, final in pairwise(sorted({0, last, *stops})):
+    for first, final in pairwise(bounds):
         slopes = np.zeros((2, samples.shape[1]))
         if moving_ends:
             slopes[:] = (
                 (samples[1] - samples[0]) * (first == 0),
                 (samples[-1] - samples[-2]) * (final == last),
             )
-        frames, values, slopes = _fit_piece(samples[first : final + 1], slopes, tolerance)
+        share = (final - first) / max(moving[-1] + 1 - moving[0], final - first) if len(moving) else 0
+        most = 2 + max(round(spare * share), 0) if rate < 1 else None
+        frames, values, slopes = _fit_piece(samples[first : final + 1], slopes, tolerance, most)
         pieces.append([part[bool(first) :] for part in (frames + first, values, slopes)])
     return Keys(*(np.concatenate(parts) for parts in zip(*pieces, strict=True)))
 
 
-def _fit_piece(samples: Floats, end_slopes: Floats, tolerance: float) -> Keys:
+def _fit_piece(samples: Floats, end_slopes: Floats, tolerance: float, most: int | None) -> Keys:
     last = len(samples) - 1
     if not np.ptp(samples, axis=0).any():
         return Keys(np.array([0, last]), samples[[0, -1]], end_slopes)
@@ -55,14 +69,14 @@ def _fit_piece(samples: Floats, end_slopes: Floats, tolerance: float) -> Keys:
     frames: tuple[int, ...] = (0, last)
     errors, coefficients = attempt(frames)
     # Keys nearer than two frames would leave the fit free to swing between the samples.
-    while errors.max() > tolerance and 2 * len(frames) <= last:
+    while errors.max() > tolerance and 2 * len(frames) <= last and len(frames) != most:
         gaps = np.abs(np.arange(last + 1)[:, None] - frames).min(1)
         options = [tuple(np.linspace(0, last, len(frames) + 1).round().astype(int).tolist())]
         if gaps.max() > 1:
             options.append(tuple(sorted([*frames, int(((errors + 1e-30) * (gaps > 1)).argmax())])))
         frames = min(options, key=lambda option: float(attempt(option)[0].max()))
         errors, coefficients = attempt(frames)
-    if errors.max() > tolerance:
+    if errors.max() > tolerance and most is None:
         slopes = np.gradient(samples, axis=0)
         slopes[[0, -1]] = end_slopes
         return Keys(np.arange(last + 1), samples, slopes)

@@ -44,6 +44,8 @@ def intrusions(body: Shell, world: World, poses: Pose) -> Iterator[Intrusion]:
     for joint in np.unique(body.capsules.joints[near.any(0)]):
         moments = poses[np.flatnonzero(near[:, body.capsules.joints == joint].any(1))]
         chosen = np.flatnonzero(riders == joint)
+        if not len(chosen):
+            continue
         points = body.skin.posed(body.skeleton, moments, chosen)
         flesh = ~body.skin.gear[chosen]
         # The middle of a foot can be under a soft floor; its ankle cannot.
@@ -85,7 +87,11 @@ def check_start(body: Shell, world: World, pose: Pose) -> dict[int, float]:
     for found in [*intrusions(body, world, poses), *_pierced_bones(body, world, poses, with_fingers=False)]:
         part = body.parts[found.joint]
         if found.depth > body.scale * (_RESTING_SOLE_DEPTH if part.kind == "foot" else _RESTING_DEPTH):
-            how = "passes through" if np.isinf(found.depth) else f"is {spell_length(found.depth)} inside"
+            how = (
+                "passes through"
+                if found.depth > 0.1 * body.scale
+                else f"is {spell_length(found.depth)} inside"
+            )
             raise PlanningError(
                 f"The starting pose is in collision: the {part}, or what it carries, {how} "
                 f'"{found.obstacle}". '

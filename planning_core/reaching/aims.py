@@ -131,7 +131,13 @@ def _aim_at_surface(
     areas = norm(crosses) + 1e-30
     picked = rng.choice(len(triangles), _SURFACE_SAMPLES, p=areas / areas.sum())
     points = np.einsum("nc,nci->ni", rng.dirichlet(np.ones(3), _SURFACE_SAMPLES), triangles[picked])
-    points, outwards = np.tile(points, (2, 1)), np.vstack([unit(crosses[picked]), -unit(crosses[picked])])
+    # On something large, even samples are too far apart; more are dropped on it round the middle.
+    probes = middle + 0.2 * scale * rng.normal(size=(_SURFACE_SAMPLES // 4, 3))
+    _, rows, dropped = world.nearest(probes, probes, 0.6 * scale)
+    on_a_face = (rows >= 0) & (norm(np.cross(unit(probes - dropped), world.normals(rows))) < 0.01)
+    own = [index for index in np.flatnonzero(on_a_face) if world.owner(rows[index]) == target.obstacle]
+    normals = np.vstack([unit(crosses[picked]), world.normals(rows[own])])
+    points, outwards = np.tile(np.vstack([points, dropped[own]]), (2, 1)), np.vstack([normals, -normals])
 
     # Winding cannot be trusted, so an outside is a side with room for a hand, and open to the air.
     lifted = points + 1e-3 * scale * outwards

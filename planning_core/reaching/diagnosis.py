@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats
-from ..body.collision import CLEAR, RADIUS, check_path
+from ..body.collision import CLEAR, RADIUS, check_path, check_states
 from ..body.space import Space
 from ..body.whole_body import WholeBody
 from ..errors import PlanningError, spell_length
@@ -55,8 +55,14 @@ class Diagnosis:
         ends, radii = whole.body.capsule_ends(whole.poses(nearest)), space.collider.capsules[:, RADIUS]
         gaps = space.world.nearest(ends[:, 0], ends[:, 1], radii + whole.body.scale).distances - radii
         gaps[(radii == 0) | whole.of_kind("shin")] = np.inf
-        if gaps.min() < _PRESSED * whole.body.scale:
-            cause, blocker, point = whole.explain(space, nearest, int(gaps.argmin()))
+        # A wall keeps the hand from getting near enough to press on it; the goals then pass through it.
+        verdicts = check_states(space.collider, space.world.tree, goals.qs)
+        through = np.flatnonzero((verdicts >= 0) & (verdicts < len(radii)))
+        if (pressed := gaps.min() < _PRESSED * whole.body.scale) or len(through):
+            culprit = (
+                (nearest, int(gaps.argmin())) if pressed else (goals.qs[through[0]], verdicts[through[0]])
+            )
+            cause, blocker, point = whole.explain(space, *culprit)
             message = f"No posture reaches the target: {cause}; closest {near}. Make room, or move it."
         elif self._task.orient and closest < 0.1 * whole.body.scale:
             message = f"The hand cannot take the target's rotation there; closest {near}. Turn the target."

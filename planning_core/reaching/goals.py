@@ -90,7 +90,7 @@ def find_goals(
 def closest_approach(comfort: Comfort, space: Space, goals: Goals) -> tuple[Floats, float]:
     """Where no goal is valid, return the clear posture that gets nearest, and its miss in metres."""
     ways = np.linspace(comfort.whole.start, goals.qs, 24, axis=1)
-    last_clear = (space.valid(np.vstack(ways)).reshape(len(ways), -1) * np.arange(24)).max(1)
+    last_clear = space.valid(np.vstack(ways)).reshape(len(ways), -1).cumprod(1).sum(1) - 1
     qs = ways[np.arange(len(ways)), last_clear]
     residuals = partial(comfort.residuals, options=goals.options, insistence=25)
     pressed = damped_least_squares(space, comfort.margins(space, 600), residuals, qs, comfort.free, 30)[0]
