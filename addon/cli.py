@@ -1,6 +1,7 @@
 """The `motionwright` command."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -11,11 +12,14 @@ from tqdm import tqdm
 
 from ..planning_core.errors import InputError, PlanningError
 from ..planning_core.progress import Progress, Result, Steps, finish
+from .job_file import read_job
 
 OK, BAD_INPUT, NO_PLAN, INTERRUPTED = 0, 2, 3, 130
 
 
 def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe cannot take every name
     code = run(sys.argv[1:])
     sys.stdout.flush()
     sys.stderr.flush()
@@ -51,7 +55,7 @@ def _parser() -> argparse.ArgumentParser:
     demo.add_argument("name", nargs="?", default="reach", metavar="NAME", help="default: reach")
     demo.add_argument("--out", type=Path, default=Path("out"), metavar="DIR", help="default: out")
     job = commands.add_parser("run", help="run a job file, and write its output and a report")
-    job.add_argument("job", type=Path, metavar="JOB.toml")
+    job.add_argument("job", type=Path, metavar="JOB", help="a TOML or JSON file")
     return parser
 
 
@@ -71,11 +75,22 @@ def _with_bar(steps: Steps[Result]) -> Result:
 
 
 def _run_job(path: Path) -> None:
+    job = read_job(path)  # a slip in it is reported before Blender has loaded
+
+    import bpy
+
     from . import jobs
 
-    for number, task in enumerate(_with_bar(jobs.run(path))["tasks"], 1):
+    try:
+        report = _with_bar(jobs.run(path))
+    finally:
+        if bpy.app.autoexec_fail:
+            skipped = bpy.app.autoexec_fail_message
+            print(f"motionwright: The scene's own Python was not run: {skipped}.", file=sys.stderr)
+    for number, task in enumerate(report["tasks"], 1):
         first, last = task["frames"]
         print(f"{number}. {task['kind']}: frames {first}-{last}, planned in {task['seconds']:.2f} s")
+    print(f"Wrote {job.output} and {job.report.name}")
 
 
 def _run_demos(name: str, folder: Path) -> None:

@@ -1,87 +1,148 @@
 """Read a job file. What its tasks say is checked later, against the scene."""
 
-import codecs
-import tomllib
+import json
+import os
+import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..planning_core.errors import InputError, suggest
+from .job_text import LARGEST_BYTES, read_table
 
 FORMAT = 1
+MOST_TASKS, MOST_SCENE_FILES = 10_000, 1_000
 _KEYS = ("format", "scene", "output", "seed", "task")
-_LARGEST_BYTES, _MOST_TASKS = 10_000_000, 10_000
 
 
 @dataclass(frozen=True)
 class Job:
-    scene: Path
+    scene: Path | tuple[Path, ...]  # several files make one scene together
     output: Path
     seed: Any
     tasks: list[dict[str, Any]]
-
-    @property
-    def report(self) -> Path:
-        return self.output.with_suffix(".json")
+    report: Path
 
 
 def read_job(path: Path) -> Job:
     """Raises InputError if the file cannot be read, or its top level is wrong."""
-    table = _lower_keys(_parse(path))
+    try:
+        return _read_job(_on_disk(path))
+    except OSError as error:
+        raise InputError(f'{path} leads to "{error.filename}", which fails: {error.strerror}.') from None
+
+
+def _read_job(path: Path) -> Job:
+    table = _plain_keys(path, read_table(path), {"tasks": "task"})
     version = table.get("format", FORMAT)
-    if version != FORMAT:
+    if str(version) not in (f"{FORMAT}", f"{FORMAT}.0"):
         raise InputError(
             f"{path} has format {version!r}, and this version reads format {FORMAT}. Update Motionwright."
         )
     for key in table:
         if key not in _KEYS:
             raise InputError(f'{path} has an unknown key "{key}".{suggest(key, _KEYS)}')
-    scene, output = (_path(path, table, key) for key in ("scene", "output"))
+    scenes = _scenes(path, table.get("scene"))
+    output = _output(path, table.get("output"), scenes)
+    return Job(
+        scenes if len(scenes) > 1 else scenes[0],
+        output,
+        table.get("seed", 0),
+        _tasks(path, table.get("task")),
+        _report(output),
+    )
+
+
+def _plain_keys(job: Path, table: dict[str, Any], synonyms: dict[str, str]) -> dict[str, Any]:
+    """Spell keys as the reference does, and drop those whose value is JSON's null."""
+    spellings: dict[str, str] = {}
+    for written in table:
+        key = "_".join(written.lower().replace("-", " ").split())
+        if (other := spellings.setdefault(synonyms.get(key, key), written)) != written:
+            raise InputError(f'{job} gives one key twice, as "{other}" and "{written}". Keep one.')
+    return {key: table[written] for key, written in spellings.items() if table[written] is not None}
+
+
+def _tasks(job: Path, value: Any) -> list[dict[str, Any]]:
+    tasks = [value] if isinstance(value, dict) else value
+    if not tasks or not isinstance(tasks, list) or not all(isinstance(task, dict) for task in tasks):
+        raise InputError(f'{job} has no tasks. Add a [[task]] table, or in JSON a list "tasks" of objects.')
+    if len(tasks) > MOST_TASKS:
+        raise InputError(f"{job} has {len(tasks)} tasks, and the limit is {MOST_TASKS}. Split it.")
+    return [_plain_keys(job, task, {}) for task in tasks]
+
+
+def _scenes(job: Path, value: Any) -> tuple[Path, ...]:
+    values = value if isinstance(value, list) and value else [value]
+    if len(values) > MOST_SCENE_FILES:
+        raise InputError(f"{job} has {len(values)} scene files, and the limit is {MOST_SCENE_FILES}.")
+    return tuple(_on_disk(_path(job, "scene", each)) for each in values)
+
+
+def _output(job: Path, value: Any, scenes: tuple[Path, ...]) -> Path:
+    written = _path(job, "output", value)
+    output = _on_disk(written.parent) / written.name
     if output.suffix.lower() != ".blend":
         raise InputError(f'The output "{output}" must end in .blend.')
-    if output.resolve() == scene.resolve():
+    # Letter case is ignored here too, so that a job that is safe on one system is safe on all.
+    if _folded(os.path.realpath(output)) in {_folded(os.path.realpath(each)) for each in scenes}:
         raise InputError(
             f'The output "{output}" is the scene itself, which a job never changes. Name another file.'
         )
-    tasks = table.get("task")
-    tasks = [tasks] if isinstance(tasks, dict) else tasks
-    if not tasks or not isinstance(tasks, list) or not all(isinstance(task, dict) for task in tasks):
-        raise InputError(f"{path} has no tasks. Add a [[task]] table.")
-    if len(tasks) > _MOST_TASKS:
-        raise InputError(f"{path} has {len(tasks)} tasks, and the limit is {_MOST_TASKS}. Split it.")
-    return Job(scene, output, table.get("seed", 0), [_lower_keys(task) for task in tasks])
+    if output.is_dir() or (output.exists() and output.samefile(job)):
+        raise InputError(f'The output "{output}" is a folder or the job file. Name another file.')
+    return output
 
 
-def _parse(path: Path) -> dict[str, Any]:
+def _report(output: Path) -> Path:
+    """Choose a name beside the output that holds nothing but an earlier report."""
+    first, second = (output.with_suffix(suffix) for suffix in (".json", ".report.json"))
+    for path in (first, second):
+        if not path.exists() or _is_report(path):
+            return path
+    raise InputError(f'The report would overwrite "{first}" or "{second}". Name another output.')
+
+
+def _is_report(path: Path) -> bool:
     try:
-        with path.open("rb") as file:
-            raw = file.read(_LARGEST_BYTES + 1)
-    except OSError as error:
-        raise InputError(f'The job file "{path}" cannot be read: {error.strerror}.') from None
-    if len(raw) > _LARGEST_BYTES:
-        raise InputError(f"{path} is larger than {_LARGEST_BYTES // 1_000_000} MB. Is it a job file?")
-    try:
-        text = raw.decode(
-            "utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-        )
-        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
+        if not path.is_file() or path.stat().st_size > 10 * LARGEST_BYTES:
+            return False
+        report = json.loads(path.read_bytes())
+        has_verdicts = report["tasks"] and all("status" in task for task in report["tasks"])
+        return bool(has_verdicts) and "format" in report and "scene" not in map(str.lower, report)
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        return False
 
 
-def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
-    lowered = {key.strip().lower(): value for key, value in table.items()}
-    if len(lowered) < len(table):
+def _path(job: Path, key: str, value: Any) -> Path:
+    if not isinstance(value, str) or not value.strip() or re.search(r"[\0-\x1f\ud800-\udfff]", value):
+        raise InputError(f'{job} needs {key} = "a path", relative to itself, above the first [[task]].')
+    value = value.strip()
+    if os.name != "nt" and re.match(r"[A-Za-z]:[\\/]|\\\\", value):
         raise InputError(
-            f"A key is given twice, in different letter case, among: {', '.join(table)}. Keep one."
+            f'The {key} "{value}" is on a Windows drive or share. Give it relative to the job file.'
         )
-    return lowered
+    path = Path(value.removeprefix("//").replace("\\", "/"))  # Blender starts a relative path with //
+    return (job.parent / (path.expanduser() if path.parts[:1] == ("~",) else path)).absolute()
 
 
-def _path(job: Path, table: dict[str, Any], key: str) -> Path:
-    value = table.get(key)
-    if not isinstance(value, str) or not value.strip() or not value.isprintable():
-        raise InputError(f'{job} needs {key} = "a path", relative to itself. Write folders with / in it.')
-    return (job.parent / Path(value.replace("\\", "/")).expanduser()).absolute()
+def _on_disk(path: Path) -> Path:
+    """Spell a path as the disk does, where they differ only in letter case or how accents are encoded."""
+    if path.exists():
+        return path
+    found = Path()
+    for part in path.parts:
+        matches = []
+        if found.is_dir() and not (found / part).exists():
+            matches = sorted(each.name for each in found.iterdir() if _folded(each.name) == _folded(part))
+        if len(matches) > 1:
+            raise InputError(
+                f'"{found / part}" could be "{matches[0]}" or "{matches[1]}". Write its letter case exactly.'
+            )
+        found /= matches[0] if matches else part
+    return found
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from mathutils import Matrix
 
-from ..planning_core.arrays import Floats
+from ..planning_core.arrays import Floats, Ints
 
 Value = TypeVar("Value")
 
@@ -18,25 +18,30 @@ def fetch(collection: Any, attribute: str, width: int, dtype: type) -> Floats:
     return values
 
 
+def local_vertices(mesh: Any) -> Floats:
+    """Return (V, 3) vertices in Blender's single precision."""
+    if mesh.is_editmode or not len(mesh.vertices):  # then it has no attributes, which are the fast way
+        return fetch(mesh.vertices, "co", 3, np.float32)
+    return fetch(mesh.attributes["position"].data, "vector", 3, np.float32)
+
+
 def world_vertices(mesh: Any, matrix: Matrix) -> Floats:
     """Return (V, 3) vertices in double precision, which keeps a set far from the origin exact."""
-    if not len(mesh.vertices):
-        return np.empty((0, 3))
-    transform = np.array(matrix)
-    return (
-        fetch(mesh.attributes["position"].data, "vector", 3, np.float32) @ transform[:3, :3].T
-        + transform[:3, 3]
-    )
+    transform = np.array(matrix, float)  # from Blender 5 on, the default is single precision
+    return local_vertices(mesh) @ transform[:3, :3].T + transform[:3, 3]
 
 
-def world_triangles(mesh: Any, matrix: Matrix) -> Floats:
-    """Return (T, 3, 3) triangles."""
+def triangle_count(mesh: Any) -> int:
+    """Count a mesh's triangles without making them."""
+    return len(mesh.loops) - 2 * len(mesh.polygons)
+
+
+def triangle_vertices(mesh: Any) -> Ints:
+    """Return (T, 3) indices of vertices, for a mesh that has faces."""
+    if mesh.is_editmode:
+        return fetch(mesh.loop_triangles, "vertices", 3, np.int32)
     corners = fetch(mesh.loop_triangles, "loops", 3, np.int32)
-    if not len(corners):
-        return np.empty((0, 3, 3))
-    return world_vertices(mesh, matrix)[
-        fetch(mesh.attributes[".corner_vert"].data, "value", 1, np.int32)[corners, 0]
-    ]
+    return fetch(mesh.attributes[".corner_vert"].data, "value", 1, np.int32).ravel()[corners]
 
 
 class Memo(Generic[Value]):
@@ -52,9 +57,7 @@ class Memo(Generic[Value]):
     def get(self, key: Sequence[Any], compute: Callable[[], Value]) -> Value:
         """Return the result for a sequence of arrays and plain values, computing it if it is new."""
         for stored, value in self._entries:
-            if len(stored) == len(key) and all(
-                np.array_equal(a, b) for a, b in zip(stored, key, strict=True)
-            ):
+            if len(stored) == len(key) and all(map(np.array_equal, stored, key)):
                 return value
         del self._entries[self._size - 1 :]
         self._entries.insert(0, (key, compute()))
