@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
@@ -119,6 +120,8 @@ def _path(job: Path, key: str, value: Any) -> Path:
     if not isinstance(value, str) or not value.strip() or re.search(r"[\0-\x1f\ud800-\udfff]", value):
         raise InputError(f'{job} needs {key} = "a path", relative to itself, above the first [[task]].')
     value = value.strip()
+    if sys.getfilesystemencoding() == "ascii":  # a render farm's bare locale; its disks still hold UTF-8
+        value = os.fsdecode(value.encode())
     if os.name != "nt" and re.match(r"[A-Za-z]:[\\/]|\\\\", value):
         raise InputError(
             f'The {key} "{value}" is on a Windows drive or share. Give it relative to the job file.'
