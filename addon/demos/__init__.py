@@ -7,10 +7,14 @@ import bpy
 from ...planning_core.errors import InputError, suggest
 from ...planning_core.progress import Progress, Steps
 from .. import files
-from . import reach
-from .film_strip import render_film_strip
+from . import reach, robot_arm
+from .film_strip import STANDING, render_film_strip
 
-_DEMOS = {"reach": reach.play, "reach-tour": reach.play_tour}
+_DEMOS = {
+    "reach": (reach.play, STANDING),
+    "reach-tour": (reach.play_tour, STANDING),
+    "robot-arm": (robot_arm.play, robot_arm.FRAMING),
+}
 
 
 def run(name: str, folder: Path) -> Steps[list[Path]]:
@@ -19,10 +23,11 @@ def run(name: str, folder: Path) -> Steps[list[Path]]:
         raise InputError(f'There is no demo "{name}".{suggest(name, _DEMOS)}')
     yield Progress("Planning (slow only the first time)", 0.0)
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    character, moments = _DEMOS[name]()
+    play, framing = _DEMOS[name]
+    character, moments = play()
     scene = bpy.context.scene
     scene.frame_end = moments[-1]
     files.save_scene(blend := folder / f"{name}.blend")
     with files.replacing(picture := folder / f"{name}.png") as scratch:
-        yield from render_film_strip(character, moments, scratch)
+        yield from render_film_strip(character, moments, scratch, framing)
     return [blend, picture]

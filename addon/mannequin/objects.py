@@ -1,8 +1,8 @@
-"""Puts the mannequin into the Blender scene, as an armature and its skinned mesh."""
+"""Puts the mannequin, or any other generated figure, into the Blender scene: an armature and its skin."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 import bpy
@@ -12,7 +12,8 @@ from .figure import Figure, build_figure
 from .parts import Finish
 from .skeleton import HEIGHT
 
-# Name, linear RGBA and roughness.
+Paint = tuple[str, tuple[float, float, float, float], float]  # a material's name, linear RGBA and roughness
+
 _MATERIALS = {
     Finish.SHELL: ("Mannequin Shell", (0.90, 0.74, 0.56, 1.0), 0.45),
     Finish.JOINT: ("Mannequin Joints", (0.06, 0.20, 0.26, 1.0), 0.40),
@@ -27,8 +28,13 @@ def add_mannequin(
     `location` is the point on the floor between the feet. Like Blender's own Add commands, this
     leaves the new armature active and the only object selected, in Object mode.
     """
-    figure = build_figure()
-    scale = height / HEIGHT
+    return add_figure(name, build_figure(), _MATERIALS, location, height / HEIGHT)
+
+
+def add_figure(
+    name: str, figure: Figure, paints: Mapping[Finish, Paint], location: Sequence[float], scale: float = 1.0
+) -> bpy.types.Object:
+    """Add a figure as `add_mannequin` does, and return its armature. Its one child is the skin."""
     scene, view_layer = bpy.context.scene, bpy.context.view_layer
     collection = bpy.context.collection or scene.collection
     if bpy.context.mode != "OBJECT":
@@ -52,7 +58,7 @@ def add_mannequin(
         scene.collection.objects.unlink(armature)
     armature.location = tuple(location)
 
-    body = _new_body(f"{name} Body", figure, scale)
+    body = _new_body(f"{name} Body", figure, paints, scale)
     body.parent = armature
     cast("bpy.types.ArmatureModifier", body.modifiers.new("Armature", "ARMATURE")).object = armature
     collection.objects.link(body)
@@ -81,12 +87,12 @@ def _add_bones(armature: bpy.types.Armature, figure: Figure, scale: float) -> No
             bone.use_connect = bool(figure.connected[index])
 
 
-def _new_body(name: str, figure: Figure, scale: float) -> bpy.types.Object:
+def _new_body(name: str, figure: Figure, paints: Mapping[Finish, Paint], scale: float) -> bpy.types.Object:
     mesh = bpy.data.meshes.new(name)
     mesh.from_pydata((figure.vertices * scale).tolist(), [], figure.faces.tolist())
     mesh.shade_smooth()
     for finish in Finish:
-        mesh.materials.append(_material(finish))
+        mesh.materials.append(_material(paints[finish]))
     mesh.polygons.foreach_set("material_index", figure.face_finishes.tolist())
     mesh.update()
 
@@ -99,9 +105,9 @@ def _new_body(name: str, figure: Figure, scale: float) -> bpy.types.Object:
     return body
 
 
-def _material(finish: Finish) -> bpy.types.Material:
-    """Return the finish's material, which all mannequins in a file share."""
-    name, colour, roughness = _MATERIALS[finish]
+def _material(paint: Paint) -> bpy.types.Material:
+    """Return the paint's material, which all figures in a file share."""
+    name, colour, roughness = paint
     material: bpy.types.Material | None = bpy.data.materials.get(name)
     if material is not None:
         return material

@@ -1,6 +1,5 @@
 """Time a curve as a person would move along it: the eyes first, then the hand, in one smooth stroke."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,16 +12,13 @@ from ..body.space import Space
 from ..body.whole_body import WholeBody
 from ..geometry.rotations import norm
 from ..motion.gaze import look_at
-from ..motion.timing import minimum_jerk, natural_duration, snap
+from ..motion.timing import SAMPLES_PER_FRAME, STATIONS, PacedStroke, minimum_jerk, snap
 
-SAMPLES_PER_FRAME = 2  # so that what plays between the keys is checked too
 _GAZE_LEAD, _GAZE_SECONDS = 0.14, 0.55
-_CALM_SNAP, _MOST_SNAP = math.radians(4500), math.radians(7600)
-_SLOWEST = 2.5  # times the natural duration; a later arrival is waited for
 
 
 @dataclass
-class Stroke:
+class Stroke(PacedStroke):
     """One movement along a curve. `sight` is a point to look at ahead of the hand, if any."""
 
     whole: WholeBody
@@ -34,41 +30,12 @@ class Stroke:
 
     def __post_init__(self) -> None:
         whole = self.whole
-        self._stations = np.linspace(0, 1, 200)
-        qs = self.curve(self._stations)
+        qs = self.curve(STATIONS)
         links = [whole.arms[side].hand_link for side in self.sides] + [whole.arms[0].chest_link]
         steps = (
             norm(np.diff(forward_kinematics(whole.linkage, qs, links).positions, axis=0)) / whole.body.scale
         )
-        hand, joints = steps[:, :-1].mean(1), np.diff(self.space.distances_along(qs))
-        # The hand sets the pace; the joints' share keeps them calm wherever the hand hardly moves.
-        self._covered = np.concatenate([[0], np.cumsum(np.hypot(hand, 0.1 * joints) + 1e-12)])
-        self._seconds = natural_duration(max(hand.sum(), 0.15 * joints.sum()), steps[:, -1].sum())
-
-    def natural(self) -> Floats:
-        """Return the samples of an unhurried stroke."""
-        frames = max(math.ceil(self._seconds * self.fps), 2)
-        for _ in range(4):
-            qs = self._sample(frames)
-            if (excess := self._snap(qs) / _CALM_SNAP) <= 1:
-                break
-            frames = math.ceil(frames * min(1.03 * math.sqrt(excess), 1.5))
-        return qs
-
-    def lasting(self, frames: int) -> Floats | None:
-        """Return the samples of a stroke that ends after so many frames, or None if that would be a jerk."""
-        moving = min(frames, math.ceil(_SLOWEST * self._seconds * self.fps))
-        qs = self._sample(moving)
-        if self._snap(qs) > _MOST_SNAP:
-            return None
-        return np.vstack([np.tile(qs[0], (SAMPLES_PER_FRAME * (frames - moving), 1)), qs])
-
-    def fewest_frames(self, too_few: int) -> int:
-        """Return the length of the quickest stroke that `lasting` accepts, within reason."""
-        return next(
-            (frames for frames in range(too_few + 1, too_few + 200) if self.lasting(frames) is not None),
-            too_few + 200,
-        )
+        self._set_pace(steps[:, :-1].mean(1), np.diff(self.space.distances_along(qs)), steps[:, -1].sum())
 
     def _snap(self, qs: Floats) -> float:
         return snap(self.whole.body.skeleton, self.whole.poses(qs[::SAMPLES_PER_FRAME]), self.fps)
@@ -78,7 +45,7 @@ class Stroke:
         time = np.linspace(0, 1, SAMPLES_PER_FRAME * frames + 1)
         lead = min(_GAZE_LEAD / seconds, 0.15) if self.sight is not None else 0.0
         hand_time = np.clip((time - lead) / (1 - lead), 0, 1)
-        qs = self.curve(np.interp(minimum_jerk(hand_time) * self._covered[-1], self._covered, self._stations))
+        qs = self.curve(self._places(hand_time))
 
         # Each flourish leaves both ends alone, and is kept only if it touches nothing.
         def try_out(coordinates: list[int], values: Floats) -> bool:
