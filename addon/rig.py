@@ -25,6 +25,7 @@ from .setups import Setup, read_setup
 from .surface import Surface, read_surface
 
 MOST_BONES = 10_000
+_MOST_RIGIFY_STRETCH = 1.004  # longest axis over shortest; beyond it the deform bones miss any plan
 _bodies: Memo[tuple[Shell, Pose]] = Memo(4)
 
 
@@ -94,6 +95,11 @@ def read_rig(
         )
     if not shown.is_evaluated:
         raise InputError(f'"{armature.name}" is disabled in the viewport or view layer. Enable it.')
+    if armature.override_library and armature.override_library.is_system_override:
+        raise InputError(
+            f'"{armature.name}" is a library override that cannot be edited. '
+            "In the Outliner, choose Library Override > Make > Selected to make it editable."
+        )
     to_world = np.array(shown.matrix_world)
     if not np.isfinite(to_world).all() or abs(np.linalg.det(to_world)) < 1e-30:
         raise InputError(
@@ -101,6 +107,11 @@ def read_rig(
         )
     is_chain = bone is not None or len({each.parent for each in bones}) == len(bones)
     is_rigify = not is_chain and rigify.is_rigify(armature)
+    if is_rigify and np.linalg.cond(to_world[:3, :3]) > _MOST_RIGIFY_STRETCH:
+        raise InputError(
+            f'"{armature.name}" is scaled unevenly, which makes Rigify\'s constraints shear its bones. '
+            "Give it and its parents the same scale on all three axes."
+        )
     layout = rigify.layout_of(armature) if is_rigify else general.layout_of(armature, rejoin=not is_chain)
     to_plan = _planning_space(to_world, depsgraph.scene)
     placement = to_plan @ to_world
@@ -110,12 +121,13 @@ def read_rig(
     posed = placement @ _posed_matrices(shown, layout)
     if (broken := ~np.isfinite(posed).all(axis=(1, 2))).any():
         raise InputError(
-            f'"{armature.name}": the transform of bone "{names[broken.argmax()]}" is NaN or infinite. Reset it.'
+            f'"{armature.name}": the transform of bone "{names[broken.argmax()]}" is NaN or infinite. '
+            "Reset it."
         )
     lengths = np.array([bones[name].length for name in names])
     skeleton = _skeleton(bones, layout, rest, lengths)
     pose = Pose(_rotation_part(posed[:, :3, :3] @ np.linalg.inv(rest[:, :3, :3])), posed[:, :3, 3])
-    surface = read_surface(armature, depsgraph, to_plan, names, dropped)
+    surface = read_surface(armature, depsgraph, to_plan, layout, dropped)
     key = [
         names,
         skeleton.parents,

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 import bpy
 import numpy as np
@@ -11,6 +12,7 @@ from ..planning_core.arrays import Floats, Ints, Mask
 from ..planning_core.body.skeleton import Pose, Skeleton
 from ..planning_core.body.skin import Skin
 from ..planning_core.geometry.rotations import transform
+from .layouts.layout import Layout
 from .meshes import Memo, fetch, world_vertices
 from .scene import holding_bone, is_part_of, is_skinned_to, rendered_meshes
 
@@ -38,11 +40,11 @@ def read_surface(
     armature: bpy.types.Object,
     depsgraph: bpy.types.Depsgraph,
     to_plan: Floats,
-    names: tuple[str, ...],
+    layout: Layout,
     dropped: Collection[int],
 ) -> Surface | None:
-    """Return None if no rendered mesh follows any of the named joints."""
-    index, bones = {name: joint for joint, name in enumerate(names)}, armature.data.bones
+    """Return None if no rendered mesh follows any of the layout's joints."""
+    index, bones = {name: joint for joint, name in enumerate(layout.parents)}, armature.data.bones
     vertices, edges, weights, gear = [], [], [], []
     count = 0
     for source, is_instance, mesh, to_world in rendered_meshes(depsgraph):
@@ -59,7 +61,7 @@ def read_surface(
             ]
             joints = np.array([*deforming, -1])[np.minimum(groups, len(deforming))]
         elif holder := bones.get(holding_bone(source, armature)):
-            joint = _nearest_joint(holder, index)
+            joint = _nearest_joint(bones, layout.followers.get(holder.name, holder.name), index)
             joints[:] = -1 if joint in dropped else joint
         kept = (joints >= 0) & (values > 1e-4)
         matrix = csr_matrix((values[kept], (rows[kept], joints[kept])), shape=(len(points), len(index)))
@@ -76,11 +78,11 @@ def read_surface(
     return Surface(np.vstack(vertices), np.vstack(edges), vstack(weights).tocsr(), np.concatenate(gear))
 
 
-def _nearest_joint(bone: bpy.types.Bone, index: dict[str, int]) -> int:
+def _nearest_joint(bones: Any, holder: str, index: dict[str, int]) -> int:
     """A prop may hang on a control, which is no joint. It then goes with the joint that lies there."""
-    if bone.name in index:
-        return index[bone.name]
-    middle, bones = bone.head_local + bone.tail_local, bone.id_data.bones
+    if holder in index:
+        return index[holder]
+    middle = bones[holder].head_local + bones[holder].tail_local
     return index[
         min(index, key=lambda name: (bones[name].head_local + bones[name].tail_local - middle).length)
     ]

@@ -111,11 +111,12 @@ def control_bases(armature: bpy.types.Object, rig: Rig, poses: Pose) -> dict[Con
             expected[list(guides)] = moves[frame - 1] @ shown[list(guides)]
             stale = np.ones(len(bones), bool)
             for _ in range(_MOST_PASSES):
-                for index in np.flatnonzero(stale):
+                for index in np.flatnonzero(stale).tolist():
                     local = convert(index, Matrix(wanted[frame, index].tolist()), expected, True)
                     bones[index].matrix_basis = bases[frame, index] = local
                 shown = evaluate()
                 stale = (np.abs(shown - expected)[parents] * [1, 1, 1, metres]).max((1, 2)) > _SETTLED
+                stale &= np.array(parents) >= 0
                 if not stale.any():
                     break
                 expected[watched] = shown[watched]

@@ -10,29 +10,54 @@ from ...planning_core.body.body import Body
 from ...planning_core.body.shell import Shell
 from .layout import Control, Layout, active_constraints, hinge_of, ordered
 
+_SAME_PLACE = 0.02  # of a bone's length
+
 
 def layout_of(armature: bpy.types.Object, rejoin: bool) -> Layout:
-    """Take every bone. With `rejoin`, one parented to a control goes back to the limb that it ends."""
-    bones = armature.data.bones
-    parents = {bone.name: bone.parent.name if bone.parent else None for bone in bones}
-    deforming = [bone for bone in bones if bone.use_deform]
-    if rejoin and deforming:
-        tails = KDTree([bone.tail_local[:] for bone in deforming])
-        for bone in deforming:
-            if bone.parent and bone.parent.use_deform and bone.parent.parent:
-                continue
-            for index in tails.query_ball_point(np.array(bone.head_local), 0.02 * bone.length):
-                above: str | None = deforming[index].name
-                while above not in (None, bone.name):
-                    above = parents[above]
-                if above is None and deforming[index].parent:  # the move closes no loop
-                    parents[bone.name] = deforming[index].name
-                    break
-    layout = Layout(ordered(parents))
+    """Take every bone. With `rejoin`, a deform bone that hangs on a control goes back into the body."""
+    parents = {bone.name: bone.parent.name if bone.parent else None for bone in armature.data.bones}
+    followers = _followers(armature) if rejoin else {}
+    if rejoin:
+        _rejoin(armature, parents, followers)
+    layout = Layout(ordered(parents), followers=followers)
     for bone in armature.pose.bones:
         if bone.parent and _constraint(armature, bone, "IK"):
-            layout.hinges.update(hinge_of(bone.parent.bone, bone.bone))
+            for name, axis in hinge_of(bone.parent.bone, bone.bone).items():
+                layout.hinges[followers.get(name, name)] = axis
     return layout
+
+
+def _followers(armature: bpy.types.Object) -> dict[str, str]:
+    """Return the deform bone that each control leads and lies on."""
+    followers: dict[str, str] = {}
+    for bone in armature.data.bones:
+        leader = _leader(armature, bone.name).bone
+        is_near = (leader.head_local - bone.head_local).length < _SAME_PLACE * bone.length
+        if bone.use_deform and not leader.use_deform and is_near:
+            followers.setdefault(leader.name, bone.name)
+    return followers
+
+
+def _rejoin(armature: bpy.types.Object, parents: dict[str, str | None], followers: dict[str, str]) -> None:
+    """Hang each loose deform bone on one that ends where it begins, or else as its control hangs."""
+    deforming = [bone for bone in armature.data.bones if bone.use_deform]
+    if not deforming:
+        return
+    tails = KDTree([bone.tail_local[:] for bone in deforming])
+    for bone in deforming:
+        if bone.parent and bone.parent.use_deform and bone.parent.parent:
+            continue
+        controls = _leader(armature, bone.name).parent_recursive
+        led = [followers[each.name] for each in controls if each.name in followers][:1]
+        near = tails.query_ball_point(np.array(bone.head_local), _SAME_PLACE * bone.length)
+        touching = [deforming[index].name for index in near if deforming[index].parent]
+        for candidate in sorted(touching, key=lambda name: name not in led) + led:
+            above: str | None = candidate
+            while above is not None and above != bone.name:
+                above = parents[above]
+            if above is None:  # the move closes no loop
+                parents[bone.name] = candidate
+                break
 
 
 def _constraint(armature: bpy.types.Object, bone: bpy.types.PoseBone, *kinds: str) -> Any:
@@ -42,6 +67,7 @@ def _constraint(armature: bpy.types.Object, bone: bpy.types.PoseBone, *kinds: st
         if (
             each.type in kinds
             and each.influence > 0.999
+            and all(getattr(each, f"use_{axis}", True) for axis in "xyz")
             and each.target == armature
             and each.subtarget in armature.pose.bones
         ):
@@ -50,13 +76,19 @@ def _constraint(armature: bpy.types.Object, bone: bpy.types.PoseBone, *kinds: st
 
 
 def _leader(armature: bpy.types.Object, name: str) -> bpy.types.PoseBone:
-    """Follow Copy constraints to the bone that sets this one's rotation."""
+    """Follow Copy constraints to the bone that sets this one's rotation, or go to its parent double."""
     line = [name]
     while copy := _constraint(armature, armature.pose.bones[line[-1]], "COPY_TRANSFORMS", "COPY_ROTATION"):
         if copy.subtarget in line:
             break
         line.append(copy.subtarget)
-    return armature.pose.bones[line[-1]]
+    last = armature.pose.bones[line[-1]]
+    bone, parent = last.bone, last.bone.parent
+    if bone.use_deform and parent and not parent.use_deform and not active_constraints(last):
+        gap = (bone.head_local - parent.head_local).length + (bone.tail_local - parent.tail_local).length
+        if gap < _SAME_PLACE * bone.length:
+            return last.parent
+    return last
 
 
 def controls_of(armature: bpy.types.Object, body: Shell, mapped: dict[int, str]) -> list[Control]:
@@ -77,7 +109,9 @@ def controls_of(armature: bpy.types.Object, body: Shell, mapped: dict[int, str])
             controls.append(Control(mapped.get(end) or _leader(armature, solver.subtarget).name, end))
             if solver.pole_target == armature and solver.pole_subtarget in armature.pose.bones:
                 controls.append(Control(mapped.get(lower) or solver.pole_subtarget, upper, (lower, end)))
-                del leaders[upper], leaders[lower]
+                # A solver that may stretch also shortens a limb, unless it starts from the bent pose.
+                if not any(_leader(armature, names[joint]).ik_stretch for joint in (upper, lower)):
+                    del leaders[upper], leaders[lower]
     if not controls and all(leader == names[joint] for joint, leader in leaders.items()):
         return []
     controls += [Control(leader, joint) for joint, leader in leaders.items()]

@@ -29,14 +29,15 @@ class Layout:
 
 def ordered(parents: dict[str, str | None]) -> dict[str, str | None]:
     """Put parents before their children."""
-
-    def depth(name: str | None) -> int:
-        steps = 0
-        while name is not None:
-            name, steps = parents[name], steps + 1
-        return steps
-
-    return {name: parents[name] for name in sorted(parents, key=depth)}
+    depths: dict[str | None, int] = {None: 0}
+    for name in parents:
+        line = []
+        above: str | None = name
+        while above is not None and above not in depths:
+            line.append(above)
+            above = parents[above]
+        depths |= {each: depths[above] + steps for steps, each in enumerate(reversed(line), 1)}
+    return {name: parents[name] for name in sorted(parents, key=depths.__getitem__)}
 
 
 def hinge_of(upper: bpy.types.Bone, lower: bpy.types.Bone) -> dict[str, Floats]:

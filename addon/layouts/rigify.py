@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import bpy
 
@@ -31,7 +31,7 @@ def _limbs(armature: bpy.types.Object) -> Iterator[_Limb]:
     bones = armature.data.bones
     for settings in armature.pose.bones:
         chain = [settings.name.replace("_parent", "")]
-        if "IK_FK" not in settings or f"ORG-{chain[0]}" not in bones:
+        if settings.get("IK_FK") is None or f"ORG-{chain[0]}" not in bones:
             continue
         for _ in range(2):
             below = (
@@ -61,7 +61,7 @@ def layout_of(armature: bpy.types.Object) -> Layout:
     layout = Layout(ordered({bone.name: parent_of(bone) for bone in bones if bone.name in joints}))
     layout.followers.update({f"ORG-{name[4:]}": name for name in joints})
     for name in joints if "head" in bones else ():
-        original = armature.pose.bones.get(f"ORG-{name[4:]}")
+        original: Any = armature.pose.bones.get(f"ORG-{name[4:]}")
         if original and any(
             each.type == "COPY_TRANSFORMS" and getattr(each, "subtarget", "") == "head"
             for each in original.constraints

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Floats
-from ..geometry.rotations import angle_between, basis, norm, unit
+from ..geometry.rotations import angle_between, basis, norm, reject, unit
 from .anatomy import OUTWARD, Anatomy, map_anatomy
 from .hands import Hand, describe_hand
-from .limb_search import Limb
+from .limb_search import Limb, plausible_tails
 from .shell import Part, Shell, fit_part_capsules
 from .skeleton import Pose, Skeleton
 from .skin import Skin
@@ -66,6 +66,8 @@ def build_body(
     """
     corrections = corrections or Corrections()
     flesh = skin if skin is not None and not skin.gear.all() else None
+    if flesh is None:
+        skeleton = replace(skeleton, tails=plausible_tails(skeleton))
     anatomy = map_anatomy(skeleton, flesh, corrections.roles)
     parts = _name_parts(anatomy)
     covered = flesh or _stand_in_skin(skeleton, anatomy, parts)
@@ -137,7 +139,9 @@ def _stand_in_skin(skeleton: Skeleton, anatomy: Anatomy, parts: dict[int, Part])
         aims |= {limb.upper: positions[limb.lower], limb.lower: limb.end_position}
         # A hand's tail may point anywhere, and nothing says that it has fingers.
         forearm = unit(limb.end_position - positions[limb.lower])
-        aims[limb.end] = limb.tip if limb in anatomy.legs else limb.end_position + 0.16 * scale * forearm
+        aims[limb.end] = limb.end_position + (
+            _stand_in_foot(limb, anatomy, scale) if limb in anatomy.legs else 0.16 * scale * forearm
+        )
     for joint in (joint for joint, part in parts.items() if part.kind == "finger"):
         below = skeleton.children[joint]
         aims[joint] = positions[below[0]] if below else skeleton.tails[joint]
@@ -153,6 +157,15 @@ def _stand_in_skin(skeleton: Skeleton, anatomy: Anatomy, parts: dict[int, Part])
         tube = start + np.linspace(0, 1, 9)[:, None, None] * span + ring
         points.append(np.vstack([tube.reshape(-1, 3), start + span + radius * frame[:, 0]]))
     return Skin.rigid(np.vstack(points), np.repeat(list(parts), len(points[0])), len(skeleton))
+
+
+def _stand_in_foot(leg: Limb, anatomy: Anatomy, scale: float) -> Floats:
+    """Return the way from the ankle to the toes. A last bone that runs on down the shin is not that way."""
+    foot = leg.tip - leg.end_position
+    ahead, drop = reject(foot, anatomy.up), -float(foot @ anatomy.up)
+    if norm(ahead) < 0.5 * drop:
+        ahead = 0.15 * scale * anatomy.forward
+    return ahead - min(drop, 0.07 * scale) * anatomy.up
 
 
 def _place_masses(skeleton: Skeleton, anatomy: Anatomy, scale: float) -> list[tuple[int, float, Floats]]:

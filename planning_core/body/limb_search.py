@@ -19,6 +19,7 @@ from .skin import Skin
 
 _LONGEST_CHAIN = 12
 _NAME_BONUS = 2.0
+_LEAF_TO_PARENT = 0.8  # about right for a forearm, a hand, a toe and a fingertip
 
 
 class Proportions(NamedTuple):
@@ -158,6 +159,30 @@ class Outline:
         lengths = float(upper[best]), float(norm(end_position - points[j]) + tiny)
         end = chain[j if endless[best] else k]
         return float(score[best]), Limb(tuple(chain[:i]), chain[i], chain[j], end, end_position, tip, lengths)
+
+
+def plausible_tails(skeleton: Skeleton) -> Floats:
+    """Return tails that can stand in for the ends of a body without skin.
+
+    Importers make tails up. How far the inner bones' tails are from their children shows how far the
+    leaves' can be believed: in full, in direction only, or not at all.
+    """
+    positions, bones = skeleton.positions, skeleton.tails - skeleton.positions
+    links = [
+        (joint, below[0])
+        for joint, below in enumerate(skeleton.children)
+        if len(below) == 1 and skeleton.deforms[joint] and norm(positions[below[0]] - positions[joint]) > 0
+    ]
+    if not links:
+        return skeleton.tails
+    inner, children = np.array(links).T
+    steps = positions[children] - positions[inner]
+    aligned = angle_between(bones[inner], steps) < math.radians(10)
+    if np.average(aligned, weights=norm(steps)) < 0.7:
+        onwards = positions - positions[skeleton.parents]
+        return positions + _LEAF_TO_PARENT * onwards * (skeleton.parents >= 0)[:, None]
+    excess = float(np.median(norm(bones[inner]) / norm(steps)))
+    return skeleton.tails if 0.5 < excess < 2 else positions + bones / excess
 
 
 def _surprise(deviations: Floats) -> Floats:

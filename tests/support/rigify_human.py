@@ -1,5 +1,9 @@
 """A generated Rigify human with a skin of boxes round its deform bones."""
 
+import functools
+import os
+import subprocess
+import sys
 from itertools import product
 
 import bpy
@@ -10,16 +14,16 @@ RADII |= {"hand": 0.013, "palm": 0.012, "f_": 0.008, "thumb": 0.009, "foot": 0.0
 FACES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
 
 
-def generate(path):
+def generate(path, metarig):
     """Save a file with the rig "rig" and its "Skin" in the collection "Hero"."""
     bpy.ops.wm.read_factory_settings(use_empty=True)
     bpy.ops.preferences.addon_enable(module="rigify")
-    bpy.ops.object.armature_human_metarig_add()
-    metarig = bpy.context.object
+    getattr(bpy.ops.object, f"armature_{metarig}_metarig_add")()
+    source = bpy.context.object
     bpy.ops.pose.rigify_generate()
     rig = bpy.context.object
     bpy.ops.object.mode_set(mode="OBJECT")
-    bpy.data.objects.remove(metarig)
+    bpy.data.objects.remove(source)
 
     vertices, faces, names = [], [], []
     for bone in rig.data.bones:
@@ -45,9 +49,14 @@ def generate(path):
     bpy.ops.wm.save_as_mainfile(filepath=str(path))
 
 
-if __name__ == "__main__":
-    import os
-    import sys
+@functools.cache
+def saved_human(folder, metarig="human"):
+    """Return the path of such a file. Rigify runs in a child process, since bpy cannot exit after it."""
+    path = folder / f"rigify_{metarig}.blend"
+    subprocess.run([sys.executable, "-P", __file__, path, metarig], check=True, timeout=200)
+    return path
 
-    generate(sys.argv[1])
-    os._exit(0)  # bpy hangs at exit once Rigify has run
+
+if __name__ == "__main__":
+    generate(*sys.argv[1:])
+    os._exit(0)
