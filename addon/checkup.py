@@ -53,7 +53,7 @@ def stuck_gear(rig: Rig, world: World) -> StuckGear | None:
     except PlanningError as error:
         with suppress(PlanningError):
             check_start(replace(body, skin=body.skin.subset(~held)), world, rig.pose)
-            warning = f'What "{rig.name}" holds is already in "{error.blocker}", so it is not kept clear of anything.'
+            warning = f'What "{rig.name}" holds starts in "{error.blocker}", and is not kept clear.'
             return StuckGear(set(body.skin.owners[held].tolist()), warning)
     return None
 
@@ -66,7 +66,7 @@ def animation_warnings(
     first: int,
     last: float,
 ) -> list[str]:
-    """Point out animation between about these frames that the plan does not heed, or after them that it ends."""
+    """Point out animation in about these frames that the plan ignores, or after them that it ends."""
     warnings = []
     relevant = {obstacle.name for obstacle in world.obstacles} | {
         value for value in request.values.values() if isinstance(value, str)
@@ -87,7 +87,7 @@ def animation_warnings(
     action = armature.animation_data.action if armature.animation_data else None
     if action and action.frame_range[1] > last and request.options.output == "action":
         warnings.append(
-            f'"{action.name}" goes on after this motion, and no longer plays. The output "insert" would keep it.'
+            f'"{action.name}" no longer plays after this motion. The output "insert" would keep it.'
         )
     return warnings[-5:]
 

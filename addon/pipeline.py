@@ -91,7 +91,7 @@ def _read(request: Request, start: int) -> tuple[Rig, World, Any, float, list[st
     if frames > MOST_FRAMES or start + frames > LAST_FRAME:
         raise InputError(
             f"The motion would take about {frames:.0f} frames from frame {start}. "
-            f"The limits are {MOST_FRAMES} frames, and frame {LAST_FRAME}. Shorten it, or lower the frame rate."
+            f"The limits are {MOST_FRAMES} frames, and frame {LAST_FRAME}. Shorten it."
         )
     warnings += animation_warnings(scene, armature, request, world, start, start + frames)
     # A blend knows nothing of obstacles, so the hand comes out along a planned path first.
@@ -161,7 +161,7 @@ def _make_task(
 def _target(role: str, place: Place, depsgraph: bpy.types.Depsgraph, world: World, to_plan: Floats) -> Target:
     if not isinstance(place, str):
         return Target("({:g}, {:g}, {:g})".format(*place), transform(to_plan, np.array(place)))
-    matrix = np.array(world_matrix(find_object(depsgraph.scene, role, place), depsgraph))
+    matrix = np.array(world_matrix(find_object(depsgraph.scene, role, place), depsgraph), float)
     if not np.isfinite(matrix).all():
         raise InputError(f'The {role} "{place}" has a transform that is NaN or infinite. Reset it.')
     matrix = to_plan @ matrix

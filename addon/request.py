@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import MISSING, dataclass
 from typing import Any
@@ -117,12 +118,11 @@ def find_object(
         raise InputError(f"The {role} has been deleted. Choose another object.") from None
     if not isinstance(name, str):
         raise InputError(f"The {role} must be an object or its name, not {value!r}.")
-    # Blender's lookup stops at a NUL, and cannot take every Python string.
-    found = (
-        scene.objects.get(name)
-        if name.isprintable()
-        else next((obj for obj in scene.objects if obj.name == name), None)
-    )
+    # Blender's lookup stops at a NUL, and does not know that an accent can be spelt in two ways.
+    found = scene.objects.get(name) if name.isprintable() else None
+    if found is None:
+        wanted = unicodedata.normalize("NFC", name)
+        found = next((obj for obj in scene.objects if unicodedata.normalize("NFC", obj.name) == wanted), None)
     if found is None:
         raise InputError(
             f'The {role} "{name}" is not in the scene.{suggest(name, candidates or scene.objects.keys())}'

@@ -122,6 +122,9 @@ class Bake:
 
     def _tables(self, channels: list[Channel], motion: Motion, looseness: float, rate: float) -> Tables:
         stops = [phase.last for phase in motion.phases[: -1 if self._blends else None]]
+        # A small error shows in a short movement, as an uneven speed.
+        travel = min(np.ptp(trace, axis=0).max() for trace in motion.traces.values()) / self.rig.body.scale
+        looseness *= float(np.clip(travel / 0.6, 0.15, 1))
         tables = {}
         for path, indices, group, values, tolerance in channels:
             keys = fit_keys(values, looseness * tolerance, stops, self._blends, rate)

@@ -100,8 +100,8 @@ def hindrance(armature: bpy.types.Object, name: str) -> str:
 def _remedy(armature: bpy.types.Object, name: str) -> str:
     bone = armature.pose.bones[name]
     if is_rigify(armature):  # its constraints are its workings, and must stay
-        return "Clear the scale of its controls, set its IK-FK slider to 0 or 1, and remove constraints added to them."
-    for owner in (bone, *bone.children, *bone.parent_recursive):
+        return "Unscale its controls, free them of constraints, and set its IK-FK slider to 0 or 1."
+    for owner in (bone, *bone.parent_recursive, *bone.children_recursive):
         if cause := hindrance(armature, owner.name):
             return f"Turn off {cause}, or name its control in the Character panel."
     for owner in (bone, *bone.parent_recursive):

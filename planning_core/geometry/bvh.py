@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..compiled import kernel, subroutine
 from .distances import FAR, segment_to_triangle
-from .vectors import Vector, along, cross, length, load, minus, store, times
+from .vectors import Vector, along, cross, dot, length, load, minus, store, times
 
 _LEAF_SIZE = 2
 _BINS = 8
@@ -136,9 +136,11 @@ def _build(
         for column in range(9):
             triangles[row, column] = corners[order[row], column]
         origin = load(triangles, row, 0)
-        normal = cross(minus(load(triangles, row, 3), origin), minus(load(triangles, row, 6), origin))
-        size = length(normal)
-        store(triangles, row, 9, times(normal, 1.0 / size if size > 1e-18 else 0.0))
+        u, v = minus(load(triangles, row, 3), origin), minus(load(triangles, row, 6), origin)
+        size = length(cross(u, v))
+        # The normal of a sliver is rounding noise, so it counts as its edges alone.
+        has_area = size > 1e-9 * (dot(u, u) + dot(v, v))
+        store(triangles, row, 9, times(cross(u, v), 1.0 / size if has_area else 0.0))
     return used
 
 
@@ -173,7 +175,7 @@ def nearest_triangle(
     middle = along(a, half, 1.0)
     xx, yy, zz = half[0] * half[0], half[1] * half[1], half[2] * half[2]
     weights = 1.0 / (yy + zz + 1e-30), 1.0 / (zz + xx + 1e-30), 1.0 / (xx + yy + 1e-30)
-    best, found = limit * limit, -1
+    best, found = min(limit * limit, FAR), -1  # an empty tree's root lies beyond FAR
     pending[0, 0], pending[0, 1] = 0.0, _box_gap_squared(boxes, 0, middle, half, weights)
     waiting = 1
     while waiting:

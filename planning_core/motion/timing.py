@@ -47,7 +47,8 @@ class PacedStroke(ABC):
     def _set_pace(self, tip: Floats, joints: Floats, body_travel: float = 0.0) -> None:
         """Take the steps between STATIONS: the working point's in an adult's metres, and the joints'."""
         # The working point sets the pace; the joints' share keeps them calm wherever it hardly moves.
-        self._covered = np.concatenate([[0], np.cumsum(np.hypot(tip, 0.1 * joints) + 1e-12)])
+        share = np.clip(0.2 * tip.sum() / (joints.sum() + 1e-12), 0.015, 0.1)
+        self._covered = np.concatenate([[0], np.cumsum(np.hypot(tip, share * joints) + 1e-12)])
         self._seconds = natural_duration(max(tip.sum(), 0.15 * joints.sum()), body_travel)
 
     def _places(self, fractions: Floats) -> Floats:

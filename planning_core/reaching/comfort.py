@@ -158,7 +158,9 @@ class Comfort:
             centres, support = frames.mass_centres[..., :2], whole.space.collider.support
             parts.append(16 * (centres - self.over) / scale)
             parts.append(
-                2 * insistence * np.maximum((centres @ support[:, :2].T + support[:, 2]) / scale + 0.015, 0)
+                2
+                * max(insistence, 40)
+                * np.maximum((centres @ support[:, :2].T + support[:, 2]) / scale + 0.015, 0)
             )
             # People do not stoop on locked knees.
             parts.append(

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats
+from ..body.body import ARM_PARTS
 from ..body.collision import CLEAR, RADIUS, check_path, check_states
 from ..body.space import Space
 from ..body.whole_body import WholeBody
@@ -55,6 +56,8 @@ class Diagnosis:
         ends, radii = whole.body.capsule_ends(whole.poses(nearest)), space.collider.capsules[:, RADIUS]
         gaps = space.world.nearest(ends[:, 0], ends[:, 1], radii + whole.body.scale).distances - radii
         gaps[(radii == 0) | whole.of_kind("shin")] = np.inf
+        for side in {0, 1}.difference(aim.side for aim in comfort.aims):
+            gaps[whole.of_kind(*ARM_PARTS, side=side)] = np.inf  # an idle arm brushing something is no cause
         # A wall keeps the hand from getting near enough to press on it; the goals then pass through it.
         verdicts = check_states(space.collider, space.world.tree, goals.qs)
         through = np.flatnonzero((verdicts >= 0) & (verdicts < len(radii)))

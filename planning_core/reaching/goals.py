@@ -89,13 +89,14 @@ def find_goals(
 
 def closest_approach(comfort: Comfort, space: Space, goals: Goals) -> tuple[Floats, float]:
     """Where no goal is valid, return the clear posture that gets nearest, and its miss in metres."""
-    ways = np.linspace(comfort.whole.start, goals.qs, 24, axis=1)
-    last_clear = space.valid(np.vstack(ways)).reshape(len(ways), -1).cumprod(1).sum(1) - 1
-    qs = ways[np.arange(len(ways)), last_clear]
-    residuals = partial(comfort.residuals, options=goals.options, insistence=25)
-    pressed = damped_least_squares(space, comfort.margins(space, 600), residuals, qs, comfort.free, 30)[0]
-    qs = np.vstack([qs, pressed[space.valid(pressed)]])
-    misses = comfort.errors(qs, np.vstack([goals.options, goals.options[space.valid(pressed)]]))[0]
+    ways = np.linspace(comfort.whole.start, goals.qs, 32, axis=1)
+    clear = space.valid(np.vstack(ways)).reshape(len(ways), -1).cumprod(1).sum(1)
+    qs = ways[np.arange(len(ways)), clear - 1]
+    for insistence in (10, 20, 40):
+        residuals = partial(comfort.residuals, options=goals.options, insistence=insistence)
+        pressed = damped_least_squares(space, comfort.margins(space, 400), residuals, qs, comfort.free, 14)[0]
+        qs = np.where(space.valid(pressed)[:, None], pressed, qs)
+    misses = comfort.errors(qs, goals.options)[0]
     return qs[misses.argmin()], float(misses.min())
 
 

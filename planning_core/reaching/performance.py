@@ -56,7 +56,9 @@ class Stroke(PacedStroke):
             return clear
 
         def early(coordinates: list[int], share: float) -> Floats:
-            return qs[0, coordinates] + minimum_jerk(time / share)[:, None] * (qs[-1] - qs[0])[coordinates]
+            return (
+                qs[0, coordinates] + minimum_jerk(hand_time / share)[:, None] * (qs[-1] - qs[0])[coordinates]
+            )
 
         if qs[0, co.SETTLE] != qs[-1, co.SETTLE]:
             try_out([co.SETTLE], early([co.SETTLE], 0.6))

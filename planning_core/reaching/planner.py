@@ -15,10 +15,10 @@ from ..body.skeleton import Pose
 from ..body.space import Space
 from ..body.vocabulary import SIDES
 from ..body.whole_body import WholeBody
-from ..errors import PlanningError
 from ..geometry.rotations import apply, inverse, norm, unit
 from ..geometry.world import World
 from ..motion.motion import Contact, Motion, Phase
+from ..motion.timing import SAMPLES_PER_FRAME, join_strokes
 from ..motion.verification import Intrusion, check_start, first_fault
 from ..progress import Progress, Steps
 from .aims import Aim, aims_for, hand_choices
@@ -26,7 +26,7 @@ from .comfort import Comfort
 from .diagnosis import Diagnosis, refuse_out_of_range
 from .goals import Goals, find_goals
 from .paths import connect
-from .performance import SAMPLES_PER_FRAME, Stroke
+from .performance import Stroke
 from .task import Reach
 
 _ROUNDS = 8
@@ -116,30 +116,14 @@ def _perform(
     progress: Progress,
 ) -> Steps[tuple[Floats, tuple[Phase, ...]]]:
     """Return the samples of the reach, the hold and the return, and which frames each takes."""
-    stroke = Stroke(whole, attempt.space, curve, attempt.sides, attempt.comfort.sight, fps)
-    if task.arrival is None:
-        outward = stroke.natural()
-    elif (timed := stroke.lasting(frames := round(task.arrival * fps))) is not None:
-        outward = timed
-    else:
-        raise PlanningError(
-            f"The arrival is too soon for a human movement: this reach needs "
-            f"{stroke.fewest_frames(frames)} frames and has {frames}. Choose a later arrival, or none.",
-            "timing",
-        )
-    pieces = {
-        "reach": outward[1:],
-        "hold": np.tile(outward[-1], (SAMPLES_PER_FRAME * round(task.hold * fps), 1)),
-    }
+    outward = Stroke(whole, attempt.space, curve, attempt.sides, attempt.comfort.sight, fps).arriving(
+        task.arrival
+    )
+    back = None
     if task.go_back:
-        back = yield from _way_back(whole, attempt, task, curve, rng, progress)
-        pieces["return"] = Stroke(whole, attempt.space, back, attempt.sides, None, fps).natural()[1:]
-    phases: list[Phase] = []
-    for label, piece in pieces.items():
-        if len(piece):
-            first = phases[-1].last if phases else 0
-            phases.append(Phase(label, first, first + len(piece) // SAMPLES_PER_FRAME))
-    return np.vstack([whole.start, *pieces.values()]), tuple(phases)
+        way = yield from _way_back(whole, attempt, task, curve, rng, progress)
+        back = Stroke(whole, attempt.space, way, attempt.sides, None, fps).natural()
+    return join_strokes(outward, task.hold, back, fps)
 
 
 def _way_back(

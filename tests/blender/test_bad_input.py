@@ -29,7 +29,7 @@ def assert_refused(error, cause, character="Mannequin", target=NEAR, **options):
 
 
 def start_planning():
-    return launch(make_request(bpy.context.scene, "reach", "Mannequin", {"target": NEAR}, start_frame=3))
+    return launch(make_request(bpy.context.scene, "reach", "Mannequin", {"target": NEAR, "start_frame": 3}))
 
 
 @pytest.mark.parametrize(
@@ -138,7 +138,7 @@ def test_a_character_deleted_during_planning_is_reported(character):
     steps = start_planning()
     next(each for each in steps if each.stage == "Verifying")
     bpy.data.objects.remove(character)
-    with pytest.raises(InputError, match="no armature"):
+    with pytest.raises(InputError, match="deleted while"):
         finish(steps)
 
 
@@ -147,6 +147,6 @@ def test_a_character_moved_during_planning_gets_no_keys(character):
     next(each for each in steps if each.stage == "Verifying")
     character.location.x = 1
     before = snapshot()
-    with pytest.raises(InputError, match="changed while"):
+    with pytest.raises(InputError, match="changed or deleted while"):
         finish(steps)
     assert snapshot() == before

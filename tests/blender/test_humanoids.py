@@ -119,3 +119,22 @@ def test_a_quadruped_is_refused_by_name():
     armature = load_rig("fox.glb")
     with pytest.raises(InputError, match=f"{armature.name}.*humanoid"):
         reach(armature, (0, -1, 1))
+
+
+def test_the_armed_knight_reaches_into_a_cubby_at_his_side():
+    knight, scale = load_rig("kaykit_knight.glb"), 1.29
+    boards = [((-0.95, -0.35, z - 0.01), (-0.6, 0.35, z + 0.01)) for z in (0.3, 0.95)]
+    add_boxes("Shelf", scale * np.array([*boards, ((-0.97, -0.35, 0), (-0.951, 0.35, 0.96))]))
+    add_boxes("Floor", [((-3, -3, -0.1), (3, 3, 0))])
+    result = reach(knight, target := scale * np.array((-0.66, -0.1, 0.65)))
+    assert not any("holds" in warning for warning in result.warnings)
+    assert_meets_standard(knight, result.frames, scale=scale, hand="wrist.r")
+    assert_palm_on(knight, "wrist.r", target, result.frames[1], scale)
+
+
+def test_a_sword_that_starts_through_a_shelf_is_left_out_with_a_warning():
+    knight = load_rig("kaykit_knight.glb")
+    add_boxes("Shelf", 1.29 * np.array(shelf_boxes([-0.55, 0, 0.55], [0.1, 0.45, 0.85], -0.42, 0.35)))
+    result = reach(knight, (-0.32, -0.65, 0.84))
+    assert 'holds starts in "Shelf"' in result.warnings[0]
+    assert result.palms["right"] == pytest.approx((-0.32, -0.65, 0.84), abs=0.005)

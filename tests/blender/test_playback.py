@@ -9,7 +9,7 @@ import pytest
 from mathutils import Matrix, Vector
 
 from motionwright import reach
-from motionwright.addon import pipeline
+from motionwright.addon.baking.keys import Bake
 from motionwright.addon.demos.sets import add_marker
 from support.scenes import NEAR, curves, play, span
 from support.standard import assert_meets_standard, assert_palm_on
@@ -21,13 +21,13 @@ MODES = ["QUATERNION", "AXIS_ANGLE", "XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX"]
 @pytest.fixture
 def plans(monkeypatch):
     """Collect the joint names and motion of each plan on its way to the keys."""
-    collected, write = [], pipeline.write_motion
+    collected, write = [], Bake.write
 
-    def record(scene, armature, rig, motion, *rest):
-        collected.append((rig.body.skeleton.names, motion))
-        return write(scene, armature, rig, motion, *rest)
+    def record(bake, motions):
+        collected.append((bake.rig.body.skeleton.names, motions[0]))
+        return write(bake, motions)
 
-    monkeypatch.setattr(pipeline, "write_motion", record)
+    monkeypatch.setattr(Bake, "write", record)
     return collected
 
 
@@ -91,7 +91,7 @@ def no_inheritance(armature):
 )
 def test_evaluated_poses_equal_the_planned_ones(character, plans, prepare):
     prepare(character)
-    result = reach(character, LOW, hand="right")
+    result = reach(character, LOW, hand="right", keys="every_frame")
     [(names, motion)] = plans
     played = play(character, span(result.frames))[:, [character.pose.bones.find(name) for name in names]]
     rest = np.array([character.matrix_world @ character.data.bones[name].matrix_local for name in names])

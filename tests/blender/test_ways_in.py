@@ -27,8 +27,14 @@ def test_the_public_names_are_these():
         "PlanningError",
         "Result",
         "add_mannequin",
+        "add_robot_arm",
+        "check",
+        "get_setup",
+        "keep_take",
         "reach",
         "run_job",
+        "set_setup",
+        "show_take",
     ]
     assert sorted(motionwright.__all__) == names
     assert all(getattr(motionwright, name).__doc__ for name in names)
@@ -38,7 +44,8 @@ def test_the_signature_of_reach_is_this():
     signature = inspect.signature(motionwright.reach).replace(return_annotation=inspect.Signature.empty)
     assert str(signature) == (
         "(character, target, *, hand='auto', left_target=None, orient=False, arrival=None, hold=0.0, "
-        "go_back=False, relax=True, look=True, start_frame=None, seed=0)"
+        "go_back=False, relax=True, look=True, bone=None, chain_length=0, output='action', keys='sparse', "
+        "takes=1, start_frame=None, seed=0, include=None, exclude=None)"
     )
 
 
@@ -55,7 +62,7 @@ def test_every_way_in_gives_the_same_keys(character, registered, tmp_path):
 
     reopen(scene)
     settings = bpy.context.scene.motionwright
-    settings.seed, sidebar = 5, settings.reach
+    settings.reach.seed, sidebar = 5, settings.reach
     sidebar.target, sidebar.hand, sidebar.hold = bpy.data.objects["Cup"], "LEFT", 0.25
     sidebar.use_arrival, sidebar.arrival = True, 45
     bpy.ops.motionwright.reach("INVOKE_DEFAULT")
@@ -134,9 +141,9 @@ def test_registering_can_be_repeated_and_leaves_nothing_behind():
 
 def test_sidebar_settings_survive_saving(character, registered, tmp_path):
     settings = bpy.context.scene.motionwright
-    settings.character, settings.seed = character, 9
+    settings.character, settings.reach.seed = character, 9
     settings.reach.target, settings.reach.hand, settings.reach.hold = add_marker("Cup", NEAR), "BOTH", 1.5
     reopen(save(tmp_path / "scene.blend"))
     settings = bpy.context.scene.motionwright
-    assert (settings.character.name, settings.seed) == ("Mannequin", 9)
+    assert (settings.character.name, settings.reach.seed) == ("Mannequin", 9)
     assert (settings.reach.target.name, settings.reach.hand, settings.reach.hold) == ("Cup", "BOTH", 1.5)

@@ -131,11 +131,11 @@ def test_a_single_chain_is_refused(count):
     snake = Skeleton(
         tuple(map(str, range(count))), np.arange(count) - 1, points[:-1], points[1:], flags, ~flags
     )
-    with pytest.raises(InputError, match="humanoid"):
+    with pytest.raises(InputError, match="no matching pair of arms and of legs"):
         build_body(snake)
 
 
 def test_a_rig_without_legs_is_refused(rig):
     rig = rig.without(*LEG, "toe")
-    with pytest.raises(InputError, match="humanoid"):
+    with pytest.raises(InputError, match="no matching pair of arms and of legs"):
         build_body(rig.skeleton, rig.skin)

@@ -7,6 +7,8 @@ import pytest
 
 from motionwright.planning_core.body import coordinates as co
 from motionwright.planning_core.body.whole_body import WholeBody
+from motionwright.planning_core.fields import Target
+from motionwright.planning_core.geometry.world import World
 from support.figures import box, room, shelf
 
 CUPBOARD = [box("Board", (-0.5, -0.6, z - 0.01), (0.5, -0.24, z + 0.01)) for z in (1.72, 2.1)]
@@ -51,3 +53,8 @@ def test_reachable_targets_are_reached_with_the_skin_clear(reach, rig, body, rng
         assert np.linalg.norm(body.palm(poses[-1], side) - target) < 0.005
         skin = body.skin.posed(body.skeleton, poses, np.arange(0, len(body.skin.points), 5))
         assert depth_in_boxes(skin, world) < 0.005
+
+
+def test_a_large_floor_can_be_the_target(reach):
+    world = World([box("Ground", (-4, -4, -0.2), (4, 4, 0))])
+    assert reach(Target("Ground", np.zeros(3), None, "Ground"), world).traces["right"][-1, 2] < 0.012

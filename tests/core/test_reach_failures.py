@@ -18,6 +18,7 @@ FAILURES = {
     "buried": ([CRATE], (-0.2, -0.5, 1.2), "target", "Crate"),
     "far away": ([], (0, -10, 1), "target", None),
     "too high": ([], (0, -0.2, 2.25), "posture", None),
+    "behind a wall": ([box("Wall", (-3, -0.45, 0), (3, -0.35, 3))], (0, -0.6, 1.2), "posture", "Wall"),
     "just behind a pane": (
         [board("Pane", (0, -0.35, 1.5), (3, 0, 0), (0, 0, 1.5))],
         (0, -0.45, 1.2),

@@ -83,3 +83,14 @@ def test_only_a_closed_obstacle_between_two_points_encloses(winding):
     assert World([walls, crate]).encloser(inside, outside) == "Crate"
     assert World([walls, crate]).encloser(2 * inside, outside) is None
     assert World([walls, Obstacle("Open", crate.triangles[:-2])]).encloser(inside, outside) is None
+
+
+def test_triangles_with_a_repeated_corner_are_found():
+    rng = np.random.default_rng(4)
+    for p, q in rng.normal(size=(300, 2, 3)):
+        for corners in ([p, q, q], [p, 0.3 * p + 0.7 * q, q]):
+            assert World([Obstacle("", np.array([corners]))]).nearest(q, q, 0.05).distances[0] < 1e-9
+
+
+def test_an_empty_world_has_nothing_at_any_distance():
+    assert World().nearest(np.zeros(3), np.ones(3), np.inf).triangles[0] == -1

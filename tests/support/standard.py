@@ -117,7 +117,13 @@ def _skinning_links(armature):
 
 
 def count_quaternion_flips(armature):
-    found, flips = curves(armature.animation_data.action), 0
+    animation = armature.animation_data
+    users = [animation, *(strip for track in animation.nla_tracks for strip in track.strips)]
+    return sum(_count_flips(curves(user.action)) for user in users if user.action)
+
+
+def _count_flips(found):
+    flips = 0
     for path in {path for path, _ in found if path.endswith("rotation_quaternion")}:
         four = [found[path, index] for index in range(4)]
         frames = sorted({key.co.x for curve in four for key in curve.keyframe_points})

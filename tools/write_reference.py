@@ -1,0 +1,52 @@
+"""Write docs/reference.md from the tasks' declarations. Run it with a Python that has Motionwright."""
+
+import json
+import os
+from dataclasses import MISSING
+from pathlib import Path
+
+from motionwright.addon.options import Options
+from motionwright.addon.request import LONGEST_SECONDS, TASKS
+from motionwright.planning_core.fields import Field, fields_of
+
+PATH = Path(__file__).parents[1] / "docs" / "reference.md"
+HEAD = """# Task fields
+
+<!-- Written by tools/write_reference.py from the declarations. Edit those, not this page. -->
+
+The same fields serve the sidebar, the operators, [scripts](scripting.md) and [job files](jobs.md). Every task
+also takes `character`: an armature, or a mesh skinned to one. It can be left out if the scene has one armature.
+"""
+VALUES = {
+    "target": "object, or [x, y, z]",
+    "flag": "true or false",
+    "seconds": f"0 to {LONGEST_SECONDS}",
+    "frame": "frame number",
+    "bone": "bone name",
+    "collection": "collection name",
+}
+
+
+def row(field: Field) -> str:
+    values = VALUES.get(field.kind) or ", ".join(field.choices) or "{} to {}".format(*field.bounds)
+    default = (
+        "required" if field.default is MISSING else "" if field.default is None else json.dumps(field.default)
+    )
+    needs = "".join(f'. Needs `{name} = "{choice}"`' for name, choice in field.needs)
+    return f"| `{field.name}` | {field.label} | {values} | {default} | {field.description}{needs}. |"
+
+
+def page() -> str:
+    sections = [HEAD]
+    for title, declaration in (
+        *((f"`{kind}`", task) for kind, task in TASKS.items()),
+        ("Every task", Options),
+    ):
+        table = ["| Field | In the sidebar | Values | Default | Meaning |", "|---|---|---|---|---|"]
+        sections.append("\n".join([f"## {title}", "", *table, *map(row, fields_of(declaration)), ""]))
+    return "\n".join(sections)
+
+
+if __name__ == "__main__":
+    PATH.write_text(page(), encoding="utf-8")
+    os._exit(0)  # bpy can hang while the interpreter shuts down
