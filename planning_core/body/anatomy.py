@@ -85,7 +85,7 @@ def _assemble(outline: Outline, arms: Pair, legs: Pair, roles: dict[str, int]) -
     ankles = np.mean([leg.end_position for leg in legs.limbs], axis=0)
     if angle_between(hips - ankles, shoulders - hips) > math.radians(55):
         raise InputError("its spine does not rise from its legs as a humanoid's does.")
-    if norm(shoulders - hips) < 0.3 * sum(legs.limbs[0].lengths):
+    if norm(shoulders - hips) < 0.18 * sum(legs.limbs[0].lengths):
         raise InputError("it has no torso between its limbs.")
     up = _snap(unit(shoulders - ankles))
     left = _snap(unit(reject(_spread(skeleton, arms), up)))
