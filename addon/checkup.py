@@ -12,6 +12,7 @@ from ..planning_core.errors import MotionwrightError, PlanningError, spell_lengt
 from ..planning_core.geometry.world import World
 from ..planning_core.motion.verification import check_start
 from . import overlay
+from .baking.channels import chain_solvers
 from .baking.playback import hindrance
 from .frames import other_animated
 from .obstacles import read_world
@@ -112,7 +113,8 @@ def findings(scene: bpy.types.Scene, character: Any) -> list[str]:
     keyed = [control.bone for control in rig.controls if not control.limb] or [
         body.skeleton.names[joint] for joint in body.parts
     ]
-    causes = filter(None, (hindrance(armature, name) for name in keyed))
+    solved = bool(chain_solvers(armature, rig))
+    causes = filter(None, (hindrance(armature, name) for name in keyed if not solved))
     found += [
         f"Keys may be overruled by {cause}. Turn it off, or name that bone's control under Controls."
         for cause in causes

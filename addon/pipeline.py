@@ -101,7 +101,7 @@ def _read(request: Request, start: int) -> tuple[Rig, World, Any, float, list[st
 def _plan_takes(rig: Rig, world: World, task: Any, fps: float, request: Request) -> Steps[list[Motion]]:
     planner: Any = plan_reach
     if not isinstance(rig.body, Body):
-        from ..planning_core.chains.planner import plan_chain_reach as planner  # type: ignore[no-redef]
+        from ..planning_core.chains.planner import plan_chain_reach as planner
     wanted, motions = request.options.takes, list[Motion]()
     for take in range(3 * wanted - 2):
         try:
@@ -121,7 +121,7 @@ def _plan_takes(rig: Rig, world: World, task: Any, fps: float, request: Request)
 def _unchanged(rig: Rig, start: int) -> bpy.types.Object:
     """Find the armature again, and make sure that the plan still fits it."""
     scene = bpy.context.scene
-    armature = scene.objects.get(rig.name)
+    armature: Any = scene.objects.get(rig.name)
     if (
         armature
         and armature.pose

@@ -96,6 +96,11 @@ def find_character(scene: bpy.types.Scene, character: Any) -> bpy.types.Object:
         raise InputError(
             f'"{armature.name}" is linked from another file and cannot take keys. Make a library override.'
         )
+    if armature.override_library and armature.override_library.is_system_override:
+        raise InputError(
+            f'"{armature.name}" is a library override that cannot be edited. '
+            "In the Outliner, choose Library Override > Make > Selected to make it editable."
+        )
     if armature.mode == "EDIT":
         raise InputError(f'"{armature.name}" is in Edit Mode. Switch to Object or Pose Mode.')
     if armature.data.pose_position == "REST":

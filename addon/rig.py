@@ -25,6 +25,7 @@ from .setups import Setup, read_setup
 from .surface import Surface, read_surface
 
 MOST_BONES = 10_000
+_LONGEST_CHAIN = 200
 _MOST_RIGIFY_STRETCH = 1.004  # longest axis over shortest; beyond it the deform bones miss any plan
 _bodies: Memo[tuple[Shell, Pose]] = Memo(4)
 
@@ -57,7 +58,7 @@ class Rig:
     def evaluated(self, armature: bpy.types.Object) -> Floats:
         """Return the (J, 4, 4) matrices that Blender shows now."""
         shown = armature.evaluated_get(bpy.context.evaluated_depsgraph_get())
-        return self.to_plan @ np.array(shown.matrix_world) @ _posed_matrices(shown, self.layout)
+        return self.to_plan @ np.array(shown.matrix_world, float) @ _posed_matrices(shown, self.layout)
 
 
 def named_matrices(bones: Any, attribute: str, names: tuple[str, ...]) -> Floats:
@@ -95,17 +96,12 @@ def read_rig(
         )
     if not shown.is_evaluated:
         raise InputError(f'"{armature.name}" is disabled in the viewport or view layer. Enable it.')
-    if armature.override_library and armature.override_library.is_system_override:
-        raise InputError(
-            f'"{armature.name}" is a library override that cannot be edited. '
-            "In the Outliner, choose Library Override > Make > Selected to make it editable."
-        )
-    to_world = np.array(shown.matrix_world)
+    to_world = np.array(shown.matrix_world, float)
     if not np.isfinite(to_world).all() or abs(np.linalg.det(to_world)) < 1e-30:
         raise InputError(
             f'"{armature.name}": the object\'s transform is NaN, infinite or of zero scale. Reset it.'
         )
-    is_chain = bone is not None or len({each.parent for each in bones}) == len(bones)
+    is_chain = bone is not None or _is_one_chain(bones)
     is_rigify = not is_chain and rigify.is_rigify(armature)
     if is_rigify and np.linalg.cond(to_world[:3, :3]) > _MOST_RIGIFY_STRETCH:
         raise InputError(
@@ -175,6 +171,16 @@ def read_rig(
         posed,
         _controls(armature, body, setup, is_rigify),
     )
+
+
+def _is_one_chain(bones: Any) -> bool:
+    """Controls that deform nothing, such as an IK target, are no branches."""
+    body = [bone for bone in bones if bone.use_deform] or list(bones)
+    above = {
+        next((each for each in bone.parent_recursive if each.use_deform or len(body) == len(bones)), None)
+        for bone in body[:_LONGEST_CHAIN]
+    }
+    return len(above) == len(body)
 
 
 def _planning_space(to_world: Floats, scene: bpy.types.Scene) -> Floats:

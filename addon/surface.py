@@ -47,9 +47,9 @@ def read_surface(
     index, bones = {name: joint for joint, name in enumerate(layout.parents)}, armature.data.bones
     vertices, edges, weights, gear = [], [], [], []
     count = 0
-    for source, is_instance, mesh, to_world in rendered_meshes(depsgraph):
-        if not is_part_of(source, armature):
-            continue
+    for source, is_instance, mesh, to_world in rendered_meshes(
+        depsgraph, lambda lineage: is_part_of(lineage[0], armature)
+    ):
         points = transform(to_plan, world_vertices(mesh, to_world))
         skinned = not is_instance and is_skinned_to(source, armature)
         rows, joints, values = np.arange(len(points)), np.full(len(points), -1), np.ones(len(points))

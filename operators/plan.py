@@ -17,7 +17,7 @@ from ..planning_core.body.vocabulary import SIDES
 from ..planning_core.errors import MotionwrightError
 from ..planning_core.progress import Steps, finish
 
-_SLICE_SECONDS = 0.06
+_SLICE_SECONDS = 0.12
 # The view may be moved while planning. All else waits, so that the scene stays as it was read.
 _NAVIGATION = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "MOUSE", "INBETWEEN", "NDOF", "TIMER", "WINDOW")
 
@@ -35,7 +35,7 @@ class PlanOperator(bpy.types.Operator):
 
     def draw(self, context: bpy.types.Context) -> None:
         self.layout.use_property_split = True
-        character = context.scene.objects.get(self.properties.character)
+        character: Any = context.scene.objects.get(self.properties.character)
         draw_fields(self.layout, self.properties, all_fields(self.kind), character)
 
     def execute(self, context: bpy.types.Context) -> set[Any]:

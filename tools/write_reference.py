@@ -14,8 +14,9 @@ HEAD = """# Task fields
 
 <!-- Written by tools/write_reference.py from the declarations. Edit those, not this page. -->
 
-The same fields serve the sidebar, the operators, [scripts](scripting.md) and [job files](jobs.md). Every task
-also takes `character`: an armature, or a mesh skinned to one. It can be left out if the scene has one armature.
+The same fields serve the sidebar, the operators, [scripts](scripting.md) and [job files](jobs.md).
+Every task also takes `character`: an armature, or a mesh skinned to one. It can be left out if the scene has
+one armature.
 """
 VALUES = {
     "target": "object, or [x, y, z]",

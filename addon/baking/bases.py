@@ -40,9 +40,9 @@ def direct_bases(armature: bpy.types.Object, rig: Rig, poses: Pose) -> dict[Cont
         bone = armature.data.bones[name]
         parents = matrices[:, index[bone.parent.name]] if bone.parent else None
         if _is_plain(bone):
-            rest = np.array(bone.matrix_local)
+            rest = np.array(bone.matrix_local, float)
             if parents is not None:
-                rest = parents @ np.linalg.inv(np.array(bone.parent.matrix_local)) @ rest
+                rest = parents @ np.linalg.inv(np.array(bone.parent.matrix_local, float)) @ rest
             # A bone under one that is scaled to nothing has no place of its own.
             local = (
                 np.linalg.solve(rest, matrices[:, joint])
@@ -84,7 +84,9 @@ def control_bases(armature: bpy.types.Object, rig: Rig, poses: Pose) -> dict[Con
         )
 
     shown = evaluate()
-    at_start = np.array([convert(index, bone.matrix_basis, shown, False) for index, bone in enumerate(bones)])
+    at_start = np.array(
+        [convert(index, bone.matrix_basis, shown, False) for index, bone in enumerate(bones)], float
+    )
     wanted = to_armature @ _displacements(rig, poses) @ rig.placement @ at_start
     joints = to_armature @ rig.bone_matrices(poses)
     # A parent is first guessed to move as the nearest bone above it whose move is known.
@@ -100,7 +102,7 @@ def control_bases(armature: bpy.types.Object, rig: Rig, poses: Pose) -> dict[Con
     places = np.concatenate([joints, wanted], axis=1)[:, list(guides.values())]
     moves, watched = places[1:] @ np.linalg.pinv(places[:-1]), [parent for parent in parents if parent >= 0]
 
-    bases = np.tile(np.array([bone.matrix_basis for bone in bones]), (len(wanted), 1, 1, 1))
+    bases = np.tile(np.array([bone.matrix_basis for bone in bones], float), (len(wanted), 1, 1, 1))
     restore = remember_poses([armature])
     try:
         for frame in range(1, len(wanted)):

@@ -8,9 +8,11 @@ import numpy as np
 from mathutils import Quaternion
 
 from ...planning_core.arrays import Floats
+from ...planning_core.body.body import Body
 from ...planning_core.body.skeleton import Pose
 from ...planning_core.geometry.rotations import norm, to_quaternions, unit
 from .. import versions
+from ..layouts.layout import active_constraints
 from ..rig import Rig
 from .bases import control_bases, direct_bases
 
@@ -27,6 +29,7 @@ class Channel(NamedTuple):
     group: str
     values: Floats  # (F, components), or (1, components) if it does not change
     tolerance: float  # for fitting keys
+    until: float | None = None  # the value of a switch up to the motion's first frame
 
 
 def read_channel(armature: bpy.types.Object, path: str, indices: tuple[int, ...]) -> list[float]:
@@ -38,6 +41,9 @@ def read_channel(armature: bpy.types.Object, path: str, indices: tuple[int, ...]
 def motion_channels(armature: bpy.types.Object, rig: Rig, poses: Pose) -> list[Channel]:
     """Return all that it takes to play the poses. The rig must be in the first of them."""
     channels = {channel.path: channel for channel in _bone_channels(armature, rig, poses)}
+    for solver in chain_solvers(armature, rig):
+        path = solver.path_from_id("influence")
+        channels[path] = Channel(path, (0,), "", np.zeros((1, 1)), 1e-3, solver.influence)
     # Whatever else was animated is held at its present value, so that nothing moves under the motion.
     held: dict[str, tuple[str, set[int]]] = {}
     for curve in playing_curves(armature):
@@ -54,6 +60,14 @@ def motion_channels(armature: bpy.types.Object, rig: Rig, poses: Pose) -> list[C
         except (ValueError, TypeError, IndexError):
             continue  # a curve for something that this rig does not have, or that is no number
     return list(channels.values())
+
+
+def chain_solvers(armature: bpy.types.Object, rig: Rig) -> list[Any]:
+    """Return the IK constraints on a planned chain. The motion takes over from them, by keying them off."""
+    names = [] if isinstance(rig.body, Body) else [rig.body.skeleton.names[joint] for joint in rig.body.parts]
+    return [
+        each for name in names for each in active_constraints(armature.pose.bones[name]) if each.type == "IK"
+    ]
 
 
 def playing_strips(armature: bpy.types.Object) -> list[Any]:
@@ -77,7 +91,7 @@ def _bone_channels(armature: bpy.types.Object, rig: Rig, poses: Pose) -> Iterato
     """Channels that stay at their default are left out, except the rotations of a plain rig's parts."""
     body = rig.body
     metres = abs(np.linalg.det(rig.placement)) ** (1 / 3) / body.scale
-    levers = _levers(rig)
+    levers, was_solved = _levers(rig), bool(chain_solvers(armature, rig))
     carries_legs = {"pelvis", "thigh", "shin", "foot", *(["torso"] if rig.controls else [])}
     for (name, joint, _), bases in (control_bases if rig.controls else direct_bases)(
         armature, rig, poses
@@ -93,7 +107,10 @@ def _bone_channels(armature: bpy.types.Object, rig: Rig, poses: Pose) -> Iterato
 
         # Only the change is applied, since the evaluated pose also holds what constraints did.
         axes = unit(bases[:, :3, :3].transpose(0, 2, 1)) * np.sign(np.array(bone.scale))[:, None]
-        turns = to_quaternions(axes[0] @ axes.transpose(0, 2, 1))
+        own = (
+            np.array(_present_rotation(bone).to_matrix()).T if was_solved and joint in body.parts else axes[0]
+        )
+        turns = to_quaternions(own @ axes.transpose(0, 2, 1))
         turning, attribute = np.abs(turns[:, :3]).max() > _STILL, rotation_property(bone)
         if turning or (joint in body.parts and not rig.controls) or abs(_present_rotation(bone).w) < 1 - 1e-7:
             values = _rotation_values(bone, turns) if turning else np.array([getattr(bone, attribute)[:]])
@@ -133,17 +150,19 @@ def _rotation_values(bone: bpy.types.PoseBone, turns: Floats) -> Floats:
     """Apply (F, 4) turns to the present rotation, in the bone's mode, with no jump between frames."""
     present = _present_rotation(bone)
     quaternions = [present]
-    for x, y, z, w in turns[1:].tolist():
+    for x, y, z, w in turns.tolist():
         following = present @ Quaternion((w, x, y, z))
         quaternions.append(following if following.dot(quaternions[-1]) >= 0 else following * -1.0)
     if bone.rotation_mode == "QUATERNION":
-        return np.array([each[:] for each in quaternions])
+        return np.array([each[:] for each in quaternions[1:]])
     if bone.rotation_mode == "AXIS_ANGLE":
-        return _axis_angles(np.array([each[:] for each in quaternions]), np.array(bone.rotation_axis_angle))
+        return _axis_angles(np.array([each[:] for each in quaternions]), np.array(bone.rotation_axis_angle))[
+            1:
+        ]
     eulers = [bone.rotation_euler]
     for each in quaternions[1:]:
         eulers.append(each.to_euler(bone.rotation_mode, eulers[-1]))
-    return np.array([each[:] for each in eulers])
+    return np.array([each[:] for each in eulers[1:]])
 
 
 def _axis_angles(quaternions: Floats, first: Floats) -> Floats:
@@ -154,6 +173,7 @@ def _axis_angles(quaternions: Floats, first: Floats) -> Floats:
             axis = unit(np.array(vector)) * (1 if axis @ vector >= 0 else -1)
         angle = 2 * np.arctan2(axis @ vector, w)
         rows.append(np.array([angle + 2 * np.pi * round((rows[-1][0] - angle) / (2 * np.pi)), *axis]))
-    if first[0] == 0:  # no turn has any axis, so take the one that comes next
-        rows[0] = np.array([0, *rows[1][1:]])
+    for row, following in zip(rows[-2::-1], rows[::-1], strict=False):
+        if abs(row[0]) < _STILL:  # no turn has any axis, so it takes the one that comes next
+            row[1:] = following[1:]
     return np.array(rows)

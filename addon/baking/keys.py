@@ -10,7 +10,7 @@ import numpy as np
 from ...planning_core.arrays import Floats
 from ...planning_core.errors import InputError
 from ...planning_core.geometry.world import World
-from ...planning_core.motion.keyframing import fit_keys
+from ...planning_core.motion.keyframing import Keys, fit_keys
 from ...planning_core.motion.motion import Motion
 from .. import versions
 from ..frames import excursion, other_animated, remember_poses, visiting
@@ -18,7 +18,7 @@ from ..options import Options
 from ..rig import Rig
 from . import curves
 from .blending import blended, is_animated_after
-from .channels import Channel, motion_channels, playing_curves, playing_strips
+from .channels import Channel, chain_solvers, motion_channels, playing_curves, playing_strips
 from .playback import playback_fault
 
 # Fits to try until the playback is right, as a share of the tolerance and the most keys per frame.
@@ -67,6 +67,8 @@ class Bake:
         with visiting(scene, armature, self.start):
             takes = _completed([motion_channels(armature, self.rig, motion.poses) for motion in motions])
         with ExitStack() as rollback:
+            for solver in chain_solvers(armature, self.rig):
+                rollback.callback(setattr, solver, "influence", solver.influence)
             rollback.callback(restore_others)
             rollback.callback(restore_pose)
             rollback.callback(scene.frame_set, frame, subframe=subframe)
@@ -126,12 +128,14 @@ class Bake:
         travel = min(np.ptp(trace, axis=0).max() for trace in motion.traces.values()) / self.rig.body.scale
         looseness *= float(np.clip(travel / 0.6, 0.15, 1))
         tables = {}
-        for path, indices, group, values, tolerance in channels:
+        for path, indices, group, values, tolerance, until in channels:
             keys = fit_keys(values, looseness * tolerance, stops, self._blends, rate)
             if self._blends and len(keys.frames) == 1:
                 keys = keys._replace(
                     frames=np.array([0, len(values) - 1]), values=values[[0, -1]], slopes=0 * values[[0, -1]]
                 )
+            if until is not None:  # the switch is thrown just before the first frame
+                keys = Keys(np.r_[-1, keys.frames], np.r_[[[until]], keys.values], np.r_[[[0]], keys.slopes])
             for component, index in enumerate(indices):
                 tables[path, index] = group, curves.component_table(keys, component, self.start)
         return tables
@@ -206,7 +210,7 @@ class Bake:
             strip.keyframe_insert("influence", frame=strip.frame_start)
         self._assign(None, None, undo)
 
-    def _add_strip(self, action: bpy.types.Action, slot: Any, extrapolation: str, undo: ExitStack) -> Any:
+    def _add_strip(self, action: bpy.types.Action, slot: Any, extrapolation: Any, undo: ExitStack) -> Any:
         track = self._animation.nla_tracks.new()
         undo.callback(self._animation.nla_tracks.remove, track)
         track.name, first = action.name, action.frame_range[0]

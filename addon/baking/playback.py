@@ -9,6 +9,7 @@ from ...planning_core.errors import InputError, MotionwrightError, PlanningError
 from ...planning_core.geometry.rotations import norm, to_vectors
 from ...planning_core.geometry.world import World
 from ...planning_core.motion.motion import Motion
+from ...planning_core.motion.timing import snap
 from ...planning_core.motion.verification import first_fault, intrusions
 from ..layouts.layout import active_constraints
 from ..layouts.rigify import is_rigify
@@ -16,6 +17,7 @@ from ..rig import Rig
 
 # In an adult's metres, at a joint and at a lever's distance from it.
 _ON_THE_WAY, _AT_A_STOP, _AT_A_FOOT = 0.01, 0.002, 0.001
+_SNAP = np.radians(7000)
 _STRETCH, _DEEPER_THAN_PLANNED = 0.0008, 0.001
 
 
@@ -32,7 +34,7 @@ def playback_fault(
     """Return what is wrong with the motion as Blender plays it, if anything. Changes the scene's frame.
 
     `blends` counts the frames at its beginning, and after its end, that mix with other animation. Keys
-    that are `fitted` could be better, and so must also keep the bones' lengths.
+    that are `fitted` could be better, and so must also keep the bones' lengths and add no jerk.
     """
     body, planned = rig.body, motion.poses
     stops = [phase.last for phase in motion.phases]
@@ -57,11 +59,13 @@ def playback_fault(
         parents = body.skeleton.parents[joints]
         lengths = [norm(pose.positions[:, joints] - pose.positions[:, parents]) for pose in (shown, meant)]
         stretch = np.ptp(lengths[0] - lengths[1], axis=0) * (body.carriers[parents] >= 0) * (parents >= 0)
+        if snap(body.skeleton, shown, motion.fps) > max(_SNAP, 1.03 * snap(body.skeleton, meant, motion.fps)):
+            errors[:] = np.inf
         errors[:, stretch > _STRETCH * body.scale] = np.inf
     if (astray := (errors > allowed).any(0)).any():
         name = body.skeleton.names[joints[astray.argmax()]]
         return InputError(
-            f'Bone "{name}" of "{armature.name}" does not follow the plan. {_remedy(armature, name)}'
+            f'Bone "{name}" of "{armature.name}" does not follow the plan. {_remedy(armature, rig, name)}'
         )
 
     # Legs blend with whatever the other animation does, and that need not respect the floor.
@@ -97,10 +101,12 @@ def hindrance(armature: bpy.types.Object, name: str) -> str:
     return f'the driver on "{name}"' if driven else ""
 
 
-def _remedy(armature: bpy.types.Object, name: str) -> str:
+def _remedy(armature: bpy.types.Object, rig: Rig, name: str) -> str:
     bone = armature.pose.bones[name]
     if is_rigify(armature):  # its constraints are its workings, and must stay
-        return "Unscale its controls, free them of constraints, and set its IK-FK slider to 0 or 1."
+        if cause := next(filter(None, (hindrance(armature, each.bone) for each in rig.controls)), ""):
+            return f"Turn off {cause}."
+        return "Clear the scale of its controls, and set its IK-FK slider to 0 or 1."
     for owner in (bone, *bone.parent_recursive, *bone.children_recursive):
         if cause := hindrance(armature, owner.name):
             return f"Turn off {cause}, or name its control in the Character panel."

@@ -90,7 +90,7 @@ def find_goals(
 def closest_approach(comfort: Comfort, space: Space, goals: Goals) -> tuple[Floats, float]:
     """Where no goal is valid, return the clear posture that gets nearest, and its miss in metres."""
     ways = np.linspace(comfort.whole.start, goals.qs, 32, axis=1)
-    clear = space.valid(np.vstack(ways)).reshape(len(ways), -1).cumprod(1).sum(1)
+    clear = space.valid(ways.reshape(-1, co.COUNT)).reshape(len(ways), -1).cumprod(1).sum(1)
     qs = ways[np.arange(len(ways)), clear - 1]
     for insistence in (10, 20, 40):
         residuals = partial(comfort.residuals, options=goals.options, insistence=insistence)

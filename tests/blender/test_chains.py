@@ -149,3 +149,16 @@ def test_a_fox_noses_a_post():
     assert found.skin_depth_mm <= 5, found
     assert found.stretch_mm <= 1, found
     assert found.snap_deg_s2 <= 8000, found
+
+
+def test_a_chain_takes_over_from_its_ik_constraint():
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    arm = motionwright.add_robot_arm()
+    last = arm.pose.bones[-1]
+    last.constraints.new("IK").target = add_marker("Handle", (0.4, -0.5, 0.7))
+    before = play(arm, [1, 5, 10])
+    result = motionwright.reach(arm, (-0.4, -0.6, 0.5), start_frame=10)
+    assert np.abs(play(arm, [1, 5, 10]) - before).max() < 0.002
+    go_to(result.frames[1])
+    assert last.tail[:] == pytest.approx((-0.4, -0.6, 0.5), abs=0.005)
+    assert_meets_standard(arm, (1, result.frames[1]))
