@@ -65,10 +65,10 @@ def map_anatomy(skeleton: Skeleton, skin: Skin | None = None, roles: dict[str, i
 
 
 def _find_limbs(outline: Outline) -> tuple[Pair, Pair]:
-    skeleton = outline.skeleton
+    skeleton, leg_pairs = outline.skeleton, outline.limb_pairs(LEG)
     options = [
         (arms.score + legs.score + _plausibility(outline, arms, legs), arms, legs)
-        for arms, legs in product(outline.limb_pairs(ARM)[:8], outline.limb_pairs(LEG)[:8])
+        for arms, legs in product(outline.limb_pairs(ARM)[:8], leg_pairs[:8])
         if _share_a_trunk(skeleton, arms, legs)
     ]
     if not options:
@@ -76,6 +76,11 @@ def _find_limbs(outline: Outline) -> tuple[Pair, Pair]:
             "it has no matching pair of arms and of legs on one trunk. Map it in the Character panel."
         )
     _, arms, legs = max(options, key=lambda option: option[0])
+    # Two of a spider's legs pass for arms. Stilts have a short torso too, and a skirt has many chains.
+    length = sum(legs.limbs[0].lengths)
+    limbs = {limb.upper for pair in leg_pairs for limb in pair.limbs if sum(limb.lengths) > 0.7 * length}
+    if len(limbs) > 4 and norm(_middle(skeleton, arms) - _middle(skeleton, legs)) < 0.35 * length:
+        raise InputError("it has more than four limbs, and no torso between them.")
     return arms, legs
 
 
@@ -85,8 +90,6 @@ def _assemble(outline: Outline, arms: Pair, legs: Pair, roles: dict[str, int]) -
     ankles = np.mean([leg.end_position for leg in legs.limbs], axis=0)
     if angle_between(hips - ankles, shoulders - hips) > math.radians(55):
         raise InputError("its spine does not rise from its legs as a humanoid's does.")
-    if norm(shoulders - hips) < 0.18 * sum(legs.limbs[0].lengths):
-        raise InputError("it has no torso between its limbs.")
     up = _snap(unit(shoulders - ankles))
     left = _snap(unit(reject(_spread(skeleton, arms), up)))
     if not roles and _facing_evidence(skeleton, arms, legs, np.cross(left, up)) < 0:

@@ -115,8 +115,9 @@ def test_the_knight_keeps_its_swords_and_shields_out_of_the_shelf():
     assert palm == pytest.approx(target.matrix_world.translation[:], abs=0.005 * scale)
 
 
-def test_a_quadruped_is_refused_by_name():
-    armature = load_rig("fox.glb")
+@pytest.mark.parametrize("file", ["fox.glb", "spider.glb"])
+def test_an_animal_is_refused_by_name(file):
+    armature = load_rig(file)
     with pytest.raises(InputError, match=f"{armature.name}.*humanoid"):
         reach(armature, (0, -1, 1))
 
