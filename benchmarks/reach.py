@@ -18,7 +18,7 @@ from motionwright.planning_core.body.space import Space
 from motionwright.planning_core.search.rrt import Search
 
 LIMIT_SECONDS = 2.0
-PEER_RANGE = 2.0  # radians; near roboplan's best on this problem
+PEER_RANGES = {7: 3.0, 22: 2.0}  # radians, by joints; as good as any from 1.5 to 8 for roboplan here
 SAMPLES_PER_SLICE = 48
 
 
@@ -53,7 +53,7 @@ class Peer:
         self.order = [problem.joints.index(name) for name in self.names]
         options = rrt.RRTOptions(
             max_nodes=100_000,
-            max_connection_distance=PEER_RANGE,
+            max_connection_distance=PEER_RANGES[problem.joint_count],
             collision_check_step_size=problem.resolution,
             max_planning_time=LIMIT_SECONDS,
             rrt_connect=True,

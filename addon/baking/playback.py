@@ -54,7 +54,9 @@ def playback_fault(
     levers = np.where([body.parts[joint].kind == "finger" for joint in joints], 0.02, 0.1)
     errors = norm(shown.positions - meant.positions)[:, joints] / body.scale + levers * turned
     allowed = np.where(np.isin(frames[compared], stops), _AT_A_STOP, _ON_THE_WAY)[:, None]
-    allowed = np.where([body.parts[joint].kind == "foot" for joint in joints], _AT_A_FOOT, allowed)
+    # Slip shows against the floor, however large the character is.
+    at_a_foot = _AT_A_FOOT / (max(body.scale, 1.0) if fitted else 1.0)
+    allowed = np.where([body.parts[joint].kind == "foot" for joint in joints], at_a_foot, allowed)
     if fitted:
         parents = body.skeleton.parents[joints]
         lengths = [norm(pose.positions[:, joints] - pose.positions[:, parents]) for pose in (shown, meant)]

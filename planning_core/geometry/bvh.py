@@ -10,7 +10,8 @@ from ..compiled import kernel, subroutine
 from .distances import FAR, segment_to_triangle
 from .vectors import Vector, along, cross, dot, length, load, minus, store, times
 
-_LEAF_SIZE = 2
+# Small leaves answer sooner, and large ones are built sooner, which is what a huge scene waits for.
+_SMALL_LEAF, _LARGE_LEAF, _HUGE = 2, 5, 250_000
 _BINS = 8
 _MAX_DEPTH = 96
 
@@ -34,7 +35,9 @@ def build_tree(corners: Floats) -> tuple[TriangleTree, Ints]:
     used = 1
     if count:
         scratch = np.empty((count, 6)), np.empty((_BINS + 2, 8)), np.empty((_MAX_DEPTH + 2, 4), np.int64)
-        used = _build(flat, order, boxes, contents, triangles, *scratch)
+        used = _build(
+            flat, order, boxes, contents, triangles, *scratch, _LARGE_LEAF if count > _HUGE else _SMALL_LEAF
+        )
     pending = np.empty((_MAX_DEPTH + 2, 2))
     return TriangleTree(boxes[:used].copy(), contents[:used].copy(), triangles, pending), order
 
@@ -107,6 +110,7 @@ def _build(
     bounds: Floats,
     bins: Floats,
     todo: Ints,
+    leaf_size: int,
 ) -> int:
     for row in range(len(corners)):
         for axis in range(3):
@@ -123,7 +127,7 @@ def _build(
         for axis in range(3):
             boxes[node, axis] = 0.5 * (bins[0, axis + 3] + bins[0, axis])
             boxes[node, axis + 3] = 0.5 * (bins[0, axis + 3] - bins[0, axis])
-        if last - first <= _LEAF_SIZE or depth == _MAX_DEPTH:
+        if last - first <= leaf_size or depth == _MAX_DEPTH:
             contents[node, 0], contents[node, 1] = first, last - first
             continue
         middle = _split(bounds, order, bins, first, last)

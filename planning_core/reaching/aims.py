@@ -75,7 +75,7 @@ def _standoff(whole: WholeBody, side: int) -> float:
     """A palm is hollow, so its middle stays a little off a surface into which its heel presses a little."""
     body = whole.body
     heel = heel_height(body.skeleton, body.skin, body.anatomy.arms[side], body.hands[side]) / body.scale
-    return body.scale * max(float(np.clip(heel - 0.002, 0.001, 0.004)), heel - 0.008)
+    return body.scale * max(float(np.clip(heel - 0.002, 0.001, 0.0042)), heel - 0.008)
 
 
 def _refuse_buried(whole: WholeBody, target: Target) -> str | None:

@@ -48,8 +48,11 @@ class Comfort:
         self.whole, self.aims = whole, aims
         start, limits = whole.start, whole.space.limits
         reaching = [aim.side for aim in aims]
+        striding = whole.stance.landings.any()  # an arm is then only caught in mid-swing
         self.hanging = [
-            arm for arm in whole.arms if arm.side not in reaching and task.relax and arm.is_slack()
+            arm
+            for arm in whole.arms
+            if arm.side not in reaching and task.relax and (striding or arm.is_slack())
         ]
         self.sight = np.mean([aim.positions[0] for aim in aims], axis=0) if aims and task.look else None
         home, effort = start.copy(), np.full(co.COUNT, _HELD_EFFORT)

@@ -15,10 +15,10 @@ from ..compiled import kernel, subroutine
 from ..geometry.bvh import TriangleTree
 from ..geometry.vectors import clamp
 
-STRIDE = 4.0  # the longest edge, in the space's distance
-SPOT_CHECK = 0.25  # the spacing of checks along a new edge
+STRIDE = 8.0  # the longest edge, in the space's distance
+SPOT_CHECK = 0.3  # the spacing of checks along a new edge
 # Each failure at a node beyond the first few adds to the divisor of its stride, up to a limit.
-_PATIENCE, _CAUTION, _MOST_CAUTION = 6, 0.25, 11.0
+_PATIENCE, _CAUTION, _MOST_CAUTION = 6, 0.4, 23.0
 
 # Columns of the node table, and values of its SIDE column.
 _PARENT, _SIDE, _PROVED, _FAILURES = 0, 1, 2, 3
