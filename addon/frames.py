@@ -1,7 +1,7 @@
 """Look at other frames of the scene without losing the user's unkeyed changes."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import bpy
 import numpy as np
@@ -46,6 +46,26 @@ def remember_poses(objects: Iterable[bpy.types.Object]) -> Callable[[], None]:
 def other_animated(scene: bpy.types.Scene, armature: bpy.types.Object) -> list[bpy.types.Object]:
     """Return the objects whose unkeyed changes a change of frame would undo, apart from the character."""
     return [obj for obj in scene.objects if obj.animation_data and obj != armature]
+
+
+@contextmanager
+def outside_tweak_mode(armature: bpy.types.Object | None, stay_out: bool = False) -> Iterator[None]:
+    """Leave a strip's Tweak Mode, in which that strip poses as the action and those above it are silent.
+
+    It is entered again afterwards, or with `stay_out` only after an error.
+    """
+    animation = armature.animation_data if armature else None
+    if not (animation and animation.use_tweak_mode):
+        yield
+        return
+    track = animation.nla_tracks.active
+    with ExitStack() as undo:
+        animation.use_tweak_mode = False
+        undo.callback(setattr, animation, "use_tweak_mode", True)
+        undo.callback(setattr, animation.nla_tracks, "active", track)
+        yield
+        if stay_out:
+            undo.pop_all()
 
 
 @contextmanager

@@ -19,7 +19,7 @@ from ..planning_core.reaching.planner import plan_reach
 from . import overlay, takes
 from .baking.keys import Bake, must_blend
 from .checkup import animation_warnings, size_warnings, stuck_gear
-from .frames import visiting
+from .frames import outside_tweak_mode, visiting
 from .obstacles import read_world
 from .request import LAST_FRAME, LONGEST_SECONDS, TASKS, Place, Request, find_character, find_object
 from .result import Result
@@ -38,16 +38,17 @@ def carry_out(request: Request) -> Steps[Result]:
     began, options = time.perf_counter(), request.options
     yield Progress("Reading the scene", 0.0)
     start = bpy.context.scene.frame_current if options.start_frame is None else options.start_frame
-    rig, world, task, fps, warnings = _read(request, start)
+    with outside_tweak_mode(bpy.context.scene.objects.get(request.character)):
+        rig, world, task, fps, warnings = _read(request, start)
     overlay.clear()
     overlay.show_character(rig)
     try:
         motions = yield from _plan_takes(rig, world, task, fps, request)
         yield Progress("Writing keys", 0.95)
         name = f"{request.character} {request.kind.title()}"
-        written = Bake(bpy.context.scene, _unchanged(rig, start), rig, world, options, start, name).write(
-            motions
-        )
+        scene = bpy.context.scene
+        with outside_tweak_mode(scene.objects.get(rig.name), stay_out=True):
+            written = Bake(scene, _unchanged(rig, start), rig, world, options, start, name).write(motions)
     except PlanningError as error:
         overlay.show_failure(error, world)
         if error.point:

@@ -107,10 +107,6 @@ def find_character(scene: bpy.types.Scene, character: Any) -> bpy.types.Object:
         raise InputError(
             f'"{armature.name}" is shown in Rest Position. Set Pose Position in its armature settings.'
         )
-    if armature.animation_data and armature.animation_data.use_tweak_mode:
-        raise InputError(
-            f'"{armature.name}" has an NLA strip in Tweak Mode. Leave it (Tab in the NLA editor).'
-        )
     return armature
 
 

@@ -196,3 +196,21 @@ def test_the_motion_survives_export(character, tmp_path, suffix):
     offset = round(imported.animation_data.action.frame_range[0]) - 1
     result = type(result)(**vars(result) | {"frames": (1 + offset, result.frames[1] + offset)})
     assert np.abs(wrist(imported) - expected).max() < 0.001
+
+
+@pytest.mark.parametrize("output", ["strip", "action"])
+def test_a_strip_in_tweak_mode_is_left_alone(character, output):
+    action = sway(character)
+    push_down(character, start=7, scale=0.9)
+    animation, moments = character.animation_data, range(1, 41)
+    played, before = play(character, moments), keys(action)
+    animation.nla_tracks.active = animation.nla_tracks[0]
+    animation.nla_tracks[0].strips[0].select = animation.use_tweak_mode = True
+    assert animation.action == action
+    with pytest.raises(motionwright.PlanningError):
+        motionwright.reach(character, (9, 9, 9), output=output, start_frame=40)
+    assert animation.use_tweak_mode
+    result = motionwright.reach(character, NEAR, output=output, start_frame=40)
+    assert keys(action) == before
+    assert np.abs(play(character, moments) - played).max() < 2e-5
+    assert_palm_on(character, "hand.R", NEAR, result.phases["reach"][1])
