@@ -17,19 +17,6 @@ from .launch import choose_cache_folder, launch
 from .request import TASKS, all_fields, checked_point, find_character, make_request
 from .result import Result
 
-__all__ = [
-    "Result",
-    "add_mannequin",
-    "add_robot_arm",
-    "check",
-    "get_setup",
-    "keep_take",
-    "reach",
-    "run_job",
-    "set_setup",
-    "show_take",
-]
-
 
 def _task_function(kind: str) -> Callable[..., Result]:
     """Make a task's function from its declaration: required fields by position, the rest by keyword."""

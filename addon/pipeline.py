@@ -9,6 +9,7 @@ import numpy as np
 
 from ..planning_core.arrays import Floats
 from ..planning_core.body.body import Body
+from ..planning_core.chains.planner import plan_chain_reach
 from ..planning_core.errors import InputError, PlanningError
 from ..planning_core.fields import Target, fields_of
 from ..planning_core.geometry.rotations import basis, norm, transform
@@ -100,9 +101,7 @@ def _read(request: Request, start: int) -> tuple[Rig, World, Any, float, list[st
 
 
 def _plan_takes(rig: Rig, world: World, task: Any, fps: float, request: Request) -> Steps[list[Motion]]:
-    planner: Any = plan_reach
-    if not isinstance(rig.body, Body):
-        from ..planning_core.chains.planner import plan_chain_reach as planner
+    planner = plan_reach if isinstance(rig.body, Body) else plan_chain_reach
     wanted, motions = request.options.takes, list[Motion]()
     for take in range(3 * wanted - 2):
         try:

@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Floats
-from ..body.collision import CLEAR, RADIUS, check_path, check_states
+from ..body.collision import CLEAR, RADIUS, check_states
 from ..body.space import Space
 from ..errors import PlanningError, spell_length
 from ..geometry.rotations import norm
 from ..motion.verification import Intrusion
 from ..progress import Progress, Steps
 from ..reaching.task import Reach
+from ..search.failure import path_failure
 from .goals import GoalFinder, Goals
 from .mechanism import Mechanism
 
@@ -66,15 +67,7 @@ def no_path(mechanism: Mechanism, space: Space, reached: Floats, goal: Floats) -
     """Blame what lies between the goal and the nearest of the configurations that the search reached."""
     point = mechanism.tips(goal)[0]
     misses = norm(mechanism.tips(reached)[0] - point)
-    nearest, closest = reached[misses.argmin()], float(misses.min())
-    verdict, fraction = check_path(space.collider, space.world.tree, np.array([nearest, goal]))
-    cause, blocker = "the way is too tight for a smooth movement", None
-    if verdict != CLEAR:
-        cause, blocker, point = mechanism.explain(nearest + fraction * (goal - nearest), verdict)
-    message = (
-        f"No path to the target: {cause}; closest {spell_length(closest)}. Make room, or try another seed."
-    )
-    return PlanningError(message, "path", blocker, point, closest)
+    return path_failure(space, reached, misses, goal, point, mechanism.explain)
 
 
 def skin_fault(mechanism: Mechanism, fault: Intrusion, stage: str) -> PlanningError:

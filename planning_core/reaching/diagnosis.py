@@ -1,15 +1,18 @@
 """Say why a reach failed: at which stage, what was in the way, and how near it came."""
 
+from functools import partial
+
 import numpy as np
 
 from ..arrays import Floats
 from ..body.body import ARM_PARTS
-from ..body.collision import CLEAR, RADIUS, check_path, check_states
+from ..body.collision import RADIUS, check_states
 from ..body.space import Space
 from ..body.whole_body import WholeBody
 from ..errors import PlanningError, spell_length
 from ..geometry.rotations import norm
 from ..motion.verification import Intrusion
+from ..search.failure import path_failure
 from .aims import Aim
 from .comfort import Comfort
 from .goals import Goals, closest_approach
@@ -80,14 +83,8 @@ class Diagnosis:
         poses = whole.poses(np.vstack([reached, goal]))
         palms = np.array([whole.body.palm(poses, side) for side in sides])
         misses = norm(palms[:, :-1] - palms[:, -1:]).max(0)
-        nearest, closest = reached[misses.argmin()], float(misses.min())
-        verdict, fraction = check_path(space.collider, space.world.tree, np.array([nearest, goal]))
-        cause, blocker, point = "the way is too tight for a smooth movement", None, self._task.target.position
-        if verdict != CLEAR:
-            cause, blocker, point = whole.explain(space, nearest + fraction * (goal - nearest), verdict)
-        near = spell_length(closest)
-        message = f"No path to the target: {cause}; closest {near}. Make room, or try another seed."
-        self._failures.append(PlanningError(message, "path", blocker, point, closest))
+        point, explain = self._task.target.position, partial(whole.explain, space)
+        self._failures.append(path_failure(space, reached, misses, goal, point, explain))
 
     def skin_fault(self, fault: Intrusion) -> None:
         part = self._whole.body.parts[fault.joint]

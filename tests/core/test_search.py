@@ -9,6 +9,7 @@ from motionwright.planning_core.body.linkage import forward_kinematics
 from motionwright.planning_core.body.space import Limits
 from motionwright.planning_core.geometry.world import World
 from motionwright.planning_core.progress import Progress, finish
+from motionwright.planning_core.search.failure import path_failure
 from motionwright.planning_core.search.rrt import Search
 from motionwright.planning_core.search.shortcut import shorten
 from motionwright.planning_core.search.smoothing import smooth
@@ -79,3 +80,14 @@ def test_smoothing_gives_a_clear_curve_without_corners(space, dense, rng, seed):
     assert_allclose(space.limits.clip(qs), qs)
     assert dense.clear(space, qs)
     assert np.abs(np.diff(qs, 2, axis=0)).max() < 0.15 * np.abs(np.diff(qs, axis=0)).max()
+
+
+def test_a_failed_search_blames_what_lies_between_its_nearest_node_and_the_goal(chain):
+    space = chain(World([board("Wall", (0.5, 0, 0.5), (0, 3, 0), (0, 0, 3))]))
+    goal, reached = np.array([0, 1.5, 0, 0, 0, 0]), np.zeros((2, 6))
+    error = path_failure(
+        space, reached, np.array([0.4, 0.23]), goal, np.zeros(3), lambda q, _: ("it hits", "Wall", q[:3])
+    )
+    assert (error.stage, error.blocker, error.closest) == ("path", "Wall", 0.23)
+    assert "it hits; closest 23 cm" in str(error)
+    assert 0 < error.point[1] < 1.5
