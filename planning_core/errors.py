@@ -16,10 +16,11 @@ class PlanningError(MotionwrightError):
     """The request is understood, but no motion was found.
 
     Attributes:
-        stage: Where planning stopped: "start", "target", "posture", "path", "timing" or "verify".
+        stage: Where planning stopped: "start", "target", "posture", "path", "route", "contacts",
+            "timing" or "verify".
         blocker: Name of the obstacle in the way, if there is one.
         point: World position of the trouble, if it has one.
-        closest: How near a palm came to its target, in metres, if that is known.
+        closest: How near a palm or the character came to its target, in metres, if that is known.
     """
 
     def __init__(

@@ -8,7 +8,10 @@ from typing import Any, Literal, NamedTuple
 from .arrays import Floats
 
 # A "frame" is a scene frame to the user, and seconds after the task's start to the planner.
-Kind = Literal["target", "choice", "flag", "seconds", "frame", "count", "bone", "collection"]
+# An "angle" is in degrees to the user, and in radians to the planner.
+Kind = Literal[
+    "target", "targets", "speed", "angle", "choice", "flag", "seconds", "frame", "count", "bone", "collection"
+]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""Compile the kernels of the reach planner, or load them from the cache, with progress in between."""
+"""Compile the kernels, or load them from the cache, with progress in between."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from .body.clearance import Margins, clearance_penalty
 from .body.collision import make_collider
 from .body.linkage import WORLD, Drive, LinkageBuilder, forward_kinematics
 from .body.space import Limits, Space
+from .geometry.scenery import Scenery
 from .geometry.world import Obstacle, World
 from .progress import Progress, Steps
 from .search.rrt import Search
@@ -20,6 +21,8 @@ def warm_up() -> Steps[None]:
     world = World([Obstacle("", np.eye(3)[None])])
     yield Progress(STAGE, 0.15)
     world.crossings(origin, origin)
+    yield Progress(STAGE, 0.25)
+    Scenery(world, 1.0).cast(origin, origin)
     yield Progress(STAGE, 0.3)
     builder = LinkageBuilder()
     builder.add(WORLD, origin, [Drive(0, np.ones(3))])

@@ -22,6 +22,7 @@ from ..geometry.rotations import (
 from . import coordinates as co
 from .anatomy import OUTWARD
 from .body import Body
+from .limb_search import Limb
 from .linkage import Drive, LinkageBuilder, hinge_geometry
 from .sensorimotor import low_elbow
 from .skeleton import Pose
@@ -102,7 +103,7 @@ class Arm:
         self.elbow_link = builder.add(self.upper_link, self.elbow, drives(co.ELBOW, self.hinge[None]))
 
         # Each twisting joint turns about its own line to the wrist, so that no bone is stretched.
-        shares = self._twist_shares()
+        shares = twist_shares(self.body, pose, limb)
         twisted = skeleton.inherit({joint: joint for joint in shares}, -1)
 
         def add_twist(joint: int, origin: Floats, share: float) -> int:
@@ -131,21 +132,6 @@ class Arm:
                 link = links[joint] = builder.add(
                     link, pose.positions[joint], [relax, flatten], to_world @ turns[joint]
                 )
-
-    def _twist_shares(self) -> dict[int, float]:
-        """Return how much of the pronation the forearm and each of its twist bones takes."""
-        limb, skeleton = self.limb, self.body.skeleton
-        if limb.end == limb.lower:
-            return {limb.lower: 1.0}
-        shares = {}
-        for joint in np.flatnonzero(skeleton.inherit({limb.lower: 1, limb.end: 0}, 0))[1:]:
-            offset = (self.pose.positions[joint] - self.elbow) / norm(self.wrist - self.elbow)
-            on_the_bone = norm(reject(offset, self._forearm)) < 0.1 and 0.1 < offset @ self._forearm < 0.95
-            if on_the_bone and self.body.skin.weights[:, joint].nnz:
-                shares[int(joint)] = float(offset @ self._forearm) ** 0.7
-        return {
-            limb.lower: 0.0 if shares or limb.lower in self.body.corrections.hinges else _FOREARM_TWIST
-        } | shares
 
     def _shoulder_coordinates(self, turns: Floats) -> Floats:
         swing, twist = swing_twist(turns @ self._from_neutral, self._neutral)
@@ -206,8 +192,24 @@ class Arm:
         hangs = (self.wrist - self.shoulder)[2] < -0.9 * sum(self.limb.lengths)
         return bool(self.start[co.ELBOW] < math.radians(60) and (hangs or (forward < 0.45 and up < 0.3)))
 
-    def has_posed_fingers(self) -> bool:
-        """Tell whether the fingers were given a shape, such as a fist, that is neither rest nor relaxed."""
-        hand, turns = self.body.hands[self.side], to_vectors(self.pose.local_rotations(self.body.skeleton))
-        away = [min(norm(turns[joint]), norm(turns[joint] - turn)) for joint, turn in hand.relaxed.items()]
-        return bool(away) and float(np.mean(away)) > math.radians(18)
+
+def twist_shares(body: Body, pose: Pose, limb: Limb) -> dict[int, float]:
+    """Return how much of the pronation the forearm and each of its twist bones takes."""
+    if limb.end == limb.lower:
+        return {limb.lower: 1.0}
+    elbow = pose.positions[limb.lower]
+    forearm = pose.positions[limb.end] - elbow
+    shares = {}
+    for joint in np.flatnonzero(body.skeleton.inherit({limb.lower: 1, limb.end: 0}, 0))[1:]:
+        offset = (pose.positions[joint] - elbow) / norm(forearm)
+        along = float(offset @ unit(forearm))
+        if norm(reject(offset, unit(forearm))) < 0.1 < along < 0.95 and body.skin.weights[:, joint].nnz:
+            shares[int(joint)] = along**0.7
+    return {limb.lower: 0.0 if shares or limb.lower in body.corrections.hinges else _FOREARM_TWIST} | shares
+
+
+def has_posed_fingers(body: Body, pose: Pose, side: int) -> bool:
+    """Tell whether the fingers were given a shape, such as a fist, that is neither rest nor relaxed."""
+    hand, turns = body.hands[side], to_vectors(pose.local_rotations(body.skeleton))
+    away = [min(norm(turns[joint]), norm(turns[joint] - turn)) for joint, turn in hand.relaxed.items()]
+    return bool(away) and float(np.mean(away)) > math.radians(18)

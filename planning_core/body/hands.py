@@ -28,6 +28,7 @@ class Hand:
     fingers: tuple[tuple[int, ...], ...]  # joints that bend, from the knuckle outwards; the thumb is last
     flat: dict[int, Floats]
     relaxed: dict[int, Floats]
+    curl_axes: dict[int, Floats]  # a positive turn closes the finger
 
 
 def describe_hand(skeleton: Skeleton, skin: Skin, arm: Limb, outward: int, neutral_normal: Floats) -> Hand:
@@ -70,6 +71,7 @@ def describe_hand(skeleton: Skeleton, skin: Skin, arm: Limb, outward: int, neutr
 
     flat: dict[int, Floats] = {}
     relaxed: dict[int, Floats] = {}
+    curl_axes: dict[int, Floats] = {}
     for index, finger in enumerate(fingers):
         share = index / (len(fingers) - 1) if len(fingers) > 1 else 0.3
         bones = _bones(skeleton, skin, finger)
@@ -78,6 +80,7 @@ def describe_hand(skeleton: Skeleton, skin: Skin, arm: Limb, outward: int, neutr
         curl = (1 - share) * _RELAXED_INDEX + share * _RELAXED_LITTLE
         for place, joint in enumerate(finger):
             flat[joint], relaxed[joint] = (axis * (shape[place] - bends[place]) for shape in (_FLAT, curl))
+        curl_axes |= dict.fromkeys(finger, axis)
         # Hands are modelled with spread fingers, which nobody holds at rest.
         relaxed[finger[0]] += 0.5 * normal * signed_angle(bones[0], direction, normal)
     if thumb:
@@ -87,6 +90,7 @@ def describe_hand(skeleton: Skeleton, skin: Skin, arm: Limb, outward: int, neutr
         curl_axis = unit(np.cross(whole, unit(normal - unit(thumb_side))))
         for place, joint in enumerate(thumb):
             flat[joint], relaxed[joint] = np.zeros(3), curl_axis * _RELAXED_THUMB[place]
+        curl_axes |= dict.fromkeys(thumb, curl_axis)
         flat[thumb[0]] = lift * min(float(angle_between(whole, normal)) - np.radians(97), 0.0)
         splay = signed_angle(whole, direction, normal)
         relaxed[thumb[0]] = 0.4 * flat[thumb[0]] + normal * np.sign(splay) * max(
@@ -98,7 +102,7 @@ def describe_hand(skeleton: Skeleton, skin: Skin, arm: Limb, outward: int, neutr
     sideways = norm(reject(flesh - centre, normal))
     under = flesh[sideways <= max(0.07 * length, 1.3 * np.sort(sideways)[3])]
     palm = centre + normal * ((under - centre) @ normal).max()
-    return Hand(direction, normal, palm, length, tuple(map(tuple, fingers)), flat, relaxed)
+    return Hand(direction, normal, palm, length, tuple(map(tuple, fingers)), flat, relaxed, curl_axes)
 
 
 def _finger_chains(skeleton: Skeleton, skin: Skin, arm: Limb) -> list[list[int]]:

@@ -9,14 +9,19 @@ from .body import ARM_PARTS, LEG_PARTS, Body
 from .skeleton import Pose
 
 
-def axis_distances(first: Floats, second: Floats) -> Floats:
-    """Return distances between (..., 2, 3) segments."""
+def nearest_between(first: Floats, second: Floats) -> tuple[Floats, Floats]:
+    """Return the points at which (..., 2, 3) segments come nearest to each other."""
     a, b, c, d = first[..., 0, :], first[..., 1, :], second[..., 0, :], second[..., 1, :]
     u, v, w = b - a, d - c, c - a
     square = np.cross(v, np.cross(u, v))
     fraction = np.clip((w * square).sum(-1) / ((u * square).sum(-1) + 1e-300), 0, 1)
     on_second = nearest_on_segments(a + fraction[..., None] * u, c, d)
-    return norm(on_second - nearest_on_segments(on_second, a, b))
+    return nearest_on_segments(on_second, a, b), on_second
+
+
+def axis_distances(first: Floats, second: Floats) -> Floats:
+    """Return distances between (..., 2, 3) segments."""
+    return norm(np.subtract(*nearest_between(first, second)))
 
 
 def self_collision_pairs(body: Body, pose: Pose) -> tuple[Ints, Floats]:

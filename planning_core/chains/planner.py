@@ -91,7 +91,8 @@ def plan_chain_reach(
             poses = poses[::SAMPLES_PER_FRAME]
             released = max(phase.last for phase in phases if phase.label != "return")
             contact = Contact(body.parts[body.chain.joints[-1]], phases[0].last, released)
-            return Motion(fps, poses, phases, (contact,), {body.tip_name: body.working_point(poses)})
+            traces = {body.tip_name: body.working_point(poses)}
+            return Motion(fps, poses, phases, (contact,), traces, phases[0].last)
     raise diagnosis.farthest(failures or [(yield from diagnosis.no_posture(finder, task, tried, rng))])
 
 

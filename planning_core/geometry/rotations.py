@@ -5,7 +5,7 @@ from scipy.spatial.transform import Rotation
 
 from ..arrays import Floats
 
-UP = np.array([0.0, 0.0, 1.0])
+FORWARD, LEFT, UP = np.eye(3)  # of a body that has a yaw of 0
 
 
 def norm(vectors: Floats) -> Floats:
@@ -64,6 +64,27 @@ def basis(first: Floats, second: Floats) -> Floats:
 def from_vectors(rotation_vectors: Floats) -> Floats:
     flat = np.array(rotation_vectors, float).reshape(-1, 3)
     return Rotation.from_rotvec(flat).as_matrix().reshape(*np.shape(rotation_vectors), 3)
+
+
+def about(axis: Floats, angles: Floats | float) -> Floats:
+    """Return turns by (...) angles about one unit axis."""
+    skew = np.cross(np.eye(3), axis)
+    angles = np.asarray(angles)[..., None, None]
+    return np.eye(3) + np.sin(angles) * skew + (1 - np.cos(angles)) * (skew @ skew)
+
+
+def facing(yaws: Floats | float) -> Floats:
+    """Return level unit vectors at (...) angles from +X."""
+    return np.stack([np.cos(yaws), np.sin(yaws), np.zeros_like(yaws, float)], axis=-1)
+
+
+def yaw_of(vectors: Floats) -> Floats:
+    return np.arctan2(vectors[..., 1], vectors[..., 0])
+
+
+def wrapped(angles: Floats | float) -> Floats:
+    """Return the same angles, between -pi and pi."""
+    return (np.asarray(angles) + np.pi) % (2 * np.pi) - np.pi
 
 
 def from_quaternions(quaternions: Floats) -> Floats:

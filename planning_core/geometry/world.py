@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, Mask
 from ..errors import InputError
 from .bvh import build_tree, nearest_triangles
 from .rotations import inner, norm
@@ -42,6 +42,10 @@ class World:
     def owner(self, triangle: int) -> str:
         """Name the obstacle to which a row of the tree belongs."""
         return self.obstacles[self._owners[triangle]].name
+
+    def belong_to(self, triangles: Ints, name: str) -> Mask:
+        """Tell which rows of the tree are part of the named obstacle."""
+        return np.array([each.name == name for each in self.obstacles], bool)[self._owners[triangles]]
 
     def normals(self, triangles: Ints) -> Floats:
         """Return unit normals for rows of the tree. Their sign means nothing."""

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from ..arrays import Floats
 from ..body.shell import Part
 from ..body.skeleton import Pose
@@ -35,6 +37,37 @@ class Motion:
     traces: dict[
         str, Floats
     ]  # (F, 3) path of each working point: a palm by its side, a chain's tip by its bone
+    arrival: int  # the frame in which the task is done, counted like a Phase's
 
     def __len__(self) -> int:
         return len(self.poses.positions)
+
+    def delayed(self, frames: int) -> "Motion":
+        """Return the motion after so many frames of waiting in its first pose."""
+        if not frames:
+            return self
+        still = np.zeros(frames + 1, int)
+        held = tuple(Contact(each.part, 0, frames) for each in self.contacts if each.first == 0)
+        traces = {name: trace[still] for name, trace in self.traces.items()}
+        return Motion(self.fps, self.poses[still], (Phase("wait", 0, frames),), held, traces, frames).then(
+            self
+        )
+
+    def then(self, other: "Motion") -> "Motion":
+        """Append a motion that begins in the last pose. The traces and the arrival are the later one's."""
+        shift = len(self) - 1
+        poses = Pose(
+            np.concatenate([self.poses.rotations[:-1], other.poses.rotations]),
+            np.concatenate([self.poses.positions[:-1], other.poses.positions]),
+        )
+        phases = (Phase(each.label, each.first + shift, each.last + shift) for each in other.phases)
+        contacts = (Contact(each.part, each.first + shift, each.last + shift) for each in other.contacts)
+        traces = {name: np.pad(trace, ((shift, 0), (0, 0)), "edge") for name, trace in other.traces.items()}
+        return Motion(
+            self.fps,
+            poses,
+            (*self.phases, *phases),
+            (*self.contacts, *contacts),
+            traces,
+            other.arrival + shift,
+        )

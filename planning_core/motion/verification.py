@@ -1,11 +1,11 @@
 """Check poses against the world with the skin itself, independently of the capsules that planned them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..body.shell import Part, Shell
 from ..body.skeleton import Pose
 from ..errors import PlanningError, spell_length
@@ -15,6 +15,7 @@ from ..geometry.world import World
 # In an adult's metres.
 _RESTING_DEPTH, _RESTING_SOLE_DEPTH = 0.02, 0.05
 _DEPTH, _TOUCH_DEPTH = 0.003, 0.0095
+_POSES_AT_ONCE = 100  # which bounds the memory of a long motion
 _SKIN_BEYOND_CAPSULES = 0.025  # blending can draw skin this far out of the capsules
 
 
@@ -25,6 +26,7 @@ class Intrusion(NamedTuple):
     joint: int
     obstacle: str
     point: Floats
+    moments: Ints  # the poses in which it is at least half as deep
 
 
 def intrusions(body: Shell, world: World, poses: Pose) -> Iterator[Intrusion]:
@@ -42,8 +44,8 @@ def intrusions(body: Shell, world: World, poses: Pose) -> Iterator[Intrusion]:
     near[1:] &= np.abs(np.diff(ends, axis=0)).max((2, 3)) > 1e-7 * body.scale
     riders = body.carriers[body.skin.owners]
     for joint in np.unique(body.capsules.joints[near.any(0)]):
-        moments = poses[np.flatnonzero(near[:, body.capsules.joints == joint].any(1))]
-        chosen = np.flatnonzero(riders == joint)
+        rows = np.flatnonzero(near[:, body.capsules.joints == joint].any(1))
+        moments, chosen = poses[rows], np.flatnonzero(riders == joint)
         if not len(chosen):
             continue
         points = body.skin.posed(body.skeleton, moments, chosen)
@@ -58,9 +60,9 @@ def intrusions(body: Shell, world: World, poses: Pose) -> Iterator[Intrusion]:
                 inner(points[behind] - hits.points[behind], world.normals(hits.triangles[behind]))
             )
             worst = behind[depths.argmax()]
-            yield Intrusion(
-                float(depths.max()), int(joint), world.owner(hits.triangles[worst]), hits.points[worst]
-            )
+            deep = rows[np.unique(behind[depths >= 0.5 * depths.max()] // len(chosen))]
+            obstacle = world.owner(hits.triangles[worst])
+            yield Intrusion(float(depths.max()), int(joint), obstacle, hits.points[worst], deep)
 
 
 def _pierced_bones(body: Shell, world: World, poses: Pose, with_fingers: bool) -> Iterator[Intrusion]:
@@ -73,7 +75,8 @@ def _pierced_bones(body: Shell, world: World, poses: Pose, with_fingers: bool) -
     hits = world.crossings(poses.positions[:, parents[joints]], poses.positions[:, joints].reshape(-1, 3))
     for index in np.flatnonzero(hits.triangles >= 0):
         joint = int(parents[joints[index % len(joints)]])
-        yield Intrusion(np.inf, joint, world.owner(hits.triangles[index]), hits.points[index])
+        moments = np.array([index // len(joints)])
+        yield Intrusion(np.inf, joint, world.owner(hits.triangles[index]), hits.points[index], moments)
 
 
 def check_start(body: Shell, world: World, pose: Pose) -> dict[int, float]:
@@ -104,24 +107,28 @@ def check_start(body: Shell, world: World, pose: Pose) -> dict[int, float]:
     return resting
 
 
+def faults(
+    body: Shell, world: World, poses: Pose, resting: dict[int, float], pressed: Collection[Part] = ()
+) -> Iterator[Intrusion]:
+    """Yield the places where poses break the motion standard.
+
+    `resting` is the result of `check_start`, and `pressed` holds the parts that press on something.
+    """
+    at_start = {found.joint for found in _pierced_bones(body, world, poses[:1], with_fingers=True)}
+    for first in range(0, len(poses.positions), _POSES_AT_ONCE):
+        some = poses[first : first + _POSES_AT_ONCE]
+        for found in intrusions(body, world, some):
+            allowed = _TOUCH_DEPTH if body.parts[found.joint] in pressed else _DEPTH
+            if found.depth > resting.get(found.joint, 0.0) + allowed * body.scale:
+                yield found._replace(moments=first + found.moments)
+        for found in _pierced_bones(body, world, some, with_fingers=True):
+            if found.joint not in at_start:
+                yield found._replace(moments=first + found.moments)
+
+
 def first_fault(
     body: Shell, world: World, poses: Pose, resting: dict[int, float], touching: set[int]
 ) -> Intrusion | None:
-    """Return a place where poses break the motion standard, if there is one.
-
-    `resting` is the result of `check_start`, and `touching` holds the sides whose hands press on something.
-    """
+    """Return the first of `faults`. `touching` holds the sides whose hands press on something."""
     pressed = {Part(kind, side) for kind in ("forearm", "hand", "finger") for side in touching}
-    for found in intrusions(body, world, poses):
-        allowed = _TOUCH_DEPTH if body.parts[found.joint] in pressed else _DEPTH
-        if found.depth > resting.get(found.joint, 0.0) + allowed * body.scale:
-            return found
-    at_start = {found.joint for found in _pierced_bones(body, world, poses[:1], with_fingers=True)}
-    return next(
-        (
-            each
-            for each in _pierced_bones(body, world, poses, with_fingers=True)
-            if each.joint not in at_start
-        ),
-        None,
-    )
+    return next(faults(body, world, poses, resting, pressed), None)

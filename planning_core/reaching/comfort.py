@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..body import coordinates as co
 from ..body.anatomy import OUTWARD
-from ..body.arm import Arm
+from ..body.arm import Arm, has_posed_fingers
 from ..body.clearance import Margins
 from ..body.linkage import Frames, forward_kinematics
 from ..body.sensorimotor import natural_swivel
@@ -78,7 +78,11 @@ class Comfort:
                 home[block], effort[block] = _REACHING_HOME, _REACHING_EFFORT
             elif arm in self.hanging:
                 home[block], effort[block] = _HANGING_HOME, _HANGING_EFFORT
-            if task.relax and not arm.has_posed_fingers() and (arm.side in reaching or arm in self.hanging):
+            if (
+                task.relax
+                and not has_posed_fingers(whole.body, whole.pose, arm.side)
+                and (arm.side in reaching or arm in self.hanging)
+            ):
                 home[co.RELAX[arm.side]] = 1
                 if arm.side in reaching:
                     held.remove(co.FLATTEN[arm.side])

@@ -100,7 +100,9 @@ def plan_reach(
             if (fault := first_fault(body, world, poses, resting, touching)) is None:
                 poses = poses[::SAMPLES_PER_FRAME]
                 traces = {SIDES[side]: body.palm(poses, side) for side in attempt.sides}
-                return Motion(fps, poses, phases, _contacts(whole, attempt.sides, qs, phases), traces)
+                return Motion(
+                    fps, poses, phases, _contacts(whole, attempt.sides, qs, phases), traces, phases[0].last
+                )
             diagnosis.skin_fault(fault)
             attempt.space = _thickened(whole, attempt.space, fault)
     raise diagnosis.error()

@@ -1,0 +1,230 @@
+"""A humanoid or a creature that is posed by its hands and feet, so that its contacts are exact."""
+
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import InputError
+from ..geometry.rotations import (
+    FORWARD,
+    LEFT,
+    UP,
+    about,
+    angle_between,
+    basis,
+    from_vectors,
+    norm,
+    reject,
+    to_vectors,
+    unit,
+)
+from . import tracks as tr
+from .arm import has_posed_fingers, twist_shares
+from .body import Body
+from .creature import Creature
+from .feet import Foot, describe_foot, find_toe
+from .limb_search import Limb
+from .puppet_limbs import Arm, Frame, Leg, Twister
+from .skeleton import Pose
+from .tracks import Tracks
+from .two_bones import TwoBones
+
+
+class Puppet:
+    """Lengths are an adult's metres. The neutral pose faces +X with its hips at the origin.
+
+    It is the rest pose, but with the bone lengths of the starting pose. Whatever is not driven, such as a
+    cape, keeps the shape that it has there.
+
+    Attributes:
+        axes: (3, 3) forward, left and up of the rig at rest, as columns.
+        neutral: (J, 3) joint positions.
+        limbs: The legs, and then the arms.
+        fingers: For each hand, its joints in the order of `Tracks.fingers`, with their shapes.
+    """
+
+    def __init__(self, body: Body | Creature, pose: Pose) -> None:
+        self.body, self.start, self.scale = body, pose, body.scale
+        skeleton = body.skeleton
+        if isinstance(body, Body):
+            anatomy, tail = body.anatomy, tuple[int, ...]()
+            self.axes = np.column_stack([anatomy.forward, anatomy.left, anatomy.up])
+            self.pelvis, spine, neck, legs = anatomy.pelvis, anatomy.spine, anatomy.neck, anatomy.legs
+            if any(leg.end == leg.lower for leg in legs):
+                raise InputError("A humanoid needs foot bones to walk. Choose them in the Character panel.")
+            toes = [find_toe(skeleton, body.skin, leg, anatomy.forward, anatomy.up) for leg in legs]
+            shares = [twist_shares(body, pose, arm) for arm in anatomy.arms]
+        else:
+            self.axes = np.column_stack([body.forward, body.left, UP])
+            self.pelvis, spine, neck, tail = body.pelvis, body.spine, body.neck, body.tail
+            toes, shares = [-1] * len(body.legs), []
+        limbs = body.anatomy.legs if isinstance(body, Body) else body.legs
+        self._chains = (spine, tr.SPINE), (neck, tr.HEAD), (tail, tr.TAIL)
+        self.chest = (self.pelvis, *spine)[-1]
+        driven = {*body.parts, *toes, *(joint for each in shares for joint in each)} - {-1}
+        self._straighten(driven, limbs)
+        self._drivers = skeleton.inherit({joint: joint for joint in driven}, -1)
+        self.legs = tuple(self._leg(limb, toe) for limb, toe in zip(limbs, toes, strict=True))
+        self.arms = tuple(
+            self._arm(body, side, each) for side, each in enumerate(shares) if isinstance(body, Body)
+        )
+        self.limbs = (*self.legs, *self.arms)
+        self.leg_length = float(np.mean([leg.bones.length for leg in self.legs]))
+        self.fingers = [self._finger_shapes(body, side) for side in range(2) if isinstance(body, Body)]
+
+    def _straighten(self, driven: set[int], legs: tuple[Limb, ...]) -> None:
+        skeleton, pose, axes = self.body.skeleton, self.start, self.axes
+        local = axes.T @ pose.local_rotations(skeleton) @ axes
+        local[list({above for joint in driven for above in skeleton.lineage(joint)})] = np.eye(3)
+        self._turns, self.neutral = np.tile(np.eye(3), (len(skeleton), 1, 1)), np.zeros((len(skeleton), 3))
+        for joint, parent in enumerate(skeleton.parents):
+            if parent >= 0:
+                offset = (pose.positions[joint] - pose.positions[parent]) @ pose.rotations[parent] @ axes
+                self.neutral[joint] = self.neutral[parent] + self._turns[parent] @ offset / self.scale
+                self._turns[joint] = self._turns[parent] @ local[joint]
+        self.neutral -= self.neutral[[leg.upper for leg in legs]].mean(0)
+
+    def from_joint(self, joint: int, rest_points: Floats) -> Floats:
+        """Return the neutral offsets from a joint of points in the rig's rest pose."""
+        return (rest_points - self.body.skeleton.positions[joint]) @ self.axes / self.scale
+
+    def _segments(self, limb: Limb) -> tuple[Floats, Floats]:
+        end = self.neutral[limb.end] + self.from_joint(limb.end, limb.end_position)
+        return self.neutral[limb.lower] - self.neutral[limb.upper], end - self.neutral[limb.lower]
+
+    def _foot(self, limb: Limb, toe: int) -> Foot:
+        skin, skeleton = self.body.skin, self.body.skeleton
+        chosen = np.flatnonzero((self.body.carriers[skin.owners] == limb.end) & ~skin.gear)
+        if limb.end == limb.lower:
+            return describe_foot(np.array([[0, 0, -0.004], [1e-3, 1e-3, 0]]), np.zeros(2), None, False)
+        if len(chosen) < 4:  # a foot bone without weights; the shin's skin then shows where the sole is
+            chosen = np.flatnonzero(np.isin(self.body.carriers[skin.owners], [limb.lower, limb.end]))
+        points = self.from_joint(limb.end, skin.points[chosen])
+        weights = skin.weights[chosen] @ skeleton.inherit({toe: 1}, 0)
+        hinge = self.neutral[toe] - self.neutral[limb.end] if toe >= 0 else None
+        return describe_foot(points, weights, hinge, isinstance(self.body, Body))
+
+    def _leg(self, limb: Limb, toe: int) -> Leg:
+        (upper, lower), foot = self._segments(limb), self._foot(limb, toe)
+        is_human, seen = isinstance(self.body, Body), unit(np.cross(upper, lower))
+        hinge = unit(reject(about(UP, foot.yaw) @ LEFT, unit(upper + lower)))
+        if isinstance(self.body, Body) and limb.lower in self.body.corrections.hinges:
+            hinge = self.body.corrections.hinges[limb.lower] @ self.axes
+        elif angle_between(upper, lower) > np.radians(20):
+            hinge = seen
+        elif not is_human and self.neutral[limb.upper, 0] > 1e-3:
+            hinge = -hinge  # a straight foreleg bends at the elbow, which points back
+        return Leg(
+            self.body.parts[limb.upper].side,
+            int(self._drivers[self.body.skeleton.parents[limb.upper]]),
+            limb.upper,
+            limb.lower,
+            limb.end,
+            self.neutral[limb.upper],
+            TwoBones(upper, lower, hinge),
+            foot,
+            toe,
+            self.neutral[toe] - self.neutral[limb.end],
+            0.7 if is_human and hinge[1] > 0 else 0.0,
+        )
+
+    def _arm(self, body: Body, side: int, shares: dict[int, float]) -> Arm:
+        limb, hand, parents = body.anatomy.arms[side], body.hands[side], body.skeleton.parents
+        bones = TwoBones(*self._segments(limb), body.elbow_axes[side] @ self.axes)
+        wrist, twisters = self.neutral[limb.lower] + bones.lower, []
+        for joint, share in shares.items():
+            above = -1 if joint == limb.lower else int(self._drivers[parents[joint]])
+            offset = self.neutral[joint] - self.neutral[joint if above < 0 else above]
+            axis = unit(wrist - self.neutral[joint] + 1e-4 * bones.lower)
+            twisters.append(Twister(joint, above, offset, axis, share - shares.get(above, 0.0)))
+        direction, normal = hand.direction @ self.axes, hand.normal @ self.axes
+        first = (*limb.lead, limb.upper)[0]
+        return Arm(
+            side,
+            int(self._drivers[parents[first]]),
+            limb.upper,
+            limb.lower,
+            limb.end,
+            self.neutral[limb.upper],
+            bones,
+            first if limb.lead else -1,
+            self.neutral[limb.upper] - self.neutral[first],
+            tuple(twisters),
+            basis(direction, np.cross(direction, normal)),
+            basis(bones.lower, (1 - 2 * side) * bones.hinge) @ basis(direction, normal).T,
+        )
+
+    def _finger_shapes(self, body: Body, side: int) -> dict[int, Floats]:
+        """Return for each joint the rotation vectors of idle and flat, and its curl axis, as rows."""
+        hand = body.hands[side]
+        posed = to_vectors(self.start.local_rotations(body.skeleton))
+        keep = has_posed_fingers(body, self.start, side)
+        return {
+            joint: np.array([posed[joint] if keep else hand.relaxed[joint], hand.flat[joint], axis])
+            @ self.axes
+            for joint, axis in hand.curl_axes.items()
+        }
+
+    def blank(self, samples: int) -> Tracks:
+        return Tracks.zeros(samples, len(self.limbs))
+
+    def _carried(self, frames: dict[int, Frame], parent: int, point: Floats) -> Floats:
+        return frames[parent].positions + frames[parent].rotations @ (point - self.neutral[parent])
+
+    def trunk_frames(self, trunk: Floats) -> dict[int, Frame]:
+        turn = (
+            about(UP, trunk[:, tr.YAW]) @ about(FORWARD, trunk[:, tr.ROLL]) @ about(LEFT, trunk[:, tr.PITCH])
+        )
+        frames = {self.pelvis: Frame(turn, trunk[:, tr.PLACE] + turn @ self.neutral[self.pelvis])}
+        for joints, channels in self._chains:
+            share = from_vectors(trunk[:, channels] / len(joints)) if joints else None
+            for joint in joints:
+                parent = self._drivers[self.body.skeleton.parents[joint]]
+                position = self._carried(frames, parent, self.neutral[joint])
+                frames[joint] = Frame(frames[parent].rotations @ share, position)
+        return frames
+
+    def roots(self, trunk: Floats) -> Floats:
+        """Return the (limbs, N, 3) hips and shoulders."""
+        frames = self.trunk_frames(trunk)
+        return np.array([self._carried(frames, limb.parent, limb.root) for limb in self.limbs])
+
+    def highest_trunk(self, tracks: Tracks, knees: Floats | float) -> Floats:
+        """Return the (legs, N) greatest heights of the trunk at which each knee keeps a least bend."""
+        knees, heights = np.broadcast_to(knees, (len(self.legs), len(tracks))), []
+        for index, (leg, hips) in enumerate(zip(self.legs, self.roots(tracks.trunk), strict=False)):
+            line, span = hips - tracks.limb(index)[:, tr.PLACE], leg.bones.span(knees[index])
+            rise = np.sqrt(np.maximum(span**2 - norm(line[:, :2]) ** 2, (0.3 * span) ** 2))
+            heights.append(tracks.trunk[:, tr.HEIGHT] + rise - line[:, 2])
+        return np.array(heights)
+
+    def frames(self, tracks: Tracks) -> tuple[dict[int, Frame], Floats]:
+        """Return the frames of the driven joints apart from fingers, and the (limbs, N, 3) targets."""
+        frames, targets = self.trunk_frames(tracks.trunk), []
+        for index, limb in enumerate(self.limbs):
+            roots = self._carried(frames, limb.parent, limb.root)
+            solved = limb.solve(tracks.limb(index), frames[limb.parent].rotations, roots)
+            frames |= solved.frames
+            targets.append(solved.target)
+        return frames, np.array(targets)
+
+    def poses(self, tracks: Tracks) -> Pose:
+        """Return N poses, in the world's own metres."""
+        frames = self.frames(tracks)[0]
+        for side, shapes in enumerate(self.fingers):
+            flatness = tracks.limb(len(self.legs) + side)[:, tr.CURL, None]
+            for index, (joint, (idle, flat, axis)) in enumerate(shapes.items()):
+                parent = self._drivers[self.body.skeleton.parents[joint]]
+                closing = about(axis, tracks.fingers(side)[:, index] if index < tr.FINGER_JOINTS else 0.0)
+                turn = frames[parent].rotations @ from_vectors(idle + flatness * (flat - idle)) @ closing
+                frames[joint] = Frame(turn, self._carried(frames, parent, self.neutral[joint]))
+        rotations = np.tile(self.start.rotations, (len(tracks), 1, 1, 1))
+        positions = np.tile(self.start.positions, (len(tracks), 1, 1))
+        for joint in np.flatnonzero(self._drivers >= 0):
+            driver = self._drivers[joint]
+            rotations[:, joint] = frames[driver].rotations @ (self._turns[joint] @ self.axes.T)
+            positions[:, joint] = self.scale * self._carried(frames, driver, self.neutral[joint])
+        return Pose(rotations, positions)
+
+    def started_frame(self, joint: int) -> Frame:
+        """Return a joint's frame in the starting pose, without the axis of samples."""
+        return Frame(self.start.rotations[joint] @ self.axes, self.start.positions[joint] / self.scale)

@@ -1,0 +1,1 @@
+"""Getting from here to there, contact by contact: walking, crawling, climbing and swinging."""

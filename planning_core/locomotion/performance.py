@@ -1,0 +1,164 @@
+"""Join Pieces into one Motion: corrected, timed, and checked with the skin."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Mask
+from ..body import tracks as tr
+from ..body.shell import Part
+from ..body.skeleton import Pose
+from ..body.tracks import Tracks
+from ..geometry.rotations import norm
+from ..motion import pacing
+from ..motion.correction import Correction
+from ..motion.departure import from_start, lead_in
+from ..motion.easing import RATE, blurred
+from ..motion.hull import Hull
+from ..motion.motion import Contact, Motion, Phase
+from ..motion.verification import faults
+from ..progress import Progress, Steps
+from .passages import Piece, StuckError
+from .site import Site
+
+# Seconds by which a walk's last settling, and its first weight shift, overlap the motion beside it.
+_INTO_A_STAND, _OUT_OF_A_STAND = 0.38, 0.25
+_STILL_AT_FIRST = 0.25
+_HANDS = ("hand", "finger")
+_BEARING = {"walk": (), "climb": _HANDS, "swing": _HANDS, "crawl": (*_HANDS, "forearm", "shin", "thigh")}
+_ROUNDS, _SLIP = 5, 0.0012
+
+
+@dataclass
+class Performance:
+    """The Pieces as one set of Tracks.
+
+    Attributes:
+        owners: (N,) the piece that each sample belongs to.
+        slowness: (N,) how many times its natural time each sample takes.
+    """
+
+    site: Site
+    pieces: list[Piece]
+    tempo: float  # of all but walking, whose speed is in its steps
+
+    def __post_init__(self) -> None:
+        parts, owners = [self.pieces[0].tracks.values.copy()], [np.zeros(len(self.pieces[0].tracks), int)]
+        for number, piece in enumerate(self.pieces[1:], 1):
+            overlap = round(RATE * (_OUT_OF_A_STAND if piece.mode == "walk" else _INTO_A_STAND))
+            overlap = overlap if "walk" in (piece.mode, self.pieces[number - 1].mode) else 1
+            _overlay(Tracks(parts[-1][-overlap:], piece.tracks.limb_count), piece.tracks[:overlap])
+            owners[-1][-overlap:] = number if piece.mode != "walk" else number - 1
+            parts.append(piece.tracks.values[overlap:].copy())
+            owners.append(np.full(len(parts[-1]), number))
+        joined = Tracks(np.vstack(parts), len(self.site.puppet.limbs))
+        self.tracks = lead_in(self.site.puppet, joined, _STILL_AT_FIRST)
+        self.owners = np.pad(np.concatenate(owners), (len(self.tracks) - len(joined), 0))
+        tempos = np.array([self.tempo if piece.mode in ("climb", "crawl") else 1.0 for piece in self.pieces])
+        self.slowness = blurred(1 / tempos[self.owners], 0.1)
+
+    @property
+    def seconds(self) -> float:
+        return pacing.duration(self.slowness)
+
+    def motion(
+        self, hull: Hull, resting: dict[int, float], fps: float, frames: int | None, progress: Progress
+    ) -> Steps[Motion]:
+        """Return the motion, over so many frames after its first, or else in its own time.
+
+        Raises:
+            StuckError: Some fault could not be corrected.
+        """
+        puppet, body = self.site.puppet, self.site.puppet.body
+        correction, suspect = Correction(hull, self.tracks), np.ones(len(self.tracks), bool)
+        yield from correction.run(progress)
+        for last_round in np.arange(_ROUNDS) == _ROUNDS - 1:
+            self._check_contacts(correction.tracks)
+            sampled, poses = yield from self._calm(correction.tracks, fps, frames, progress)
+            rows, wrong = np.rint(sampled.sources).astype(int), np.zeros(len(suspect), bool)
+            checked = np.flatnonzero(suspect[rows] | (rows == 0))
+            for first in range(0, len(checked), 200):
+                yield Progress("Verifying", progress.fraction)
+                some = np.r_[0, checked[first : first + 200]]
+                for fault in faults(
+                    body, self.site.scenery.world, poses[some], resting, self._pressed(rows[some[1:]])
+                ):
+                    at, part = rows[some[fault.moments]], body.parts[fault.joint]
+                    if last_round:
+                        raise self._stuck(
+                            int(at[0]), f'the {part} hits "{fault.obstacle}"', "verify", fault.obstacle
+                        )
+                    correction.insist(fault.joint, at, fault.depth / puppet.scale)
+                    wrong[at] = True
+            if not wrong.any():
+                return self._finished(sampled, poses, fps)
+            suspect = yield from correction.run(progress, wrong)
+        raise AssertionError("the last round returns or raises")
+
+    def _pressed(self, rows: Ints) -> set[Part]:
+        """Return the parts that bear weight in some of these samples."""
+        kinds = {kind for owner in np.unique(self.owners[rows]) for kind in _BEARING[self.pieces[owner].mode]}
+        return {Part(kind, side) for kind in ("foot", *kinds) for side in range(2)}
+
+    def _stuck(self, row: int, cause: str, stage: str = "contacts", blocker: str | None = None) -> StuckError:
+        feet = np.mean(
+            [self.tracks.limb(leg)[row, tr.PLACE] for leg in range(len(self.site.puppet.legs))], axis=0
+        )
+        error = StuckError(np.append(self.tracks.trunk[row, :2], feet[2]), cause, stage, blocker)
+        error.link = self.pieces[self.owners[row]].link
+        return error
+
+    def _check_contacts(self, tracks: Tracks) -> None:
+        puppet = self.site.puppet
+        frames, targets = puppet.frames(tracks)
+        for index, limb in enumerate(puppet.limbs):
+            short = norm(targets[index] - frames[limb.upper].positions) - limb.bones.length
+            short[tracks.limb(index)[:, tr.FREE] > 0] = 0
+            if short.max() > _SLIP:
+                raise self._stuck(
+                    int(short.argmax()), f"the {puppet.body.parts[limb.end]} cannot keep its hold"
+                )
+
+    def _calm(
+        self, tracks: Tracks, fps: float, frames: int | None, progress: Progress
+    ) -> Steps[tuple[pacing.Sampled, Pose]]:
+        for _ in range(5):
+            yield progress
+            sampled = pacing.sample(tracks, self.slowness, fps, frames or max(round(self.seconds * fps), 2))
+            rate = fps * sampled.per_frame
+            poses = from_start(self.site.puppet, self.site.puppet.poses(sampled.tracks), rate)
+            excesses = pacing.snaps(self.site.puppet, poses, rate) / pacing.MOST_SNAP
+            if excesses.max() <= 1:
+                return sampled, poses
+            self.slowness = pacing.calmed(self.slowness, sampled.sources, excesses)
+        raise self._stuck(round(sampled.sources[excesses.argmax()]), "a joint would snap")
+
+    def _finished(self, sampled: pacing.Sampled, poses: Pose, fps: float) -> Motion:
+        puppet, frames = self.site.puppet, slice(None, None, sampled.per_frame)
+        tracks, poses = sampled.tracks[frames], poses[frames]
+        owners, last = self.owners[np.rint(sampled.sources[frames]).astype(int)], len(tracks) - 1
+        starts = [0, *np.flatnonzero(np.diff(owners)) + 1]
+        phases = tuple(
+            Phase(self.pieces[owners[first]].mode, int(first), int(end))
+            for first, end in zip(starts, [*starts[1:], last], strict=True)
+        )
+        contacts = [
+            Contact(puppet.body.parts[limb.end], first, end)
+            for index, limb in enumerate(puppet.limbs)
+            for first, end in _runs(tracks.limb(index)[:, tr.FREE] < 1e-9)
+        ]
+        return Motion(fps, poses, phases, tuple(contacts), {}, last)
+
+
+def _runs(flags: Mask) -> list[tuple[int, int]]:
+    edges = np.flatnonzero(np.diff(np.r_[0, flags, 0])).reshape(-1, 2)
+    return [(int(first), int(end) - 1) for first, end in edges]
+
+
+def _overlay(ending: Tracks, beginning: Tracks) -> None:
+    """Add how one motion leaves a stand to how another comes to it, in place."""
+    before = ending.copy()
+    ending.values[:] += beginning.values - beginning.values[0]
+    for limb in range(2, ending.limb_count):  # a hand is aimed by whichever motion holds it
+        source: Floats = (beginning if beginning.limb(limb)[:, tr.HELD].any() else before).limb(limb)
+        ending.limb(limb)[:, : tr.SWIVEL] = source[:, : tr.SWIVEL]

@@ -1,0 +1,174 @@
+"""Plan a Traverse: a route, contacts along it, and a performance. Where one fails, go back and vary it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..body.body import Body
+from ..body.creature import Creature
+from ..body.skeleton import Pose
+from ..errors import InputError, PlanningError
+from ..geometry.rotations import norm, yaw_of
+from ..geometry.world import World
+from ..motion import gait
+from ..motion.hull import Hull
+from ..motion.motion import Motion
+from ..motion.verification import check_start
+from ..progress import Progress, Steps
+from . import diagnosis
+from .marks import Mark
+from .modes import Mover
+from .multiped import Multiped
+from .passages import StuckError
+from .performance import Performance
+from .route import DeadEndError, Route, Router, Stop
+from .site import Site
+from .stops import furnished, locate, starting_stand
+from .task import MODES, Traverse
+
+FARTHEST = 500.0  # an adult's metres, in straight lines from stop to stop
+_ATTEMPTS = 9
+_SQUEEZED, _STRETCHED = 0.93, 1.12  # how far time itself may be scaled to meet an arrival
+
+
+def plan_traverse(
+    body: Body | Creature,
+    world: World,
+    pose: Pose,
+    task: Traverse,
+    fps: float,
+    seed: int = 0,
+    take: int = 0,
+    marks: Sequence[Mark] = (),
+) -> Steps[Motion]:
+    """Plan from a pose. The same arguments give the same motion, and each take has its own pace and steps.
+
+    Raises:
+        InputError: The goal is too far, or the speed is not one that this body walks at.
+        PlanningError: No motion was found; it says where it got stuck, and why.
+    """
+    yield Progress("Checking the start", 0.0)
+    points = np.array(
+        [pose.positions[min(body.parts)], *(each.position for each in (*task.waypoints, task.goal))]
+    )
+    if (distance := float(norm(np.diff(points, axis=0)).sum())) > FARTHEST * body.scale:
+        raise InputError(
+            f"The goal is {distance:.0f} m away, and the limit for this character is {FARTHEST * body.scale:.0f} m. "
+            "Plan the way in parts."
+        )
+    world = furnished(body, world, pose, marks, points)
+    journey = Journey(
+        Site(body, world, pose, marks, {mode: getattr(task, mode) for mode in MODES}), fps, seed, take
+    )
+    stops = [
+        *(locate(journey.site, each, "waypoint") for each in task.waypoints),
+        locate(journey.site, task.goal, "goal"),
+    ]
+    heading = None if task.heading is None else task.heading - math.pi / 2
+    if task.orient and task.goal.rotation is not None:
+        heading = float(yaw_of(-task.goal.rotation[:, 1]))
+    return (yield from journey.plan(stops, heading, task.speed, task.arrival))
+
+
+class Journey:
+    """From one starting pose. Lengths are an adult's metres."""
+
+    def __init__(self, site: Site, fps: float, seed: int, take: int) -> None:
+        self.site, self._fps, self._take, puppet = site, fps, take, site.puppet
+        self._rng = np.random.default_rng([seed, take])
+        self._resting = check_start(puppet.body, site.scenery.world, puppet.start)
+        self._start = starting_stand(site)
+        if puppet.arms:
+            self._usual, at_ease = gait.usual_speed(puppet.leg_length), site.carriage.standing(self._start)
+        else:
+            self._usual, at_ease = Multiped(puppet).usual_speed, Multiped(puppet).standing(np.zeros(3), 0.0)
+        self._hull = Hull(puppet, site.scenery, at_ease)
+        self._speeds = self._usual / gait.USUAL_SPEED * np.array([gait.SLOWEST, gait.FASTEST])
+
+    def plan(
+        self, stops: Sequence[Stop], heading: float | None, speed: float | None, arrival: float | None
+    ) -> Steps[Motion]:
+        """`speed` is in the World's metres a second, and `arrival` in seconds."""
+        site, scale = self.site, self.site.puppet.scale
+        if speed is not None and not 0.995 * self._speeds[0] <= speed / scale <= 1.005 * self._speeds[1]:
+            slowest, fastest = scale * self._speeds
+            raise InputError(
+                f"speed is {speed:g} m/s, but this character walks at {slowest:.2f} to {fastest:.2f} m/s."
+            )
+        speed = (
+            self._usual * (self._rng.uniform(0.8, 1.2) if self._take else 1)
+            if speed is None
+            else speed / scale
+        )
+        router, failures, fresh = Router(site, self._start.place, stops), list[StuckError](), True
+        for attempt in range(_ATTEMPTS):
+            done = 1 - 0.95 * 0.6**attempt
+            try:
+                route = yield from router.route(Progress("Finding a route", done))
+            except DeadEndError as error:
+                if failures:
+                    break
+                raise diagnosis.dead_end(site, error) from None
+            mover = Mover(
+                site,
+                self._hull,
+                self._rng,
+                speed,
+                bool(self._take) or not fresh,
+                Progress("Placing hands and feet", done + 0.15 * (1 - done)),
+            )
+            try:
+                return (
+                    yield from self._perform(
+                        mover, route, stops[-1], heading, arrival, done + 0.3 * (1 - done)
+                    )
+                )
+            except StuckError as error:
+                # A first failure at a place may be bad luck in the contacts. A second one is the route's.
+                fresh = any(error.is_like(earlier) for earlier in failures)
+                failures.append(error)
+                if fresh and error.link:
+                    router.shunned_links.append(error.link)
+                elif fresh:
+                    router.shunned_points.append(error.point)
+        furthest = (
+            failures[0].link.points[norm(failures[0].link.points - self._start.place).argmin()]
+            if failures[0].link
+            else failures[0].point
+        )
+        raise diagnosis.stuck(site, failures[0], furthest, stops[-1])
+
+    def _perform(
+        self,
+        mover: Mover,
+        route: Route,
+        goal: Stop,
+        heading: float | None,
+        arrival: float | None,
+        done: float,
+    ) -> Steps[Motion]:
+        def rehearse(speed: float) -> Steps[Performance]:
+            pieces = yield from replace(mover, speed=speed).follow(route, self._start, goal, heading)
+            return Performance(self.site, pieces, float(np.clip(np.sqrt(speed / self._usual), 0.6, 1.2)))
+
+        speed, progress = mover.speed, Progress("Correcting the posture", done)
+        performance = yield from rehearse(speed)
+        if arrival is None:
+            return (yield from performance.motion(self._hull, self._resting, self._fps, None, progress))
+        for _ in range(4):
+            wanted = float(np.clip(speed * (performance.seconds / arrival) ** 1.3, *self._speeds))
+            if abs(performance.seconds / arrival - 1) < 0.03 or abs(wanted / speed - 1) < 0.01:
+                break
+            performance = yield from rehearse(speed := wanted)
+        frames, natural = max(round(arrival * self._fps), 1), performance.seconds * self._fps
+        if frames < _SQUEEZED * natural:
+            raise PlanningError(
+                f"The arrival is too soon: this way needs {math.ceil(natural)} frames and has {frames}. "
+                "Choose a later arrival, or none.",
+                "timing",
+            )
+        moving = frames if frames < _STRETCHED * natural else round(natural)
+        motion = yield from performance.motion(self._hull, self._resting, self._fps, moving, progress)
+        return motion.delayed(frames - moving)

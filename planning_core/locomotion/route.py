@@ -1,0 +1,181 @@
+"""The route: down a potential, which is the cheapest way over the Terrain and its links."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from scipy.sparse.csgraph import connected_components, dijkstra
+
+from ..arrays import Floats, Ints
+from ..geometry.rotations import norm
+from ..progress import Progress, Steps
+from .holds import find_holds
+from .ladders import find_ladders
+from .monkey_bars import find_monkey_bars
+from .passages import Link
+from .site import Site
+from .terrain import CELL, Edges, Region, Terrain, scene_bounds, survey
+
+# How far from the straight line a way is looked for, until one is found or the cells run out.
+MARGINS, MOST_CELLS = (2.5, 7.0, 18.0, 45.0, 110.0), 2_500_000
+_SHUNNED_RADIUS = 0.3
+_LINK_FINDERS = {"climb": find_ladders, "swing": find_monkey_bars}
+
+
+class Stop(NamedTuple):
+    """Somewhere to get to. Without `choose` it is the point itself, on the ground."""
+
+    name: str
+    point: Floats
+    # Gives the places that would do, with what each costs beyond the way there.
+    choose: Callable[[Terrain], tuple[Ints, Floats]] | None = None
+
+
+class Route(NamedTuple):
+    """Stretches over the ground, with a link between each two."""
+
+    terrain: Terrain
+    stretches: list[list[Ints]]  # each a list of ways, which meet at waypoints
+    links: list[Link]
+
+
+class DeadEndError(Exception):
+    """No way leads to a stop. `furthest` is the nearest to it of the places that can be reached."""
+
+    def __init__(self, stop: Stop, furthest: Floats) -> None:
+        super().__init__(stop.name)
+        self.stop, self.furthest = stop, furthest
+
+
+class Router:
+    """Finds routes from a start through some stops, avoiding what has turned out not to work."""
+
+    def __init__(self, site: Site, start: Floats, stops: Sequence[Stop]) -> None:
+        self.site, self.start, self.stops = site, start, stops
+        self.shunned_links: list[Link] = []
+        self.shunned_points: list[Floats] = []
+        self._corners = np.array([start, *(stop.point for stop in stops)])
+        self._level, self._surveyed = 0, -1
+
+    def _region(self, level: int) -> Region:
+        return Region(self._corners, MARGINS[level] + self.site.build.half_width)
+
+    def _survey(self, progress: Progress) -> Steps[None]:
+        site, region = self.site, self._region(self._level)
+        self._terrain = yield from survey(site, region, progress)
+        self._edges = yield from self._terrain.connect(progress)
+        modes = [mode for mode in _LINK_FINDERS if mode in site.rates]
+        holds = find_holds(site, region) if modes else []
+        yield progress
+        self._links = [
+            (link, site.rates[mode]) for mode in modes for link in _LINK_FINDERS[mode](self._terrain, holds)
+        ]
+        self._surveyed = self._level
+
+    def _graph(self) -> tuple[csr_matrix, dict[tuple[int, ...], Link]]:
+        terrain, (ends, costs) = self._terrain, self._edges
+        for point in self.shunned_points:
+            near = np.zeros(len(terrain), bool)
+            near[terrain.near(point, _SHUNNED_RADIUS, 1.0)] = True
+            for corner in self._corners:  # there is no way round these
+                near[terrain.near(corner, 2 * CELL, 0.5)] = False
+            kept = ~near[ends].any(1)
+            ends, costs = ends[kept], costs[kept]
+        usable = [
+            (link, rate * link.cost)
+            for link, rate in self._links
+            if not any(map(link.is_like, self.shunned_links))
+        ]
+        cheapest = {
+            tuple(sorted(link.places)): (link, cost)
+            for link, cost in sorted(usable, key=lambda entry: -entry[1])
+        }
+        if cheapest:
+            kept = ~np.isin(np.sort(ends) @ [len(terrain), 1], np.array(list(cheapest)) @ [len(terrain), 1])
+            ends, costs = Edges(
+                np.vstack([ends[kept], list(cheapest)]),
+                np.r_[costs[kept], [cost for _, cost in cheapest.values()]],
+            )
+        return csr_matrix((costs, ends.T), shape=(len(terrain),) * 2), {
+            key: link for key, (link, _) in cheapest.items()
+        }
+
+    def _near(self, point: Floats) -> tuple[Ints, Floats]:
+        """Return the places from which a point is a short, unobstructed step away."""
+        terrain, build = self._terrain, self.site.build
+        places = terrain.near(point, 0.45, build.step_height)
+        low = (build.crawling or build.upright).bottom * np.array([0, 0, 1.0])
+        places = places[~self.site.scenery.cast(point + low, terrain.places[places] + low).found]
+        return places, 20 * norm(terrain.places[places] - point)
+
+    def route(self, progress: Progress) -> Steps[Route]:
+        """Look in ever wider regions.
+
+        Raises:
+            DeadEndError: There is no way.
+        """
+        wishful = "prefer" in self.site.wishes.values()
+        while True:
+            if self._surveyed != self._level:
+                yield from self._survey(progress)
+            graph, links = self._graph()
+            ways, cost, failure = [], 0.0, None
+            source = self._near(self.start)[0][:1]
+            for stop in self.stops:
+                yield progress
+                if not len(source):
+                    raise DeadEndError(stop, self.start)
+                potential, before, _ = dijkstra(
+                    graph, directed=False, indices=source, return_predecessors=True, min_only=True
+                )
+                places, extras = stop.choose(self._terrain) if stop.choose else self._near(stop.point)
+                if not np.isfinite(totals := potential[places] + extras).any():
+                    reached = self._terrain.places[np.isfinite(potential)]
+                    failure = DeadEndError(stop, reached[norm(reached - stop.point).argmin()])
+                    if self._is_cut_off(graph, source) or (len(places) and self._is_cut_off(graph, places)):
+                        raise failure
+                    break
+                way = [int(places[totals.argmin()])]
+                while before[way[-1]] >= 0:
+                    way.append(int(before[way[-1]]))
+                ways.append(np.array(way[::-1]))
+                source, cost = ways[-1][-1:], cost + potential[way[0]]
+            # A costly way may have a cheap one just outside a narrow region.
+            straight = norm(np.diff(self._corners, axis=0)).sum()
+            is_good = self._level > 0 or (cost < 1.35 * np.hypot(straight, 2 * MARGINS[0]) and not wishful)
+            if not failure and is_good:
+                return _split(self._terrain, ways, links)
+            if not self._widen():
+                if failure:
+                    raise failure
+                return _split(self._terrain, ways, links)
+
+    def _is_cut_off(self, graph: csr_matrix, places: Ints) -> bool:
+        """Tell whether all that these places lead to lies well inside the region, so that no wider one helps."""
+        labels = connected_components(graph, directed=False)[1]
+        depths = self._terrain.region.depths(self._terrain.places[np.isin(labels, labels[places])])
+        # Bars can lead out of a region, and back in.
+        return bool(self._level > 0 and depths.min() > 3.0)
+
+    def _widen(self) -> bool:
+        if self._level + 1 == len(MARGINS):
+            return False
+        bounds = scene_bounds(self.site)
+        cells = [self._region(level).count(*bounds) for level in (self._level, self._level + 1)]
+        self._level += cells[0] < cells[1] <= MOST_CELLS
+        return self._level != self._surveyed
+
+
+def _split(terrain: Terrain, ways: list[Ints], links: dict[tuple[int, ...], Link]) -> Route:
+    route = Route(terrain, [[]], [])
+    for way in ways:
+        first = 0
+        for at, pair in enumerate(np.sort(np.column_stack([way[:-1], way[1:]])).tolist()):
+            if link := links.get(tuple(pair)):
+                route.stretches[-1].append(way[first : at + 1])
+                route.stretches.append([])
+                route.links.append(link)
+                first = at + 1
+        route.stretches[-1].append(way[first:])
+    return route

@@ -1,0 +1,278 @@
+"""The stances of a climb: which hold each limb has, and how comfortably a trunk can hang between them."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats
+from ..body import tracks as tr
+from ..geometry.rotations import UP, facing, norm, reject, unit
+from ..motion.easing import ease
+from ..motion.footprints import Footprint, Stand
+from ..motion.grips import Grip, foot_grip
+from ..motion.hull import Hull
+from .footholds import track_widths
+from .handholds import Palm
+from .holds import Hold
+from .ladders import STAND_OFF, Ladder
+from .marks import FEET, HANDS
+from .site import Site
+
+Stance = tuple[int, ...]  # for each limb, one of its options
+KNEE_SWIVEL, ELBOW_SWIVEL = 0.3, 0.45
+_LATTICE, _BOWS = 0.06, np.radians([2.0, 14.0, 30.0, 50.0, 70.0, 90.0])
+_HIP_SHARE = 0.6  # of a bow; the spine takes the rest
+_LONGEST_MOVE = 1.0  # of an adult's leg
+
+
+class Option(NamedTuple):
+    """Something that one limb can hold. A hand's first option is to hold nothing."""
+
+    grip: Grip | None
+    advance: float  # metres along the climb
+    cost: float = 0.0
+    pulls: bool = False  # false for a flat palm, which can only push
+
+
+class Stances:
+    """Options for each limb, rated against one cloud of trunk postures.
+
+    Attributes:
+        options: For each limb, in the order of their advance. A foot's first and last are the two stands.
+        trunks: (Q, TRUNK_CHANNELS) the postures, sorted by height.
+    """
+
+    def __init__(self, site: Site, hull: Hull, ladder: Ladder, low: Stand, high: Stand) -> None:
+        self.site, self._face, self._low, self._high = site, ladder.face, low, high
+        self._yaw, self.left = low.heading, ladder.face.left
+        middle, rise = self._face.at(0.5 * (low.place[2] + high.place[2]) + 1), high.place[2] - low.place[2]
+        self._holds = [
+            hold for hold in ladder.holds if norm(hold.nearest(middle) - middle) < 0.7 * rise + 1.6
+        ]
+        self.palms = Palm(site, 0), Palm(site, 1)
+        self.options = [self._footholds(leg) for leg in range(2)] + [
+            self._handholds(side) for side in range(2)
+        ]
+        self.trunks, self._trunk_costs = self._postures(hull)
+        self._roots = site.puppet.roots(self.trunks)
+        self._masses = 0.6 * self._roots[:2].mean(0) + 0.4 * self._roots[2:].mean(0)
+
+    def _advance(self, point: Floats) -> float:
+        beyond = (point - self._face.at(min(point[2], self._high.place[2]))) @ self._face.forward
+        return float(point[2] + 0.5 * max(beyond, 0))
+
+    def _level_holds(self, use: int, aside: float, inset: float) -> list[tuple[Hold, Floats]]:
+        """Return the holds of the face, each with its point nearest to a limb's lane."""
+        face, found = self._face, []
+        for hold in self._holds:
+            if (
+                hold.use & use
+                and hold.is_level
+                and abs(hold.axis @ face.left) > 0.9
+                and hold.outward @ face.forward < 0.5
+            ):
+                lane = face.at(hold.middle[2]) + aside * face.left
+                offset = (point := hold.nearest(lane, inset)) - lane
+                on_its_side = (offset @ face.left + aside) * np.sign(aside) > 0.5 * inset
+                if abs(offset @ face.left) < 0.35 and abs(offset @ face.forward) < 0.4 and on_its_side:
+                    found.append((hold, point))
+        return found
+
+    def _footholds(self, leg: int) -> list[Option]:
+        foot, face, low, high = self.site.puppet.legs[leg].foot, self._face, self._low, self._high
+        scenery, options = self.site.scenery, []
+        edges = np.array(
+            [
+                [(x, y, 0.03) for x in (foot.heel + 0.02, foot.toe - 0.015)]
+                for y in (-0.55 * foot.half_width, 0.55 * foot.half_width)
+            ]
+        )
+        for hold, point in self._level_holds(
+            FEET, (1 - 2 * leg) * (track_widths(self.site)[0] - 0.01), foot.half_width
+        ):
+            if not low.place[2] + 0.1 < point[2] < high.place[2] + 0.2:
+                continue
+            for beyond, cost in ((foot.toe - foot.ball + 0.012, 0.0), (0.05, 0.2), (0.02, 0.5)):
+                place = point + hold.top * UP - (foot.toe - beyond) * face.forward
+                ends = place + edges @ [face.forward, face.left, UP]
+                if scenery.clear(ends[:, 0], ends[:, 1], 0.024).all():
+                    away = 0.035 * UP - (beyond + hold.radius + 0.03) * face.forward
+                    grip = foot_grip(foot, Footprint(place, self._yaw, np.zeros(3)), away)
+                    options.append(Option(grip, self._advance(place), cost))
+                    break
+        options.sort(key=lambda option: option.advance)
+        first, last = (foot_grip(foot, stand.prints[leg], 0.05 * UP) for stand in (low, high))
+        beyond = max((high.place - face.at(high.place[2])) @ face.forward, 0)
+        last = last._replace(away=0.07 * UP - 0.3 * beyond * face.forward)
+        end = max([self._advance(high.place), *(option.advance for option in options)]) + 0.1
+        return [Option(first, float(low.place[2])), *options, Option(last, end)]
+
+    def _handholds(self, side: int) -> list[Option]:
+        palm, face, outward = self.palms[side], self._face, 1 - 2 * side
+        floor, top = self._low.place[2], self._high.place[2]
+        lane = outward * abs(self.site.puppet.arms[side].root[1])
+        found: list[tuple[Grip, Floats, float, bool]] = []
+        rungs = self._level_holds(HANDS, 0.95 * lane, palm.half_width + 0.015)
+        highest = max((point[2] for _, point in rungs), default=top)
+        for hold, point in rungs:
+            # The last rungs stay in the hand while the shoulders rise past them.
+            usual = np.interp(highest - point[2], [0, 0.9], [0.25, 0.75])
+            for rise in (usual, 1.2) if floor + 0.45 < point[2] < top + 2.0 else ():
+                fingers = np.cos(rise) * face.forward + np.sin(rise) * UP
+                grip = palm.on_bar(point, hold.axis, hold.radius, fingers, UP - face.forward, self._yaw)
+                if palm.fits(grip):
+                    clear = (palm.length - palm.knuckle) * np.cos(rise) + 0.015
+                    found.append((grip._replace(away=grip.away - clear * face.forward), point, 0.0, True))
+                    break
+        for hold in self._holds:
+            if not hold.use & HANDS or hold.outward.any() or abs(hold.axis @ face.left) > 0.3:
+                continue
+            for point in np.linspace(*hold.ends, max(round(hold.length / 0.15), 1) * 2 + 1)[1::2]:
+                offset = point - face.at(min(point[2], top))
+                beside = 0.12 < outward * offset @ face.left < 0.55 and -0.35 < offset @ face.forward < 0.75
+                if beside and highest + 0.12 < point[2] < top + 1.3:
+                    fingers = face.forward if abs(hold.axis[2]) > 0.5 else -UP
+                    grip = palm.on_bar(point, hold.axis, hold.radius, fingers, outward * face.left, self._yaw)
+                    found += [
+                        (grip._replace(away=grip.away - 0.03 * face.forward), point, 0.0, True)
+                    ] * palm.fits(grip)
+        reaches = np.array([0.12, 0.28, 0.45, 0.6])
+        aside = (self._high.place - face.at(top)) @ face.left
+        spots = face.at(top) + np.outer(reaches, face.forward) + (1.25 * lane + aside) * face.left
+        for shift in (0.0, -0.35 * lane):
+            hits = self.site.scenery.ground(spots + shift * face.left, 0.15, 0.15)
+            grips = [
+                palm.on_ground(*each, self._yaw, 0.08 * UP)
+                for each in zip(hits.points, hits.normals, strict=True)
+            ]
+            usable = self.site.bears(hits) & [palm.fits(grip) for grip in grips]
+            found += [(grips[row], hits.points[row], 0.4, False) for row in np.flatnonzero(usable)]
+            spots = spots[~usable]
+            if not len(spots):
+                break
+        options = [Option(grip, self._advance(point), cost, pulls) for grip, point, cost, pulls in found]
+        return [Option(None, floor + 0.8), *sorted(options, key=lambda option: option.advance)]
+
+    def _postures(self, hull: Hull) -> tuple[Floats, Floats]:
+        face, low, high, hips = self._face, self._low.place, self._high.place, self.site.carriage.hip_height
+        back = STAND_OFF * self.site.puppet.leg_length / 0.85 * face.forward
+        corners = [low + 0.85 * hips * UP, face.at(low[2] + hips) - back]
+        corners += [face.at(high[2] + share * hips) - 0.85 * back for share in (0.55, 0.85)] + [
+            high + 0.85 * hips * UP,
+            high + 0.5 * hips * UP,
+        ]
+        line = np.vstack(
+            [
+                np.linspace(a, b, round(norm(b - a) / 0.05) + 2)
+                for a, b in zip(corners, corners[1:], strict=False)
+            ]
+        )
+        axes = np.array([face.forward, face.left, UP]) * [[_LATTICE], [1.5 * _LATTICE], [_LATTICE]]
+        around = np.argwhere(np.hypot(*(np.indices((9, 1, 9))[[0, 2]] - 4)) <= 4.2) - [4, 0, 4]
+        cells = np.unique(
+            (np.rint((line - face.foot) @ np.linalg.inv(axes))[:, None] + around).reshape(-1, 3), axis=0
+        )
+        places = face.foot + cells[np.argsort(cells[:, 2], kind="stable")] @ axes
+
+        bowed = self.site.carriage.standing(self._low).repeated(len(_BOWS))
+        bowed.trunk[:] = 0
+        bowed.trunk[:, tr.YAW] = self._yaw
+        bowed.trunk[:, [tr.PITCH, tr.BEND, tr.NOD]] = np.outer(_BOWS, [_HIP_SHARE, 1 - _HIP_SHARE, -0.3])
+        own = hull.limbs < 0
+        ends = places[:, None, None, None] + hull.placed(hull.links_in(bowed), hull.ends)[:, own]
+        room = self.site.scenery.nearest(ends[..., 0, :], ends[..., 1, :], hull.radii[own] + 0.08).distances
+        room = (room - hull.radii[own]).min(2).ravel()
+        trunks = np.tile(bowed.trunk, (len(places), 1))
+        trunks[:, tr.PLACE] = np.repeat(places, len(_BOWS), axis=0)
+        lean = np.arctan(face.lean @ face.forward)
+        costs = 1.5 * (1 - room / 0.08) ** 2 + 0.45 * (np.tile(_BOWS, len(places)) - 0.15 - 0.7 * lean) ** 2
+        return trunks[room > -0.005], costs[room > -0.005]
+
+    @functools.cache  # noqa: B019
+    def _limb_costs(self, limb: int, option: int) -> Floats:
+        """Return the (Q,) discomfort of one limb on one option; infinite where it cannot be."""
+        grip, puppet, roots = self.options[limb][option].grip, self.site.puppet, self._roots[limb]
+        if grip is None:
+            return np.zeros(len(roots))
+        member, is_leg, forward = puppet.limbs[limb], limb < 2, facing(self._yaw)
+        lines = grip.place - roots
+        spans = norm(lines) / member.bones.length
+        rows = np.flatnonzero((spans > (0.33 if is_leg else 0.4)) & (spans < 0.985))
+        spans, ways = spans[rows], unit(lines[rows])
+        if is_leg:
+            strain = 2.2 * np.maximum(0.93 - spans, 0) ** 2 + 6 * np.maximum(ways[:, 2] + 0.45, 0) ** 2
+            strain += 6 * np.maximum(-0.25 - ways @ forward, 0) ** 2
+        else:
+            strain = 5 * (spans - 0.78) ** 2 + 3 * np.maximum(0.15 - ways @ forward, 0) ** 2
+            strain += self.options[limb][option].pulls * 0.35 * (ways[:, 2] - 0.3) ** 2
+        strain += 4 * np.maximum(np.abs(ways @ self._face.left) - 0.3, 0) ** 2 + 2 * ease(spans, 0.94, 1.0)
+
+        # The knee or elbow has to be somewhere too, turned out as far as it takes.
+        upper, lower, distances = norm(member.bones.upper), norm(member.bones.lower), norm(lines[rows])
+        along = (upper**2 - lower**2 + distances**2) / (2 * distances)
+        left = unit(reject(self._face.left, ways))
+        bulge, out = np.cross(ways, left) * (1 if is_leg else -1), member.outward * left
+        cramped = np.full(len(rows), np.inf)
+        for extra in (0.0, 0.4):
+            swivel = (KNEE_SWIVEL if is_leg else ELBOW_SWIVEL) + extra
+            joints = roots[rows] + along[:, None] * ways
+            joints += np.sqrt(np.maximum(upper**2 - along**2, 0))[:, None] * (
+                np.cos(swivel) * bulge + np.sin(swivel) * out
+            )
+            radius = 0.07 if is_leg else 0.05
+            others = np.stack([roots[rows], 0.3 * joints + 0.7 * grip.place])
+            room = self.site.scenery.nearest(joints, others, radius).distances.min(0) / radius
+            cramped = np.minimum(cramped, np.where(room > 0.4, 5 * (1 - room) ** 2 + 0.5 * extra, np.inf))
+        costs = np.full(len(roots), np.inf)
+        costs[rows] = strain + cramped + self.options[limb][option].cost
+        return costs
+
+    def costs(self, stance: Stance) -> tuple[slice, Floats]:
+        """Return a range of postures, outside which none is possible, and the discomfort of each in it."""
+        feet = np.array([self.options[leg][stance[leg]].grip.place for leg in range(2)])  # type: ignore[union-attr]
+        rows = slice(
+            *np.searchsorted(
+                self.trunks[:, 2], [feet[:, 2].max(), feet[:, 2].min() + self.site.puppet.leg_length]
+            )
+        )
+        costs = self._trunk_costs[rows] + sum(
+            self._limb_costs(limb, option)[rows] for limb, option in enumerate(stance)
+        )
+        # The arms carry whatever hangs behind the feet, and flat palms cannot.
+        hanging = np.maximum((feet @ self._face.forward).min() - self._masses[rows] @ self._face.forward, 0)
+        pulls = sum(self.options[limb][stance[limb]].pulls for limb in (2, 3))
+        return rows, costs + (hanging / (0.14, 0.35, 0.5)[pulls]) ** 2
+
+    @functools.cache  # noqa: B019
+    def discomfort(self, stance: Stance) -> float:
+        return float(self.costs(stance)[1].min(initial=np.inf))
+
+    def remaining(self, stance: Stance) -> float:
+        """Return the metres that the limbs have still to go; for hands, to the level of the top."""
+        total = 0.0
+        for limb, options in enumerate(self.options):
+            end = options[-1].advance if limb < 2 else min(options[-1].advance, self._high.place[2] + 0.6)
+            total += max(end - options[stance[limb]].advance, 0)
+        return total
+
+    def is_on_top(self, stance: Stance) -> bool:
+        return all(stance[leg] == len(self.options[leg]) - 1 for leg in range(2))
+
+    def neighbours(self, stance: Stance, backwards: bool = False) -> list[Stance]:
+        """Return the stances that one limb can move to while the other three hold on."""
+        found, longest = [], _LONGEST_MOVE * self.site.puppet.leg_length / 0.85
+        limbs = [limb for limb in (2, 3) if not stance[limb]] or range(4)
+        for limb in limbs:
+            options, held = self.options[limb], self.options[limb][stance[limb]]
+            for index in range(int(limb > 1), len(options)):
+                change = options[index].advance - held.advance
+                lowest = (
+                    -longest
+                    if backwards or held.grip is None
+                    else -0.3 * (limb > 1) * (options[index].advance > self._high.place[2])
+                )
+                if index != stance[limb] and lowest <= change < longest * (1.2 + (held.grip is None)):
+                    following = (*stance[:limb], index, *stance[limb + 1 :])
+                    found += [following] * bool(np.isfinite(self.discomfort(following)))
+        return found

@@ -1,0 +1,117 @@
+"""Leave any starting pose smoothly for Tracks that begin with standing at ease."""
+
+import numpy as np
+
+from ..arrays import Floats
+from ..body import tracks as tr
+from ..body.puppet import Puppet
+from ..body.puppet_limbs import end_rotations
+from ..body.skeleton import Pose
+from ..body.tracks import Tracks
+from ..body.two_bones import respan
+from ..geometry.rotations import UP, about, apply, from_vectors, inverse, norm, to_vectors, wrapped, yaw_of
+from .easing import RATE, ease
+from .timing import minimum_jerk
+
+_FADE = 0.9  # seconds over which arms, fingers and spine leave the starting pose
+
+
+def started_tracks(puppet: Puppet, like: Tracks) -> Tracks:
+    """Return one sample with the hips and feet of the starting pose, and all else as in `like`."""
+    tracks = like[:1].copy()
+    trunk, (turn, pelvis) = tracks.trunk[0], puppet.started_frame(puppet.pelvis)
+    trunk[tr.PLACE] = pelvis - turn @ puppet.neutral[puppet.pelvis]
+    trunk[tr.YAW] += wrapped(yaw_of(turn[:, 1]) - np.pi / 2 - trunk[tr.YAW])
+    tilt = about(UP, -trunk[tr.YAW]) @ turn
+    trunk[[tr.ROLL, tr.PITCH]] = np.arctan2(tilt[2, 1], tilt[1, 1]), np.arctan2(tilt[0, 2], tilt[0, 0])
+    for index, leg in enumerate(puppet.legs):
+        channels, (turn, place) = tracks.limb(index)[0], puppet.started_frame(leg.end)
+        if leg.end == leg.lower:
+            channels[tr.PLACE] = place + turn @ leg.bones.lower
+            continue
+        channels[tr.PLACE], channels[tr.CURL] = place, 0.0
+        channels[tr.TURN] = to_vectors(about(UP, -channels[tr.YAW]) @ turn @ about(UP, leg.foot.yaw))
+        if leg.toe >= 0:
+            toes = inverse(end_rotations(channels[None])[0]) @ puppet.started_frame(leg.toe).rotations
+            channels[tr.CURL] = -to_vectors(toes @ about(UP, leg.foot.yaw))[1]
+    return tracks
+
+
+def lead_in(puppet: Puppet, tracks: Tracks, still: float) -> Tracks:
+    """Begin where hips and feet really are. `still` is how many seconds pass before a foot lifts."""
+    offsets = Tracks(started_tracks(puppet, tracks).values - tracks.values[0], tracks.limb_count)
+    feet = [offsets.limb(index)[0] for index in range(len(puppet.legs))]
+    travel = max(
+        float(norm(offsets.trunk[0, tr.PLACE])),
+        0.4 * float(np.abs(offsets.trunk[0, tr.YAW :]).max()),
+        *(float(norm(foot[tr.PLACE]) + 0.1 * norm(foot[tr.TURN])) for foot in feet),
+    )
+    seconds = max(still, 2.0 * np.sqrt(travel) * (travel > 0.05))
+    waiting = tracks[:1].repeated(round((seconds - still) * RATE))
+    result = Tracks(np.vstack([waiting.values, tracks.values]), tracks.limb_count)
+    count = min(round(seconds * RATE) + 1, len(result))
+    share = np.linspace(0, 1, count)
+    for index, leg in enumerate(puppet.legs):
+        # A foot that turns down flat must not dig in on the way.
+        channels, planned = result.limb(index)[:count], result.limb(index)[:count].copy()
+        faded = planned + np.outer(1 - ease(share), feet[index])
+        lows = [
+            each[:, tr.HEIGHT] + leg.foot.underside(each[:, tr.TIP], each[:, tr.CURL])[..., 2].min(1)
+            for each in (planned, faded)
+        ]
+        above = lows[1] - lows[0]
+        channels[:, tr.HEIGHT] += np.maximum(above[0] * (1 - ease(share)) - above, 0)
+    result.values[:count] += np.outer(1 - ease(share), offsets.values[0])
+    return result
+
+
+def from_start(puppet: Puppet, poses: Pose, rate: float) -> Pose:
+    """Make the first of poses, `rate` to a second, the starting pose itself. The feet stay on their paths."""
+    skeleton, start = puppet.body.skeleton, puppet.start
+    count = min(round(_FADE * rate) + 1, len(poses.positions))
+    weights, planned = 1 - minimum_jerk(np.linspace(0, 1, count)), poses[:count]
+    local = planned.local_rotations(skeleton)
+    offsets = to_vectors(start.local_rotations(skeleton) @ inverse(local[0]))
+    local = from_vectors(weights[:, None, None] * offsets) @ local
+    rotations, positions = poses.rotations.copy(), poses.positions.copy()
+    for joint, parent in enumerate(skeleton.parents):
+        if puppet.body.carriers[joint] < 0:
+            continue
+        rotations[:count, joint] = (rotations[:count, parent] if parent >= 0 else np.eye(3)) @ local[:, joint]
+        if joint == puppet.pelvis:
+            positions[:count, joint] += np.outer(
+                weights, start.positions[joint] - planned.positions[0, joint]
+            )
+        else:
+            bone = (start.positions[joint] - start.positions[parent]) @ start.rotations[parent]
+            positions[:count, joint] = positions[:count, parent] + rotations[:count, parent] @ bone
+    faded = Pose(rotations[:count], positions[:count])
+    for index in range(len(puppet.legs)):
+        _pin(puppet, index, faded, planned)
+    rotations[0], positions[0] = start.rotations, start.positions
+    return Pose(rotations, positions)
+
+
+def _pin(puppet: Puppet, index: int, poses: Pose, planned: Pose) -> None:
+    """Bring a foot back to where it was planned, in place."""
+    leg, skeleton = puppet.legs[index], puppet.body.skeleton
+
+    def ankles(each: Pose) -> Floats:
+        if leg.end != leg.lower:
+            return each.positions[:, leg.end].copy()
+        shin = each.rotations[:, leg.lower] @ puppet.axes @ leg.bones.lower
+        return each.positions[:, leg.lower] + puppet.scale * shin
+
+    def turn(joint: int, turns: Floats) -> None:
+        below = np.flatnonzero(skeleton.inherit({joint: 1}, 0))
+        pivots = poses.positions[:, joint, None].copy()
+        poses.positions[:, below] = pivots + apply(turns[:, None], poses.positions[:, below] - pivots)
+        poses.rotations[:, below] = turns[:, None] @ poses.rotations[:, below]
+
+    hips, knees = poses.positions[:, leg.upper], poses.positions[:, leg.lower]
+    hinges = poses.rotations[:, leg.upper] @ puppet.axes @ leg.bones.hinge
+    uppers, lowers = respan(knees - hips, ankles(poses) - knees, hinges, ankles(planned) - hips)
+    turn(leg.upper, uppers)
+    turn(leg.lower, lowers @ inverse(uppers))
+    if leg.end != leg.lower:
+        turn(leg.end, planned.rotations[:, leg.end] @ inverse(poses.rotations[:, leg.end]))
