@@ -1,5 +1,6 @@
 """Exact inverse kinematics for an upper and a lower segment joined by a hinge."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,9 +18,9 @@ class TwoBones:
     lower: Floats
     hinge: Floats
 
-    @property
-    def bend(self) -> float:
-        return float(hinge_geometry(self.upper, self.lower, self.hinge)[2])
+    @functools.cached_property
+    def _geometry(self) -> tuple[Floats, Floats, Floats]:
+        return hinge_geometry(self.upper, self.lower, self.hinge)
 
     @property
     def length(self) -> float:
@@ -27,7 +28,7 @@ class TwoBones:
 
     def span(self, bends: Floats | float) -> Floats:
         """Return the distance from end to end at (...) bends."""
-        mean, swing, _ = hinge_geometry(self.upper, self.lower, self.hinge)
+        mean, swing, _ = self._geometry
         return np.sqrt(mean + swing * np.cos(bends))
 
     def solve(self, lines: Floats, hinges: Floats) -> tuple[Floats, Floats]:
@@ -35,7 +36,7 @@ class TwoBones:
 
         A line that is too long gets a straight limb.
         """
-        mean, swing, bend = hinge_geometry(self.upper, self.lower, self.hinge)
+        mean, swing, bend = self._geometry
         bending = about(self.hinge, np.arccos(np.clip((inner(lines, lines) - mean) / swing, -1, 1)) - bend)
         uppers = basis(lines, hinges) @ inverse(basis(self.upper + bending @ self.lower, self.hinge))
         return uppers, uppers @ bending

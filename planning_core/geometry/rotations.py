@@ -16,6 +16,14 @@ def inner(a: Floats, b: Floats) -> Floats:
     return np.einsum("...i,...i->...", a, b)
 
 
+def cross(a: Floats, b: Floats) -> Floats:
+    """As NumPy's, which spends longer on its axes than on a few hundred products."""
+    result = np.empty(np.broadcast_shapes(np.shape(a), np.shape(b)))
+    for axis, (first, second) in enumerate(((1, 2), (2, 0), (0, 1))):
+        result[..., axis] = a[..., first] * b[..., second] - a[..., second] * b[..., first]
+    return result
+
+
 def unit(vectors: Floats) -> Floats:
     """Scale to length 1; a zero vector stays zero."""
     return vectors / np.maximum(norm(vectors), 1e-30)[..., None]
@@ -40,25 +48,25 @@ def inverse(rotations: Floats) -> Floats:
 
 
 def angle_between(a: Floats, b: Floats) -> Floats:
-    return np.arctan2(norm(np.cross(a, b)), inner(a, b))
+    return np.arctan2(norm(cross(a, b)), inner(a, b))
 
 
 def signed_angle(a: Floats, b: Floats, axis: Floats) -> Floats:
     """Return the turn about a unit axis that takes a towards b."""
     a, b = reject(a, axis), reject(b, axis)
-    return np.arctan2(inner(np.cross(a, b), axis), inner(a, b))
+    return np.arctan2(inner(cross(a, b), axis), inner(a, b))
 
 
 def swing_between(a: Floats, b: Floats) -> Floats:
     """Return the rotation vector of the shortest turn from direction a to direction b."""
-    return unit(np.cross(a, b)) * angle_between(a, b)[..., None]
+    return unit(cross(a, b)) * angle_between(a, b)[..., None]
 
 
 def basis(first: Floats, second: Floats) -> Floats:
     """Return the right-handed frame whose columns are `first`, `second` made square to it, and a third."""
     x = unit(first)
     y = unit(reject(second, x))
-    return np.stack(np.broadcast_arrays(x, y, np.cross(x, y)), axis=-1)
+    return np.stack(np.broadcast_arrays(x, y, cross(x, y)), axis=-1)
 
 
 def from_vectors(rotation_vectors: Floats) -> Floats:
@@ -68,9 +76,10 @@ def from_vectors(rotation_vectors: Floats) -> Floats:
 
 def about(axis: Floats, angles: Floats | float) -> Floats:
     """Return turns by (...) angles about one unit axis."""
-    skew = np.cross(np.eye(3), axis)
-    angles = np.asarray(angles)[..., None, None]
-    return np.eye(3) + np.sin(angles) * skew + (1 - np.cos(angles)) * (skew @ skew)
+    x, y, z = axis
+    skew = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+    factors = np.stack([np.ones_like(angles), np.sin(angles), 1 - np.cos(angles)], axis=-1)
+    return (factors @ np.array([np.eye(3), skew, skew @ skew]).reshape(3, 9)).reshape(*np.shape(angles), 3, 3)
 
 
 def facing(yaws: Floats | float) -> Floats:

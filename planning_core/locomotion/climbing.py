@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..body import tracks as tr
-from ..geometry.rotations import norm, yaw_of
+from ..geometry.rotations import UP, facing, norm, yaw_of
 from ..motion.easing import blurred, clock, ease, keyed
 from ..motion.footprints import Stand
 from ..motion.grips import Grip, Move, play_moves
@@ -23,8 +23,8 @@ from .stances import ELBOW_SWIVEL, KNEE_SWIVEL, Stance, Stances
 
 _ON_THE_GROUND: Stance = (0, 0, 0, 0)
 _REACHING_UP, _STANDING_UP = 0.8, 1.0  # seconds
-_RANDOM_WALKS, _TIDYING = 250, 2500
-_COST_PER_METRE = 3.6  # about what comfortable moves cost, which keeps the search for better ones narrow
+_RANDOM_WALKS, _TIDYING = 250, 1500
+_COST_PER_METRE = 2.3  # about what comfortable moves cost, which keeps the search for better ones narrow
 
 
 def climb(
@@ -41,7 +41,7 @@ def climb(
     found = yield from descend(
         _ON_THE_GROUND,
         lambda stance: stances.neighbours(stance, backwards=True),
-        lambda stance: _COST_PER_METRE * stances.remaining(stance) + 0.5 * stances.discomfort(stance),
+        lambda stance: 2 * _COST_PER_METRE * stances.remaining(stance) + stances.discomfort(stance),
         stances.is_on_top,
         rng,
         _RANDOM_WALKS,
@@ -55,15 +55,17 @@ def climb(
             limb = _mover(stance, following)
             # Hand and foot take turns, and a foot follows the hand of the other side.
             rhythm = (
-                0.35 * (limb // 2 == last // 2) + 0.1 * (limb < 2 and last == limb + 2) + 0.6 * (limb == last)
+                0.5 * (limb // 2 == last // 2) + 0.1 * (limb < 2 and last == limb + 2) + 0.6 * (limb == last)
             )
-            cost = 0.7 + rhythm + 0.6 * stances.discomfort(following) + varied * rng.uniform(0, 0.8)
+            start, end = (stances.options[limb][each[limb]] for each in (stance, following))
+            rhythm += 6 * max(end.advance - start.advance - 0.62, 0) * bool(start.grip)
+            cost = 0.6 + rhythm + 0.7 * stances.discomfort(following) + varied * rng.uniform(0, 0.8)
             children.append((following, cost, _COST_PER_METRE * stances.remaining(following)))
         return children
 
     # A descent is quick and sure, but takes each hold as it comes. A* then looks for a steadier way.
     tidy = yield from a_star(
-        [_ON_THE_GROUND], expand, stances.is_on_top, _TIDYING + 20 * len(found.path), progress
+        [_ON_THE_GROUND], expand, stances.is_on_top, _TIDYING + 60 * len(found.path), progress
     )
     if not (tidy.arrived or found.arrived):
         grips = [stances.options[limb][found.path[-1][limb]].grip for limb in range(4)]
@@ -75,6 +77,11 @@ def climb(
 
 def _mover(stance: Stance, following: Stance) -> int:
     return next(limb for limb in range(4) if stance[limb] != following[limb])
+
+
+def _from_afar(grip: Grip, back: Floats) -> Grip:
+    """A hand is raised well clear of the rungs before it takes the first."""
+    return grip._replace(away=grip.away + 0.14 * back)
 
 
 def _stand(site: Site, ladder: Ladder, end: int) -> Stand:
@@ -132,8 +139,9 @@ def _perform(site: Site, stances: Stances, path: list[Stance], low: Stand, high:
     trunks, standing = _trunks(stances, path), [site.carriage.standing(each) for each in (low, high)]
     now = _REACHING_UP + 0.25 + float(np.abs(trunks[0] - standing[0].trunk[0])[: tr.SPINE.start].max()) * 0.5
     moves: list[list[Move]] = [[], []]
+    back = -facing(low.heading)
     moves += [
-        [Move(0.05 + delay, now - 0.2 + delay, grips[limb][path[0][limb]])]
+        [Move(0.05 + delay, now - 0.2 + delay, _from_afar(grips[limb][path[0][limb]], back))]
         for limb, delay in ((2, 0.0), (3, 0.15))
     ]
     keys = [(0.1, standing[0].trunk[0]), (now, trunks[0])]
@@ -146,17 +154,23 @@ def _perform(site: Site, stances: Stances, path: list[Stance], low: Stand, high:
         moves[limb].append(Move(now, now + seconds, end))
         now += seconds + 0.02
         keys.append((now, after))
-    for limb, delay in ((2, 0.1), (3, 0.2)):
-        moves[limb].append(Move(now + delay, now + delay + 0.75, None))
+    # The last foot follows as in any step up, while the hands let go and trail behind.
     end = now + _STANDING_UP + 0.6 * abs(standing[1].trunk[0, tr.HEIGHT] - trunks[-1, tr.HEIGHT])
+    for limb, options in enumerate(stances.options):
+        if limb > 1:
+            moves[limb].append(Move(now + 0.05 * limb - 0.05, now + 0.05 * limb + 0.55, None))
+        elif path[-1][limb] < len(options) - 1:
+            moves[limb].append(Move(end - 0.7, end - 0.15, options[-1].grip._replace(away=0.04 * UP)))
     times = clock(end + 0.25)
     tracks = standing[0].repeated(len(times))
-    trunk = keyed(times, [*keys, (now + 0.15, trunks[-1]), (end, standing[1].trunk[0])])
+    trunk = keyed(times, [*keys, (end, standing[1].trunk[0])])
     climbing = ease(times, 0.1, 0.8) * ease(times, end, end - 0.7)
     tracks.trunk[:] = trunk + climbing[:, None] * (blurred(trunk, 0.16) - trunk)
     for limb in range(4):
         play_moves(puppet, tracks, times, limb, grips[limb][0] if limb < 2 else None, moves[limb])
-    site.carriage.hang_arms(tracks, np.zeros((2, len(times))))
+    behind = [stances.options[limb][path[-1][limb]].advance > high.place[2] + 0.4 for limb in (2, 3)]
+    trailing = np.outer(behind, ease(times, now - 0.2, now) * ease(times, end + 0.2, end - 0.35))
+    site.carriage.hang_arms(tracks, -0.55 * trailing, site.carriage.spread * (1 - trailing.max(0)))
     for limb in range(4):
         swivels = tracks.limb(limb)[:, tr.SWIVEL]
         swivels += climbing * ((KNEE_SWIVEL if limb < 2 else ELBOW_SWIVEL) - swivels)

@@ -1,5 +1,7 @@
 """Walk a creature along a Lane, on however many legs it has."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from ..arrays import Floats
@@ -104,7 +106,7 @@ class Multiped:
                 times,
                 [
                     (time, each.place[2])
-                    for fall, pair in zip(falls, zip(own, own[1:], strict=False), strict=True)
+                    for fall, pair in zip(falls, pairwise(own), strict=True)
                     for time, each in zip(fall[:2], pair, strict=True)
                 ],
             )

@@ -1,6 +1,7 @@
 """The stances of a climb: which hold each limb has, and how comfortably a trunk can hang between them."""
 
 import functools
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ Stance = tuple[int, ...]  # for each limb, one of its options
 KNEE_SWIVEL, ELBOW_SWIVEL = 0.3, 0.45
 _LATTICE, _BOWS = 0.06, np.radians([2.0, 14.0, 30.0, 50.0, 70.0, 90.0])
 _HIP_SHARE = 0.6  # of a bow; the spine takes the rest
-_LONGEST_MOVE = 1.0  # of an adult's leg
+_LONGEST_MOVE = 0.85  # of an adult's leg
 
 
 class Option(NamedTuple):
@@ -45,7 +46,7 @@ class Stances:
 
     def __init__(self, site: Site, hull: Hull, ladder: Ladder, low: Stand, high: Stand) -> None:
         self.site, self._face, self._low, self._high = site, ladder.face, low, high
-        self._yaw, self.left = low.heading, ladder.face.left
+        self._yaw, self._top, self.left = low.heading, float(high.place[2]), ladder.face.left
         middle, rise = self._face.at(0.5 * (low.place[2] + high.place[2]) + 1), high.place[2] - low.place[2]
         self._holds = [
             hold for hold in ladder.holds if norm(hold.nearest(middle) - middle) < 0.7 * rise + 1.6
@@ -57,9 +58,12 @@ class Stances:
         self.trunks, self._trunk_costs = self._postures(hull)
         self._roots = site.puppet.roots(self.trunks)
         self._masses = 0.6 * self._roots[:2].mean(0) + 0.4 * self._roots[2:].mean(0)
+        self._masses, self._heights = self._masses @ self._face.forward, self.trunks[:, tr.HEIGHT].copy()
+        self._spans, self._limb_costs = functools.cache(self._measure), functools.cache(self._rate_limb)
+        self.discomfort = functools.cache(self._discomfort)
 
     def _advance(self, point: Floats) -> float:
-        beyond = (point - self._face.at(min(point[2], self._high.place[2]))) @ self._face.forward
+        beyond = (point - self._face.at(min(point[2], self._top))) @ self._face.forward
         return float(point[2] + 0.5 * max(beyond, 0))
 
     def _level_holds(self, use: int, aside: float, inset: float) -> list[tuple[Hold, Floats]]:
@@ -110,7 +114,7 @@ class Stances:
 
     def _handholds(self, side: int) -> list[Option]:
         palm, face, outward = self.palms[side], self._face, 1 - 2 * side
-        floor, top = self._low.place[2], self._high.place[2]
+        floor, top = self._low.place[2], self._top
         lane = outward * abs(self.site.puppet.arms[side].root[1])
         found: list[tuple[Grip, Floats, float, bool]] = []
         rungs = self._level_holds(HANDS, 0.95 * lane, palm.half_width + 0.015)
@@ -135,7 +139,7 @@ class Stances:
                     fingers = face.forward if abs(hold.axis[2]) > 0.5 else -UP
                     grip = palm.on_bar(point, hold.axis, hold.radius, fingers, outward * face.left, self._yaw)
                     found += [
-                        (grip._replace(away=grip.away - 0.03 * face.forward), point, 0.0, True)
+                        (grip._replace(away=grip.away - 0.1 * face.forward), point, 0.0, True)
                     ] * palm.fits(grip)
         reaches = np.array([0.12, 0.28, 0.45, 0.6])
         aside = (self._high.place - face.at(top)) @ face.left
@@ -165,11 +169,12 @@ class Stances:
         line = np.vstack(
             [
                 np.linspace(a, b, round(norm(b - a) / 0.05) + 2)
-                for a, b in zip(corners, corners[1:], strict=False)
+                for a, b in pairwise(corners)
             ]
         )
-        axes = np.array([face.forward, face.left, UP]) * [[_LATTICE], [1.5 * _LATTICE], [_LATTICE]]
-        around = np.argwhere(np.hypot(*(np.indices((9, 1, 9))[[0, 2]] - 4)) <= 4.2) - [4, 0, 4]
+        axes = np.array([face.forward, face.left, UP]) * [[_LATTICE], [1.5 * _LATTICE], [0.67 * _LATTICE]]
+        around = np.argwhere(np.ones((9, 1, 13))) - [4, 0, 6]
+        around = around[norm(around / [4.2, 1, 6.3]) <= 1]
         cells = np.unique(
             (np.rint((line - face.foot) @ np.linalg.inv(axes))[:, None] + around).reshape(-1, 3), axis=0
         )
@@ -189,24 +194,24 @@ class Stances:
         costs = 1.5 * (1 - room / 0.08) ** 2 + 0.45 * (np.tile(_BOWS, len(places)) - 0.15 - 0.7 * lean) ** 2
         return trunks[room > -0.005], costs[room > -0.005]
 
-    @functools.cache  # noqa: B019
-    def _limb_costs(self, limb: int, option: int) -> Floats:
+    def _rate_limb(self, limb: int, option: int) -> Floats:
         """Return the (Q,) discomfort of one limb on one option; infinite where it cannot be."""
         grip, puppet, roots = self.options[limb][option].grip, self.site.puppet, self._roots[limb]
         if grip is None:
             return np.zeros(len(roots))
         member, is_leg, forward = puppet.limbs[limb], limb < 2, facing(self._yaw)
         lines = grip.place - roots
-        spans = norm(lines) / member.bones.length
-        rows = np.flatnonzero((spans > (0.33 if is_leg else 0.4)) & (spans < 0.985))
+        spans = self._spans(limb, option)
+        rows = np.flatnonzero((spans > (0.33 if is_leg else 0.4)) & (spans < 0.995))
         spans, ways = spans[rows], unit(lines[rows])
         if is_leg:
-            strain = 2.2 * np.maximum(0.93 - spans, 0) ** 2 + 6 * np.maximum(ways[:, 2] + 0.45, 0) ** 2
-            strain += 6 * np.maximum(-0.25 - ways @ forward, 0) ** 2
+            strain = 1.5 * np.maximum(0.9 - spans, 0) ** 2 + 6 * np.maximum(ways[:, 2] + 0.6, 0) ** 2
+            strain += 6 * np.maximum(np.abs(ways @ forward - 0.15) - 0.35, 0) ** 2
         else:
-            strain = 5 * (spans - 0.78) ** 2 + 3 * np.maximum(0.15 - ways @ forward, 0) ** 2
-            strain += self.options[limb][option].pulls * 0.35 * (ways[:, 2] - 0.3) ** 2
-        strain += 4 * np.maximum(np.abs(ways @ self._face.left) - 0.3, 0) ** 2 + 2 * ease(spans, 0.94, 1.0)
+            strain = 5 * (spans - 0.8) ** 2 + 2 * np.maximum(0.1 - ways @ forward, 0) ** 2
+            if self.options[limb][option].advance < self._top - 0.1:
+                strain += 1.5 * np.maximum(np.abs(ways[:, 2] - 0.1) - 0.35, 0) ** 2
+        strain += 4 * np.maximum(np.abs(ways @ self._face.left) - 0.3, 0) ** 2 + (not is_leg) * 2 * ease(spans, 0.93, 1.0)
 
         # The knee or elbow has to be somewhere too, turned out as far as it takes.
         upper, lower, distances = norm(member.bones.upper), norm(member.bones.lower), norm(lines[rows])
@@ -233,31 +238,51 @@ class Stances:
         feet = np.array([self.options[leg][stance[leg]].grip.place for leg in range(2)])  # type: ignore[union-attr]
         rows = slice(
             *np.searchsorted(
-                self.trunks[:, 2], [feet[:, 2].max(), feet[:, 2].min() + self.site.puppet.leg_length]
+                self._heights, [feet[:, 2].max(), feet[:, 2].min() + self.site.puppet.leg_length]
             )
         )
         costs = self._trunk_costs[rows] + sum(
             self._limb_costs(limb, option)[rows] for limb, option in enumerate(stance)
         )
-        # The arms carry whatever hangs behind the feet, and flat palms cannot.
-        hanging = np.maximum((feet @ self._face.forward).min() - self._masses[rows] @ self._face.forward, 0)
-        pulls = sum(self.options[limb][stance[limb]].pulls for limb in (2, 3))
-        return rows, costs + (hanging / (0.14, 0.35, 0.5)[pulls]) ** 2
+        # One leg should be straight. The arms carry whatever hangs behind the feet, and flat palms cannot.
+        is_mantling = feet[:, 2].min() > self._top - 0.95 and not any(
+            self.options[limb][stance[limb]].advance > self._top + 0.4 for limb in (2, 3)
+        )
+        costs += (3 if is_mantling else 30) * np.maximum(0.97 - np.maximum(*(self._spans(leg, stance[leg])[rows] for leg in range(2))), 0) ** 2
+        rear = (feet @ self._face.forward).min() + 0.15 * self.is_on_top(stance)
+        hanging = np.maximum(rear - self._masses[rows], 0)
+        pulls = sum(self.options[limb][stance[limb]].pulls for limb in (2, 3)) * (not self.is_on_top(stance))
+        return rows, costs + (hanging / (0.16, 0.35, 0.5)[pulls]) ** 2
 
-    @functools.cache  # noqa: B019
-    def discomfort(self, stance: Stance) -> float:
-        return float(self.costs(stance)[1].min(initial=np.inf))
+    def _measure(self, limb: int, option: int) -> Floats:
+        """Return how much of its length a limb needs in each posture."""
+        grip = self.options[limb][option].grip
+        assert grip is not None
+        return norm(grip.place - self._roots[limb]) / self.site.puppet.limbs[limb].bones.length
+
+    def _discomfort(self, stance: Stance) -> float:
+        """People put each hand and foot on a rung of its own, and never two rungs from the other."""
+        least = float(self.costs(stance)[1].min(initial=np.inf))
+        left_foot, right_foot, left, right = (each[at].advance for each, at in zip(self.options, stance, strict=True))
+        apart, is_aloft = abs(left_foot - right_foot), any(stance[:2]) and max(left, right) < self._top
+        habit = 0.6 * (any(stance[:2]) and apart < 0.1) + 4 * max(apart - 0.45, 0) + 0.5 * (is_aloft and abs(left - right) < 0.1)
+        habit += sum(
+            each[at].pulls * max(0.45 - each[at].advance + min(left_foot, right_foot), 0) * 3
+            for each, at in zip(self.options[2:], stance[2:], strict=True)
+        )
+        return least + 0.15 * min(least, 3) ** 2 + habit
 
     def remaining(self, stance: Stance) -> float:
-        """Return the metres that the limbs have still to go; for hands, to the level of the top."""
-        total = 0.0
-        for limb, options in enumerate(self.options):
-            end = options[-1].advance if limb < 2 else min(options[-1].advance, self._high.place[2] + 0.6)
-            total += max(end - options[stance[limb]].advance, 0)
-        return total
+        """Return the metres that the limbs have still to go: one foot to its stand, the rest to its level."""
+        advances = [options[index].advance for options, index in zip(self.options, stance, strict=True)]
+        leading = advances.pop(int(advances[1] > advances[0]))
+        return self.options[0][-1].advance - leading + sum(max(self._top - each, 0) for each in advances)
 
     def is_on_top(self, stance: Stance) -> bool:
-        return all(stance[leg] == len(self.options[leg]) - 1 for leg in range(2))
+        """Tell whether one foot is on the upper stand, and the other at its level."""
+        arrived = [stance[leg] == len(self.options[leg]) - 1 for leg in range(2)]
+        lowest = min(self.options[leg][stance[leg]].advance for leg in range(2))
+        return any(arrived) and lowest > self._top - 0.12
 
     def neighbours(self, stance: Stance, backwards: bool = False) -> list[Stance]:
         """Return the stances that one limb can move to while the other three hold on."""
@@ -270,7 +295,7 @@ class Stances:
                 lowest = (
                     -longest
                     if backwards or held.grip is None
-                    else -0.3 * (limb > 1) * (options[index].advance > self._high.place[2])
+                    else -0.3 * (limb > 1) * (options[index].advance > self._top)
                 )
                 if index != stance[limb] and lowest <= change < longest * (1.2 + (held.grip is None)):
                     following = (*stance[:limb], index, *stance[limb + 1 :])

@@ -26,7 +26,7 @@ _TRUNK = {0: 0.05, 1: 0.04, 2: 0.05, tr.YAW: 0.15, tr.ROLL: 0.08, tr.PITCH: 0.15
 _SPINE = {tr.LEAN: 0.12, tr.BEND: 0.2, tr.TWIST: 0.3, tr.NOD: 0.35}
 _TAIL = {tr.DROOP: 0.5, tr.WAG: 0.5}
 _LIMB = {tr.SWIVEL: 0.45, tr.NUDGE.start: 0.1, tr.NUDGE.start + 1: 0.1, tr.NUDGE.start + 2: 0.1}
-_SAMPLES_AT_ONCE = 600
+_SAMPLES_AT_ONCE, _SHARING = 600, 4
 
 
 class Correction:
@@ -129,27 +129,27 @@ class Correction:
         slopes = np.zeros((len(misses.samples), len(self._columns)))
         if not len(slopes):
             return slopes
-        samples, rows = np.unique(misses.samples, return_inverse=True)
-        at = misses.samples[:, None], misses.links
+        # Slopes change slowly, so neighbouring samples share them. No limb moves another, so all share a trial.
+        nearest = np.minimum((misses.samples + 1) // _SHARING * _SHARING, len(tracks) - 1)
+        samples, rows = np.unique(nearest, return_inverse=True)
+        count = self._trunk_count + len(_LIMB)
+        trials = np.tile(tracks.values[samples], (count, 1, 1))
+        for channel in range(count):
+            columns = self._columns[channel :: len(_LIMB) if channel >= self._trunk_count else len(self._columns)]
+            trials[channel][:, columns] += _NUDGE
+        moved = self.hull.links_in(Tracks(trials.reshape(-1, trials.shape[2]), tracks.limb_count))
+        turns, shifts = (
+            (after.reshape(count, len(samples), *after.shape[1:]) - before[samples]) / _NUDGE
+            for after, before in zip(moved, links, strict=True)
+        )
+        at, every = (misses.samples[:, None], misses.links), np.arange(len(slopes))
         local = apply(inverse(links.rotations[at]), misses.points - links.positions[at])
-        limbs, every = self.hull.link_limbs[misses.links], np.arange(len(slopes))
-        for channel in range(self._trunk_count + len(_LIMB)):
-            # No limb moves another, so one trial serves them all.
-            columns = (
-                self._columns[channel]
-                if channel < self._trunk_count
-                else self._columns[channel :: len(_LIMB)]
-            )
-            trial = tracks[samples]
-            trial.values[:, columns] += _NUDGE
-            moved, there = self.hull.links_in(trial), (rows[:, None], misses.links)
-            points = moved.positions[there] + apply(moved.rotations[there], local)
-            rates = inner(points - misses.points, misses.pulls) / _NUDGE
-            if channel < self._trunk_count:
-                slopes[:, channel] = rates.sum(1)
-                continue
-            for end in range(2):
-                slopes[every, channel + len(_LIMB) * limbs[:, end].clip(0)] += rates[:, end]
+        for end in range(2):
+            own = misses.links[:, end]
+            rates = inner(shifts[:, rows, own] + apply(turns[:, rows, own], local[:, end]), misses.pulls[:, end])
+            slopes[:, : self._trunk_count] += rates[: self._trunk_count].T
+            for channel in range(self._trunk_count, count):
+                slopes[every, channel + len(_LIMB) * self.hull.link_limbs[own].clip(0)] += rates[channel]
         return slopes
 
 

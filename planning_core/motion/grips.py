@@ -94,8 +94,8 @@ def _flight(
         grip, nearness = (start, 1 - shares) if end is None else (end, shares)
         assert grip is not None
         channels[:, columns] = grip.channels[columns]
-        channels[:, tr.PLACE] += np.outer(ease(nearness, 1, 0.55), grip.away)
-        channels[:, tr.HELD], channels[:, tr.FREE] = ease(nearness, 0, 0.85), ease(nearness, 1, 0.75)
+        channels[:, tr.PLACE] += np.outer(ease(nearness, 1, 0.6), grip.away)
+        channels[:, tr.HELD], channels[:, tr.FREE] = ease(nearness, 0, 0.8), ease(nearness, 1, 0.75)
         channels[:, tr.CURL] *= ease(nearness, 0.1, 0.7)
         return channels
     travel = ease(shares) if direct else ease(shares, 0.12, 0.88)
@@ -105,9 +105,9 @@ def _flight(
     detour = np.outer(ease(shares, 0, 0.4), start.away) + np.outer(travel, end.away - start.away)
     detour -= np.outer(ease(shares, 0.6, 1), end.away)
     if not direct:  # up first and then in, or out first and then down, which keeps it off an edge
-        rise = end.place[2] - start.place[2]
-        early = ease(shares, 0.1, 0.7) if rise > 0 else ease(shares, 0.3, 0.9)
-        detour += np.outer((early - travel) * rise, UP)
+        line, early, late = end.place - start.place, ease(shares, 0.1, 0.66), ease(shares, 0.42, 0.92)
+        upward, onward = (early, late) if line[2] > 0.1 else (late, early) if line[2] < -0.1 else (travel, travel)
+        detour += np.outer(upward - travel, line * UP) + np.outer(onward - travel, line * (1 - UP))
     channels[:, tr.PLACE] += detour
     channels[:, tr.KNEE] += 0.6 * detour * start.channels[tr.KNEEL]
     channels[:, tr.FREE], channels[:, tr.HELD] = ease(shares, 0, 0.25) * ease(shares, 1, 0.75), is_hand
