@@ -50,10 +50,14 @@ class Course:
         self._place, self.length = self._to_world(np.array([ahead, 0, up])), self.length + ahead
         return self
 
-    def _box(self, name: str, along: tuple[float, float], across: tuple[float, float], up: tuple[float, float]) -> None:
+    def _box(
+        self, name: str, along: tuple[float, float], across: tuple[float, float], up: tuple[float, float]
+    ) -> None:
         self.solids.append(Solid(name, self._to_world(np.array(list(product(along, across, up)))), BOX_FACES))
 
-    def _block(self, name: str, along: tuple[float, float], top: float, across: tuple[float, float] | None = None) -> None:
+    def _block(
+        self, name: str, along: tuple[float, float], top: float, across: tuple[float, float] | None = None
+    ) -> None:
         bottom = min(BASE - self._place[2], top - 0.2)
         self._box(name, along, across or (-self.width / 2, self.width / 2), (bottom, top))
 

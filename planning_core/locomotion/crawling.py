@@ -21,7 +21,7 @@ _ON_THE_TOES = np.radians(84.0)
 _PHASES = np.array([0.75, 0.25, 0.0, 0.5])  # left hand, right knee, right hand, left knee
 _PERIOD, _DUTY, _STRIDE = 1.15, 0.66, 0.56  # the stride is in leg lengths
 _SQUATTING, _KNEELING, _DOWN = 0.7, 1.25, 1.5  # seconds from standing
-_PRESS = 0.003
+_PRESS = 0.001
 
 
 class Crawl:
@@ -47,7 +47,7 @@ class Crawl:
     def _lowest_knee_skin(self) -> float:
         puppet, body = self.site.puppet, self.site.puppet.body
         trial, leg = puppet.blank(3), puppet.legs[0]
-        swings = np.array([-0.35, 0.0, 0.4])
+        swings = np.array([-0.45, 0.0, 0.55])
         trial.trunk[:, tr.PITCH] = 1.3
         trial.trunk[:, tr.PLACE] = [self._knee_ahead(), 0, self._knee_height] + self._thigh * about(
             LEFT, -swings

@@ -2,7 +2,6 @@
 
 import functools
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,14 +9,9 @@ from ..arrays import Floats
 from ..body import tracks as tr
 from ..geometry.rotations import UP, facing, norm, reject, unit
 from ..motion.easing import ease
-from ..motion.footprints import Footprint, Stand
-from ..motion.grips import Grip, foot_grip
 from ..motion.hull import Hull
-from .footholds import track_widths
-from .handholds import Palm
-from .holds import Hold
-from .ladders import STAND_OFF, Ladder
-from .marks import FEET, HANDS
+from .ladders import STAND_OFF
+from .options import Options
 from .site import Site
 
 Stance = tuple[int, ...]  # for each limb, one of its options
@@ -27,136 +21,29 @@ _HIP_SHARE = 0.6  # of a bow; the spine takes the rest
 _LONGEST_MOVE = 0.85  # of an adult's leg
 
 
-class Option(NamedTuple):
-    """Something that one limb can hold. A hand's first option is to hold nothing."""
-
-    grip: Grip | None
-    advance: float  # metres along the climb
-    cost: float = 0.0
-    pulls: bool = False  # false for a flat palm, which can only push
+def mover(stance: Stance, following: Stance) -> int:
+    """Return the limb that moves between two neighbours."""
+    return next(limb for limb in range(4) if stance[limb] != following[limb])
 
 
 class Stances:
     """Options for each limb, rated against one cloud of trunk postures.
 
     Attributes:
-        options: For each limb, in the order of their advance. A foot's first and last are the two stands.
+        options: Those of each limb.
         trunks: (Q, TRUNK_CHANNELS) the postures, sorted by height.
     """
 
-    def __init__(self, site: Site, hull: Hull, ladder: Ladder, low: Stand, high: Stand) -> None:
-        self.site, self._face, self._low, self._high = site, ladder.face, low, high
-        self._yaw, self._top, self.left = low.heading, float(high.place[2]), ladder.face.left
-        middle, rise = self._face.at(0.5 * (low.place[2] + high.place[2]) + 1), high.place[2] - low.place[2]
-        self._holds = [
-            hold for hold in ladder.holds if norm(hold.nearest(middle) - middle) < 0.7 * rise + 1.6
-        ]
-        self.palms = Palm(site, 0), Palm(site, 1)
-        self.options = [self._footholds(leg) for leg in range(2)] + [
-            self._handholds(side) for side in range(2)
-        ]
+    def __init__(self, site: Site, hull: Hull, options: Options) -> None:
+        self.site, self._face, (self._low, self._high) = site, options.face, options.stands
+        self._yaw, self._top = self._low.heading, options.top
+        self.options = [*map(options.for_foot, range(2)), *map(options.for_hand, range(2))]
         self.trunks, self._trunk_costs = self._postures(hull)
         self._roots = site.puppet.roots(self.trunks)
         self._masses = 0.6 * self._roots[:2].mean(0) + 0.4 * self._roots[2:].mean(0)
         self._masses, self._heights = self._masses @ self._face.forward, self.trunks[:, tr.HEIGHT].copy()
         self._spans, self._limb_costs = functools.cache(self._measure), functools.cache(self._rate_limb)
         self.discomfort = functools.cache(self._discomfort)
-
-    def _advance(self, point: Floats) -> float:
-        beyond = (point - self._face.at(min(point[2], self._top))) @ self._face.forward
-        return float(point[2] + 0.5 * max(beyond, 0))
-
-    def _level_holds(self, use: int, aside: float, inset: float) -> list[tuple[Hold, Floats]]:
-        """Return the holds of the face, each with its point nearest to a limb's lane."""
-        face, found = self._face, []
-        for hold in self._holds:
-            if (
-                hold.use & use
-                and hold.is_level
-                and abs(hold.axis @ face.left) > 0.9
-                and hold.outward @ face.forward < 0.5
-            ):
-                lane = face.at(hold.middle[2]) + aside * face.left
-                offset = (point := hold.nearest(lane, inset)) - lane
-                on_its_side = (offset @ face.left + aside) * np.sign(aside) > 0.5 * inset
-                if abs(offset @ face.left) < 0.35 and abs(offset @ face.forward) < 0.4 and on_its_side:
-                    found.append((hold, point))
-        return found
-
-    def _footholds(self, leg: int) -> list[Option]:
-        foot, face, low, high = self.site.puppet.legs[leg].foot, self._face, self._low, self._high
-        scenery, options = self.site.scenery, []
-        edges = np.array(
-            [
-                [(x, y, 0.03) for x in (foot.heel + 0.02, foot.toe - 0.015)]
-                for y in (-0.55 * foot.half_width, 0.55 * foot.half_width)
-            ]
-        )
-        for hold, point in self._level_holds(
-            FEET, (1 - 2 * leg) * (track_widths(self.site)[0] - 0.01), foot.half_width
-        ):
-            if not low.place[2] + 0.1 < point[2] < high.place[2] + 0.2:
-                continue
-            for beyond, cost in ((foot.toe - foot.ball + 0.012, 0.0), (0.05, 0.2), (0.02, 0.5)):
-                place = point + hold.top * UP - (foot.toe - beyond) * face.forward
-                ends = place + edges @ [face.forward, face.left, UP]
-                if scenery.clear(ends[:, 0], ends[:, 1], 0.024).all():
-                    away = 0.035 * UP - (beyond + hold.radius + 0.03) * face.forward
-                    grip = foot_grip(foot, Footprint(place, self._yaw, np.zeros(3)), away)
-                    options.append(Option(grip, self._advance(place), cost))
-                    break
-        options.sort(key=lambda option: option.advance)
-        first, last = (foot_grip(foot, stand.prints[leg], 0.05 * UP) for stand in (low, high))
-        beyond = max((high.place - face.at(high.place[2])) @ face.forward, 0)
-        last = last._replace(away=0.07 * UP - 0.3 * beyond * face.forward)
-        end = max([self._advance(high.place), *(option.advance for option in options)]) + 0.1
-        return [Option(first, float(low.place[2])), *options, Option(last, end)]
-
-    def _handholds(self, side: int) -> list[Option]:
-        palm, face, outward = self.palms[side], self._face, 1 - 2 * side
-        floor, top = self._low.place[2], self._top
-        lane = outward * abs(self.site.puppet.arms[side].root[1])
-        found: list[tuple[Grip, Floats, float, bool]] = []
-        rungs = self._level_holds(HANDS, 0.95 * lane, palm.half_width + 0.015)
-        highest = max((point[2] for _, point in rungs), default=top)
-        for hold, point in rungs:
-            # The last rungs stay in the hand while the shoulders rise past them.
-            usual = np.interp(highest - point[2], [0, 0.9], [0.25, 0.75])
-            for rise in (usual, 1.2) if floor + 0.45 < point[2] < top + 2.0 else ():
-                fingers = np.cos(rise) * face.forward + np.sin(rise) * UP
-                grip = palm.on_bar(point, hold.axis, hold.radius, fingers, UP - face.forward, self._yaw)
-                if palm.fits(grip):
-                    clear = (palm.length - palm.knuckle) * np.cos(rise) + 0.015
-                    found.append((grip._replace(away=grip.away - clear * face.forward), point, 0.0, True))
-                    break
-        for hold in self._holds:
-            if not hold.use & HANDS or hold.outward.any() or abs(hold.axis @ face.left) > 0.3:
-                continue
-            for point in np.linspace(*hold.ends, max(round(hold.length / 0.15), 1) * 2 + 1)[1::2]:
-                offset = point - face.at(min(point[2], top))
-                beside = 0.12 < outward * offset @ face.left < 0.55 and -0.35 < offset @ face.forward < 0.75
-                if beside and highest + 0.12 < point[2] < top + 1.3:
-                    fingers = face.forward if abs(hold.axis[2]) > 0.5 else -UP
-                    grip = palm.on_bar(point, hold.axis, hold.radius, fingers, outward * face.left, self._yaw)
-                    found += [
-                        (grip._replace(away=grip.away - 0.1 * face.forward), point, 0.0, True)
-                    ] * palm.fits(grip)
-        reaches = np.array([0.12, 0.28, 0.45, 0.6])
-        aside = (self._high.place - face.at(top)) @ face.left
-        spots = face.at(top) + np.outer(reaches, face.forward) + (1.25 * lane + aside) * face.left
-        for shift in (0.0, -0.35 * lane):
-            hits = self.site.scenery.ground(spots + shift * face.left, 0.15, 0.15)
-            grips = [
-                palm.on_ground(*each, self._yaw, 0.08 * UP)
-                for each in zip(hits.points, hits.normals, strict=True)
-            ]
-            usable = self.site.bears(hits) & [palm.fits(grip) for grip in grips]
-            found += [(grips[row], hits.points[row], 0.4, False) for row in np.flatnonzero(usable)]
-            spots = spots[~usable]
-            if not len(spots):
-                break
-        options = [Option(grip, self._advance(point), cost, pulls) for grip, point, cost, pulls in found]
-        return [Option(None, floor + 0.8), *sorted(options, key=lambda option: option.advance)]
 
     def _postures(self, hull: Hull) -> tuple[Floats, Floats]:
         face, low, high, hips = self._face, self._low.place, self._high.place, self.site.carriage.hip_height
@@ -166,12 +53,7 @@ class Stances:
             high + 0.85 * hips * UP,
             high + 0.5 * hips * UP,
         ]
-        line = np.vstack(
-            [
-                np.linspace(a, b, round(norm(b - a) / 0.05) + 2)
-                for a, b in pairwise(corners)
-            ]
-        )
+        line = np.vstack([np.linspace(a, b, round(norm(b - a) / 0.05) + 2) for a, b in pairwise(corners)])
         axes = np.array([face.forward, face.left, UP]) * [[_LATTICE], [1.5 * _LATTICE], [0.67 * _LATTICE]]
         around = np.argwhere(np.ones((9, 1, 13))) - [4, 0, 6]
         around = around[norm(around / [4.2, 1, 6.3]) <= 1]
@@ -211,7 +93,9 @@ class Stances:
             strain = 5 * (spans - 0.8) ** 2 + 2 * np.maximum(0.1 - ways @ forward, 0) ** 2
             if self.options[limb][option].advance < self._top - 0.1:
                 strain += 1.5 * np.maximum(np.abs(ways[:, 2] - 0.1) - 0.35, 0) ** 2
-        strain += 4 * np.maximum(np.abs(ways @ self._face.left) - 0.3, 0) ** 2 + (not is_leg) * 2 * ease(spans, 0.93, 1.0)
+        strain += 4 * np.maximum(np.abs(ways @ self._face.left) - 0.3, 0) ** 2 + (not is_leg) * 2 * ease(
+            spans, 0.93, 1.0
+        )
 
         # The knee or elbow has to be somewhere too, turned out as far as it takes.
         upper, lower, distances = norm(member.bones.upper), norm(member.bones.lower), norm(lines[rows])
@@ -248,10 +132,14 @@ class Stances:
         is_mantling = feet[:, 2].min() > self._top - 0.95 and not any(
             self.options[limb][stance[limb]].advance > self._top + 0.4 for limb in (2, 3)
         )
-        costs += (3 if is_mantling else 30) * np.maximum(0.97 - np.maximum(*(self._spans(leg, stance[leg])[rows] for leg in range(2))), 0) ** 2
+        costs += (3 if is_mantling else 30) * np.maximum(
+            0.97 - np.maximum(*(self._spans(leg, stance[leg])[rows] for leg in range(2))), 0
+        ) ** 2
         rear = (feet @ self._face.forward).min() + 0.15 * self.is_on_top(stance)
         hanging = np.maximum(rear - self._masses[rows], 0)
-        pulls = sum(self.options[limb][stance[limb]].pulls for limb in (2, 3)) * (not self.is_on_top(stance))
+        pulls = sum(bool(self.options[limb][stance[limb]].grasp) for limb in (2, 3)) * (
+            not self.is_on_top(stance)
+        )
         return rows, costs + (hanging / (0.16, 0.35, 0.5)[pulls]) ** 2
 
     def _measure(self, limb: int, option: int) -> Floats:
@@ -263,11 +151,17 @@ class Stances:
     def _discomfort(self, stance: Stance) -> float:
         """People put each hand and foot on a rung of its own, and never two rungs from the other."""
         least = float(self.costs(stance)[1].min(initial=np.inf))
-        left_foot, right_foot, left, right = (each[at].advance for each, at in zip(self.options, stance, strict=True))
+        left_foot, right_foot, left, right = (
+            each[at].advance for each, at in zip(self.options, stance, strict=True)
+        )
         apart, is_aloft = abs(left_foot - right_foot), any(stance[:2]) and max(left, right) < self._top
-        habit = 0.6 * (any(stance[:2]) and apart < 0.1) + 4 * max(apart - 0.45, 0) + 0.5 * (is_aloft and abs(left - right) < 0.1)
+        habit = (
+            0.6 * (any(stance[:2]) and apart < 0.1)
+            + 4 * max(apart - 0.45, 0)
+            + 0.5 * (is_aloft and abs(left - right) < 0.1)
+        )
         habit += sum(
-            each[at].pulls * max(0.45 - each[at].advance + min(left_foot, right_foot), 0) * 3
+            bool(each[at].grasp) * max(0.45 - each[at].advance + min(left_foot, right_foot), 0) * 3
             for each, at in zip(self.options[2:], stance[2:], strict=True)
         )
         return least + 0.15 * min(least, 3) ** 2 + habit

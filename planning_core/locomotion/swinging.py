@@ -132,20 +132,18 @@ def _spaced(bars: list[tuple[Hold, Floats]], usual: float, widest: float) -> lis
 
 def _grips(site: Site, side: int, bars: list[tuple[Hold, Floats]], yaw: float) -> list[Grip]:
     palm, forward, outward = Palm(site, side), facing(yaw), (1 - 2 * side) * facing(yaw + np.pi / 2)
-    grips = []
+    grasps = []
     for hold, point in bars:
         if is_pipe := abs(hold.axis @ forward) > 0.7:
             centre, back = point + (1 - 2 * side) * (palm.half_width + 0.015) * forward, outward
         else:
             lane = point + abs(site.puppet.arms[side].root[1]) * outward
             centre, back = hold.nearest(lane, palm.half_width + 0.015), -forward
-        grip = palm.on_bar(centre, hold.axis, hold.radius, UP - 0.25 * back, back, yaw)
-        if not palm.fits(grip):
+        if (grasp := palm.on_hold(hold, centre, UP - 0.25 * back, back, yaw)) is None:
             raise StuckError(centre, "no room for a hand on the bar")
-        grips.append(
-            grip._replace(away=grip.away - (0.05 if is_pipe else palm.length - palm.knuckle + 0.06) * UP)
-        )
-    return palm.closed(grips)
+        below = 0.05 if is_pipe else palm.length - palm.knuckle + 0.06
+        grasps.append(grasp._replace(grip=grasp.grip._replace(away=grasp.grip.away - below * UP)))
+    return palm.closed(grasps)
 
 
 def _hop(site: Site, point: Floats, bar: Floats, wrists: Floats, yaw: float) -> _Hop:

@@ -135,7 +135,9 @@ class Correction:
         count = self._trunk_count + len(_LIMB)
         trials = np.tile(tracks.values[samples], (count, 1, 1))
         for channel in range(count):
-            columns = self._columns[channel :: len(_LIMB) if channel >= self._trunk_count else len(self._columns)]
+            columns = self._columns[
+                channel :: len(_LIMB) if channel >= self._trunk_count else len(self._columns)
+            ]
             trials[channel][:, columns] += _NUDGE
         moved = self.hull.links_in(Tracks(trials.reshape(-1, trials.shape[2]), tracks.limb_count))
         turns, shifts = (
@@ -146,7 +148,9 @@ class Correction:
         local = apply(inverse(links.rotations[at]), misses.points - links.positions[at])
         for end in range(2):
             own = misses.links[:, end]
-            rates = inner(shifts[:, rows, own] + apply(turns[:, rows, own], local[:, end]), misses.pulls[:, end])
+            rates = inner(
+                shifts[:, rows, own] + apply(turns[:, rows, own], local[:, end]), misses.pulls[:, end]
+            )
             slopes[:, : self._trunk_count] += rates[: self._trunk_count].T
             for channel in range(self._trunk_count, count):
                 slopes[every, channel + len(_LIMB) * self.hull.link_limbs[own].clip(0)] += rates[channel]

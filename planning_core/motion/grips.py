@@ -106,7 +106,9 @@ def _flight(
     detour -= np.outer(ease(shares, 0.6, 1), end.away)
     if not direct:  # up first and then in, or out first and then down, which keeps it off an edge
         line, early, late = end.place - start.place, ease(shares, 0.1, 0.66), ease(shares, 0.42, 0.92)
-        upward, onward = (early, late) if line[2] > 0.1 else (late, early) if line[2] < -0.1 else (travel, travel)
+        upward, onward = (
+            (early, late) if line[2] > 0.1 else (late, early) if line[2] < -0.1 else (travel, travel)
+        )
         detour += np.outer(upward - travel, line * UP) + np.outer(onward - travel, line * (1 - UP))
     channels[:, tr.PLACE] += detour
     channels[:, tr.KNEE] += 0.6 * detour * start.channels[tr.KNEEL]

@@ -33,7 +33,7 @@ def intrusions(body: Shell, world: World, poses: Pose) -> Iterator[Intrusion]:
     """Yield an Intrusion for each joint whose skin is behind a surface in any of some poses.
 
     Skin is behind a surface if that lies between it and the inside of its part, which also holds for open
-    meshes. Its depth is its distance from that surface's plane.
+    meshes. Its depth is its distance from the nearest surface, or from that one's plane if that is less.
     """
     ends = body.capsule_ends(poses)
     limits = np.tile(body.capsules.radii + _SKIN_BEYOND_CAPSULES * body.scale, len(ends))
@@ -59,6 +59,7 @@ def intrusions(body: Shell, world: World, poses: Pose) -> Iterator[Intrusion]:
             depths = np.abs(
                 inner(points[behind] - hits.points[behind], world.normals(hits.triangles[behind]))
             )
+            depths = world.nearest(points[behind], points[behind], depths).distances
             worst = behind[depths.argmax()]
             deep = rows[np.unique(behind[depths >= 0.5 * depths.max()] // len(chosen))]
             obstacle = world.owner(hits.triangles[worst])

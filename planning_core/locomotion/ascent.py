@@ -1,0 +1,137 @@
+"""Perform a sequence of stances: the hands take hold, the limbs move in turn, and the body stands up."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from ..arrays import Floats
+from ..body import tracks as tr
+from ..body.tracks import Tracks
+from ..geometry.rotations import UP, norm
+from ..motion.easing import blurred, clock, ease, keyed, least_arch
+from ..motion.grips import Grip, Move, play_moves
+from .options import Options
+from .passages import Piece
+from .stances import ELBOW_SWIVEL, KNEE_SWIVEL, Stance, Stances, mover
+
+_REACHING_UP, _STANDING_UP = 1.05, 1.0  # seconds
+
+
+def perform_climb(options: Options, stances: Stances, path: list[Stance]) -> Piece:
+    site, path = options.site, path[2:]  # both hands take hold together
+    trunks, standing = _trunks(stances, path), [site.carriage.standing(each) for each in options.stands]
+    grips = [_grips(options, stances, limb, path, trunks) for limb in range(4)]
+    now = begin = _REACHING_UP + 0.5 * float(np.abs(trunks[0] - standing[0].trunk[0])[: tr.SPINE.start].max())
+    moves: list[list[Move]] = [[], []]
+    moves += [
+        [Move(0.05 + delay, now - 0.2 + delay, grips[limb][path[0][limb]])]
+        for limb, delay in ((2, 0.0), (3, 0.15))
+    ]
+    keys = [(0.2, standing[0].trunk[0]), (now, trunks[0])]
+    for (stance, following), (before, after) in zip(pairwise(path), pairwise(trunks), strict=True):
+        limb = mover(stance, following)
+        start, end = grips[limb][stance[limb]], grips[limb][following[limb]]
+        seconds = (
+            0.3 + 0.33 * float(norm(end.place - start.place)) + 0.4 * float(norm((after - before)[tr.PLACE]))
+        )
+        moves[limb].append(Move(now, now + seconds, end))
+        now += seconds + 0.02
+        keys.append((now, after))
+    # The last foot follows as in any step, while the hands let go.
+    finish = now + _STANDING_UP + 0.6 * abs(standing[1].trunk[0, tr.HEIGHT] - trunks[-1, tr.HEIGHT])
+    for limb, own in enumerate(stances.options):
+        if limb > 1:
+            moves[limb].append(Move(now + 0.05 * limb - 0.05, now + 0.05 * limb + 0.55, None))
+        elif path[-1][limb] < len(own) - 1 and own[-1].grip:
+            moves[limb].append(Move(finish - 0.7, finish - 0.15, own[-1].grip._replace(away=0.04 * UP)))
+
+    times = clock(finish + 0.25)
+    tracks, trunk = standing[0].repeated(len(times)), keyed(times, [*keys, (finish, standing[1].trunk[0])])
+    climbing = ease(times, 0.1, 0.8) * ease(times, finish, finish - 0.7)
+    tracks.trunk[:] = trunk + climbing[:, None] * (blurred(trunk, 0.16) - trunk)
+    for limb in range(4):
+        play_moves(site.puppet, tracks, times, limb, grips[limb][0] if limb < 2 else None, moves[limb])
+    # Hands that were on rails trail behind, so that they pass between them.
+    behind = [stances.options[limb][path[-1][limb]].advance > options.top + 0.4 for limb in (2, 3)]
+    trailing = np.outer(behind, ease(times, now - 0.2, now) * ease(times, finish + 0.2, finish - 0.35))
+    site.carriage.hang_arms(tracks, -0.45 * trailing, site.carriage.spread * (1 - trailing.max(0)))
+    _flourish(options, tracks, climbing)
+    for side in range(2):
+        if stances.options[2 + side][path[0][2 + side]].grasp:
+            _raise_clear(options, tracks[: int((times < begin).sum())], side)
+    site.carriage.settle(tracks, *options.stands)
+    return Piece("climb", tracks, *options.stands)
+
+
+def _trunks(stances: Stances, path: list[Stance]) -> Floats:
+    """Choose a posture for each stance, so that all are comfortable and none is far from the one before."""
+    scales = np.zeros(tr.TRUNK_CHANNELS)
+    scales[tr.PLACE], scales[tr.PITCH] = (3.5, 3.5, 3.0), 1.6
+    layers, totals, choices = list[Floats](), np.zeros(1), []
+    for stance in path:
+        rows, costs = stances.costs(stance)
+        best = np.argsort(costs, kind="stable")[: min(int(np.isfinite(costs).sum()), 120)]
+        layers.append(stances.trunks[rows][best])
+        moves = layers[-1][:, None] - layers[-2] if len(layers) > 1 else np.zeros((len(best), 1, len(scales)))
+        table = totals + norm(moves * scales) ** 2 + 8 * np.maximum(-moves[..., 2], 0)
+        totals = table.min(1) + costs[best]
+        choices.append(table.argmin(1))
+    chosen, row = [], int(totals.argmin())
+    for layer, before in zip(layers[::-1], choices[::-1], strict=True):
+        chosen.append(layer[row])
+        row = before[row]
+    return np.array(chosen[::-1])
+
+
+def _grips(
+    options: Options, stances: Stances, limb: int, path: list[Stance], trunks: Floats
+) -> dict[int, Grip]:
+    """Return a limb's grips by option. A hand turns round its rung to line up with the forearm, and closes."""
+    own, held = stances.options[limb], np.array([stance[limb] for stance in path])
+    grips = {int(index): grip for index in np.unique(held) if (grip := own[index].grip)}
+    shoulders, grasps = options.site.puppet.roots(trunks)[limb], {}
+    for index in grips:
+        if grasp := own[index].grasp:
+            lines = grasp.centre - shoulders[held == index]
+            rise = np.mean(np.arctan2(lines[:, 2], lines @ options.face.forward)) + 0.45
+            is_rung = abs(grasp.hold.axis @ options.face.left) > 0.9
+            turned = (
+                options.overhand(limb - 2, grasp.hold, grasp.centre, float(np.clip(rise, 0.1, 1.15)))
+                if is_rung
+                else None
+            )
+            grasps[index] = turned or grasp
+    closed = options.palms[limb - 2].closed(list(grasps.values())) if grasps else []
+    return grips | dict(zip(grasps, closed, strict=True))
+
+
+def _flourish(options: Options, tracks: Tracks, climbing: Floats) -> None:
+    """Turn knees and elbows out. The weight goes over the foot that stays, and the eyes to the hands."""
+    limbs, trunk = [tracks.limb(limb) for limb in range(4)], tracks.trunk
+    for limb, swivel in zip(limbs, (KNEE_SWIVEL, KNEE_SWIVEL, ELBOW_SWIVEL, ELBOW_SWIVEL), strict=True):
+        limb[:, tr.SWIVEL] += climbing * (swivel - limb[:, tr.SWIVEL])
+    lifted = [blurred(limb[:, tr.FREE], 0.15) * climbing for limb in limbs]
+    foot, hand = lifted[0] - lifted[1], lifted[2] - lifted[3]
+    trunk[:, tr.PLACE] -= np.outer(0.03 * foot, options.face.left)
+    trunk[:, tr.ROLL] += 0.07 * foot
+    trunk[:, tr.LEAN] -= 0.07 * foot - 0.05 * hand
+    trunk[:, tr.LOOK] += 0.18 * hand
+    rise = (
+        np.maximum(limbs[2][:, tr.HEIGHT], limbs[3][:, tr.HEIGHT]) - options.site.puppet.roots(trunk)[2, :, 2]
+    )
+    trunk[:, tr.NOD] -= climbing * blurred(np.clip(0.9 * rise, -0.1, 0.4), 0.25)
+
+
+def _raise_clear(options: Options, tracks: Tracks, side: int) -> None:
+    """Keep the fingertips of a hand off the rungs that it passes on its way up to the first hold."""
+    arm, channels, face = options.site.puppet.arms[side], tracks.limb(2 + side), options.face
+    rising = slice(int((channels[:, tr.HELD] < 0.97).sum()) + 6)
+    for _ in range(2):
+        turns, wrists = options.site.puppet.frames(tracks[rising])[0][arm.end]
+        tips = wrists + options.palms[side].length * (turns @ arm.hand_axes[:, 0])
+        beyond = (
+            (tips - face.at(tips[:, 2])) @ face.forward
+            + 0.05 * ease(channels[rising, tr.HELD], 1, 0.85)
+            - 0.1 * (channels[rising, tr.HELD] > 0.97)
+        )
+        channels[rising, tr.NUDGE] -= np.outer(least_arch(beyond), face.forward)
