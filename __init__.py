@@ -15,12 +15,15 @@ if TYPE_CHECKING:
         add_mannequin,
         add_robot_arm,
         check,
+        find_holds,
         get_setup,
         keep_take,
         reach,
         run_job,
+        set_hold,
         set_setup,
         show_take,
+        traverse,
     )
 
 __all__ = [
@@ -31,12 +34,15 @@ __all__ = [
     "add_mannequin",
     "add_robot_arm",
     "check",
+    "find_holds",
     "get_setup",
     "keep_take",
     "reach",
     "run_job",
+    "set_hold",
     "set_setup",
     "show_take",
+    "traverse",
 ]
 
 _REGISTERING = (

@@ -12,9 +12,9 @@ import bpy
 
 from ..planning_core.errors import InputError
 from ..planning_core.progress import finish
-from . import jobs, setups, takes
+from . import hold_marks, jobs, setups, takes
 from .launch import choose_cache_folder, launch
-from .request import TASKS, all_fields, checked_point, find_character, make_request
+from .request import TASKS, all_fields, checked_point, find_character, find_object, make_request
 from .result import Result
 
 
@@ -49,6 +49,7 @@ def _task_function(kind: str) -> Callable[..., Result]:
 
 
 reach = _task_function("reach")
+traverse = _task_function("traverse")
 
 
 def add_mannequin(
@@ -75,6 +76,26 @@ def check(character: Any) -> list[str]:
     from .checkup import findings
 
     return findings(bpy.context.scene, character)
+
+
+def find_holds(character: Any) -> list[dict[str, Any]]:
+    """Return the bars and ledges round a character: their "kind", their "use", and their two "ends"."""
+    choose_cache_folder()
+    from .hold_survey import show_holds
+
+    return show_holds(bpy.context.scene, character)
+
+
+def set_hold(where: Any, use: str) -> bpy.types.Object:
+    """Say what holds are good for: "load_bearing", "pendent", "hybrid", "forbidden" or "automatic".
+
+    `where` is an obstacle, an Empty, or a point at which to add an Empty. Returns the object that is marked.
+    """
+    scene = bpy.context.scene
+    if not isinstance(where, str | bpy.types.Object):
+        return hold_marks.add_marker(scene, scene.collection, checked_point("hold", where), use)
+    hold_marks.set_use(obj := find_object(scene, "hold", where), use)
+    return obj
 
 
 def get_setup(character: Any) -> dict[str, Any]:

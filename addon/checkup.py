@@ -8,7 +8,8 @@ import bpy
 import numpy as np
 
 from ..planning_core.body.body import ADULT_HEIGHT, Body
-from ..planning_core.errors import MotionwrightError, PlanningError, spell_length
+from ..planning_core.body.creature import Creature
+from ..planning_core.errors import InputError, MotionwrightError, PlanningError, spell_length
 from ..planning_core.geometry.world import World
 from ..planning_core.motion.verification import check_start
 from . import overlay
@@ -88,15 +89,23 @@ def animation_warnings(
     action = armature.animation_data.action if armature.animation_data else None
     if action and action.frame_range[1] > last and request.options.output == "action":
         warnings.append(
-            f'"{action.name}" no longer plays after this motion. The output "insert" would keep it.'
+            f'"{action.name}" no longer plays after this motion.'
+            + ' The output "insert" would keep it.' * (request.kind == "reach")
         )
     return warnings[-5:]
+
+
+def _read_any(armature: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> Rig:
+    try:
+        return read_rig(armature, depsgraph)
+    except InputError:
+        return read_rig(armature, depsgraph, on_legs=True)
 
 
 def findings(scene: bpy.types.Scene, character: Any) -> list[str]:
     try:
         armature, depsgraph = find_character(scene, character), bpy.context.evaluated_depsgraph_get()
-        rig = read_rig(armature, depsgraph)
+        rig = _read_any(armature, depsgraph)
     except MotionwrightError as error:
         return [str(error)]
     overlay.show_character(rig)
@@ -110,6 +119,10 @@ def findings(scene: bpy.types.Scene, character: Any) -> list[str]:
             )
         if any(arm.end == arm.lower for arm in body.anatomy.arms):
             found.append("It has no hand bones, so its wrists stay stiff.")
+    if isinstance(body, Creature):
+        found.append(
+            f"It is no humanoid, but walks on {len(body.legs)} legs. To reach, choose the bone that does."
+        )
     keyed = [control.bone for control in rig.controls if not control.limb] or [
         body.skeleton.names[joint] for joint in body.parts
     ]

@@ -1,6 +1,7 @@
 """Draws a task's fields, for the sidebar and for an operator's redo panel alike."""
 
 from collections.abc import Iterable
+from dataclasses import MISSING
 from typing import Any
 
 import bpy
@@ -17,7 +18,7 @@ def draw_fields(
         if not applies(holder, field):
             continue
         name = field.name
-        if field.kind == "frame":
+        if hasattr(holder, f"use_{name}"):
             row = layout.row(align=True, heading=field.label)
             row.prop(holder, f"use_{name}", text="")
             value = row.row()
@@ -25,14 +26,14 @@ def draw_fields(
             value.prop(holder, name, text="")
         elif field.kind == "target" and isinstance(getattr(holder, name), str):
             layout.prop_search(holder, name, bpy.context.scene, "objects")
-        elif field.kind == "collection" and isinstance(getattr(holder, name), str):
+        elif field.kind in ("collection", "targets") and isinstance(getattr(holder, name), str):
             layout.prop_search(holder, name, bpy.data, "collections")
         elif field.kind == "bone" and character and character.pose:
             layout.prop_search(holder, name, character.data, "bones")
         elif field.kind == "target":
             row = layout.row(align=True)
             row.prop(holder, name)
-            if name == "target" and holder.target is None:
+            if field.default is MISSING and getattr(holder, name) is None:
                 row.operator("motionwright.add_target", text="", icon="ADD")
         else:
             layout.prop(holder, name)

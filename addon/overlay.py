@@ -1,4 +1,4 @@
-"""Draws the capsules, the last hand path and the last blocker in the viewport.
+"""Draws the capsules, the holds, the last path and the last blocker in the viewport.
 
 What it shows is kept as plain arrays and names, never as Blender data, and is not saved with the file.
 """
@@ -19,6 +19,13 @@ if TYPE_CHECKING:
     from .rig import Rig
 
 _CAPSULES, _PATH, _BLOCKER = (0.3, 0.75, 1.0, 0.4), (1.0, 0.8, 0.1, 1.0), (1.0, 0.15, 0.1, 1.0)
+_HOLDS = {
+    "load_bearing": (0.2, 0.9, 0.3, 1.0),
+    "pendent": (0.2, 0.5, 1.0, 1.0),
+    "hybrid": (1.0, 0.85, 0.1, 1.0),
+    "forbidden": _BLOCKER,
+}
+_FURTHEST = (1.0, 0.45, 0.1, 0.9)
 _MOST_BLOCKER_TRIANGLES = 5000
 
 
@@ -30,6 +37,9 @@ class Drawing:
     capsules: dict[str, Floats] = field(default_factory=dict)  # by bone, in the bone's own space
     paths: list[Floats] = field(default_factory=list)
     blocker: list[Floats] = field(default_factory=list)
+    furthest: list[Floats] = field(default_factory=list)  # the capsules of the pose where a route ended
+    holds: dict[str, Floats] = field(default_factory=dict)  # by use; these and the next are in the world
+    surfaces: Floats | None = None  # None while holds are not shown
     to_world: Floats = field(default_factory=lambda: np.eye(4))  # from planning space
     scale: float = 1.0
     roles: dict[str, str] = field(default_factory=dict)  # the mapping, which the Character panel shows
@@ -42,12 +52,12 @@ _handlers: list[Any] = []
 @bpy.app.handlers.persistent
 def clear(*_: Any) -> None:
     vars(drawing).update(vars(Drawing()))
-    _forget_outcome()
+    forget_outcome()
 
 
 @bpy.app.handlers.persistent
-def _forget_outcome(*_: Any) -> None:
-    drawing.paths, drawing.blocker, status.current.message = [], [], ""
+def forget_outcome(*_: Any) -> None:
+    drawing.paths, drawing.blocker, drawing.furthest, status.current.message = [], [], [], ""
 
 
 def show_character(rig: "Rig") -> None:
@@ -70,8 +80,12 @@ def show_paths(paths: list[Floats]) -> None:
     drawing.paths = [np.stack([path[:-1], path[1:]], axis=1) for path in paths]
 
 
-def show_failure(error: PlanningError, world: "World") -> None:
-    """Outline the blocker, and put a star where the trouble is."""
+def show_failure(error: PlanningError, world: "World", rig: "Rig") -> None:
+    """Outline the blocker and any furthest pose, and put a star where the trouble is."""
+    if (pose := getattr(error, "pose", None)) is not None:
+        drawing.furthest = [
+            _capsule_wires(rig.body.capsule_ends(pose), rig.body.capsules.radii).reshape(-1, 2, 3)
+        ]
     if error.point is None:
         return
     point = np.array(error.point)
@@ -132,11 +146,19 @@ def _draw() -> None:
         (_in_world(drawing.paths) if settings.show_path else [], _PATH, 3.0, "NONE"),
         (_in_world(drawing.blocker[1:]) if settings.show_path else [], _BLOCKER, 2.0, "LESS_EQUAL"),
         (_in_world(drawing.blocker[:1]) if settings.show_path else [], _BLOCKER, 3.0, "NONE"),
+        (_in_world(drawing.furthest) if settings.show_path else [], _FURTHEST, 1.5, "LESS_EQUAL"),
+        (
+            [drawing.surfaces] if drawing.surfaces is not None else [],
+            _HOLDS["load_bearing"],
+            1.5,
+            "LESS_EQUAL",
+        ),
+        *(([lines], _HOLDS[use], 5.0, "LESS_EQUAL") for use, lines in drawing.holds.items()),
     ]
     shader = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
     gpu.state.blend_set("ALPHA")
     for lines, colour, width, depth_test in layers:
-        if lines:
+        if sum(map(len, lines)):
             gpu.state.depth_test_set(depth_test)
             shader.bind()
             shader.uniform_float("viewportSize", (context.region.width, context.region.height))
@@ -150,14 +172,14 @@ def _draw() -> None:
 
 def register() -> None:
     bpy.app.handlers.load_pre.append(clear)
-    bpy.app.handlers.undo_post.append(_forget_outcome)
+    bpy.app.handlers.undo_post.append(forget_outcome)
     if not bpy.app.background:
         _handlers.append(bpy.types.SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW"))
 
 
 def unregister() -> None:
     bpy.app.handlers.load_pre.remove(clear)
-    bpy.app.handlers.undo_post.remove(_forget_outcome)
+    bpy.app.handlers.undo_post.remove(forget_outcome)
     while _handlers:
         bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")
     clear()

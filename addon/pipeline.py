@@ -1,34 +1,35 @@
 """Read, plan, write: the one path that every way in takes."""
 
+import math
 import time
-from dataclasses import replace
+from collections import Counter
 from typing import Any
 
 import bpy
 import numpy as np
 
 from ..planning_core.arrays import Floats
-from ..planning_core.body.body import Body
-from ..planning_core.chains.planner import plan_chain_reach
 from ..planning_core.errors import InputError, PlanningError
 from ..planning_core.fields import Target, fields_of
-from ..planning_core.geometry.rotations import basis, norm, transform
+from ..planning_core.geometry.rotations import basis, transform
 from ..planning_core.geometry.world import World
+from ..planning_core.locomotion.marks import Mark
 from ..planning_core.motion.motion import Motion
 from ..planning_core.progress import Progress, Steps
-from ..planning_core.reaching.planner import plan_reach
 from . import overlay, takes
+from .baking.blending import is_animated_after
 from .baking.keys import Bake, must_blend
 from .checkup import animation_warnings, size_warnings, stuck_gear
 from .frames import outside_tweak_mode, visiting
+from .hold_marks import read_marks
 from .obstacles import read_world
+from .planners import PLANNERS
 from .request import LAST_FRAME, LONGEST_SECONDS, TASKS, Place, Request, find_character, find_object
 from .result import Result
-from .rig import Rig, read_rig
+from .rig import Rig
 from .scene import world_matrix
 
 MOST_FRAMES = 20_000  # in one motion
-_DISTINCT = 0.03  # an adult's metres, by which some joint must end elsewhere for a take to count
 
 
 def carry_out(request: Request) -> Steps[Result]:
@@ -40,18 +41,19 @@ def carry_out(request: Request) -> Steps[Result]:
     yield Progress("Reading the scene", 0.0)
     start = bpy.context.scene.frame_current if options.start_frame is None else options.start_frame
     with outside_tweak_mode(bpy.context.scene.objects.get(request.character)):
-        rig, world, task, fps, warnings = _read(request, start)
-    overlay.clear()
+        rig, world, marks, task, fps, warnings = _read(request, start)
+    overlay.forget_outcome()
     overlay.show_character(rig)
     try:
-        motions = yield from _plan_takes(rig, world, task, fps, request)
+        motions = yield from _plan_takes(rig, world, marks, task, fps, request)
+        _check_length(max(map(len, motions)), start)
         yield Progress("Writing keys", 0.95)
         name = f"{request.character} {request.kind.title()}"
         scene = bpy.context.scene
         with outside_tweak_mode(scene.objects.get(rig.name), stay_out=True):
             written = Bake(scene, _unchanged(rig, start), rig, world, options, start, name).write(motions)
     except PlanningError as error:
-        overlay.show_failure(error, world)
+        overlay.show_failure(error, world, rig)
         if error.point:
             error.point = tuple(transform(np.linalg.inv(rig.to_plan), np.array(error.point)).tolist())
         raise
@@ -60,12 +62,15 @@ def carry_out(request: Request) -> Steps[Result]:
         takes.tag(actions, name)
     if len(actions) < options.takes:
         warnings.append(f"Only {len(actions)} of {options.takes} takes could be made to differ.")
-    overlay.show_paths([trace for each in motions for trace in each.traces.values()])
-    arrival, to_world = motion.phases[0].last, np.linalg.inv(rig.to_plan)
+    pelvis = min(rig.body.parts)
+    overlay.show_paths(
+        [trace for each in motions for trace in each.traces.values() or [each.poses.positions[:, pelvis]]]
+    )
+    arrival, to_world = motion.arrival, np.linalg.inv(rig.to_plan)
     return Result(
         action=actions[0],
         frames=(start, written[0][1]),
-        phases={phase.label: (start + phase.first, start + phase.last) for phase in motion.phases},
+        phases=_phases(motion, start),
         palms={
             name: tuple(transform(to_world, path[arrival]).tolist()) for name, path in motion.traces.items()
         },
@@ -75,43 +80,64 @@ def carry_out(request: Request) -> Steps[Result]:
     )
 
 
-def _read(request: Request, start: int) -> tuple[Rig, World, Any, float, list[str]]:
-    scene, options, values = bpy.context.scene, request.options, request.values
-    armature = find_character(scene, request.character)
-    fps = scene.render.fps / scene.render.fps_base
-    blends = must_blend(armature, options, start)
-    with visiting(scene, armature, start):
-        depsgraph = bpy.context.evaluated_depsgraph_get()
-        rig = read_rig(armature, depsgraph, values["bone"], values["chain_length"])
-        world = read_world(armature, depsgraph, rig.to_plan, options.include, options.exclude)
-        task = _make_task(request, depsgraph, world, rig.to_plan, start, fps)
-        warnings = size_warnings(rig)
-        if (stuck := stuck_gear(rig, world)) is not None:
-            rig = read_rig(armature, depsgraph, dropped=stuck.joints)
-            warnings.append(stuck.warning)
-    frames = ((task.arrival or 3) + task.hold + 3 * task.go_back) * fps
+def _phases(motion: Motion, start: int) -> dict[str, tuple[int, int]]:
+    """A label that comes again gets a number: "walk", "climb", "walk 2"."""
+    counts, phases = Counter[str](), {}
+    for label, first, last in motion.phases:
+        counts[label] += 1
+        phases[label if counts[label] == 1 else f"{label} {counts[label]}"] = start + first, start + last
+    return phases
+
+
+def _check_length(frames: float, start: int) -> None:
     if frames > MOST_FRAMES or start + frames > LAST_FRAME:
         raise InputError(
             f"The motion would take about {frames:.0f} frames from frame {start}. "
             f"The limits are {MOST_FRAMES} frames, and frame {LAST_FRAME}. Shorten it."
         )
+
+
+def _read(request: Request, start: int) -> tuple[Rig, World, list[Mark], Any, float, list[str]]:
+    scene, options, planner = bpy.context.scene, request.options, PLANNERS[request.kind]
+    armature = find_character(scene, request.character)
+    fps = scene.render.fps / scene.render.fps_base
+    blends = must_blend(armature, options, start)
+    with visiting(scene, armature, start):
+        depsgraph = bpy.context.evaluated_depsgraph_get()
+        rig = planner.read(armature, depsgraph, request.values)
+        world = read_world(armature, depsgraph, rig.to_plan, options.include, options.exclude)
+        marks = read_marks(depsgraph, rig.to_plan, {each.name for each in world.obstacles})
+        task = _make_task(request, depsgraph, world, rig.to_plan, start, fps)
+        warnings = size_warnings(rig)
+        if (stuck := stuck_gear(rig, world)) is not None:
+            rig = planner.read(armature, depsgraph, request.values, stuck.joints)
+            warnings.append(stuck.warning)
+    _check_length(frames := planner.seconds(rig, task) * fps, start)
     warnings += animation_warnings(scene, armature, request, world, start, start + frames)
-    # A blend knows nothing of obstacles, so the hand comes out along a planned path first.
-    return rig, world, replace(task, go_back=True) if blends else task, fps, warnings
+    if blends and (handing_back := planner.handing_back(task)):
+        task = handing_back
+    elif blends and is_animated_after(armature, start):
+        if options.output == "insert":
+            raise InputError(
+                f'"{armature.name}" has keys after frame {start}, which would pull it back from where it goes. '
+                'Start after its last key, or use the output "action" or "strip".'
+            )
+        warnings.append(f"The new strip hides the animation after frame {start}.")
+    return rig, world, marks, task, fps, warnings
 
 
-def _plan_takes(rig: Rig, world: World, task: Any, fps: float, request: Request) -> Steps[list[Motion]]:
-    planner = plan_reach if isinstance(rig.body, Body) else plan_chain_reach
-    wanted, motions = request.options.takes, list[Motion]()
+def _plan_takes(
+    rig: Rig, world: World, marks: list[Mark], task: Any, fps: float, request: Request
+) -> Steps[list[Motion]]:
+    planner, wanted, motions = PLANNERS[request.kind], request.options.takes, list[Motion]()
     for take in range(3 * wanted - 2):
         try:
-            motion = yield from planner(rig.body, world, rig.pose, task, fps, request.options.seed, take)
+            motion = yield from planner.plan(rig, world, task, fps, request.options.seed, take, marks)
         except PlanningError:
             if not motions:
                 raise
             continue
-        ends = [each.poses.positions[each.phases[0].last] for each in (motion, *motions)]
-        if all(norm(end - ends[0]).max() > _DISTINCT * rig.body.scale for end in ends[1:]):
+        if all(planner.differ(rig, motion, other) for other in motions):
             motions.append(motion)
         if len(motions) == wanted:
             break
@@ -148,6 +174,11 @@ def _make_task(
             continue
         if field.kind == "target":
             values[field.name] = _target(field.name, value, depsgraph, world, to_plan)
+        elif field.kind == "targets":
+            role = field.name.removesuffix("s")
+            values[field.name] = tuple(_target(role, each, depsgraph, world, to_plan) for each in value)
+        elif field.kind == "angle":
+            values[field.name] = math.radians(value)
         elif field.kind == "frame":
             values[field.name] = (value - start) / fps
             if not 0 < values[field.name] <= LONGEST_SECONDS:

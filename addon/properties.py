@@ -12,10 +12,16 @@ from .registration import props, register_classes, unregister_classes
 from .request import LAST_FRAME, LONGEST_SECONDS, TASKS, all_fields, armature_of, find_character
 
 FORMAT = 1
+# Not in Blender's own units, so that an operator takes the same numbers as a script.
+_OPTIONAL_NUMBERS: dict[str, Any] = {
+    "frame": (props.IntProperty, {"default": 48, "min": -LAST_FRAME, "max": LAST_FRAME}),
+    "speed": (props.FloatProperty, {"default": 1.25, "min": 0, "soft_min": 0.3, "soft_max": 2}),
+    "angle": (props.FloatProperty, {"soft_min": -180, "soft_max": 180, "step": 500, "precision": 0}),
+}
 
 
 def task_properties(kind: str, for_operator: bool) -> dict[str, Any]:
-    """Return a task's properties by name. An optional frame gets a switch, `use_` plus its name.
+    """Return a task's properties by name. An optional number gets a switch, `use_` plus its name.
 
     Operators cannot point at objects, so theirs take a name, or a point under the name plus `_location`.
     """
@@ -29,9 +35,9 @@ def task_properties(kind: str, for_operator: bool) -> dict[str, Any]:
             properties[f"{field.name}_location"] = props.FloatVectorProperty(subtype="TRANSLATION", **text)
         elif field.kind == "target":
             properties[field.name] = props.PointerProperty(type=bpy.types.Object, **text)
-        elif field.kind == "collection" and not for_operator:
+        elif field.kind in ("collection", "targets") and not for_operator:
             properties[field.name] = props.PointerProperty(type=bpy.types.Collection, **text)
-        elif field.kind in ("bone", "collection"):
+        elif field.kind in ("bone", "collection", "targets"):
             properties[field.name] = props.StringProperty(**text)
         elif field.kind == "count":
             low, high = field.bounds
@@ -47,7 +53,8 @@ def task_properties(kind: str, for_operator: bool) -> dict[str, Any]:
             )
         else:
             properties[f"use_{field.name}"] = props.BoolProperty(**text)
-            properties[field.name] = props.IntProperty(default=48, min=-LAST_FRAME, max=LAST_FRAME, **text)
+            make, settings = _OPTIONAL_NUMBERS[field.kind]
+            properties[field.name] = make(**settings, **text)
     return properties
 
 
@@ -62,7 +69,7 @@ def field_value(holder: Any, field: Field) -> Any:
     if field.kind == "target":
         location = f"{field.name}_location"
         return value or (tuple(getattr(holder, location)) if holder.is_property_set(location) else None)
-    if field.kind == "frame":
+    if field.kind in _OPTIONAL_NUMBERS:
         switch = f"use_{field.name}"
         wanted = (
             getattr(holder, switch) if holder.is_property_set(switch) else holder.is_property_set(field.name)
@@ -91,8 +98,10 @@ def refresh_capsules(settings: Any, context: bpy.types.Context) -> None:
 
     try:
         armature = find_character(context.scene, chosen_character(context))
+        on_legs = settings.task != "REACH"
         bone = settings.reach.bone if settings.reach.bone in armature.data.bones else None
-        rig = read_rig(armature, context.evaluated_depsgraph_get(), bone, settings.reach.chain_length)
+        depsgraph = context.evaluated_depsgraph_get()
+        rig = read_rig(armature, depsgraph, bone, settings.reach.chain_length, on_legs=on_legs)
     except MotionwrightError as error:
         status.conclude(str(error), failed=True)
     else:
@@ -128,11 +137,17 @@ class MotionwrightSettings(bpy.types.PropertyGroup):
     )
     show_path: props.BoolProperty(
         name="Path and Blocker",
-        description="Show the last hand path, or what was in the way",
+        description="Show the last path, or what was in the way and how far the character got",
         default=True,
         options=set(),
     )
+    task: props.EnumProperty(
+        name="Task",
+        items=[(kind.upper(), kind.title(), task.__doc__.rstrip(".")) for kind, task in TASKS.items()],
+        options=set(),
+    )
     reach: props.PointerProperty(type=_TASK_SETTINGS["reach"])
+    traverse: props.PointerProperty(type=_TASK_SETTINGS["traverse"])
 
 
 _CLASSES = [*_TASK_SETTINGS.values(), MotionwrightSettings]

@@ -2,19 +2,22 @@
 
 import math
 import numbers
+import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import MISSING, dataclass
+from itertools import islice
 from typing import Any
 
 import bpy
 
 from ..planning_core.errors import InputError, suggest
 from ..planning_core.fields import Field, fields_of
+from ..planning_core.locomotion.task import MOST_WAYPOINTS, Traverse
 from ..planning_core.reaching.task import Reach
 from .options import Options
 
-TASKS: dict[str, Any] = {"reach": Reach}
+TASKS: dict[str, Any] = {"reach": Reach, "traverse": Traverse}
 
 LONGEST_SECONDS = 600
 LAST_FRAME = 1_000_000  # Blender's own limit is just above
@@ -149,6 +152,13 @@ def _checked(scene: bpy.types.Scene, armature: bpy.types.Object, field: Field, v
         return field.default
     if field.kind == "target":
         return _place(scene, name, value)
+    if field.kind == "targets":
+        return _places(scene, name, value)
+    if field.kind in ("speed", "angle"):
+        if not _is_number(value) or not abs(value) < _FARTHEST or (field.kind == "speed" and value <= 0):
+            unit = "degrees" if field.kind == "angle" else "metres per second, above 0"
+            raise InputError(f"{name} must be a number of {unit}, not {value!r}.")
+        return float(value)
     if field.kind == "frame":
         return whole_number(name, value, -LAST_FRAME, LAST_FRAME)
     if field.kind == "count":
@@ -175,6 +185,25 @@ def _place(scene: bpy.types.Scene, name: str, value: Any) -> Place:
     if isinstance(value, str | bpy.types.Object):
         return str(find_object(scene, name, value).name)
     return checked_point(name, value)
+
+
+def _places(scene: bpy.types.Scene, name: str, value: Any) -> tuple[Place, ...]:
+    """Take a collection or its name, a list of objects and points, or one of those."""
+    if isinstance(value, str) and value.isprintable() and value in bpy.data.collections:
+        value = bpy.data.collections[value]
+    if isinstance(value, bpy.types.Collection):
+        # "Point 10" comes after "Point 9".
+        value = sorted(
+            value.all_objects, key=lambda obj: re.sub(r"\d+", lambda digits: digits[0].zfill(20), obj.name)
+        )
+    if isinstance(value, str | bpy.types.Object) or not isinstance(value, Iterable):
+        value = [value]
+    places = list(islice(value, MOST_WAYPOINTS + 1))
+    if len(places) > MOST_WAYPOINTS:
+        raise InputError(f"There are more than {MOST_WAYPOINTS} {name}, which is the limit.")
+    if places and all(map(_is_number, places)):
+        places = [places]
+    return tuple(_place(scene, name.removesuffix("s"), each) for each in places)
 
 
 def checked_point(name: str, value: Any) -> tuple[float, float, float]:

@@ -12,9 +12,10 @@ class Result:
     Attributes:
         action: The new action, already assigned to the character.
         frames: The motion's first and last scene frame.
-        phases: First and last frame of each phase, such as "reach", "hold" and "return".
+        phases: First and last frame of each phase, such as "reach", "hold" and "return", or "walk",
+            "climb" and "walk 2".
         palms: For "left", "right" or both, the world position of the palm's middle on arrival.
-            For a chain, that of its tip, under the last bone's name.
+            For a chain, that of its tip, under the last bone's name. Empty for a traverse.
         takes: The actions of all takes that were found; `action` is the first.
         warnings: Things that did not stop the planning, but that the user should know.
         seconds: How long reading, planning and writing took.

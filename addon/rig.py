@@ -13,6 +13,7 @@ import numpy as np
 
 from ..planning_core.arrays import Floats
 from ..planning_core.body.body import Body, build_body
+from ..planning_core.body.creature import Creature, build_creature
 from ..planning_core.body.shell import Shell
 from ..planning_core.body.skeleton import Pose, Skeleton
 from ..planning_core.body.vocabulary import Corrections
@@ -35,7 +36,7 @@ class Rig:
     """A character as it stood when it was read. Holds no Blender data, so undo cannot invalidate it."""
 
     name: str
-    body: Any  # a Body, or a ChainBody
+    body: Any  # a Body, a Creature or a ChainBody
     pose: Pose
     to_plan: Floats  # (4, 4) from the world to planning space
     placement: Floats  # (4, 4) from the armature's space to planning space
@@ -83,11 +84,12 @@ def read_rig(
     bone: str | None = None,
     chain_length: int = 0,
     dropped: Collection[int] = (),
+    on_legs: bool = False,
 ) -> Rig:
     """Read a humanoid at the current frame, or the chain that ends in `bone`.
 
-    A rig that is one unbranched chain needs no `bone`. Gear on the `dropped` joints is left out. The result
-    is reused while nothing changes.
+    A rig that is one unbranched chain needs no `bone`. With `on_legs`, one that is no humanoid is read as a
+    Creature. Gear on the `dropped` joints is left out. The result is reused while nothing changes.
     """
     bones, shown = armature.data.bones, armature.evaluated_get(depsgraph)
     if not 0 < len(bones) <= MOST_BONES:
@@ -101,7 +103,7 @@ def read_rig(
         raise InputError(
             f'"{armature.name}": the object\'s transform is NaN, infinite or of zero scale. Reset it.'
         )
-    is_chain = bone is not None or _is_one_chain(bones)
+    is_chain = not on_legs and (bone is not None or _is_one_chain(bones))
     is_rigify = not is_chain and rigify.is_rigify(armature)
     if is_rigify and np.linalg.cond(to_world[:3, :3]) > _MOST_RIGIFY_STRETCH:
         raise InputError(
@@ -157,10 +159,12 @@ def read_rig(
                 [*key, repr(corrections)], lambda: _humanoid(skeleton, pose, tails, surface, corrections)
             )
         except InputError as error:
-            raise InputError(
-                f'"{armature.name}" cannot be mapped as a humanoid: {error} '
-                "For any other creature, choose the bone that reaches."
-            ) from None
+            refusal = f'"{armature.name}" cannot be mapped as a humanoid: {error}'
+            if not on_legs or corrections.roles.keys() - layout.roles.keys():
+                raise InputError(
+                    refusal + " For any other creature, choose the bone that reaches." * (not on_legs)
+                ) from None
+            body, pose = _bodies.get([*key, "legs"], lambda: _creature(skeleton, pose, surface, refusal))
     return Rig(
         armature.name,
         body,
@@ -238,6 +242,13 @@ def _humanoid(
         return build_body(
             skeleton, surface.skin(skeleton, pose) if surface else None, pose, corrections
         ), pose
+
+
+def _creature(skeleton: Skeleton, pose: Pose, surface: Surface | None, refusal: str) -> tuple[Creature, Pose]:
+    try:
+        return build_creature(skeleton, surface.skin(skeleton, pose) if surface else None, pose), pose
+    except InputError as error:
+        raise InputError(f"{refusal} Nor is it an animal: {error}") from None
 
 
 def _controls(armature: bpy.types.Object, body: Shell, setup: Setup, is_rigify: bool) -> tuple[Control, ...]:

@@ -10,6 +10,7 @@ from .add import (
     draw_add_menu,
 )
 from .character import CHARACTER_OPERATORS
+from .holds import HOLD_OPERATORS
 from .plan import TASK_OPERATORS, draw_object_menu
 
 _CLASSES = [
@@ -18,6 +19,7 @@ _CLASSES = [
     MOTIONWRIGHT_OT_add_target,
     *TASK_OPERATORS,
     *CHARACTER_OPERATORS,
+    *HOLD_OPERATORS,
 ]
 # Operator search lists only what is in a menu.
 _MENU_ENTRIES = [

@@ -6,6 +6,7 @@ import bpy
 
 from ..addon.api import add_mannequin, add_robot_arm
 from ..addon.registration import props
+from ..addon.request import all_fields
 
 
 class MOTIONWRIGHT_OT_add_mannequin(bpy.types.Operator):
@@ -35,18 +36,20 @@ class MOTIONWRIGHT_OT_add_robot_arm(bpy.types.Operator):
 
 
 class MOTIONWRIGHT_OT_add_target(bpy.types.Operator):
-    """Add an Empty at the 3D cursor and make it the target. Move it to where the palm should end"""
+    """Add an Empty at the 3D cursor and make it the target or goal. Then move it into place"""
 
     bl_idname = "motionwright.add_target"
     bl_label = "Add Target"
     bl_options = {"REGISTER", "UNDO"}
 
     def execute(self, context: Any) -> set[Any]:
-        target = bpy.data.objects.new("Target", None)
+        settings = context.scene.motionwright
+        field = all_fields(kind := settings.task.lower())[0]
+        target = bpy.data.objects.new(field.label, None)
         target.empty_display_type, target.empty_display_size = "ARROWS", 0.1
         target.location = context.scene.cursor.location
         context.collection.objects.link(target)
-        context.scene.motionwright.reach.target = target
+        setattr(getattr(settings, kind), field.name, target)
         if context.mode == "OBJECT":
             for obj in context.selected_objects:
                 obj.select_set(False)

@@ -109,21 +109,12 @@ class PlanOperator(bpy.types.Operator):
             for obj in context.view_layer.objects.selected
             if not (character and is_part_of(obj, character))
         ]
-        if not own.target and len(selected) == 1 and selected[0].type != "ARMATURE":
-            own.target = selected[0].name
+        place = all_fields(self.kind)[0].name
+        if not getattr(own, place) and len(selected) == 1 and selected[0].type != "ARMATURE":
+            setattr(own, place, selected[0].name)
 
     def _succeed(self, result: Result) -> set[Any]:
-        reacher = next(iter(result.palms))
-        who = (
-            "Both hands"
-            if len(result.palms) > 1
-            else f"{reacher.title()} hand"
-            if reacher in SIDES
-            else reacher
-        )
-        outcome = (
-            f"{who}, frames {result.frames[0]} to {result.frames[1]}. Planned in {result.seconds:.1f} s."
-        )
+        outcome = f"{_summary(result)}, frames {result.frames[0]} to {result.frames[1]}. Planned in {result.seconds:.1f} s."
         message = " ".join([outcome, *result.warnings])
         status.conclude(message, failed=False)
         self.report({"WARNING" if result.warnings else "INFO"}, message)
@@ -133,6 +124,16 @@ class PlanOperator(bpy.types.Operator):
         status.conclude(str(error), failed=True)
         self.report({"ERROR"}, str(error))
         return {"CANCELLED"}
+
+
+def _summary(result: Result) -> str:
+    """Say in a few words what was planned."""
+    if not result.palms:
+        return ", ".join(dict.fromkeys(label.split()[0] for label in result.phases)).capitalize()
+    reacher = next(iter(result.palms))
+    return (
+        "Both hands" if len(result.palms) > 1 else f"{reacher.title()} hand" if reacher in SIDES else reacher
+    )
 
 
 def _operator_for(kind: str) -> type[PlanOperator]:
@@ -161,3 +162,6 @@ def draw_object_menu(menu: bpy.types.Menu, _: bpy.types.Context) -> None:
     menu.layout.operator_context = "INVOKE_DEFAULT"
     for operator in TASK_OPERATORS:
         menu.layout.operator(operator.bl_idname)
+    menu.layout.operator("motionwright.show_holds")
+    menu.layout.operator_menu_enum("motionwright.add_hold", "use")
+    menu.layout.operator_menu_enum("motionwright.set_hold", "use")

@@ -2,17 +2,19 @@
 
 from ..addon.registration import register_classes, unregister_classes
 from .character import CHARACTER_PANELS
+from .holds import MOTIONWRIGHT_PT_holds
 from .sidebar import (
     MOTIONWRIGHT_PT_overlay,
-    MOTIONWRIGHT_PT_reach,
-    MOTIONWRIGHT_PT_reach_options,
-    MOTIONWRIGHT_PT_reach_output,
+    MOTIONWRIGHT_PT_task,
+    MOTIONWRIGHT_PT_task_options,
+    MOTIONWRIGHT_PT_task_output,
 )
 
 _CLASSES = [
-    MOTIONWRIGHT_PT_reach,
-    MOTIONWRIGHT_PT_reach_options,
-    MOTIONWRIGHT_PT_reach_output,
+    MOTIONWRIGHT_PT_task,
+    MOTIONWRIGHT_PT_task_options,
+    MOTIONWRIGHT_PT_task_output,
+    MOTIONWRIGHT_PT_holds,
     *CHARACTER_PANELS,
     MOTIONWRIGHT_PT_overlay,
 ]

@@ -9,8 +9,8 @@ from ..addon import status, takes
 from ..addon.field_widgets import draw_fields
 from ..addon.options import Options
 from ..addon.properties import chosen_character
+from ..addon.request import TASKS
 from ..planning_core.fields import fields_of
-from ..planning_core.reaching.task import Reach
 
 _PIXELS_PER_LETTER, _MARGIN_PIXELS = 6.2, 75
 
@@ -25,25 +25,27 @@ class SidebarPanel(bpy.types.Panel):
         return self.layout
 
 
-class MOTIONWRIGHT_PT_reach(SidebarPanel):
-    bl_label = "Reach"
+class MOTIONWRIGHT_PT_task(SidebarPanel):
+    bl_label = "Task"
 
     def draw(self, context: Any) -> None:
         layout, settings, character = self.form(), context.scene.motionwright, chosen_character(context)
+        kind, tabs = settings.task.lower(), layout.row()
+        tabs.use_property_split = False
+        tabs.prop(settings, "task", expand=True)
         row = layout.row(align=True)
         row.prop(settings, "character", placeholder=character.name if character else "", translate=False)
         if character is None:
             row.operator("motionwright.add_mannequin", text="", icon="ADD")
-        draw_fields(
-            layout, settings.reach, (each for each in fields_of(Reach) if not each.advanced), character
-        )
+        fields = (each for each in fields_of(TASKS[kind]) if not each.advanced)
+        draw_fields(layout, getattr(settings, kind), fields, character)
         button = layout.row()
         button.scale_y = 1.5
         if progress := status.current.progress:
             button.progress(factor=progress.fraction, text=progress.stage)
             layout.label(text="Esc cancels")
         else:
-            button.operator("motionwright.reach", text="Plan", icon="PLAY")
+            button.operator(f"motionwright.{kind}", text="Plan", icon="PLAY")
             _draw_takes(layout, character)
             if status.current.message:
                 draw_message(
@@ -51,23 +53,25 @@ class MOTIONWRIGHT_PT_reach(SidebarPanel):
                 )
 
 
-class MOTIONWRIGHT_PT_reach_options(SidebarPanel):
+class MOTIONWRIGHT_PT_task_options(SidebarPanel):
     bl_label = "Options"
-    bl_parent_id = "MOTIONWRIGHT_PT_reach"
+    bl_parent_id = "MOTIONWRIGHT_PT_task"
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Any) -> None:
-        fields = (each for each in fields_of(Reach) if each.advanced)
-        draw_fields(self.form(), context.scene.motionwright.reach, fields, chosen_character(context))
+        kind = context.scene.motionwright.task.lower()
+        fields = (each for each in fields_of(TASKS[kind]) if each.advanced)
+        draw_fields(self.form(), getattr(context.scene.motionwright, kind), fields, chosen_character(context))
 
 
-class MOTIONWRIGHT_PT_reach_output(SidebarPanel):
+class MOTIONWRIGHT_PT_task_output(SidebarPanel):
     bl_label = "Output and Obstacles"
-    bl_parent_id = "MOTIONWRIGHT_PT_reach"
+    bl_parent_id = "MOTIONWRIGHT_PT_task"
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Any) -> None:
-        draw_fields(self.form(), context.scene.motionwright.reach, fields_of(Options), None)
+        settings = context.scene.motionwright
+        draw_fields(self.form(), getattr(settings, settings.task.lower()), fields_of(Options), None)
 
 
 class MOTIONWRIGHT_PT_overlay(SidebarPanel):

@@ -20,6 +20,9 @@ one armature.
 """
 VALUES = {
     "target": "object, or [x, y, z]",
+    "targets": "collection, or list of objects and points",
+    "speed": "metres per second",
+    "angle": "degrees",
     "flag": "true or false",
     "seconds": f"0 to {LONGEST_SECONDS}",
     "frame": "frame number",
@@ -31,7 +34,11 @@ VALUES = {
 def row(field: Field) -> str:
     values = VALUES.get(field.kind) or ", ".join(field.choices) or "{} to {}".format(*field.bounds)
     default = (
-        "required" if field.default is MISSING else "" if field.default is None else json.dumps(field.default)
+        "required"
+        if field.default is MISSING
+        else ""
+        if field.default in (None, ())
+        else json.dumps(field.default)
     )
     needs = "".join(f'. Needs `{name} = "{choice}"`' for name, choice in field.needs)
     return f"| `{field.name}` | {field.label} | {values} | {default} | {field.description}{needs}. |"

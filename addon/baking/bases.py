@@ -7,6 +7,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ...planning_core.arrays import Floats
+from ...planning_core.body.body import Body
 from ...planning_core.body.skeleton import Pose
 from ...planning_core.geometry.rotations import apply, basis, inverse, unit
 from ..frames import remember_poses
@@ -130,12 +131,13 @@ def control_bases(armature: bpy.types.Object, rig: Rig, poses: Pose) -> dict[Con
 def _displacements(rig: Rig, poses: Pose) -> Floats:
     """Return (F, controls, 4, 4) rigid moves from the first pose, in planning space."""
     moves = np.tile(np.eye(4), (len(poses.positions), len(rig.controls), 1, 1))
+    hinges = rig.body.corrections.hinges if isinstance(rig.body, Body) else {}
     for index, (_, joint, limb) in enumerate(rig.controls):
         frames, pivots = poses.rotations[:, joint], poses.positions[:, joint]
         if limb:
             lower, end = poses.positions[:, limb[0]], poses.positions[:, limb[1]]
             bent_about = unit(np.cross(lower - pivots, end - lower))[-1] @ frames[-1]
-            frames = basis(end - pivots, apply(frames, rig.body.corrections.hinges.get(limb[0], bent_about)))
+            frames = basis(end - pivots, apply(frames, hinges.get(limb[0], bent_about)))
         turns = frames @ inverse(frames[0])
         moves[:, index, :3, :3], moves[:, index, :3, 3] = turns, pivots - apply(turns, pivots[0])
     return moves

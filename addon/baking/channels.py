@@ -9,6 +9,7 @@ from mathutils import Quaternion
 
 from ...planning_core.arrays import Floats
 from ...planning_core.body.body import Body
+from ...planning_core.body.creature import Creature
 from ...planning_core.body.skeleton import Pose
 from ...planning_core.geometry.rotations import norm, to_quaternions, unit
 from .. import versions
@@ -64,7 +65,11 @@ def motion_channels(armature: bpy.types.Object, rig: Rig, poses: Pose) -> list[C
 
 def chain_solvers(armature: bpy.types.Object, rig: Rig) -> list[Any]:
     """Return the IK constraints on a planned chain. The motion takes over from them, by keying them off."""
-    names = [] if isinstance(rig.body, Body) else [rig.body.skeleton.names[joint] for joint in rig.body.parts]
+    names = (
+        []
+        if isinstance(rig.body, Body | Creature)
+        else [rig.body.skeleton.names[joint] for joint in rig.body.parts]
+    )
     return [
         each for name in names for each in active_constraints(armature.pose.bones[name]) if each.type == "IK"
     ]
@@ -92,7 +97,13 @@ def _bone_channels(armature: bpy.types.Object, rig: Rig, poses: Pose) -> Iterato
     body = rig.body
     metres = abs(np.linalg.det(rig.placement)) ** (1 / 3) / body.scale
     levers, was_solved = _levers(rig), bool(chain_solvers(armature, rig))
-    carries_legs = {"pelvis", "thigh", "shin", "foot", *(["torso"] if rig.controls else [])}
+    carries_legs = {
+        "pelvis",
+        "thigh",
+        "shin",
+        "foot",
+        *(["torso"] if rig.controls or isinstance(body, Creature) else []),
+    }
     for (name, joint, _), bases in (control_bases if rig.controls else direct_bases)(
         armature, rig, poses
     ).items():

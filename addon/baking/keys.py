@@ -10,7 +10,7 @@ import numpy as np
 from ...planning_core.arrays import Floats
 from ...planning_core.errors import InputError
 from ...planning_core.geometry.world import World
-from ...planning_core.motion.keyframing import Keys, fit_keys
+from ...planning_core.motion.keyframing import Keys, fit_keys, thin_keys
 from ...planning_core.motion.motion import Motion
 from .. import versions
 from ..frames import excursion, other_animated, remember_poses, visiting
@@ -23,6 +23,8 @@ from .playback import playback_fault
 
 # Fits to try until the playback is right, as a share of the tolerance and the most keys per frame.
 _FITS = {"sparse": ((1.0, 0.25), (0.7, 1.0), (0.2, 1.0), (0.0, 1.0)), "every_frame": ((0.0, 1.0),)}
+# A motion that travels has too many frames to try them all, and keeps its contacts only if fitted closely.
+_TRAVELLING_FITS = {"sparse": ((0.3, 1.0), (0.0, 1.0)), "every_frame": ((0.0, 1.0),)}
 
 Tables = dict[tuple[str, int], tuple[str, Floats]]  # group and keys, by data path and component
 
@@ -63,7 +65,7 @@ class Bake:
             remember_poses([armature]),
             remember_poses(other_animated(scene, armature)),
         )
-        self._blends = must_blend(armature, self.options, self.start)
+        self._blends = must_blend(armature, self.options, self.start) and not motions[0].travels
         with visiting(scene, armature, self.start):
             takes = _completed([motion_channels(armature, self.rig, motion.poses) for motion in motions])
         with ExitStack() as rollback:
@@ -104,7 +106,7 @@ class Bake:
             self.options.output
         ]
         fault = None
-        for looseness, rate in _FITS[self.options.keys]:
+        for looseness, rate in (_TRAVELLING_FITS if motion.travels else _FITS)[self.options.keys]:
             with ExitStack() as attempt:
                 tables = self._tables(channels, motion, looseness, rate)
                 action = place(tables, attempt)
@@ -125,11 +127,16 @@ class Bake:
     def _tables(self, channels: list[Channel], motion: Motion, looseness: float, rate: float) -> Tables:
         stops = [phase.last for phase in motion.phases[: -1 if self._blends else None]]
         # A small error shows in a short movement, as an uneven speed.
-        travel = min(np.ptp(trace, axis=0).max() for trace in motion.traces.values()) / self.rig.body.scale
-        looseness *= float(np.clip(travel / 0.6, 0.15, 1))
+        travel = min((np.ptp(trace, axis=0).max() for trace in motion.traces.values()), default=np.inf)
+        looseness *= float(np.clip(travel / self.rig.body.scale / 0.6, 0.15, 1))
+        if motion.travels and any(each.part.kind == "hand" for each in motion.contacts):
+            looseness *= 0.4
         tables = {}
         for path, indices, group, values, tolerance, until in channels:
-            keys = fit_keys(values, looseness * tolerance, stops, self._blends, rate)
+            if motion.travels:
+                keys = thin_keys(values, looseness * tolerance, stops)
+            else:
+                keys = fit_keys(values, looseness * tolerance, stops, self._blends, rate)
             if self._blends and len(keys.frames) == 1:
                 keys = keys._replace(
                     frames=np.array([0, len(values) - 1]), values=values[[0, -1]], slopes=0 * values[[0, -1]]

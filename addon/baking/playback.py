@@ -9,6 +9,7 @@ from ...planning_core.errors import InputError, MotionwrightError, PlanningError
 from ...planning_core.geometry.rotations import norm, to_vectors
 from ...planning_core.geometry.world import World
 from ...planning_core.motion.motion import Motion
+from ...planning_core.motion.pacing import MOST_SNAP
 from ...planning_core.motion.timing import snap
 from ...planning_core.motion.verification import first_fault, intrusions
 from ..layouts.layout import active_constraints
@@ -17,6 +18,7 @@ from ..rig import Rig
 
 # In an adult's metres, at a joint and at a lever's distance from it.
 _ON_THE_WAY, _AT_A_STOP, _AT_A_FOOT = 0.01, 0.002, 0.001
+_CLOSE = 0.002
 _SNAP = np.radians(7000)
 _STRETCH, _DEEPER_THAN_PLANNED = 0.0008, 0.001
 
@@ -58,16 +60,25 @@ def playback_fault(
     at_a_foot = _AT_A_FOOT / (max(body.scale, 1.0) if fitted else 1.0)
     allowed = np.where([body.parts[joint].kind == "foot" for joint in joints], at_a_foot, allowed)
     if fitted:
-        parents = body.skeleton.parents[joints]
+        parents, most_snap = body.skeleton.parents[joints], MOST_SNAP if motion.travels else _SNAP
         lengths = [norm(pose.positions[:, joints] - pose.positions[:, parents]) for pose in (shown, meant)]
         stretch = np.ptp(lengths[0] - lengths[1], axis=0) * (body.carriers[parents] >= 0) * (parents >= 0)
-        if snap(body.skeleton, shown, motion.fps) > max(_SNAP, 1.03 * snap(body.skeleton, meant, motion.fps)):
+        if snap(body.skeleton, shown, motion.fps) > max(
+            most_snap, 1.03 * snap(body.skeleton, meant, motion.fps)
+        ):
             errors[:] = np.inf
         errors[:, stretch > _STRETCH * body.scale] = np.inf
     if (astray := (errors > allowed).any(0)).any():
         name = body.skeleton.names[joints[astray.argmax()]]
         return InputError(
             f'Bone "{name}" of "{armature.name}" does not follow the plan. {_remedy(armature, rig, name)}'
+        )
+
+    if motion.travels:  # the plan was checked with its contacts, and the keys are too close to it to differ
+        return (
+            None
+            if not fitted or errors.max() < _CLOSE
+            else InputError("The fitted keys stray from the plan.")
         )
 
     # Legs blend with whatever the other animation does, and that need not respect the floor.

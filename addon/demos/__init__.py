@@ -1,5 +1,6 @@
 """Demos: each builds a scene and plans in it as any script could, with no tuning."""
 
+from functools import partial
 from pathlib import Path
 
 import bpy
@@ -7,13 +8,14 @@ import bpy
 from ...planning_core.errors import InputError, suggest
 from ...planning_core.progress import Progress, Steps
 from .. import files
-from . import reach, robot_arm
+from . import reach, robot_arm, traverse
 from .film_strip import STANDING, render_film_strip
 
 _DEMOS = {
     "reach": (reach.play, STANDING),
     "reach-tour": (reach.play_tour, STANDING),
     "robot-arm": (robot_arm.play, robot_arm.FRAMING),
+    **{name: (partial(traverse.play, name), traverse.FRAMING) for name in traverse.COURSES},
 }
 
 

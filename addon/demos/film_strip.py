@@ -20,6 +20,7 @@ class Framing(NamedTuple):
     distance: float  # metres
     bearings: tuple[float, ...]  # degrees as for `aim_camera`, one for each row
     tile: tuple[int, int]  # width and height in pixels
+    follows: bool = False  # the focus is then from the middle of its bones
 
 
 STANDING = Framing((0, -0.25, 0.95), 5.6, (-108, -148), (260, 380))
@@ -37,12 +38,16 @@ def render_film_strip(
     render.resolution_x, render.resolution_y, render.resolution_percentage = width, height, 100
     scene.cycles.denoising_prefilter, scene.cycles.denoising_quality = "NONE", "FAST"
     scene.camera.data.lens = 90
-    focus = character.location + Vector(framing.focus)
     sheet = np.empty((len(framing.bearings), height, len(frames), width, 4), np.float32)
     with tempfile.TemporaryDirectory() as folder:
         render.filepath = str(Path(folder) / "tile.png")
         for column, frame in enumerate(frames):
             scene.frame_set(frame)
+            heads = np.array(
+                [character.matrix_world @ bone.head for bone in character.pose.bones if bone.parent]
+            )
+            middle = Vector(0.5 * (heads.min(0) + heads.max(0))) if framing.follows else character.location
+            focus = middle + Vector(framing.focus)
             for row, bearing in enumerate(reversed(framing.bearings)):  # an image's rows run upwards
                 yield Progress("Rendering the film strip", column / len(frames))
                 aim_camera(scene.camera, focus, bearing, framing.distance)

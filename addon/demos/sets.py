@@ -10,11 +10,11 @@ import numpy as np
 from mathutils import Vector
 
 from .. import versions
+from ..course import BOX_FACES
 
 Colour = tuple[float, float, float]
 Box = tuple[Sequence[float], Sequence[float]]  # lowest and highest corner
 
-_BOX_FACES = np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])
 _AROUND = 20
 
 
@@ -34,16 +34,31 @@ def add_marker(name: str, location: Sequence[float]) -> bpy.types.Object:
 
 
 def _mesh(
-    name: str, vertices: list[Sequence[float]], faces: list[Sequence[int]], colour: Colour
+    name: str,
+    vertices: list[Sequence[float]],
+    faces: list[Sequence[int]],
+    colour: Colour,
+    opacity: float = 1.0,
 ) -> bpy.types.Mesh:
     mesh = bpy.data.meshes.new(name)
     mesh.from_pydata(vertices, [], faces)
     material = bpy.data.materials.new(name)
-    material.diffuse_color = (*colour, 1)
+    material.diffuse_color = (*colour, opacity)
     shader = next(node for node in versions.use_nodes(material).nodes if node.type == "BSDF_PRINCIPLED")
     shader.inputs["Base Color"].default_value = (*colour, 1)
+    shader.inputs["Alpha"].default_value = opacity
     mesh.materials.append(material)
     return mesh
+
+
+def add_mesh(
+    name: str,
+    vertices: list[Sequence[float]],
+    faces: Sequence[Sequence[int]],
+    colour: Colour,
+    see_through: bool = False,
+) -> bpy.types.Object:
+    return add_object(name, _mesh(name, vertices, list(faces), colour, 0.3 if see_through else 1.0))
 
 
 def add_boxes(name: str, boxes: Sequence[Box], colour: Colour = (0.5, 0.5, 0.5)) -> bpy.types.Object:
@@ -51,7 +66,7 @@ def add_boxes(name: str, boxes: Sequence[Box], colour: Colour = (0.5, 0.5, 0.5))
     vertices: list[Sequence[float]] = [
         corner for low, high in boxes for corner in product(*zip(low, high, strict=True))
     ]
-    faces = [face for index in range(len(boxes)) for face in (_BOX_FACES + 8 * index).tolist()]
+    faces = [face for index in range(len(boxes)) for face in (np.array(BOX_FACES) + 8 * index).tolist()]
     return add_object(name, _mesh(name, vertices, faces, colour))
 
 

@@ -94,13 +94,14 @@ def _leader(armature: bpy.types.Object, name: str) -> bpy.types.PoseBone:
 def controls_of(armature: bpy.types.Object, body: Shell, mapped: dict[int, str]) -> list[Control]:
     """Return none for a rig whose bones can simply be keyed. `mapped` is the user's choice, by joint."""
     names = body.skeleton.names
-    leaders = {joint: mapped.get(joint) or _leader(armature, names[joint]).name for joint in body.parts}
-    controls = []
-    limbs = (
-        [(limb.upper, limb.lower, limb.end) for limb in (*body.anatomy.arms, *body.anatomy.legs)]
-        if isinstance(body, Body)
-        else []
+    toes = [joint for joint in body.toes if joint >= 0] if isinstance(body, Body) else []
+    leaders = {
+        joint: mapped.get(joint) or _leader(armature, names[joint]).name for joint in (*body.parts, *toes)
+    }
+    members = (
+        (*body.anatomy.arms, *body.anatomy.legs) if isinstance(body, Body) else getattr(body, "legs", ())
     )
+    controls, limbs = [], [(limb.upper, limb.lower, limb.end) for limb in members]
     for upper, lower, end in limbs:
         solver = _constraint(armature, _leader(armature, names[lower]), "IK") or _constraint(
             armature, _leader(armature, names[end]), "IK"

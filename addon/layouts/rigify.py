@@ -100,6 +100,8 @@ def controls_of(armature: bpy.types.Object, body: Body) -> list[Control]:
         for joint, part in body.parts.items()
         if part.kind in ("shoulder", "finger")
     ]
+    for toe in (joint for joint in body.toes if joint >= 0):
+        controls += [Control(_derived(plain[toe], suffix), toe) for suffix in ("", "_ik", "_fk")]
     for settings, names in _limbs(armature):
         upper, lower, end = joints = [plain.index(name) for name in names]
         if settings["IK_FK"] > 0:

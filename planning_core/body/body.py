@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import Floats
 from ..geometry.rotations import angle_between, basis, norm, reject, unit
 from .anatomy import OUTWARD, Anatomy, map_anatomy
+from .feet import find_toe
 from .hands import Hand, describe_hand
 from .limb_search import Limb, plausible_tails
 from .shell import Part, Shell, fit_part_capsules
@@ -44,6 +45,7 @@ class Body(Shell):
 
     anatomy: Anatomy
     hands: tuple[Hand, Hand]
+    toes: tuple[int, ...]  # for each foot, the joint that carries its front, or -1
     elbow_axes: Floats  # (2, 3) a positive turn bends the elbow
     masses: list[tuple[int, float, Floats]]  # joint, fraction of the whole, centre
     corrections: Corrections
@@ -99,6 +101,7 @@ def build_body(
         scale,
         anatomy,
         (left, right),
+        tuple(find_toe(skeleton, skin, leg, anatomy.forward, anatomy.up) for leg in anatomy.legs),
         elbow_axes,
         masses,
         corrections,

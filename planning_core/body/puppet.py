@@ -21,7 +21,7 @@ from . import tracks as tr
 from .arm import has_posed_fingers, twist_shares
 from .body import Body
 from .creature import Creature
-from .feet import Foot, describe_foot, find_toe
+from .feet import Foot, describe_foot
 from .limb_search import Limb
 from .puppet_limbs import Arm, Frame, Leg, Twister
 from .skeleton import Pose
@@ -51,7 +51,7 @@ class Puppet:
             self.pelvis, spine, neck, legs = anatomy.pelvis, anatomy.spine, anatomy.neck, anatomy.legs
             if any(leg.end == leg.lower for leg in legs):
                 raise InputError("A humanoid needs foot bones to walk. Choose them in the Character panel.")
-            toes = [find_toe(skeleton, body.skin, leg, anatomy.forward, anatomy.up) for leg in legs]
+            toes = list(body.toes)
             shares = [twist_shares(body, pose, arm) for arm in anatomy.arms]
         else:
             self.axes = np.column_stack([body.forward, body.left, UP])

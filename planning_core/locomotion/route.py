@@ -133,7 +133,7 @@ class Router:
                 if not np.isfinite(totals := potential[places] + extras).any():
                     reached = self._terrain.places[np.isfinite(potential)]
                     failure = DeadEndError(stop, reached[norm(reached - stop.point).argmin()])
-                    if self._is_cut_off(graph, source) or (len(places) and self._is_cut_off(graph, places)):
+                    if not len(places) or self._is_cut_off(graph, source) or self._is_cut_off(graph, places):
                         raise failure
                     break
                 way = [int(places[totals.argmin()])]
@@ -152,7 +152,7 @@ class Router:
                 return _split(self._terrain, ways, links)
 
     def _is_cut_off(self, graph: csr_matrix, places: Ints) -> bool:
-        """Tell whether all that these places lead to lies well inside the region, so that no wider one helps."""
+        """Tell whether all that these places lead to lies well inside the region, so that none wider helps."""
         labels = connected_components(graph, directed=False)[1]
         depths = self._terrain.region.depths(self._terrain.places[np.isin(labels, labels[places])])
         # Bars can lead out of a region, and back in.

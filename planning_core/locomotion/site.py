@@ -70,7 +70,7 @@ class Site:
         self.rates = {
             mode: 1.0 if mode == "walk" else _PREFERRED if wishes.get(mode) == "prefer" else usual
             for mode in MODES
-            if wishes.get(mode) != "never" and (has_hands or mode == "walk")
+            if wishes.get(mode) not in ("never", "unused") and (has_hands or mode == "walk")
         }
         if isinstance(body, Body):
             self.carriage = Carriage(self.puppet)

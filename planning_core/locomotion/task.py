@@ -34,15 +34,15 @@ class Traverse:
         (),
     )
     speed: float | None = declare(
-        "speed", "Speed", "Metres per second on level ground. Without it, an unhurried walk", None
+        "speed", "Speed (m/s)", "Metres per second on level ground. Without it, an unhurried walk", None
     )
     arrival: float | None = declare(
         "frame", "Arrival Frame", "The frame on which the character has come to rest at the goal", None
     )
     heading: float | None = declare(
         "angle",
-        "Heading",
-        "Where it faces at the end, as a turn about Z from -Y. Without it, the way that it came",
+        "Heading (°)",
+        "Where it faces at the end, in degrees about Z from -Y. Without it, the way that it came",
         None,
     )
     orient: bool = declare("flag", "Match Rotation", "End facing along the goal object's -Y", False)

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.interpolate import CubicHermiteSpline
 
 from ..arrays import Floats, Ints
 
@@ -94,3 +95,25 @@ def _hermite(frames: tuple[int, ...]) -> tuple[Floats, Floats]:
     weights = (1 + 2 * s) * (1 - s) ** 2, width * s * (1 - s) ** 2, s**2 * (3 - 2 * s), width * s**2 * (s - 1)
     shapes[times[:, None], 2 * span[:, None] + np.arange(4)] = np.column_stack(weights)
     return shapes, np.linalg.pinv(shapes[:, 2:-2])
+
+
+def thin_keys(samples: Floats, tolerance: float, stops: Sequence[int]) -> Keys:
+    """Keep those of (F, D) samples that a curve through them needs to stay within a tolerance of the rest.
+
+    Unlike `fit_keys` this takes time in proportion to the length, and does not rest at the `stops`.
+    """
+    if not np.ptp(samples, axis=0).any():
+        return Keys(np.zeros(1, int), samples[:1], np.zeros_like(samples[:1]))
+    slopes, times = np.gradient(samples, axis=0), np.arange(len(samples))
+    # A key beside a stretch that holds still must not tilt, or a planted foot would quiver.
+    is_still = np.abs(np.diff(samples, axis=0)).max(1) < 1e-7
+    slopes[np.r_[True, is_still] | np.r_[is_still, True]] = 0
+    frames = np.unique([0, len(samples) - 1, *stops]) if tolerance else times
+    while True:
+        errors = np.linalg.norm(
+            CubicHermiteSpline(frames, samples[frames], slopes[frames])(times) - samples, axis=1
+        )
+        wrong = (np.maximum.reduceat(errors, frames[:-1]) > tolerance) & (np.diff(frames) > 1)
+        if not wrong.any():
+            return Keys(frames, samples[frames], slopes[frames])
+        frames = np.union1d(frames, ((frames[:-1] + frames[1:]) // 2)[wrong])

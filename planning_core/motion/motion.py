@@ -42,16 +42,18 @@ class Motion:
     def __len__(self) -> int:
         return len(self.poses.positions)
 
+    @property
+    def travels(self) -> bool:
+        """Whether a foot leaves its place."""
+        return any(each.part.kind == "foot" and each.last < len(self) - 1 for each in self.contacts)
+
     def delayed(self, frames: int) -> "Motion":
         """Return the motion after so many frames of waiting in its first pose."""
         if not frames:
             return self
         still = np.zeros(frames + 1, int)
-        held = tuple(Contact(each.part, 0, frames) for each in self.contacts if each.first == 0)
         traces = {name: trace[still] for name, trace in self.traces.items()}
-        return Motion(self.fps, self.poses[still], (Phase("wait", 0, frames),), held, traces, frames).then(
-            self
-        )
+        return Motion(self.fps, self.poses[still], (Phase("wait", 0, frames),), (), traces, frames).then(self)
 
     def then(self, other: "Motion") -> "Motion":
         """Append a motion that begins in the last pose. The traces and the arrival are the later one's."""

@@ -46,6 +46,9 @@ class Reach:
     )
     hold: float = declare("seconds", "Hold", "Seconds to stay on the target", 0.0)
     go_back: bool = declare("flag", "Return", "Take the hand back afterwards", False)
+    step: bool = declare(
+        "flag", "Step Closer", "Walk up to a target that is out of reach with both feet planted", True
+    )
     relax: bool = declare(
         "flag", "Relax", "Let an idle arm hang from a T- or A-pose, and straight fingers curl", True
     )
