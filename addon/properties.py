@@ -15,7 +15,7 @@ FORMAT = 1
 # Not in Blender's own units, so that an operator takes the same numbers as a script.
 _OPTIONAL_NUMBERS: dict[str, Any] = {
     "frame": (props.IntProperty, {"default": 48, "min": -LAST_FRAME, "max": LAST_FRAME}),
-    "speed": (props.FloatProperty, {"default": 1.25, "min": 0, "soft_min": 0.3, "soft_max": 2}),
+    "speed": (props.FloatProperty, {"default": 1.2, "min": 0, "soft_min": 0.3, "soft_max": 2}),
     "angle": (props.FloatProperty, {"soft_min": -180, "soft_max": 180, "step": 500, "precision": 0}),
 }
 

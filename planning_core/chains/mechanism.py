@@ -164,7 +164,9 @@ class Mechanism:
         )
         worst = behind[depths.argmax()]
         obstacle = self.world.owner(hits.triangles[worst])
-        return Intrusion(float(depths.max()), body.chain.joints[-1], obstacle, hits.points[worst])
+        return Intrusion(
+            float(depths.max()), body.chain.joints[-1], obstacle, hits.points[worst], np.zeros(1, int)
+        )
 
     def _ankle(self, q: Floats) -> Floats:
         """Return a point up the chain from its tip, which is outside whatever the tip presses into."""

@@ -14,7 +14,8 @@ from .options import Options
 from .passages import Piece
 from .stances import ELBOW_SWIVEL, KNEE_SWIVEL, Stance, Stances, mover
 
-_REACHING_UP, _STANDING_UP = 1.05, 1.0  # seconds
+_REACHING_UP, _STANDING_UP = 1.05, 1.05  # seconds
+_TUCKED = -0.12  # the spread of arms that trail
 
 
 def perform_climb(options: Options, stances: Stances, path: list[Stance]) -> Piece:
@@ -34,6 +35,10 @@ def perform_climb(options: Options, stances: Stances, path: list[Stance]) -> Pie
         seconds = (
             0.3 + 0.33 * float(norm(end.place - start.place)) + 0.4 * float(norm((after - before)[tr.PLACE]))
         )
+        if limb < 2 and (end.place - start.place)[2] > 0.8 * site.puppet.leg_length:
+            # Straight up, the foot would have to pass through its own hip.
+            aside = (1 - 2 * limb) * 0.3 * site.puppet.leg_length * options.face.left
+            end, seconds = end._replace(away=end.away + aside), seconds + 0.25
         moves[limb].append(Move(now, now + seconds, end))
         now += seconds + 0.02
         keys.append((now, after))
@@ -45,16 +50,22 @@ def perform_climb(options: Options, stances: Stances, path: list[Stance]) -> Pie
         elif path[-1][limb] < len(own) - 1 and own[-1].grip:
             moves[limb].append(Move(finish - 0.7, finish - 0.15, own[-1].grip._replace(away=0.04 * UP)))
 
-    times = clock(finish + 0.25)
+    # Hands that were on rails come in behind the back, while the body only rises, and follow it through.
+    on_rails = [stances.options[limb][path[-1][limb]].advance > options.top + 0.4 for limb in (2, 3)]
+    if any(on_rails):
+        risen = 0.6 * trunks[-1] + 0.4 * standing[1].trunk[0]
+        risen[:2] = 0.75 * trunks[-1, :2] + 0.25 * standing[1].trunk[0, :2]
+        keys.append((now + 0.5, risen))
+    times = clock(finish + 0.25 + 0.2 * any(on_rails))
     tracks, trunk = standing[0].repeated(len(times)), keyed(times, [*keys, (finish, standing[1].trunk[0])])
     climbing = ease(times, 0.1, 0.8) * ease(times, finish, finish - 0.7)
     tracks.trunk[:] = trunk + climbing[:, None] * (blurred(trunk, 0.16) - trunk)
     for limb in range(4):
         play_moves(site.puppet, tracks, times, limb, grips[limb][0] if limb < 2 else None, moves[limb])
-    # Hands that were on rails trail behind, so that they pass between them.
-    behind = [stances.options[limb][path[-1][limb]].advance > options.top + 0.4 for limb in (2, 3)]
-    trailing = np.outer(behind, ease(times, now - 0.2, now) * ease(times, finish + 0.2, finish - 0.35))
-    site.carriage.hang_arms(tracks, -0.45 * trailing, site.carriage.spread * (1 - trailing.max(0)))
+    trailing = np.outer(on_rails, ease(times, now - 0.2, now) * ease(times, times[-1], finish - 0.2))
+    site.carriage.hang_arms(
+        tracks, -0.5 * trailing, site.carriage.spread + (_TUCKED - site.carriage.spread) * trailing.max(0)
+    )
     _flourish(options, tracks, climbing)
     for side in range(2):
         if stances.options[2 + side][path[0][2 + side]].grasp:
@@ -86,7 +97,7 @@ def _trunks(stances: Stances, path: list[Stance]) -> Floats:
 def _grips(
     options: Options, stances: Stances, limb: int, path: list[Stance], trunks: Floats
 ) -> dict[int, Grip]:
-    """Return a limb's grips by option. A hand turns round its rung to line up with the forearm, and closes."""
+    """Return a limb's grips by option. A hand turns round its rung to line up with its arm, and closes."""
     own, held = stances.options[limb], np.array([stance[limb] for stance in path])
     grips = {int(index): grip for index in np.unique(held) if (grip := own[index].grip)}
     shoulders, grasps = options.site.puppet.roots(trunks)[limb], {}
@@ -111,6 +122,8 @@ def _flourish(options: Options, tracks: Tracks, climbing: Floats) -> None:
     for limb, swivel in zip(limbs, (KNEE_SWIVEL, KNEE_SWIVEL, ELBOW_SWIVEL, ELBOW_SWIVEL), strict=True):
         limb[:, tr.SWIVEL] += climbing * (swivel - limb[:, tr.SWIVEL])
     lifted = [blurred(limb[:, tr.FREE], 0.15) * climbing for limb in limbs]
+    for leg in range(2):  # a lifted knee goes round the rungs
+        limbs[leg][:, tr.SWIVEL] += 0.3 * lifted[leg]
     foot, hand = lifted[0] - lifted[1], lifted[2] - lifted[3]
     trunk[:, tr.PLACE] -= np.outer(0.03 * foot, options.face.left)
     trunk[:, tr.ROLL] += 0.07 * foot

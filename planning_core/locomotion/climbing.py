@@ -44,6 +44,8 @@ def climb(
         progress,
     )
 
+    luck = [varied * rng.uniform(0, 1.0, len(each)) for each in stances.options]
+
     def expand(stance: Stance, before: Stance | None) -> list[tuple[Stance, float, float]]:
         last = mover(before, stance) if before else -1
         children = []
@@ -55,7 +57,7 @@ def climb(
             )
             start, end = (stances.options[limb][each[limb]] for each in (stance, following))
             rhythm += 6 * max(end.advance - start.advance - 0.62, 0) * bool(start.grip)
-            cost = 0.6 + rhythm + 0.7 * stances.discomfort(following) + varied * rng.uniform(0, 0.8)
+            cost = 0.6 + rhythm + 0.7 * stances.discomfort(following) + luck[limb][following[limb]]
             children.append((following, cost, _COST_PER_METRE * stances.remaining(following)))
         return children
 
@@ -66,7 +68,9 @@ def climb(
     if not (tidy.arrived or found.arrived):
         grips = [stances.options[limb][found.path[-1][limb]].grip for limb in range(4)]
         raise StuckError(
-            max((grip.place for grip in grips if grip), key=lambda place: place[2]), "no hold within reach"
+            max((grip.place for grip in grips if grip), key=lambda place: place[2]),
+            "no hold within reach",
+            "route",
         )
     return perform_climb(options, stances, tidy.path if tidy.arrived else found.path)._replace(link=ladder)
 
@@ -76,7 +80,12 @@ def _stand(site: Site, ladder: Ladder, end: int) -> Stand:
     face, point = ladder.face, ladder.points[end]
     ahead, aside = (point - face.at(point[2])) @ np.array([face.forward, face.left]).T
     foot, options = site.puppet.legs[0].foot, []
-    if abs(aside) > face.half_width:
+    if abs(aside) > face.half_width and ahead > 0.1:
+        options = [
+            (extra - foot.heel, np.sign(aside) * (face.half_width + 0.33))
+            for extra in np.arange(0.03, 0.6, 0.05)
+        ]
+    elif abs(aside) > face.half_width:
         options = [
             (ahead, np.sign(aside) * (face.half_width + extra)) for extra in (0.22, 0.3, 0.38, 0.46, 0.55)
         ]
@@ -91,4 +100,4 @@ def _stand(site: Site, ladder: Ladder, end: int) -> Stand:
         stand = find_stand(site, place, float(yaw_of(face.forward)), 0.0, crouch, most_cost=0.45)
         if stand and abs(stand.place[2] - point[2]) < 0.15:
             return stand
-    raise StuckError(point, "no room to stand at the ladder")
+    raise StuckError(point, "no room to stand at the ladder", "route")

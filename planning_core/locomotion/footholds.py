@@ -14,7 +14,7 @@ from .site import Site
 _FLUSH = 0.03  # ground this near to a sole's plane carries it
 _OVERHANG = np.array([0.1, 0.5, 1.5, 0.8, 0.06])  # what it costs, from the heel to the toes
 _TOE_OUT = np.radians(5.0)
-_FINE = 0.015
+_FINE, _COARSE = 0.015, 0.05  # a Relief's cells, along and across
 
 
 class Footholds(NamedTuple):
@@ -74,6 +74,8 @@ def fit_soles(site: Site, foot: Foot, places: Floats, yaws: Floats, hips: Floats
     )
     clear &= ~scenery.cast(ankles + 0.3 * site.puppet.leg_length * UP, hips[kept]).found
     costs[kept[~clear]] = np.inf
+    # Toes under a tread's nose would catch on it as they lift.
+    costs[kept] += 1.5 * ~scenery.clear(shoe[:, :, 1], shoe[:, :, 1] + 0.5 * reach * UP, radius).all(1)
     return Footholds(places, yaws, slopes, costs)
 
 
@@ -133,19 +135,22 @@ def measure_relief(site: Site, foot: Foot, start: Footprint, end: Footprint, hea
     )
     corners = np.vstack([each.place - start.place + sole @ about(UP, each.yaw).T for each in (start, end)])
     distances = np.arange((corners @ direction).min(), (corners @ direction).max() + _FINE, _FINE)
-    lines = (
-        start.place * [1, 1, 0]
-        + np.linspace((corners @ left).min(), (corners @ left).max(), 3)[:, None, None] * left
+    asides = np.linspace(
+        (corners @ left).min(), (corners @ left).max(), round(np.ptp(corners @ left) / _COARSE) + 2
     )
+    lines = start.place * [1, 1, 0] + asides[:, None, None] * left
     low, high = sorted((start.place[2], end.place[2]))
     down = site.scenery.ground(lines + np.outer(distances, direction) + low * UP, high - low + headroom, 0.1)
-    heights = down.points[..., 2].max(0)
+    heights = down.points[..., 2]
     # A thin board stands between the rays from above.
     levels = np.arange(low + _FINE, high + headroom, _FINE)
     ends = lines + np.outer(levels, UP) + distances[[0, -1], None, None, None] * direction
     across = site.scenery.cast(ends, ends[::-1])
-    points = across.points[across.found & (np.abs(across.normals[..., 2]) < 0.5)]
-    cells = np.rint(((points - start.place) @ direction - distances[0]) / _FINE).astype(int)
-    np.maximum.at(heights, cells.clip(0, len(heights) - 1), points[:, 2] + 0.5 * _FINE)
-    is_smooth = np.abs(np.diff(heights)).max(initial=0) < _FINE
-    return Relief(direction, distances, heights if is_smooth else maximum_filter1d(heights, 3))
+    upright = across.found & (np.abs(across.normals[..., 2]) < 0.5)
+    columns = np.rint(((across.points[upright] - start.place) @ direction - distances[0]) / _FINE).astype(int)
+    cells = np.nonzero(upright)[1], columns.clip(0, len(distances) - 1)
+    np.maximum.at(heights, cells, across.points[upright][:, 2] + 0.5 * _FINE)
+    if np.abs(np.diff(heights)).max(initial=0) > _FINE:
+        heights = maximum_filter1d(heights, 3, axis=1)
+    to_cells = np.column_stack([left / (asides[1] - asides[0]), direction / _FINE])
+    return Relief(lines[0, 0] + distances[0] * direction, to_cells, heights)

@@ -139,6 +139,7 @@ def _landings(terrain: Terrain, face: Face) -> Iterator[tuple[int, float]]:
         for aside in (side, side + 0.15)
         for ahead in (-0.25, 0.0)
     ]
+    offsets += [(ahead, sign * side, 4.0) for sign in (1, -1) for ahead in (0.3, 0.45)]
     table = np.array(offsets)
     heights = np.arange(bottom - _MOST_RISE * leg + 0.1, bottom + face.height + _MOST_RISE * leg, 0.2)
     found = terrain.find(face.at(heights)[:, None] + table[:, :2] @ [face.forward, face.left], 0.11)
@@ -147,8 +148,11 @@ def _landings(terrain: Terrain, face: Face) -> Iterator[tuple[int, float]]:
         place, (ahead, aside, cost) = int(found[level, option]), table[option]
         height, bearing = terrain.places[place, 2], np.sign(aside) or 2 * np.sign(ahead)
         # Rungs that go on above a platform are in the way of stepping through.
-        is_barred = ahead > 0 and height < bottom + face.height - 0.4 * leg
-        is_known = any(abs(height - other) < 0.35 and way in (bearing, -2) for other, way in seen)
+        is_barred = ahead > 0 and not aside and height < bottom + face.height - 0.4 * leg
+        is_known = any(
+            abs(height - other) < 0.35 and (way in (bearing, -2) or ahead > 0 < way - 1)
+            for other, way in seen
+        )
         if terrain.postures[place] <= SIDEWAYS and not is_barred and not is_known:
             seen.append((height, bearing))
             yield place, float(cost)

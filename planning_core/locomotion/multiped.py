@@ -164,7 +164,7 @@ class Multiped:
                 measure_relief(site, foot, before, after, site.build.step_height),
                 slice(lift - 1, land + 2),
             )
-            fly(channels[rows], foot, pitches[rows], before.place, relief, _LIFT)
+            fly(channels[rows], foot, pitches[rows], relief, _LIFT)
 
     def _carry(self, tracks: Tracks, times: Floats, body: Guide, grounds: Floats, period: float) -> None:
         """Lay the trunk parallel to the (N, legs) ground under its feet, and bend it into turns."""

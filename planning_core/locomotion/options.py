@@ -83,7 +83,10 @@ class Options:
         options.sort(key=lambda option: option.advance)
         beyond = max((high.place - face.at(self.top)) @ face.forward, 0)
         first = foot_grip(foot, low.prints[leg], 0.05 * UP)
-        last = foot_grip(foot, high.prints[leg], 0.07 * UP - 0.3 * beyond * face.forward)
+        # A stand beside the ladder is got to round its rail.
+        is_aside = abs((high.place - face.at(self.top)) @ face.left) > face.half_width
+        back = beyond + foot.toe + 0.05 if is_aside and beyond else 0.3 * beyond
+        last = foot_grip(foot, high.prints[leg], 0.07 * UP - back * face.forward)
         end = max([self._advance(high.place), *(option.advance for option in options)]) + 0.1
         return [Option(first, self.floor), *options, Option(last, end)]
 
@@ -129,11 +132,15 @@ class Options:
         if grasp is None:
             return None
         clear = (palm.length - palm.knuckle) * np.cos(rise) + 0.02
-        return grasp._replace(grip=grasp.grip._replace(away=grasp.grip.away - clear * forward))
+        return grasp._replace(
+            grip=grasp.grip._replace(
+                away=grasp.grip.away - clear * forward + (1 - 2 * side) * 0.025 * self.face.left
+            )
+        )
 
     def _rails(self, side: int, lowest: float) -> Iterator[Grasp]:
         """Yield grasps on the bars at either side, above the last rung."""
-        face, outward = self.face, (1 - 2 * side) * self.face.left
+        face, outward, palm = self.face, (1 - 2 * side) * self.face.left, self.palms[side]
         for hold in self._holds:
             if not hold.use & HANDS or hold.outward.any() or abs(hold.axis @ face.left) > 0.3:
                 continue
@@ -146,13 +153,13 @@ class Options:
                 if (
                     is_beside
                     and lowest + 0.12 < point[2] < self.top + 1.3
-                    and (
-                        grasp := self.palms[side].on_hold(
-                            hold, point, fingers, outward, self.stands[0].heading
+                    and (grasp := palm.on_hold(hold, point, fingers, outward, self.stands[0].heading))
+                ):
+                    yield grasp._replace(
+                        grip=grasp.grip._replace(
+                            away=grasp.grip.away - (palm.length - palm.knuckle + 0.04) * face.forward
                         )
                     )
-                ):
-                    yield grasp._replace(grip=grasp.grip._replace(away=grasp.grip.away - 0.1 * face.forward))
 
     def _on_top(self, side: int, lane: float) -> Iterator[Option]:
         """Yield flat palms on the ground of the upper stand."""

@@ -16,7 +16,7 @@ from ..motion.departure import from_start, lead_in
 from ..motion.easing import RATE, blurred
 from ..motion.hull import Hull
 from ..motion.motion import Contact, Motion, Phase
-from ..motion.verification import faults
+from ..motion.verification import Intrusion, faults
 from ..progress import Progress, Steps
 from .passages import Piece, StuckError
 from .site import Site
@@ -27,6 +27,7 @@ _STILL_AT_FIRST = 0.25
 _HANDS = ("hand", "finger")
 _BEARING = {"walk": (), "climb": _HANDS, "swing": _HANDS, "crawl": (*_HANDS, "forearm", "shin", "thigh")}
 _ROUNDS, _SLIP = 5, 0.0012
+_DENSE_FPS, _POSES_AT_ONCE = 90, 99  # below this frame rate, half frames are checked too
 
 
 @dataclass
@@ -53,6 +54,7 @@ class Performance:
             owners.append(np.full(len(parts[-1]), number))
         joined = Tracks(np.vstack(parts), len(self.site.puppet.limbs))
         self.tracks = lead_in(self.site.puppet, joined, _STILL_AT_FIRST)
+        self._settled = len(self.tracks) - len(joined) + round(RATE * (_STILL_AT_FIRST + 0.1))
         self.owners = np.pad(np.concatenate(owners), (len(self.tracks) - len(joined), 0))
         tempos = np.array([self.tempo if piece.mode in ("climb", "crawl") else 1.0 for piece in self.pieces])
         self.slowness = blurred(1 / tempos[self.owners], 0.1)
@@ -62,38 +64,70 @@ class Performance:
         return pacing.duration(self.slowness)
 
     def motion(
-        self, hull: Hull, resting: dict[int, float], fps: float, frames: int | None, progress: Progress
+        self, hull: Hull, touching: set[int], fps: float, frames: int | None, progress: Progress
     ) -> Steps[Motion]:
         """Return the motion, over so many frames after its first, or else in its own time.
+
+        The `touching` joints start in something, and have the lead-in to get out of it.
 
         Raises:
             StuckError: Some fault could not be corrected.
         """
-        puppet, body = self.site.puppet, self.site.puppet.body
+        puppet = self.site.puppet
         correction, suspect = Correction(hull, self.tracks), np.ones(len(self.tracks), bool)
         yield from correction.run(progress)
-        for last_round in np.arange(_ROUNDS) == _ROUNDS - 1:
+        for remaining in reversed(range(_ROUNDS)):
             self._check_contacts(correction.tracks)
+            timing = self.slowness
             sampled, poses = yield from self._calm(correction.tracks, fps, frames, progress)
-            rows, wrong = np.rint(sampled.sources).astype(int), np.zeros(len(suspect), bool)
-            checked = np.flatnonzero(suspect[rows] | (rows == 0))
-            for first in range(0, len(checked), 200):
-                yield Progress("Verifying", progress.fraction)
-                some = np.r_[0, checked[first : first + 200]]
-                for fault in faults(
-                    body, self.site.scenery.world, poses[some], resting, self._pressed(rows[some[1:]])
-                ):
-                    at, part = rows[some[fault.moments]], body.parts[fault.joint]
-                    if last_round:
-                        raise self._stuck(
-                            int(at[0]), f'the {part} hits "{fault.obstacle}"', "verify", fault.obstacle
-                        )
-                    correction.insist(fault.joint, at, fault.depth / puppet.scale)
-                    wrong[at] = True
-            if not wrong.any():
+            suspect |= timing is not self.slowness
+            found = yield from self._faults(sampled, poses, touching, suspect, fps, progress)
+            if not found:
                 return self._finished(sampled, poses, fps)
+            if not remaining:
+                break
+            wrong = np.zeros(len(suspect), bool)
+            for fault in found:
+                correction.insist(fault.joint, fault.moments, fault.depth / puppet.scale)
+                wrong[fault.moments] = True
             suspect = yield from correction.run(progress, wrong)
-        raise AssertionError("the last round returns or raises")
+            # A planted hand or foot cannot be corrected. It strays between frames if they are too far apart.
+            planted = [
+                row for fault in found for row in fault.moments if correction.is_planted(fault.joint, row)
+            ]
+            if planted:
+                self.slowness = pacing.calmed(self.slowness, np.array(planted), np.full(len(planted), 1.4))
+                suspect[:] = True
+        cause = f'the {puppet.body.parts[found[0].joint]} hits "{found[0].obstacle}"'
+        raise self._stuck(int(found[0].moments[0]), cause, "verify", found[0].obstacle)
+
+    def _faults(
+        self,
+        sampled: pacing.Sampled,
+        frames: Pose,
+        touching: set[int],
+        suspect: Mask,
+        fps: float,
+        progress: Progress,
+    ) -> Steps[list[Intrusion]]:
+        """Check the suspect parts of a motion as it will play. The faults' moments are rows of the Tracks."""
+        body, per_frame, found = self.site.puppet.body, 2 if fps < _DENSE_FPS else 1, []
+        poses = pacing.as_played(body.skeleton, frames, per_frame)
+        moments = np.arange(len(poses.positions))
+        rows = np.rint(
+            np.interp(moments / per_frame, np.arange(len(sampled.sources)), sampled.sources)
+        ).astype(int)
+        early = rows < self._settled
+        checked = moments[suspect[rows] & ~early]
+        batches = [moments[early], *np.split(checked, range(_POSES_AT_ONCE, len(checked), _POSES_AT_ONCE))]
+        for some in filter(len, batches):
+            yield Progress("Verifying", progress.fraction)
+            for fault in faults(body, self.site.scenery.world, poses[some], {}, self._pressed(rows[some])):
+                if not (
+                    early[some[0]] and (fault.joint in touching or body.parts[fault.joint].kind == "foot")
+                ):
+                    found.append(fault._replace(moments=rows[some[fault.moments]]))
+        return found
 
     def _pressed(self, rows: Ints) -> set[Part]:
         """Return the parts that bear weight in some of these samples."""
@@ -124,19 +158,17 @@ class Performance:
     ) -> Steps[tuple[pacing.Sampled, Pose]]:
         for _ in range(5):
             yield progress
-            sampled = pacing.sample(tracks, self.slowness, fps, frames or max(round(self.seconds * fps), 2))
-            rate = fps * sampled.per_frame
-            poses = from_start(self.site.puppet, self.site.puppet.poses(sampled.tracks), rate)
-            excesses = pacing.snaps(self.site.puppet, poses, rate) / pacing.MOST_SNAP
+            sampled = pacing.sample(tracks, self.slowness, frames or max(round(self.seconds * fps), 2))
+            poses = from_start(self.site.puppet, self.site.puppet.poses(sampled.tracks), fps)
+            excesses = pacing.snaps(self.site.puppet, poses, fps) / pacing.MOST_SNAP
             if excesses.max() <= 1:
                 return sampled, poses
             self.slowness = pacing.calmed(self.slowness, sampled.sources, excesses)
         raise self._stuck(round(sampled.sources[excesses.argmax()]), "a joint would snap")
 
     def _finished(self, sampled: pacing.Sampled, poses: Pose, fps: float) -> Motion:
-        puppet, frames = self.site.puppet, slice(None, None, sampled.per_frame)
-        tracks, poses = sampled.tracks[frames], poses[frames]
-        owners, last = self.owners[np.rint(sampled.sources[frames]).astype(int)], len(tracks) - 1
+        puppet, tracks = self.site.puppet, sampled.tracks
+        owners, last = self.owners[np.rint(sampled.sources).astype(int)], len(tracks) - 1
         starts = [0, *np.flatnonzero(np.diff(owners)) + 1]
         phases = tuple(
             Phase(self.pieces[owners[first]].mode, int(first), int(end))

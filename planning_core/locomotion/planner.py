@@ -15,7 +15,6 @@ from ..geometry.world import World
 from ..motion import gait
 from ..motion.hull import Hull
 from ..motion.motion import Motion
-from ..motion.verification import check_start
 from ..progress import Progress, Steps
 from . import diagnosis
 from .marks import Mark
@@ -25,7 +24,7 @@ from .passages import StuckError
 from .performance import Performance
 from .route import DeadEndError, Route, Router, Stop
 from .site import Site
-from .stops import furnished, locate, starting_stand
+from .stops import furnished, locate, starting_stand, touching_at_first
 from .task import MODES, Traverse
 
 FARTHEST = 500.0  # an adult's metres, in straight lines from stop to stop
@@ -78,7 +77,7 @@ class Journey:
     def __init__(self, site: Site, fps: float, seed: int, take: int) -> None:
         self.site, self._fps, self._take, puppet = site, fps, take, site.puppet
         self._rng = np.random.default_rng([seed, take])
-        self._resting = check_start(puppet.body, site.scenery.world, puppet.start)
+        self._touching = touching_at_first(site)
         self._start = starting_stand(site)
         if puppet.arms:
             self._usual, at_ease = gait.usual_speed(puppet.leg_length), site.carriage.standing(self._start)
@@ -126,9 +125,11 @@ class Journey:
                     )
                 )
             except StuckError as error:
-                # A first failure at a place may be bad luck in the contacts. A second one is the route's.
-                fresh = any(error.is_like(earlier) for earlier in failures)
+                # A failure may be bad luck in the contacts. One that comes again and again is the route's.
+                fresh = sum(map(error.is_like, failures)) >= 1 + bool(error.link and error.stage != "route")
                 failures.append(error)
+                if sum(map(error.is_like, failures)) > 3:  # there is no way round it
+                    break
                 if fresh and error.link:
                     router.shunned_links.append(error.link)
                 elif fresh:
@@ -156,7 +157,7 @@ class Journey:
         speed, progress = mover.speed, Progress("Correcting the posture", done)
         performance = yield from rehearse(speed)
         if arrival is None:
-            return (yield from performance.motion(self._hull, self._resting, self._fps, None, progress))
+            return (yield from performance.motion(self._hull, self._touching, self._fps, None, progress))
         for _ in range(4):
             wanted = float(np.clip(speed * (performance.seconds / arrival) ** 1.3, *self._speeds))
             if abs(performance.seconds / arrival - 1) < 0.03 or abs(wanted / speed - 1) < 0.01:
@@ -170,5 +171,5 @@ class Journey:
                 "timing",
             )
         moving = frames if frames < _STRETCHED * natural else round(natural)
-        motion = yield from performance.motion(self._hull, self._resting, self._fps, moving, progress)
+        motion = yield from performance.motion(self._hull, self._touching, self._fps, moving, progress)
         return motion.delayed(frames - moving)

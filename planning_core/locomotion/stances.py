@@ -49,7 +49,9 @@ class Stances:
         face, low, high, hips = self._face, self._low.place, self._high.place, self.site.carriage.hip_height
         back = STAND_OFF * self.site.puppet.leg_length / 0.85 * face.forward
         corners = [low + 0.85 * hips * UP, face.at(low[2] + hips) - back]
+        aside = (high - face.at(high[2])) @ face.left * face.left
         corners += [face.at(high[2] + share * hips) - 0.85 * back for share in (0.55, 0.85)] + [
+            face.at(high[2] + 0.85 * hips) - 0.7 * back + aside,
             high + 0.85 * hips * UP,
             high + 0.5 * hips * UP,
         ]

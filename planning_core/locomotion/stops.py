@@ -13,6 +13,7 @@ from ..geometry.rotations import UP, about, facing, norm, wrapped, yaw_of
 from ..geometry.scenery import Scenery
 from ..geometry.world import Obstacle, World
 from ..motion.footprints import Footprint, Stand
+from ..motion.verification import contacts_at, start_error
 from .footholds import fit_soles
 from .guides import crouches_at
 from .marks import FEET, Mark
@@ -51,6 +52,25 @@ def furnished(body: Shell, world: World, pose: Pose, marks: Sequence[Mark], goal
     return World([*world.obstacles, *added]) if added else world
 
 
+def touching_at_first(site: Site) -> set[int]:
+    """Return the joints that start in contact. Legs may start in uneven ground, and are lifted out of it.
+
+    Raises:
+        PlanningError: The pose is inside something else.
+    """
+    puppet, joints = site.puppet, set()
+    for found, too_deep in contacts_at(puppet.body, site.scenery.world, puppet.start):
+        point, reach = found.point / puppet.scale, 0.6 * site.build.step_height
+        is_low = (
+            point[2] < min(puppet.start.positions[leg.end, 2] for leg in puppet.legs) / puppet.scale + reach
+        )
+        may_sink = not puppet.arms or (is_low and puppet.body.parts[found.joint].kind in ("foot", "shin"))
+        if too_deep and not (may_sink and site.bears(site.scenery.ground(point, 0.01, 0.01))):
+            raise start_error(puppet.body, found)
+        joints.add(found.joint)
+    return joints
+
+
 def starting_stand(site: Site) -> Stand:
     """Return flat footprints under the feet of the starting pose.
 
@@ -68,13 +88,25 @@ def starting_stand(site: Site) -> Stand:
             yaw += float(wrapped(yaw_of(sole[:, 1]) - np.pi / 2 - heading))
         ball = ankle + sole @ ([leg.foot.ball, 0, 0] - leg.foot.ankle)
         place = ball - leg.foot.ball * facing(yaw)
-        hit = site.scenery.ground(ball, 0.1, site.build.step_height + 0.3)
+        hit = site.scenery.ground(
+            ball, 0.6 * site.build.step_height if puppet.arms else 0.5, site.build.step_height + 0.3
+        )
         grounded.append(bool(hit.found))
         place[2] = hit.points[2] if hit.found else place[2]
         fitted = fit_soles(site, leg.foot, place[None], np.array([yaw]), hips[None])
-        prints.append(
-            fitted.footprint(0) if np.isfinite(fitted.costs[0]) else Footprint(place, yaw, np.zeros(3))
+        if np.isfinite(fitted.costs[0]):
+            prints.append(fitted.footprint(0))
+            continue
+        # Across an edge, the foot stands on whatever is highest under it.
+        outline = np.array(
+            [
+                (x, y * leg.foot.half_width, 0)
+                for x in np.linspace(leg.foot.heel, leg.foot.toe, 9)
+                for y in (-1, 1)
+            ]
         )
+        under = site.scenery.ground(place + outline @ about(UP, yaw).T, 0.7 * site.build.step_height, 0.0)
+        prints.append(Footprint(np.append(place[:2], under.points[:, 2].max()), yaw, np.zeros(3)))
     if not any(grounded):
         below = site.scenery.ground(prints[0].place, 0.0, 1e4)
         height = f"{site.spell(float(prints[0].place[2] - below.points[2]))} above" if below.found else "off"

@@ -140,7 +140,7 @@ def _grips(site: Site, side: int, bars: list[tuple[Hold, Floats]], yaw: float) -
             lane = point + abs(site.puppet.arms[side].root[1]) * outward
             centre, back = hold.nearest(lane, palm.half_width + 0.015), -forward
         if (grasp := palm.on_hold(hold, centre, UP - 0.25 * back, back, yaw)) is None:
-            raise StuckError(centre, "no room for a hand on the bar")
+            raise StuckError(centre, "no room for a hand on the bar", "route")
         below = 0.05 if is_pipe else palm.length - palm.knuckle + 0.06
         grasps.append(grasp._replace(grip=grasp.grip._replace(away=grasp.grip.away - below * UP)))
     return palm.closed(grasps)
@@ -151,7 +151,7 @@ def _hop(site: Site, point: Floats, bar: Floats, wrists: Floats, yaw: float) -> 
     under = bar + ((point - bar) @ forward) * forward
     stand = find_stand(site, np.append(under[:2], point[2]), yaw, 0.12, most_cost=0.8)
     if stand is None:
-        raise StuckError(point, "no room to stand under the bars")
+        raise StuckError(point, "no room to stand under the bars", "route")
     arm, foot, hips = puppet.arms[0], puppet.legs[0].foot, site.carriage.standing(stand).trunk[0, tr.PLACE]
     line = wrists.mean(0) - hips
     short = float(norm(line) - arm.root[2] - 0.03 - arm.bones.span(_HANGING_ELBOW))

@@ -19,6 +19,7 @@ UPRIGHT, DUCKED, SIDEWAYS, CRAWLING = range(4)
 _RATES = np.array([1.0, 2.2, 5.0, 5.0])  # cost per metre, by posture
 _GETTING_DOWN, _CRAWLED_STEP = 2.5, 0.11
 _ROOMY, _OFF_THE_EDGE = 0.25, 0.4  # the room that people like, beside them and from a drop
+_GENTLE = 0.6  # rise over run
 _CELLS_AT_ONCE, _MOST_FLOORS, _BLOCK = 12_000, 200, 16
 _NEIGHBOURS = np.array([(1, 0), (0, 1), (1, 1), (1, -1)])
 
@@ -143,6 +144,14 @@ class Terrain:
             inside = dijkstra(graph, directed=False, indices=rim, limit=wanted, min_only=True).clip(0, wanted)
             cramped = np.maximum(1 - (inside + CELL) / build.half_width, 0)
             self.rates = self.rates + 1.2 * (1 - inside / wanted) ** 2 + 30 * cramped
+        # Where there is a choice, as on winding stairs, people take the gentler way up.
+        both = np.vstack([ends, ends[:, ::-1]]).T
+        counts = np.bincount(both[0], minlength=len(self)).clip(1)
+        grades = np.tile(np.abs(np.subtract(*self.places[ends.T, 2])) / lengths, 2)
+        grades = 1.6 * np.bincount(both[0], grades, len(self)) / counts  # most neighbours lie aslant
+        for _ in range(4 if grades.max(initial=0) > _GENTLE else 0):
+            grades = np.bincount(both[0], grades[both[1]], len(self)) / counts
+        self.rates = self.rates + 12 * np.maximum(grades - _GENTLE, 0) ** 2
         yield progress
         gaps = self._gaps(rim[self.postures[rim] <= DUCKED])
         spans = norm((self.places[gaps[:, 0]] - self.places[gaps[:, 1]])[:, :2])

@@ -57,6 +57,12 @@ class Correction:
         self._room[place] += min(depth, 0.008) + 0.002
         self._weights[place] = np.minimum(2 * self._weights[place], 8)
 
+    def is_planted(self, joint: int, sample: int) -> bool:
+        """Tell whether a joint belongs to a hand or foot that is in contact, or nearly, in a sample."""
+        capsule = int(np.argmax(self.hull.joints == joint))
+        is_end = self.hull.kinds[capsule] in ("foot", "hand", "finger")
+        return bool(is_end and self.tracks.limb(self.hull.limbs[capsule])[sample, tr.FREE] < 0.3)
+
     def run(self, progress: Progress, only: Mask | None = None) -> Steps[Mask]:
         """Correct wherever it is needed, or near the samples in `only`. Returns which samples changed."""
         wrong = np.zeros(len(self.tracks), bool) if only is None else only
@@ -129,7 +135,7 @@ class Correction:
         slopes = np.zeros((len(misses.samples), len(self._columns)))
         if not len(slopes):
             return slopes
-        # Slopes change slowly, so neighbouring samples share them. No limb moves another, so all share a trial.
+        # Neighbouring samples share their slopes. No limb moves another, so one trial serves them all.
         nearest = np.minimum((misses.samples + 1) // _SHARING * _SHARING, len(tracks) - 1)
         samples, rows = np.unique(nearest, return_inverse=True)
         count = self._trunk_count + len(_LIMB)

@@ -7,22 +7,21 @@ import numpy as np
 from ..arrays import Floats
 from ..body import tracks as tr
 from ..body.feet import Foot
-from ..geometry.rotations import UP, about, apply, norm
+from ..geometry.rotations import LEFT, UP, about, apply, norm
 from .easing import ease, least_arch
 from .footprints import Relief
 
-_CLEARANCE = 0.018  # an adult's metres, in mid-swing
+_CLEARANCE = 0.016  # an adult's metres, in mid-swing
+_PUSH = 1.2  # the ankle is still speeding up as the toes leave
 _LEVEL = 0.03  # ground that rises less above the straight line needs no other timing
 # Shares of the swing that a foot may spend only rising, and only sinking.
 _WAITS = list(product((0.0, 0.14, 0.28), (0.0, 0.14, 0.28)))
 
 
-def fly(
-    channels: Floats, foot: Foot, pitches: Floats, start: Floats, relief: Relief, lift: float = _CLEARANCE
-) -> None:
+def fly(channels: Floats, foot: Foot, pitches: Floats, relief: Relief, lift: float = _CLEARANCE) -> None:
     """Fill a leg's channels between the second row and the last but one. The outer two pairs are planted.
 
-    `pitches` holds one for each row, and `start` is the place of the footprint that is left.
+    `pitches` holds one for each row, and `lift` is the least clearance in mid-swing.
     """
     flight, pitches = channels[1:-1], pitches[1:-1]
     first, last = flight[0].copy(), flight[-1].copy()
@@ -35,19 +34,20 @@ def fly(
     flight[:, tr.FREE] = ease(share, 0, 0.3) * ease(share, 1, 0.7)
 
     steps = len(flight) - 1
-    leaving = steps * (first[tr.PLACE] - channels[0, tr.PLACE])
+    leaving = _PUSH * steps * (first[tr.PLACE] - channels[0, tr.PLACE])
     arriving = steps * (channels[-1, tr.PLACE] - last[tr.PLACE])
-    sole = apply(about(UP, flight[:, tr.YAW])[:, None], foot.underside(flight[:, tr.TIP], flight[:, tr.CURL]))
+    sole = foot.underside(flight[:, tr.TIP], flight[:, tr.CURL])
+    sole = np.hstack([sole + side * foot.half_width * LEFT for side in (-0.75, 0.75)])
+    sole = apply(about(UP, flight[:, tr.YAW])[:, None], sole)
     margin = lift * ease(share, 0, 0.25) * ease(share, 1, 0.8)
 
     def ankles(early: float, late: float) -> Floats:
-        progress = np.column_stack([*2 * [ease(share, early, 1 - late)], ease(share)])
+        progress = np.column_stack([*2 * [ease(share**1.12, early, 1 - late)], ease(share)])
         path = first[tr.PLACE] + progress * (last[tr.PLACE] - first[tr.PLACE])
         path += np.outer(share * (1 - share) ** 2, leaving) * (1 - share[:, None]) ** (16 * early * (1 - UP))
         path -= np.outer(share**2 * (1 - share), arriving)
         points = path[:, None] + sole
-        ground = np.interp((points - start) @ relief.direction, relief.distances, relief.heights)
-        needed = (ground - points[..., 2]).max(1)
+        needed = (relief.under(points) - points[..., 2]).max(1)
         # The relief is coarse, and may lie above a planted sole.
         needed -= max(needed[0], 0) * (1 - ease(share, 0, 0.3)) + max(needed[-1], 0) * ease(share, 0.7, 1)
         path[:, 2] += least_arch(needed + margin)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import map_coordinates
 
 from ..arrays import Floats
 from ..body import tracks as tr
@@ -46,11 +47,16 @@ class Stand(NamedTuple):
 
 
 class Relief(NamedTuple):
-    """The highest ground in a foot's way, along the line from one footprint to the next."""
+    """The ground in a foot's way, on a grid that runs from one footprint to the next."""
 
-    direction: Floats  # (3,) level and of unit length
-    distances: Floats  # (K,) from the first footprint
-    heights: Floats  # (K,)
+    corner: Floats  # (3,) of the first cell
+    to_cells: Floats  # (3, 2) takes an offset from there to rows across and columns along
+    heights: Floats  # (rows, columns)
+
+    def under(self, points: Floats) -> Floats:
+        """Return the (...) heights of the ground under (..., 3) points."""
+        cells = np.moveaxis((points - self.corner) @ self.to_cells, -1, 0)
+        return map_coordinates(self.heights, cells, order=1, mode="nearest")
 
 
 class Step(NamedTuple):

@@ -1,7 +1,7 @@
 """The gait generator: from footprints to a human walk. It needs no World.
 
-Timing follows the walk ratio (step length over step rate, 0.41 m s) and the usual gait diagram: each foot
-is down for 62% of a stride, and the other one strikes at 50%.
+Timing follows the walk ratio (step length over step rate, about 0.35 m s) and the usual gait diagram: each foot
+is down for about 60% of a stride, and the other one strikes at 50%.
 """
 
 from collections.abc import Sequence
@@ -19,11 +19,12 @@ from .easing import GRAVITY, RATE, balanced_over, beneath, blurred, clock, ease,
 from .foot_swing import fly
 from .footprints import Footprint, Guide, Stand, Step
 
-USUAL_SPEED = 1.25  # an adult's metres per second, as are the next two
+USUAL_SPEED = 1.2  # an adult's metres per second, as are the next two
 SLOWEST, FASTEST = 0.3, 2.0
 LEAD_IN, LEAD_OUT = 0.45, 0.6  # seconds of weight shift before the first step, and after the last
-_ADULT_LEG, _WALK_RATIO = 0.85, 0.38
-_HEEL_STRIKE, _TOE_OFF, _TOE_STRIKE, _LOADED_KNEE = np.radians([17.0, 56.0, 20.0, 20.0])
+_ADULT_LEG, _WALK_RATIO = 0.85, 0.335
+_HIPS_AHEAD = 0.028
+_HEEL_STRIKE, _TOE_OFF, _TOE_STRIKE, _LOADED_KNEE = np.radians([20.0, 65.0, 20.0, 23.0])
 
 
 def step_length(speed: float, leg_length: float) -> float:
@@ -42,7 +43,6 @@ class _Stride(NamedTuple):
     """A Step with its times in seconds, and its shape."""
 
     step: Step
-    start: Footprint
     lift: float
     land: float
     beat: float  # from the landing before
@@ -84,11 +84,13 @@ class Gait:
             effort = 0.55 * max(abs(rise), abs(step.to.place[2] - own.place[2]) / leg_length / 2)
             effort += 1.6 * max(hurdle / leg_length, 0) + 0.5 * max(stretch - 1.1, 0)
             beat = max(usual / self.speed, 0.42) * (1 + effort)
-            shared = beat * np.interp(self.speed / usual_speed(leg_length), [0.3, 1, 1.6], [0.33, 0.23, 0.19])
+            shared = beat * np.interp(
+                self.speed / usual_speed(leg_length), [0.3, 1, 1.6], [0.26, 0.195, 0.17]
+            )
             lift = landed + shared if strides else LEAD_IN
             landed = lift + beat - shared
             lift, landed = (round(time * RATE) / RATE for time in (lift, landed))
-            strides.append(_Stride(step, own, lift, landed, beat, ahead, rise))
+            strides.append(_Stride(step, lift, landed, beat, ahead, rise))
             prints[step.leg] = step.to
         return strides
 
@@ -99,25 +101,25 @@ class Gait:
         foot, channels = self.carriage.puppet.legs[leg].foot, tracks.limb(leg)
         pitches, knees, flat = [(0.0, 0.0)], [(0.0, STANDING_KNEE)], 0.0
         own = [(index, stride) for index, stride in enumerate(strides) if stride.step.leg == leg]
-        for index, (_, _, lift, land, beat, ahead, rise) in own:
+        for index, (_, lift, land, beat, ahead, rise) in own:
             # The heel rises as far as the step of the other foot has taken the body ahead, or down.
             before = strides[index - 1] if index else None
             push = np.clip(before.ahead if before else 0.0, 0, 1.15)
             sink = np.clip(-4 * before.rise, 0, 1) if before and before.ahead > 0 else 0.0
             climb = np.clip(3 * before.rise, 0, 1) if before and before.ahead > 0 else 0.0
-            toe_off = _TOE_OFF * max(0.2 + 0.8 * push, 0.85 * sink, 0.7 * climb)
+            toe_off = _TOE_OFF * max(0.2 + 0.8 * push, 0.75 * sink, 0.62 * climb)
             if before and before.step.leg != leg:
-                early = 0.32 + 0.35 * max(sink, 0.6 * climb) + max(push - 1, 0)
-                pitches += [(max(before.land - 0.5 * before.beat, flat), 0.0), (before.land, early * toe_off)]
+                early = 0.33 + 0.27 * max(sink, 0.6 * climb) + max(push - 1, 0)
+                pitches += [(max(before.land - 0.7 * before.beat, flat), 0.0), (before.land, early * toe_off)]
             else:
                 pitches.append((max(lift - 0.2, flat), 0.0))
             swing, down = land - lift, np.clip(-6 * rise - 0.2, 0, 1)
             strike = -_HEEL_STRIKE * np.clip(ahead, 0, 1) * (1 - np.clip(5 * abs(rise), 0, 1))
             strike += _TOE_STRIKE * (down + 0.6 * np.clip(-3 * ahead, 0, 1) * (1 - down))
             flat = land + 0.24 * beat
-            pitches += [(lift, toe_off), (lift + 0.14 * swing, 1.16 * toe_off)]
+            pitches += [(lift, toe_off), (lift + 0.07 * swing, 1.2 * toe_off)]
             pitches += [
-                (lift + 0.62 * swing, 0.22 * toe_off + 0.3 * strike),
+                (lift + 0.52 * swing, 0.2 * toe_off + 0.3 * strike),
                 (land - 0.05 * swing, 1.1 * strike),
             ]
             pitches += [(land, strike), (flat, 0.0)]
@@ -125,7 +127,7 @@ class Gait:
             knees += [
                 (land, STANDING_KNEE),
                 (land + 0.27 * beat, loaded),
-                (land + 0.75 * beat, STANDING_KNEE),
+                (land + 0.75 * beat, 0.8 * STANDING_KNEE + 0.2 * loaded),
             ]
         angles = keyed(times, pitches)
         lifts, lands = ([round(getattr(each, name) * RATE) for _, each in own] for name in ("lift", "land"))
@@ -134,7 +136,7 @@ class Gait:
             footprint.plant(channels[begin : end + 1], foot, angles[begin : end + 1])
         for (_, stride), lift, land in zip(own, lifts, lands, strict=True):
             rows = slice(lift - 1, land + 2)
-            fly(channels[rows], foot, angles[rows], stride.start.place, stride.step.relief)
+            fly(channels[rows], foot, angles[rows], stride.step.relief)
         return keyed(times, knees)
 
     def _pressure(self, times: Floats, start: Stand, strides: list[_Stride]) -> tuple[Floats, Floats]:
@@ -144,8 +146,9 @@ class Gait:
         for stride in strides:
             leg = 1 - stride.step.leg
             place, forward = prints[leg].place, facing(prints[leg].yaw)
-            heel = place + 0.5 * feet[leg].heel * np.clip(before, 0, 1) * forward
-            ball = place + feet[leg].ball * np.clip(stride.ahead, 0, 1) * forward
+            # The hips are a little ahead of the centre of mass, the more so the longer the steps.
+            heel = place + (_HIPS_AHEAD + 0.5 * feet[leg].heel) * np.clip(before, 0, 1) * forward
+            ball = place + (_HIPS_AHEAD + feet[leg].ball) * np.clip(stride.ahead, 0, 1) * forward
             keys += [(stride.lift, *heel, 1 - 2 * leg), (stride.land, *ball, 1 - 2 * leg)]
             prints[stride.step.leg], before = stride.step.to, stride.ahead
         keys.append((strides[-1].land + 0.3, *np.mean([each.place for each in prints], axis=0), 0.0))
@@ -173,12 +176,12 @@ class Gait:
         # The hips go with the legs and the shoulders against them. The head leads a turn, and stays level.
         sway = blurred(load, 0.06) + 0.07 * RATE * np.gradient(blurred(load, 0.12))  # peaks as the foot lifts
         feet_yaw = blurred(0.5 * (feet[0][:, tr.YAW] + feet[1][:, tr.YAW]), 0.12)
-        trunk[:, tr.YAW] = 0.5 * (headings + feet_yaw) - 0.085 * split
+        trunk[:, tr.YAW] = 0.5 * (headings + feet_yaw) - 0.1 * split
         trunk[:, tr.ROLL] = 0.045 * sway * np.minimum(pace + 0.3, 1) - 0.5 * inner(thrust, left)
         trunk[:, tr.PITCH] = 0.025 * pace + 0.45 * inner(thrust, forward) + 0.11 * np.maximum(climbing, 0)
         soon, later = (np.interp(times + lead, times, headings) for lead in (0.12, 0.45))
         later = headings + (later - headings) * ease(times, 0, 0.45)
-        trunk[:, tr.TWIST] = np.clip(soon - trunk[:, tr.YAW], -0.5, 0.5) + 0.06 * split
+        trunk[:, tr.TWIST] = np.clip(soon - trunk[:, tr.YAW], -0.5, 0.5) + 0.05 * split
         trunk[:, tr.LEAN] = -0.055 * sway * np.minimum(pace + 0.3, 1)
         trunk[:, tr.BEND] = 0.02 * pace + 0.05 * np.abs(climbing)
         aside = np.sin(wrapped(yaw_of(velocity) - headings)) * ease(norm(velocity[:, :2]), 0.05, 0.3)

@@ -21,7 +21,7 @@ _ROOM = {"head": 0.025, "foot": 0.002, "shin": 0.004, "hand": 0.008, "finger": 0
 _USUAL_ROOM = 0.012
 # Misses that are equally bad.
 _OF_CLEARANCE, _OF_SELF, _OF_REACH, _OF_A_KNEE = 0.008, 0.015, 0.0007, 0.002
-_STRAIGHTEST, _MOST_BENT = np.radians(5.0), np.radians(152.0)
+_STRAIGHTEST, _MOST_BENT = np.radians(5.0), np.radians(143.0)
 
 
 class Links(NamedTuple):
@@ -140,9 +140,8 @@ class Hull:
             spans = norm(lines)
             excess = spans - np.clip(spans, limb.bones.span(_MOST_BENT), limb.bones.span(_STRAIGHTEST))
             rows = np.flatnonzero(excess)
-            weight = np.where(excess[rows] > 0, 1, -0.1) / (
-                _OF_REACH + 0.004 * tracks.limb(index)[rows, tr.FREE]
-            )
+            weight = 1 / (_OF_REACH + 0.004 * tracks.limb(index)[rows, tr.FREE])
+            weight[excess[rows] < 0] = -1 / _OF_CLEARANCE
             points = links.positions[rows][:, [root, target]]
             found.append(
                 _opposed(rows, weight * excess[rows], (root, target), points, weight, unit(lines[rows]))

@@ -4,27 +4,25 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
+from scipy.interpolate import CubicHermiteSpline, PchipInterpolator
 from scipy.ndimage import maximum_filter1d
 
 from ..arrays import Floats
 from ..body.puppet import Puppet
-from ..body.skeleton import Pose
+from ..body.skeleton import Pose, Skeleton
 from ..body.tracks import Tracks
-from ..geometry.rotations import inverse, norm, to_vectors
+from ..geometry.rotations import apply, from_quaternions, inner, inverse, norm, to_quaternions, to_vectors
 from .easing import RATE, blurred
 
 MOST_SNAP = math.radians(18_500)  # a second², measured at this frame rate:
 _STANDARD_FPS = 24
-_LEAST_CHECKS = 48  # a second
 
 
 class Sampled(NamedTuple):
-    """A motion at a whole number of samples to a frame."""
+    """A motion's frames."""
 
     tracks: Tracks
-    sources: Floats  # (N,) the sample at RATE that each comes from
-    per_frame: int
+    sources: Floats  # (F,) the sample at RATE that each comes from
 
 
 def duration(slowness: Floats) -> float:
@@ -32,14 +30,37 @@ def duration(slowness: Floats) -> float:
     return float(slowness[1:].sum() / RATE)
 
 
-def sample(tracks: Tracks, slowness: Floats, fps: float, frames: int) -> Sampled:
+def sample(tracks: Tracks, slowness: Floats, frames: int) -> Sampled:
     """Spread the whole of some Tracks over so many frames after the first."""
-    per_frame, elapsed = math.ceil(_LEAST_CHECKS / fps - 1e-3), np.r_[0, np.cumsum(slowness[1:])]
-    rows = np.arange(len(tracks))
-    sources = np.interp(np.linspace(0, elapsed[-1], frames * per_frame + 1), elapsed, rows)
-    return Sampled(
-        Tracks(PchipInterpolator(rows, tracks.values)(sources), tracks.limb_count), sources, per_frame
+    elapsed, rows = np.r_[0, np.cumsum(slowness[1:])], np.arange(len(tracks))
+    sources = np.interp(np.linspace(0, elapsed[-1], frames + 1), elapsed, rows)
+    return Sampled(Tracks(PchipInterpolator(rows, tracks.values)(sources), tracks.limb_count), sources)
+
+
+def as_played(skeleton: Skeleton, frames: Pose, per_frame: int) -> Pose:
+    """Add the poses between frames as keys will play them: joint by joint, with no regard for contacts."""
+    if per_frame == 1:
+        return frames
+    whole, times = (
+        np.arange(len(frames.positions)),
+        np.arange((len(frames.positions) - 1) * per_frame + 1) / per_frame,
     )
+
+    def between(values: Floats) -> Floats:
+        slopes = np.gradient(values, axis=0)
+        slopes[[0, -1]] = 0
+        return CubicHermiteSpline(whole, values, slopes)(times)
+
+    turns = to_quaternions(frames.local_rotations(skeleton))
+    turns[1:] *= np.cumprod(np.where(inner(turns[1:], turns[:-1]) < 0, -1, 1), axis=0)[..., None]
+    rotations, parents = from_quaternions(between(turns)), skeleton.parents
+    bones = apply(inverse(frames.rotations[:, parents]), frames.positions - frames.positions[:, parents])
+    positions = between(np.where((parents >= 0)[:, None], bones, frames.positions))
+    for joint in np.flatnonzero(parents >= 0):
+        above = rotations[:, parents[joint]]
+        rotations[:, joint] = above @ rotations[:, joint]
+        positions[:, joint] = positions[:, parents[joint]] + apply(above, positions[:, joint])
+    return Pose(rotations, positions)
 
 
 def snaps(puppet: Puppet, poses: Pose, rate: float) -> Floats:

@@ -15,7 +15,6 @@ from ..geometry.world import World
 # In an adult's metres.
 _RESTING_DEPTH, _RESTING_SOLE_DEPTH = 0.02, 0.05
 _DEPTH, _TOUCH_DEPTH = 0.003, 0.0095
-_POSES_AT_ONCE = 100  # which bounds the memory of a long motion
 _SKIN_BEYOND_CAPSULES = 0.025  # blending can draw skin this far out of the capsules
 
 
@@ -66,12 +65,15 @@ def intrusions(body: Shell, world: World, poses: Pose) -> Iterator[Intrusion]:
             yield Intrusion(float(depths.max()), int(joint), obstacle, hits.points[worst], deep)
 
 
-def _pierced_bones(body: Shell, world: World, poses: Pose, with_fingers: bool) -> Iterator[Intrusion]:
+def _pierced_bones(body: Shell, world: World, poses: Pose, with_digits: bool) -> Iterator[Intrusion]:
     parents = body.skeleton.parents
     joints = [
         joint
         for joint, part in body.parts.items()
-        if parents[joint] in body.parts and (with_fingers or part.kind != "finger")
+        if parents[joint] in body.parts and (with_digits or part.kind != "finger")
+    ]
+    joints += [
+        toe for toe in getattr(body, "toes", ()) if with_digits and toe >= 0 and parents[toe] in body.parts
     ]
     hits = world.crossings(poses.positions[:, parents[joints]], poses.positions[:, joints].reshape(-1, 3))
     for index in np.flatnonzero(hits.triangles >= 0):
@@ -80,56 +82,61 @@ def _pierced_bones(body: Shell, world: World, poses: Pose, with_fingers: bool) -
         yield Intrusion(np.inf, joint, world.owner(hits.triangles[index]), hits.points[index], moments)
 
 
+def contacts_at(body: Shell, world: World, pose: Pose) -> Iterator[tuple[Intrusion, bool]]:
+    """Yield where one pose is in something, and whether that is too deep to be resting on it."""
+    poses = Pose(pose.rotations[None], pose.positions[None])
+    for found in [*intrusions(body, world, poses), *_pierced_bones(body, world, poses, with_digits=False)]:
+        allowed = _RESTING_SOLE_DEPTH if body.parts[found.joint].kind == "foot" else _RESTING_DEPTH
+        yield found, found.depth > body.scale * allowed
+
+
+def start_error(body: Shell, found: Intrusion) -> PlanningError:
+    how = "passes through" if found.depth > 0.1 * body.scale else f"is {spell_length(found.depth)} inside"
+    return PlanningError(
+        f"The starting pose is in collision: the {body.parts[found.joint]}, or what it carries, {how} "
+        f'"{found.obstacle}". Move or pose the character clear of it, or hide it from renders.',
+        "start",
+        found.obstacle,
+        found.point,
+    )
+
+
 def check_start(body: Shell, world: World, pose: Pose) -> dict[int, float]:
     """Accept resting contact, and return its depth for each joint that has some.
 
     Raises:
         PlanningError: The pose is inside something.
     """
-    poses = Pose(pose.rotations[None], pose.positions[None])
     resting = {}
-    for found in [*intrusions(body, world, poses), *_pierced_bones(body, world, poses, with_fingers=False)]:
-        part = body.parts[found.joint]
-        if found.depth > body.scale * (_RESTING_SOLE_DEPTH if part.kind == "foot" else _RESTING_DEPTH):
-            how = (
-                "passes through"
-                if found.depth > 0.1 * body.scale
-                else f"is {spell_length(found.depth)} inside"
-            )
-            raise PlanningError(
-                f"The starting pose is in collision: the {part}, or what it carries, {how} "
-                f'"{found.obstacle}". '
-                "Move or pose the character clear of it, or hide it from renders.",
-                "start",
-                found.obstacle,
-                found.point,
-            )
+    for found, too_deep in contacts_at(body, world, pose):
+        if too_deep:
+            raise start_error(body, found)
         resting[found.joint] = found.depth
     return resting
 
 
 def faults(
-    body: Shell, world: World, poses: Pose, resting: dict[int, float], pressed: Collection[Part] = ()
+    body: Shell, world: World, poses: Pose, resting: dict[int, float], pressed: Collection[Part]
 ) -> Iterator[Intrusion]:
-    """Yield the places where poses break the motion standard.
+    """Yield the places where poses break the motion standard. A bone through a surface is infinitely deep.
 
     `resting` is the result of `check_start`, and `pressed` holds the parts that press on something.
     """
-    at_start = {found.joint for found in _pierced_bones(body, world, poses[:1], with_fingers=True)}
-    for first in range(0, len(poses.positions), _POSES_AT_ONCE):
-        some = poses[first : first + _POSES_AT_ONCE]
-        for found in intrusions(body, world, some):
-            allowed = _TOUCH_DEPTH if body.parts[found.joint] in pressed else _DEPTH
-            if found.depth > resting.get(found.joint, 0.0) + allowed * body.scale:
-                yield found._replace(moments=first + found.moments)
-        for found in _pierced_bones(body, world, some, with_fingers=True):
-            if found.joint not in at_start:
-                yield found._replace(moments=first + found.moments)
+    for found in intrusions(body, world, poses):
+        allowed = _TOUCH_DEPTH if body.parts[found.joint] in pressed else _DEPTH
+        if found.depth > resting.get(found.joint, 0.0) + allowed * body.scale:
+            yield found
+    yield from _pierced_bones(body, world, poses, with_digits=True)
 
 
 def first_fault(
     body: Shell, world: World, poses: Pose, resting: dict[int, float], touching: set[int]
 ) -> Intrusion | None:
-    """Return the first of `faults`. `touching` holds the sides whose hands press on something."""
+    """Return the first of `faults`, apart from bones that pierce something from the start.
+
+    `touching` holds the sides whose hands press on something.
+    """
     pressed = {Part(kind, side) for kind in ("forearm", "hand", "finger") for side in touching}
-    return next(faults(body, world, poses, resting, pressed), None)
+    at_start = {found.joint for found in _pierced_bones(body, world, poses[:1], with_digits=True)}
+    found = faults(body, world, poses, resting, pressed)
+    return next((each for each in found if np.isfinite(each.depth) or each.joint not in at_start), None)
