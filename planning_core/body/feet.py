@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats
-from ..geometry.rotations import LEFT, UP, about, apply, yaw_of
+from ..geometry.rotations import LEFT, UP, about, apply, inverse, yaw_of
 from .limb_search import Limb
 from .skeleton import Skeleton
 from .skin import Skin
@@ -31,6 +31,7 @@ class Foot:
     half_width: float
     ankles: Floats  # (len(PITCHES), 3) where the ankle is at each pitch
     toe_bends: Floats  # (len(PITCHES),)
+    skin: Floats  # (V, 3)
 
     @property
     def length(self) -> float:
@@ -41,13 +42,12 @@ class Foot:
         ankles = np.stack([np.interp(pitches, PITCHES, column) for column in self.ankles.T], axis=-1)
         return ankles, np.asarray(np.interp(pitches, PITCHES, self.toe_bends))
 
-    def underside(self, pitches: Floats, toe_bends: Floats) -> Floats:
-        """Return (N, K, 3) points along the sole, from the ankle."""
-        along = np.linspace(self.heel, self.toe, 9)
-        ball = np.array([self.ball, self.ankle[1], 0.0])
-        points = np.outer(along - self.ball, [1.0, 0.0, 0.0])
-        bent = about(LEFT, -toe_bends[:, None] * (along > self.ball))
-        return apply(about(LEFT, pitches)[:, None], apply(bent, points) + ball - self.ankle)
+    def underside(self, frames: Floats, toe_bends: Floats) -> Floats:
+        """Return (N, K, 3) points along both edges of the sole, from the ankle, given (N, 3, 3) frames."""
+        along, edge = np.tile(np.linspace(self.heel, self.toe, 9), 2), 0.75 * self.half_width
+        points = np.column_stack([along - self.ball, np.repeat([-edge, edge], 9), 0 * along])
+        bent = apply(about(LEFT, -toe_bends[:, None] * (along > self.ball)), points)
+        return (bent + np.array([self.ball, 0, 0]) - self.ankle) @ inverse(frames)
 
 
 def find_toe(skeleton: Skeleton, skin: Skin, leg: Limb, forward: Floats, up: Floats) -> int:
@@ -105,4 +105,4 @@ def describe_foot(points: Floats, toe_weights: Floats, toe: Floats | None, strai
             ankles[index, 2] = max(ankles[index, 2], -after[:, 2].min() - _GIVE)
     ball = hinge[0] if toe is not None else heel + 0.73 * (tip - heel)
     heel, ball, tip = (float(each - origin[0]) for each in (heel, ball, tip))
-    return Foot(yaw, -origin, heel, ball, tip, float(0.5 * (left - right)), ankles, bends)
+    return Foot(yaw, -origin, heel, ball, tip, float(0.5 * (left - right)), ankles, bends, points - origin)

@@ -10,7 +10,7 @@ from ..motion.footprints import Footprint, Stand
 from .multiped import Multiped
 from .passages import StuckError
 from .route import DeadEndError, Stop
-from .site import STEEPEST, Site
+from .site import Site
 
 _LOOKING_AHEAD = 12.0
 
@@ -82,7 +82,7 @@ def _cause(site: Site, place: Floats, goal: Floats) -> tuple[str, str, str | Non
     if wall.found and wall.normals[2] > 0.2:
         name, quoted = named(wall.triangles)
         return (
-            f"{quoted} slopes by {np.degrees(np.arccos(wall.normals[2])):.0f}° at {{at}}, and {np.degrees(STEEPEST):.0f}° is the most",
+            f"{quoted} slopes by {np.degrees(np.arccos(wall.normals[2])):.0f}° at {{at}}, and {np.degrees(build.steepest):.0f}° is the most",
             add_hold,
             name,
             wall.points,

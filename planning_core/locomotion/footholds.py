@@ -7,7 +7,7 @@ from scipy.ndimage import maximum_filter1d
 
 from ..arrays import Floats
 from ..body.feet import Foot
-from ..geometry.rotations import UP, about, apply, facing, norm, reject, swing_between, unit
+from ..geometry.rotations import UP, about, apply, facing, from_vectors, norm, reject, swing_between, unit
 from ..motion.footprints import Footprint, Relief, Stand
 from .site import Site
 
@@ -67,7 +67,7 @@ def fit_soles(site: Site, foot: Foot, places: Floats, yaws: Floats, hips: Floats
     shoe = np.array([[(x, y, 0.028) for x in (foot.heel, foot.toe + 0.006)] for y in (-side, 0, side)])
     shoe = shoe + (grades[kept] @ shoe[..., :2].reshape(-1, 2).T).reshape(-1, 3, 2, 1) * UP
     shoe = places[kept, None, None] + apply(turns[kept, None, None], shoe)
-    ankles = places[kept] + apply(turns[kept], foot.ankle) + 0.05 * UP
+    ankles = places[kept] + apply(turns[kept] @ from_vectors(slopes[kept]), foot.ankle) + 0.05 * UP
     clear = scenery.clear(shoe[:, :, 0], shoe[:, :, 1], radius).all(1)
     clear &= scenery.clear(
         ankles, ankles + 0.3 * site.puppet.leg_length * UP, min(1.2 * foot.half_width, 0.065)

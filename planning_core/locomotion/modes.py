@@ -90,9 +90,9 @@ class Mover:
         if self.site.puppet.arms:
             return stand.place
         turn, pelvis = self.site.puppet.started_frame(self.site.puppet.pelvis)
-        return np.append(
-            (pelvis - turn @ self.site.puppet.neutral[self.site.puppet.pelvis])[:2], stand.place[2]
-        )
+        hips = pelvis - turn @ self.site.puppet.neutral[self.site.puppet.pelvis]
+        below = self.site.scenery.ground(hips, 0.1, 2.0)
+        return below.points if below.found else np.append(hips[:2], stand.place[2])
 
     def _cross(self, link: Link, entry: int) -> Steps[Piece]:
         forwards = link.places[0] == entry

@@ -1,14 +1,28 @@
 """Walk a creature along a Lane, on however many legs it has."""
 
-from itertools import pairwise
+from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from ..arrays import Floats
 from ..body import tracks as tr
 from ..body.puppet import Puppet
 from ..body.tracks import Tracks
-from ..geometry.rotations import FORWARD, UP, about, apply, norm
+from ..geometry.rotations import (
+    FORWARD,
+    LEFT,
+    UP,
+    about,
+    apply,
+    basis,
+    from_vectors,
+    norm,
+    swing_between,
+    to_vectors,
+    wrapped,
+    yaw_of,
+)
 from ..motion.easing import RATE, beneath, blurred, ease, keyed
 from ..motion.foot_swing import fly
 from ..motion.footfalls import Footfall, beat_out
@@ -20,7 +34,8 @@ from .passages import Piece, StuckError
 from .site import Site
 
 LEAD = 0.35  # seconds before the first foot lifts
-_PERIOD, _LEAST_KNEE, _LIFT = 0.9, np.radians(14.0), 0.055
+_PERIOD, _LEAST_KNEE, _LIFT = 1.0, np.radians(24.0), 0.045
+_HOPS = 5
 _SPRAWLED = 0.45  # a foot this far from under its hip, in leg lengths, belongs to no upright leg
 _AROUND = np.vstack(
     [[0, 0, 0], *(radius * about(UP, np.arange(8) * np.pi / 4)[..., 0] for radius in (0.05, 0.1, 0.17))]
@@ -53,6 +68,9 @@ class Multiped:
         lines = self.soles * [1, 1, 0] + [leg.foot.ankle for leg in legs] - roots - self.height * UP
         spans = norm(lines + np.multiply.outer(np.outer(shifts, [-1, 1]), FORWARD)[:, :, None])
         fits = (spans < [1.02 * leg.bones.length for leg in legs]).all((1, 2))
+        self._banks = (
+            1.0 if self._sprawls.any() else 0.4
+        )  # how far the trunk leans with a slope across its way
         self.duty = 0.62 if len(legs) > 4 else 0.68
         self.stride = (
             2 * float(shifts[fits].max(initial=0.1)) / self.duty * (0.7 if self._sprawls.any() else 1)
@@ -87,58 +105,98 @@ class Multiped:
             headings_along(lane, usual, start.heading, heading, 2.5 * radius),
             padded(lane.places),
         )
-        stations = np.r_[
-            0,
-            np.cumsum(norm(np.diff(places[:, :2], axis=0)) + 1.1 * radius * np.abs(np.diff(headings)) + 1e-9),
-        ]
-        guide = Guide(stations, places, headings, 0 * stations, 0 * stations)
+        places[:, 2] = gaussian_filter1d(places[:, 2], 3, mode="nearest")
+        moves = np.diff(places, axis=0) * [1, 1, 1.6]  # steps are shorter on a slope
+        stations = np.r_[0, np.cumsum(norm(moves) + 1.1 * radius * np.abs(np.diff(headings)) + 1e-9)]
         stride = self.stride * min(speed / self.usual_speed, 1.1) ** 0.5
         rhythm = beat_out(float(stations[-1]), stride, stride / speed, self._phases(), self.duty, LEAD)
-        tracks, times = self.puppet.blank(len(rhythm.times)), rhythm.times
-        prints = [
-            self._footprints(site, guide, leg, start.prints[leg], falls)
-            for leg, falls in enumerate(rhythm.footfalls)
-        ]
-        for leg, footfalls in enumerate(rhythm.footfalls):
-            self._move_leg(site, tracks, times, leg, prints[leg], footfalls)
-        grounds = [
-            keyed(
-                times,
-                [
-                    (time, each.place[2])
-                    for fall, pair in zip(falls, pairwise(own), strict=True)
-                    for time, each in zip(fall[:2], pair, strict=True)
-                ],
-            )
-            for own, falls in zip(prints, rhythm.footfalls, strict=True)
-        ]
-        self._carry(
-            tracks, times, guide.at(rhythm.progress), blurred(np.array(grounds).T, 0.25), stride / speed
+        body = Guide(stations, places, headings, 0 * stations, 0 * stations).at(rhythm.progress)
+        body = replace(body, places=blurred(body.places, 0.1), headings=blurred(body.headings, 0.15))
+        planes, tracks, times = self._planes(site, body), self.puppet.blank(len(rhythm.times)), rhythm.times
+        self._carry(tracks, times, body, planes, stride / speed)
+        # Feet that start on the ground stay there. If they do not, each is set down where it is at ease.
+        is_standing = all(
+            abs(each.place[2] - self._started_height(leg)) < 0.04 for leg, each in enumerate(start.prints)
         )
-        return Piece("walk", tracks, start, Stand(tuple(own[-1] for own in prints), float(headings[-1])))
+        hips, last = self.puppet.roots(tracks.trunk), []
+        for leg, footfalls in enumerate(rhythm.footfalls):
+            rows = np.searchsorted(rhythm.progress, [0, *(each.station for each in footfalls)]).clip(
+                0, len(times) - 1
+            )
+            prints = self._footprints(site, leg, body.places[rows], body.headings[rows], planes[rows])
+            prints[0] = start.prints[leg] if is_standing else prints[0]
+            if self._sprawls[leg]:
+                prints = [
+                    self._leaning(leg, each, hip) for each, hip in zip(prints, hips[leg, rows], strict=True)
+                ]
+            self._move_leg(site, tracks, times, leg, prints, footfalls)
+            last.append(prints[-1])
+        if not self._sprawls.any():  # a sprawled leg does not get longer as the body sinks
+            heights = tracks.trunk[:, tr.HEIGHT]
+            highest = self.puppet.highest_trunk(tracks, _LEAST_KNEE).min(0)
+            heights[:] = beneath(highest.clip(heights - 0.2 * self.height, heights), 0.14)
+        return Piece("walk", tracks, start, Stand(tuple(last), float(headings[-1])))
+
+    def _leaning(self, leg: int, footprint: Footprint, hip: Floats) -> Footprint:
+        """Tip the last segment of a pointed leg over its point, until the rest of the leg is at ease."""
+        member = self.puppet.legs[leg]
+        usual, last = member.bones.upper + member.bones.lower, member.foot.ankle
+        line = (hip - footprint.place) @ about(UP, footprint.yaw)
+        span = np.clip(
+            norm(usual) * norm(line) / norm(last - usual),
+            0.55 * member.bones.length,
+            0.84 * member.bones.length,
+        )
+        opening = np.arccos(
+            np.clip((norm(last) ** 2 + norm(line) ** 2 - span**2) / (2 * norm(last) * norm(line)), -1, 0.97)
+        )
+        # The plane of the leg stays upright, and the segment stands on the upper side of the line.
+        wanted = basis(line, UP) @ [np.cos(opening), np.sin(opening), 0]
+        turn = about(UP, wrapped(yaw_of(line) - yaw_of(last - usual)))
+        turn, normal = (
+            from_vectors(swing_between(turn @ last, wanted)) @ turn,
+            from_vectors(footprint.slope)[:, 2],
+        )
+        sunk = -(member.foot.skin @ (normal @ turn)).min()
+        return Footprint(footprint.place + sunk / normal[2] * UP, footprint.yaw, to_vectors(turn))
+
+    def _started_height(self, leg: int) -> float:
+        member = self.puppet.legs[leg]
+        turn, place = self.puppet.started_frame(member.end)
+        return float(
+            (place + turn @ ((member.end == member.lower) * member.bones.lower - member.foot.ankle))[2]
+        )
+
+    def _follow_ground(self, site: Site, places: Floats, offsets: Floats) -> Floats:
+        """Go by level offsets in short hops, so that the ground is not lost on a slope."""
+        for _ in range(_HOPS):
+            hits = site.scenery.ground(places + offsets / _HOPS, *2 * [2 * site.build.step_height])
+            places = np.where(hits.found[..., None], hits.points, places + offsets / _HOPS)
+        return places
+
+    def _planes(self, site: Site, body: Guide) -> Floats:
+        """Return (N, 3): how the ground under the feet rises forwards and to the left, and its height."""
+        spots = 0.85 * self.soles * [1, 1, 0]
+        spots = np.vstack([spots, spots * [1, 0, 0] + 0.25 * np.outer(np.sign(spots[:, 1]), LEFT)])
+        heights = self._follow_ground(
+            site, body.places[:, None], apply(about(UP, body.headings)[:, None], spots)
+        )[..., 2]
+        return blurred(np.linalg.lstsq(spots + UP, heights.T, rcond=None)[0].T, 0.2)
 
     def _footprints(
-        self, site: Site, guide: Guide, leg: int, first: Footprint, footfalls: list[Footfall]
+        self, site: Site, leg: int, places: Floats, headings: Floats, planes: Floats
     ) -> list[Footprint]:
-        body = guide.at(np.array([each.station for each in footfalls]))
-        offsets = apply(about(UP, body.headings), self.soles[leg] * [1, 1, 0])
-        # On a slope, the ground under a foot is not at the height of that under the middle.
-        spots = body.places.copy()
-        for _ in range(4):
-            hits = site.scenery.ground(spots + offsets / 4, *2 * [1.5 * site.build.step_height])
-            spots = np.where(hits.found[:, None], hits.points, spots + offsets / 4)
-        trials = (spots[:, None] + _AROUND).reshape(-1, 3)
-        hips = np.repeat(body.places + (self.height + 0.3) * UP, len(_AROUND), axis=0)
-        soles = fit_soles(
-            site, self.puppet.legs[leg].foot, trials, np.repeat(body.headings, len(_AROUND)), hips
+        foreshortened = self.soles[leg, :2] / np.hypot(1, planes[:, :2] * [1, self._banks])
+        spots = self._follow_ground(
+            site, places, apply(about(UP, headings), np.pad(foreshortened, ((0, 0), (0, 1))))
         )
+        trials = (spots[:, None] + _AROUND).reshape(-1, 3)
+        above = np.repeat(0.5 * (places + spots) + (self.height + 0.3) * UP, len(_AROUND), axis=0)
+        soles = fit_soles(site, self.puppet.legs[leg].foot, trials, np.repeat(headings, len(_AROUND)), above)
         costs = soles.costs.reshape(len(spots), -1) + 8 * norm(_AROUND)
         if not np.isfinite(costs.min(1)).all():
-            raise StuckError(body.places[np.isfinite(costs.min(1)).argmin()], "no foothold within a step")
-        return [
-            first,
-            *(soles.footprint(row * len(_AROUND) + best) for row, best in enumerate(costs.argmin(1))),
-        ]
+            raise StuckError(places[np.isfinite(costs.min(1)).argmin()], "no foothold within a step")
+        return [soles.footprint(row * len(_AROUND) + best) for row, best in enumerate(costs.argmin(1))]
 
     def _move_leg(
         self,
@@ -151,7 +209,7 @@ class Multiped:
     ) -> None:
         foot, channels, keys = self.puppet.legs[leg].foot, tracks.limb(leg), [(0.0, 0.0)]
         # An upright leg rolls off its toes, and folds its paw back on the way.
-        most = 0.0 if self._sprawls[leg] else 1.0 if foot.ankle[2] < 0.2 else 0.55
+        most = 0.0 if self._sprawls[leg] else 0.85 if foot.ankle[2] < 0.2 else 0.5
         for (lift, land, _), before, after in zip(footfalls, prints, prints[1:], strict=False):
             roll, swing = most * min(float(norm(after.place - before.place)) / self.stride, 1), land - lift
             keys += [(lift - 0.6 * swing, 0.0), (lift, 0.55 * roll), (lift + 0.35 * swing, roll), (land, 0.0)]
@@ -166,15 +224,18 @@ class Multiped:
             )
             fly(channels[rows], foot, pitches[rows], relief, _LIFT)
 
-    def _carry(self, tracks: Tracks, times: Floats, body: Guide, grounds: Floats, period: float) -> None:
-        """Lay the trunk parallel to the (N, legs) ground under its feet, and bend it into turns."""
-        trunk, design = tracks.trunk, np.column_stack([self.soles[:, :2], np.ones(len(self.soles))])
-        rise, bank, level = np.linalg.solve(
-            design.T @ design + np.diag([0.01, 0.01, 0]), design.T @ grounds.T
+    def _carry(self, tracks: Tracks, times: Floats, body: Guide, planes: Floats, period: float) -> None:
+        """Lay the trunk along the ground, and bend it into turns."""
+        trunk, upright, (rise, bank, level) = tracks.trunk, not self._sprawls.any(), planes.T
+        trunk[:, tr.YAW], trunk[:, tr.ROLL] = body.headings, np.arctan(bank) * self._banks
+        trunk[:, tr.PITCH] = -np.arctan(rise * np.cos(trunk[:, tr.ROLL]))
+        tilt = (
+            about(UP, body.headings)
+            @ about(FORWARD, trunk[:, tr.ROLL])
+            @ about(LEFT, (1 - 0.3 * upright) * trunk[:, tr.PITCH])
         )
-        upright = not self._sprawls.any()
-        trunk[:, tr.PLACE], trunk[:, tr.YAW] = blurred(body.places, 0.1), blurred(body.headings, 0.15)
-        trunk[:, tr.PITCH], trunk[:, tr.ROLL] = -np.arctan(rise), np.arctan(bank) * (0.3 if upright else 1)
+        lift = self.height * (1 - 0.12 * upright * np.hypot(rise, bank).clip(0, 1))[:, None] * tilt[..., 2]
+        trunk[:, tr.PLACE] = np.column_stack([body.places[:, :2], level]) + lift
         turning = blurred(np.gradient(body.headings) * RATE, 0.2)
         moving = ease(times, 0, 2 * LEAD) * ease(times, times[-1], times[-1] - 2 * LEAD)
         beat = moving * np.sin(2 * np.pi * (times - LEAD) / period)
@@ -183,13 +244,10 @@ class Multiped:
         trunk[:, tr.LOOK] = (
             np.clip(0.5 * np.interp(times + 0.3, times, turning) * moving, -0.5, 0.5) + 0.03 * beat
         )
-        trunk[:, tr.NOD] = (
-            upright * moving * (0.1 + 0.035 * np.sin(4 * np.pi * (times - LEAD) / period))
-            - 0.4 * trunk[:, tr.PITCH]
+        trunk[:, tr.NOD] = upright * (
+            moving * (0.1 + 0.035 * np.sin(4 * np.pi * (times - LEAD) / period)) - 0.4 * trunk[:, tr.PITCH]
         )
         trunk[:, tr.WAG] = (0.3 if upright else 0.08) * np.interp(times - 0.15, times, beat) - np.clip(
             0.3 * turning, -0.4, 0.4
         )
-        trunk[:, tr.DROOP] = upright * 0.3 * moving
-        highest = self.puppet.highest_trunk(tracks, _LEAST_KNEE).min(0)
-        trunk[:, tr.HEIGHT] = beneath(np.minimum(highest, level + self.height), 0.14)
+        trunk[:, tr.DROOP] = upright * (0.3 * moving + 0.4 * np.maximum(rise, 0))

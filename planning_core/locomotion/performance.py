@@ -75,6 +75,7 @@ class Performance:
         """
         puppet = self.site.puppet
         correction, suspect = Correction(hull, self.tracks), np.ones(len(self.tracks), bool)
+        correction.excuse(touching, self._settled - RATE // 6)
         yield from correction.run(progress)
         for remaining in reversed(range(_ROUNDS)):
             self._check_contacts(correction.tracks)

@@ -19,7 +19,6 @@ from ..motion.carriage import Carriage
 from .marks import FEET, Mark
 from .task import MODES
 
-STEEPEST = np.radians(41.0)  # of ground that is stood on
 _PREFERRED, _SHUNNED = 0.12, 3.0  # times the usual cost of a mode
 
 
@@ -44,6 +43,7 @@ class Build:
     step_height: float
     stride: float  # the longest step, from one footprint to the other
     half_width: float  # of what stands on the ground
+    steepest: float  # slope that it stands on
     upright: Column
     ducked: Column | None = None
     sideways: Column | None = None
@@ -91,6 +91,7 @@ class Site:
             step,
             1.14 * leg,
             0.1,
+            np.radians(45.0),
             column(tallest, shoulders),
             column(lowest + 0.05, shoulders - 0.03),
             column(tallest - 0.1, carriage.half_depth - 0.015),
@@ -104,7 +105,11 @@ class Site:
         step = min(0.35 * puppet.leg_length, 0.5 * height)
         radius = max(min(half_width, 0.5 * (height - step)), 0.08)
         return Build(
-            step, 0.45, half_width, Column(step + radius, max(height - radius, step + radius), radius)
+            step,
+            0.45,
+            half_width,
+            np.radians(52.0),
+            Column(step + 1.3 * radius, max(height - radius, step + 1.3 * radius), radius),
         )
 
     def uses(self, points: Floats, triangles: Ints, usual: Ints | int) -> Ints:
@@ -119,7 +124,7 @@ class Site:
 
     def bears(self, hits: Hits) -> Mask:
         """Tell which rays have found ground that may be stood on."""
-        level = hits.found & (hits.normals[..., 2] > np.cos(STEEPEST))
+        level = hits.found & (hits.normals[..., 2] > np.cos(self.build.steepest))
         return level & (self.uses(hits.points, hits.triangles, FEET) & FEET > 0) if self.marks else level
 
     def spell(self, length: float) -> str:

@@ -67,7 +67,7 @@ def touching_at_first(site: Site) -> set[int]:
         may_sink = not puppet.arms or (is_low and puppet.body.parts[found.joint].kind in ("foot", "shin"))
         if too_deep and not (may_sink and site.bears(site.scenery.ground(point, 0.01, 0.01))):
             raise start_error(puppet.body, found)
-        joints.add(found.joint)
+        joints |= set(puppet.body.parts) if too_deep and not puppet.arms else {found.joint}
     return joints
 
 
@@ -89,7 +89,7 @@ def starting_stand(site: Site) -> Stand:
         ball = ankle + sole @ ([leg.foot.ball, 0, 0] - leg.foot.ankle)
         place = ball - leg.foot.ball * facing(yaw)
         hit = site.scenery.ground(
-            ball, 0.6 * site.build.step_height if puppet.arms else 0.5, site.build.step_height + 0.3
+            ball, *site.build.step_height * np.array([0.6, 1.6] if puppet.arms else [2, 3])
         )
         grounded.append(bool(hit.found))
         place[2] = hit.points[2] if hit.found else place[2]

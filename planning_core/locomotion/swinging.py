@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..body import tracks as tr
+from ..body.puppet_limbs import end_rotations
 from ..body.tracks import Tracks
 from ..geometry.rotations import UP, facing, norm, reject, unit, yaw_of
 from ..motion.easing import GRAVITY, RATE, beneath, blurred, clock, ease, keyed
@@ -227,7 +228,7 @@ def _move_legs(
             channels += ease(time, hop.leave + 0.5, hop.leave)[:, None] * (planted - channels)
         under = channels[:, None, tr.PLACE] + np.outer(np.linspace(-0.35, 0.35, 8), forward)
         ground = site.scenery.ground(under, 0.6 * length, 0.4).points[..., 2].max(1)
-        sole = channels[:, tr.HEIGHT] + leg.foot.underside(channels[:, tr.TIP], channels[:, tr.CURL])[
+        sole = channels[:, tr.HEIGHT] + leg.foot.underside(end_rotations(channels), channels[:, tr.CURL])[
             ..., 2
         ].min(1)
         needed = np.maximum(ground + 0.05 * channels[:, tr.FREE] - sole, 0)

@@ -4,6 +4,8 @@ The correction is a smooth spline added to the trunk's channels and to those of 
 damped Gauss-Newton steps on the shortfalls, plus a discomfort that grows with the correction itself.
 """
 
+from collections.abc import Collection
+
 import numpy as np
 from scipy import sparse
 from scipy.interpolate import BSpline
@@ -47,6 +49,10 @@ class Correction:
             self._gains[:, first : first + 3] = tracks.limb(limb)[:, tr.FREE, None]
         self._gains *= ease(np.arange(len(tracks)), 0, 0.3 * RATE)[:, None]
         self._offsets = np.zeros_like(self._gains)
+
+    def excuse(self, joints: Collection[int], samples: int) -> None:
+        """Ask no room for some joints in the first samples."""
+        self._room[:samples, np.isin(self.hull.joints, list(joints))] = 0
 
     def insist(self, joint: int, samples: Ints, depth: float) -> None:
         """Ask for more room where a joint's skin got into something, although its capsules were clear."""

@@ -13,6 +13,7 @@ from ..geometry.rotations import UP, about, apply, from_vectors, inverse, norm, 
 from .easing import RATE, ease
 from .timing import minimum_jerk
 
+_SET_DOWN = 0.03  # a foot that is farther from its footprint is not in contact
 _FADE = 0.9  # seconds over which arms, fingers and spine leave the starting pose
 
 
@@ -56,11 +57,13 @@ def lead_in(puppet: Puppet, tracks: Tracks, still: float) -> Tracks:
         channels, planned = result.limb(index)[:count], result.limb(index)[:count].copy()
         faded = planned + np.outer(1 - ease(share), feet[index])
         lows = [
-            each[:, tr.HEIGHT] + leg.foot.underside(each[:, tr.TIP], each[:, tr.CURL])[..., 2].min(1)
+            each[:, tr.HEIGHT] + leg.foot.underside(end_rotations(each), each[:, tr.CURL])[..., 2].min(1)
             for each in (planned, faded)
         ]
         above = lows[1] - lows[0]
         channels[:, tr.HEIGHT] += np.maximum(above[0] * (1 - ease(share)) - above, 0)
+        if norm(feet[index][tr.PLACE]) > _SET_DOWN:
+            channels[:, tr.FREE] = ease(share, 1, 0.7)
     result.values[:count] += np.outer(1 - ease(share), offsets.values[0])
     return result
 

@@ -7,7 +7,8 @@ import numpy as np
 from ..arrays import Floats
 from ..body import tracks as tr
 from ..body.feet import Foot
-from ..geometry.rotations import LEFT, UP, about, apply, norm
+from ..body.puppet_limbs import end_rotations
+from ..geometry.rotations import UP, norm
 from .easing import ease, least_arch
 from .footprints import Relief
 
@@ -36,9 +37,7 @@ def fly(channels: Floats, foot: Foot, pitches: Floats, relief: Relief, lift: flo
     steps = len(flight) - 1
     leaving = _PUSH * steps * (first[tr.PLACE] - channels[0, tr.PLACE])
     arriving = steps * (channels[-1, tr.PLACE] - last[tr.PLACE])
-    sole = foot.underside(flight[:, tr.TIP], flight[:, tr.CURL])
-    sole = np.hstack([sole + side * foot.half_width * LEFT for side in (-0.75, 0.75)])
-    sole = apply(about(UP, flight[:, tr.YAW])[:, None], sole)
+    sole = foot.underside(end_rotations(flight), flight[:, tr.CURL])
     margin = lift * ease(share, 0, 0.25) * ease(share, 1, 0.8)
 
     def ankles(early: float, late: float) -> Floats:
