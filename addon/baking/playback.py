@@ -3,22 +3,23 @@
 import bpy
 import numpy as np
 
-from ...planning_core.arrays import Floats
+from ...planning_core.arrays import Floats, Ints
 from ...planning_core.body.body import LEG_PARTS
+from ...planning_core.body.skeleton import Pose
 from ...planning_core.errors import InputError, MotionwrightError, PlanningError
 from ...planning_core.geometry.rotations import norm, to_vectors
 from ...planning_core.geometry.world import World
 from ...planning_core.motion.motion import Motion
 from ...planning_core.motion.pacing import MOST_SNAP
 from ...planning_core.motion.timing import snap
-from ...planning_core.motion.verification import first_fault, intrusions
+from ...planning_core.motion.verification import faults, first_fault, intrusions
 from ..layouts.layout import active_constraints
 from ..layouts.rigify import is_rigify
 from ..rig import Rig
 
 # In an adult's metres, at a joint and at a lever's distance from it.
 _ON_THE_WAY, _AT_A_STOP, _AT_A_FOOT = 0.01, 0.002, 0.001
-_CLOSE = 0.002
+_CLOSE, _FRAMES_AT_ONCE = 0.0015, 100
 _SNAP = np.radians(7000)
 _STRETCH, _DEEPER_THAN_PLANNED = 0.0008, 0.001
 
@@ -74,12 +75,8 @@ def playback_fault(
             f'Bone "{name}" of "{armature.name}" does not follow the plan. {_remedy(armature, rig, name)}'
         )
 
-    if motion.travels:  # the plan was checked with its contacts, and the keys are too close to it to differ
-        return (
-            None
-            if not fitted or errors.max() < _CLOSE
-            else InputError("The fitted keys stray from the plan.")
-        )
+    if motion.travels:  # the plan was checked with its contacts, which stay good if it is followed closely
+        return _strayed(rig, world, shown, meant, np.flatnonzero(errors.max(1) > _CLOSE))
 
     # Legs blend with whatever the other animation does, and that need not respect the floor.
     depths = {joint: np.inf for joint, part in body.parts.items() if any(blends) and part.kind in LEG_PARTS}
@@ -93,6 +90,18 @@ def playback_fault(
             message = f'{cause} takes the {body.parts[fault.joint]} into "{fault.obstacle}".'
             message += " Make room, or start on another frame."
             return PlanningError(message, "verify", fault.obstacle, fault.point)
+    return None
+
+
+def _strayed(rig: Rig, world: World, shown: Pose, meant: Pose, frames: Ints) -> PlanningError | None:
+    """Look for skin that the keys take too deep in some frames, where the plan does not."""
+    body, pressed = rig.body, set(rig.body.parts.values())
+    for some in np.split(frames, range(_FRAMES_AT_ONCE, len(frames), _FRAMES_AT_ONCE)) if len(frames) else ():
+        if found := list(faults(body, world, shown[some], {}, pressed)):
+            planned = {each.joint for each in faults(body, world, meant[some], {}, pressed)}
+            if fault := next((each for each in found if each.joint not in planned), None):
+                message = f'Playing the keys takes the {body.parts[fault.joint]} into "{fault.obstacle}". Make room.'
+                return PlanningError(message, "verify", fault.obstacle, fault.point)
     return None
 
 

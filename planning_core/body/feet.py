@@ -12,7 +12,6 @@ from .skin import Skin
 
 PITCHES = np.radians(np.arange(-40.0, 101.0, 2.0))  # positive with the heel up
 _TOES_FLAT, _TOES_MOST = np.radians(42.0), np.radians(58.0)
-_UNDER_A_JOINT = 0.005
 _GIVE = 0.002  # an adult's metres by which a bending sole may press into the ground
 
 
@@ -84,8 +83,6 @@ def describe_foot(points: Floats, toe_weights: Floats, toe: Floats | None, strai
         yaw = float(yaw_of(front.min(0) + front.max(0)))
     points, rim = points @ about(UP, yaw), rim @ about(UP, yaw)
     (heel, right, _), (tip, left, _) = rim.min(0), rim.max(0)
-    # Some rigs have the toes' joint on the sole itself, where it would pass through the ground.
-    floor = floor if toe is None else max(min(floor, toe[2] - _UNDER_A_JOINT), floor - _UNDER_A_JOINT)
     origin = np.array([heel + 0.42 * (tip - heel), 0.5 * (left + right), floor])
     hinge = np.zeros(3) if toe is None else toe @ about(UP, yaw)
 

@@ -28,6 +28,8 @@ from .skeleton import Pose
 from .tracks import Tracks
 from .two_bones import TwoBones
 
+_ROUND_A_JOINT = 0.005
+
 
 class Puppet:
     """Lengths are an adult's metres. The neutral pose faces +X with its hips at the origin.
@@ -100,6 +102,15 @@ class Puppet:
             chosen = np.flatnonzero(np.isin(self.body.carriers[skin.owners], [limb.lower, limb.end]))
         points = self.from_joint(limb.end, skin.points[chosen])
         weights = skin.weights[chosen] @ skeleton.inherit({toe: 1}, 0)
+        # Some rigs have a joint on the sole itself, and a bone must not pass through the ground either.
+        for joint in np.flatnonzero(self.body.carriers == limb.end):
+            place = self.neutral[joint] - self.neutral[limb.end]
+            if (
+                skin.weights[:, joint].max() > 0.05
+                and abs(place[2] - points[:, 2].min()) < 2 * _ROUND_A_JOINT
+            ):
+                points = np.vstack([points, place + _ROUND_A_JOINT * np.vstack([np.eye(3), -np.eye(3)])])
+                weights = np.r_[weights, np.full(6, toe >= 0 and joint != toe)]
         hinge = self.neutral[toe] - self.neutral[limb.end] if toe >= 0 else None
         return describe_foot(points, weights, hinge, isinstance(self.body, Body))
 

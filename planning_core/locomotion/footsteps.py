@@ -20,7 +20,7 @@ from .site import Site
 
 _SPACING, _LONGEST, _BUCKET = 0.04, 3.3, 0.11  # in stations
 _ASIDES = np.array([-0.36, -0.26, -0.17, -0.1, -0.05, 0.05, 0.1, 0.17, 0.26, 0.36])  # of an adult's leg
-_TURNED_IN, _TURNED_OUT = np.radians(14.0), np.radians(80.0)  # one foot against the other
+_TURNED_IN, _TURNED_OUT = np.radians(22.0), np.radians(95.0)  # one foot against the other
 _GREED, _UNEVEN = 1.25, 2.5
 _START, _END = (0, 1), (2, 3)  # the roadmap's first rows, by leg
 

@@ -11,7 +11,7 @@ from .lanes import SPACING, Lane
 from .site import Site
 
 _SIDEWAYS_TURN = np.radians(85.0)
-_TURN_ON_THE_MOVE, _TURN_PER_STEP = np.radians(55.0), np.radians(44.0)
+_TURN_ON_THE_MOVE, _TURN_PER_STEP = np.radians(70.0), np.radians(58.0)
 _HEADROOM = 0.07
 
 
@@ -79,7 +79,11 @@ def guide_along(site: Site, lane: Lane, first: float, last: float | None, step: 
     crouches = _spread(needed, 0.55 + 0.4 * needed.max(), 0.55, 0.2)
     room = _room_beside(site, lane, needed)
     tucks = _spread(ease(room, carriage.half_width + 0.1, carriage.half_width), 0.5, 0.4, 0.15)
-    sidles = _spread((room < site.build.upright.radius + 0.015).astype(float), 0.6, 0.5, 0.15)
+    # Where the body starts or ends it already fits, as it does just past the rails of a ladder.
+    narrow = (room < site.build.upright.radius + 0.015) & (
+        np.abs(lane.distances - 0.5 * lane.length) < 0.5 * lane.length - 0.2
+    )
+    sidles = _spread(narrow.astype(float), 0.42, 0.36, 0.13)
     tangents = lane.heading_at(lane.distances)
     side = np.sign(wrapped(first - tangents[0]) + 1e-9) if sidles[0] > 0.1 else 1.0
     headings = headings_along(lane, tangents + side * _SIDEWAYS_TURN * sidles, first, last, 0.9 * leg)
@@ -90,7 +94,7 @@ def guide_along(site: Site, lane: Lane, first: float, last: float | None, step: 
     strides = step * np.where(ahead > 0, 1, 0.55) * (1 - 0.35 * crouches[1:]) * (1 - 0.2 * tucks[1:])
     paces = [
         ahead / strides,
-        across / (0.27 * leg),
+        across / (0.3 * leg),
         moves[:, 2] / (0.235 * leg),
         np.diff(headings) / _TURN_PER_STEP,
     ]

@@ -114,17 +114,15 @@ class Multiped:
         body = replace(body, places=blurred(body.places, 0.1), headings=blurred(body.headings, 0.15))
         planes, tracks, times = self._planes(site, body), self.puppet.blank(len(rhythm.times)), rhythm.times
         self._carry(tracks, times, body, planes, stride / speed)
-        # Feet that start on the ground stay there. If they do not, each is set down where it is at ease.
-        is_standing = all(
-            abs(each.place[2] - self._started_height(leg)) < 0.04 for leg, each in enumerate(start.prints)
-        )
         hips, last = self.puppet.roots(tracks.trunk), []
         for leg, footfalls in enumerate(rhythm.footfalls):
             rows = np.searchsorted(rhythm.progress, [0, *(each.station for each in footfalls)]).clip(
                 0, len(times) - 1
             )
             prints = self._footprints(site, leg, body.places[rows], body.headings[rows], planes[rows])
-            prints[0] = start.prints[leg] if is_standing else prints[0]
+            # A foot stays where it starts, unless the lie of the ground makes that awkward.
+            if norm(start.prints[leg].place - prints[0].place) < 0.3 - 0.3 * np.hypot(*planes[0, :2]):
+                prints[0] = start.prints[leg]
             if self._sprawls[leg]:
                 prints = [
                     self._leaning(leg, each, hip) for each, hip in zip(prints, hips[leg, rows], strict=True)
@@ -159,13 +157,6 @@ class Multiped:
         )
         sunk = -(member.foot.skin @ (normal @ turn)).min()
         return Footprint(footprint.place + sunk / normal[2] * UP, footprint.yaw, to_vectors(turn))
-
-    def _started_height(self, leg: int) -> float:
-        member = self.puppet.legs[leg]
-        turn, place = self.puppet.started_frame(member.end)
-        return float(
-            (place + turn @ ((member.end == member.lower) * member.bones.lower - member.foot.ankle))[2]
-        )
 
     def _follow_ground(self, site: Site, places: Floats, offsets: Floats) -> Floats:
         """Go by level offsets in short hops, so that the ground is not lost on a slope."""

@@ -14,7 +14,7 @@ from ..geometry.scenery import Scenery
 from ..geometry.world import Obstacle, World
 from ..motion.footprints import Footprint, Stand
 from ..motion.verification import contacts_at, start_error
-from .footholds import fit_soles
+from .footholds import fit_soles, soles_beside, track_widths
 from .guides import crouches_at
 from .marks import FEET, Mark
 from .route import MARGINS, Stop
@@ -117,6 +117,23 @@ def starting_stand(site: Site) -> Stand:
         )
     if not puppet.arms:
         return Stand(tuple(prints), heading)
+    # From mid-stride, the foot that bears less comes up beside the other.
+    ankles = [puppet.started_frame(leg.end).positions for leg in puppet.legs]
+    lifts = [
+        ankle[2] - leg.foot.ankle[2] - each.place[2]
+        for ankle, leg, each in zip(ankles, puppet.legs, prints, strict=True)
+    ]
+    loose = int(np.argmax(np.where(grounded, lifts, np.inf)))
+    firm = prints[1 - loose]
+    if (
+        not grounded[loose]
+        or lifts[loose] - lifts[1 - loose] > 0.04
+        or norm(prints[loose].place - firm.place) > 0.75 * puppet.leg_length
+    ):
+        width = track_widths(site)[0]
+        middle = firm.place + (1 - 2 * loose) * width * facing(firm.yaw + np.pi / 2)
+        beside = soles_beside(site, loose, middle[None], np.array([firm.yaw]), width)
+        prints[loose] = beside.footprint(0) if np.isfinite(beside.costs[0]) else prints[loose]
     stand = Stand(tuple(prints), float(np.mean([each.yaw for each in prints])))
     return stand._replace(crouch=float(crouches_at(site, stand.place[None])[0]))
 

@@ -91,7 +91,7 @@ def swing(site: Site, link: MonkeyBars, rng: np.random.Generator, varied: bool) 
     trunk = tracks.trunk
     trunk[:, tr.PLACE] = swung(np.array(middles)) + np.outer(0.1 * holding, left) - 0.02 * forward
     # The hips swing wider than the shoulders, and the legs trail behind the hips.
-    ahead = 0.22 * travel * np.sin(phase) * -np.cos(phase) + 0.05 * travel * np.sin(phase) ** 2
+    ahead = 0.3 * travel * np.sin(phase) * -np.cos(phase) + 0.06 * travel * np.sin(phase) ** 2
     ahead = blurred(ahead, 0.08)
     trunk[:, tr.PLACE] += np.outer(ahead, forward)
     trunk[:, tr.PITCH], trunk[:, tr.BEND], trunk[:, tr.NOD] = -2.0 * ahead, -0.06, -0.3
@@ -202,14 +202,14 @@ def _move_legs(
     hips, times = site.puppet.roots(tracks.trunk), clocks[0]
     along = (tracks.trunk[:, tr.PLACE] - tracks.trunk[0, tr.PLACE]) @ forward
     trailing = blurred(np.interp(times - 0.14, times, along) - along + 0.06 * hanging, 0.05)
-    trailing += (
-        0.04 * blurred(np.gradient(np.gradient(blurred(along, 0.1))) * RATE**2, 0.05).clip(-3, 3) * -0.5
-    )
+    trailing -= 0.035 * blurred(np.gradient(np.gradient(blurred(along, 0.1))) * RATE**2, 0.08).clip(-3, 3)
     for index, leg in enumerate(site.puppet.legs):
         channels, length = tracks.limb(index), leg.bones.length
         scissors = leg.outward * 0.25 * (tracks.trunk[:, tr.YAW] - hops[0].stand.heading)
-        channels[:, tr.PLACE] = (
-            hips[index] + np.outer(1.6 * trailing + scissors - 0.1 * length, forward) - 0.91 * length * UP
+        swings = (1.6 * trailing + scissors) / length - 0.05
+        spans = length * (0.95 - 0.08 * ease(swings, 0, -0.3))  # the knees bend on the way back
+        channels[:, tr.PLACE] = hips[index] - spans[:, None] * (
+            np.outer(np.cos(swings), UP) - np.outer(np.sin(swings), forward)
         )
         channels[:, tr.YAW], channels[:, tr.TIP], channels[:, tr.FREE] = (
             blurred(tracks.trunk[:, tr.YAW], 0.2),

@@ -45,9 +45,9 @@ def lead_in(puppet: Puppet, tracks: Tracks, still: float) -> Tracks:
     travel = max(
         float(norm(offsets.trunk[0, tr.PLACE])),
         0.4 * float(np.abs(offsets.trunk[0, tr.YAW :]).max()),
-        *(float(norm(foot[tr.PLACE]) + 0.1 * norm(foot[tr.TURN])) for foot in feet),
+        *(float(0.5 * norm(foot[tr.PLACE]) + 0.1 * norm(foot[tr.TURN])) for foot in feet),
     )
-    seconds = max(still, 2.0 * np.sqrt(travel) * (travel > 0.05))
+    seconds = max(still, 1.5 * np.sqrt(travel) * (travel > 0.03))
     waiting = tracks[:1].repeated(round((seconds - still) * RATE))
     result = Tracks(np.vstack([waiting.values, tracks.values]), tracks.limb_count)
     count = min(round(seconds * RATE) + 1, len(result))
@@ -64,6 +64,7 @@ def lead_in(puppet: Puppet, tracks: Tracks, still: float) -> Tracks:
         channels[:, tr.HEIGHT] += np.maximum(above[0] * (1 - ease(share)) - above, 0)
         if norm(feet[index][tr.PLACE]) > _SET_DOWN:
             channels[:, tr.FREE] = ease(share, 1, 0.7)
+            channels[:, tr.HEIGHT] += min(0.15 * norm(feet[index][:2]), 0.04) * np.sin(np.pi * share) ** 2
     result.values[:count] += np.outer(1 - ease(share), offsets.values[0])
     return result
 

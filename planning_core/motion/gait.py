@@ -24,7 +24,7 @@ SLOWEST, FASTEST = 0.3, 2.0
 LEAD_IN, LEAD_OUT = 0.45, 0.6  # seconds of weight shift before the first step, and after the last
 _ADULT_LEG, _WALK_RATIO = 0.85, 0.335
 _HIPS_AHEAD = 0.028
-_HEEL_STRIKE, _TOE_OFF, _TOE_STRIKE, _LOADED_KNEE = np.radians([20.0, 65.0, 20.0, 23.0])
+_HEEL_STRIKE, _TOE_OFF, _TOE_STRIKE, _LOADED_KNEE = np.radians([20.0, 65.0, 20.0, 22.0])
 
 
 def step_length(speed: float, leg_length: float) -> float:
@@ -83,7 +83,7 @@ class Gait:
             hurdle = step.relief.heights.max() - max(own.place[2], step.to.place[2])
             effort = 0.55 * max(abs(rise), abs(step.to.place[2] - own.place[2]) / leg_length / 2)
             effort += 1.6 * max(hurdle / leg_length, 0) + 0.5 * max(stretch - 1.1, 0)
-            beat = max(usual / self.speed, 0.42) * (1 + effort)
+            beat = max(usual / self.speed * min(0.85 + 0.3 * stretch, 1), 0.42) * (1 + effort)
             shared = beat * np.interp(
                 self.speed / usual_speed(leg_length), [0.3, 1, 1.6], [0.26, 0.195, 0.17]
             )
@@ -127,7 +127,7 @@ class Gait:
             knees += [
                 (land, STANDING_KNEE),
                 (land + 0.27 * beat, loaded),
-                (land + 0.75 * beat, 0.8 * STANDING_KNEE + 0.2 * loaded),
+                (land + 0.75 * beat, STANDING_KNEE),
             ]
         angles = keyed(times, pitches)
         lifts, lands = ([round(getattr(each, name) * RATE) for _, each in own] for name in ("lift", "land"))
@@ -196,7 +196,7 @@ class Gait:
         crouched = (
             ground + carriage.hip_height - carriage.drop(guide.crouches) + 0.3 * ease(guide.crouches, 0.1, 0)
         )
-        trunk[:, tr.HEIGHT] = beneath(np.minimum(highest, crouched), 0.055)
+        trunk[:, tr.HEIGHT] = beneath(np.minimum(highest, crouched), 0.045)
         vigour = (0.45 + 0.55 * pace) * (1 - 0.75 * guide.tucks) * (1 - 0.5 * guide.crouches)
         swing = 0.3 * vigour * blurred(split, 0.05)
         carriage.hang_arms(
