@@ -10,7 +10,14 @@ import numpy as np
 
 from ..planning_core.arrays import Floats
 
-BOX_FACES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
+BOX_FACES: list[tuple[int, ...]] = [
+    (0, 1, 3, 2),
+    (4, 6, 7, 5),
+    (0, 4, 5, 1),
+    (2, 3, 7, 6),
+    (0, 2, 6, 4),
+    (1, 5, 7, 3),
+]
 BASE = -1.6  # the height on which the walkway stands
 _SIDES = 12
 

@@ -47,7 +47,7 @@ def set_use(obj: bpy.types.Object, use: Any) -> None:
         )
     if name != AUTOMATIC:
         obj[_KEY] = {"format": FORMAT, "use": name}
-    elif _KEY in obj:
+    elif obj.get(_KEY) is not None:
         del obj[_KEY]
 
 
@@ -67,7 +67,7 @@ def add_marker(
 def read_marks(depsgraph: bpy.types.Depsgraph, to_plan: Floats, obstacles: set[str]) -> list[Mark]:
     """Read the marks on these obstacles, and on all Empties that are not disabled in renders."""
     marks = []
-    for obj in dict.fromkeys(each for each in rendered_objects(depsgraph) if _KEY in each):
+    for obj in dict.fromkeys(each for each in rendered_objects(depsgraph) if each.get(_KEY) is not None):
         matrix = to_plan @ np.array(world_matrix(obj, depsgraph), float)
         sizes, is_obstacle = np.linalg.norm(matrix[:3, :3], axis=0), obj.name in obstacles
         if is_obstacle or (obj.type == "EMPTY" and np.isfinite(matrix).all() and sizes.min() > 0):

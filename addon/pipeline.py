@@ -119,7 +119,7 @@ def _read(request: Request, start: int) -> tuple[Rig, World, list[Mark], Any, fl
     elif blends and is_animated_after(armature, start):
         if options.output == "insert":
             raise InputError(
-                f'"{armature.name}" has keys after frame {start}, which would pull it back from where it goes. '
+                f'"{armature.name}" has keys after frame {start}, which would pull it back. '
                 'Start after its last key, or use the output "action" or "strip".'
             )
         warnings.append(f"The new strip hides the animation after frame {start}.")

@@ -114,7 +114,8 @@ class PlanOperator(bpy.types.Operator):
             setattr(own, place, selected[0].name)
 
     def _succeed(self, result: Result) -> set[Any]:
-        outcome = f"{_summary(result)}, frames {result.frames[0]} to {result.frames[1]}. Planned in {result.seconds:.1f} s."
+        first, last = result.frames
+        outcome = f"{_summary(result)}, frames {first} to {last}. Planned in {result.seconds:.1f} s."
         message = " ".join([outcome, *result.warnings])
         status.conclude(message, failed=False)
         self.report({"WARNING" if result.warnings else "INFO"}, message)

@@ -100,7 +100,8 @@ def _strayed(rig: Rig, world: World, shown: Pose, meant: Pose, frames: Ints) -> 
         if found := list(faults(body, world, shown[some], {}, pressed)):
             planned = {each.joint for each in faults(body, world, meant[some], {}, pressed)}
             if fault := next((each for each in found if each.joint not in planned), None):
-                message = f'Playing the keys takes the {body.parts[fault.joint]} into "{fault.obstacle}". Make room.'
+                part = body.parts[fault.joint]
+                message = f'Playing the keys takes the {part} into "{fault.obstacle}". Make room.'
                 return PlanningError(message, "verify", fault.obstacle, fault.point)
     return None
 

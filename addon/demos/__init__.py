@@ -1,5 +1,6 @@
 """Demos: each builds a scene and plans in it as any script could, with no tuning."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -9,9 +10,9 @@ from ...planning_core.errors import InputError, suggest
 from ...planning_core.progress import Progress, Steps
 from .. import files
 from . import reach, robot_arm, traverse
-from .film_strip import STANDING, render_film_strip
+from .film_strip import STANDING, Framing, render_film_strip
 
-_DEMOS = {
+_DEMOS: dict[str, tuple[Callable[[], tuple[bpy.types.Object, list[int]]], Framing]] = {
     "reach": (reach.play, STANDING),
     "reach-tour": (reach.play_tour, STANDING),
     "robot-arm": (robot_arm.play, robot_arm.FRAMING),

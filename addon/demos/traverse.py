@@ -23,7 +23,9 @@ _COLOURS = {
 _STEEL, _DUCT = (0.65, 0.12, 0.08), (0.25, 0.45, 0.65)
 
 COURSES: dict[str, Callable[[], Course]] = {
-    "stairs": lambda: Course().walkway(0.8).stairs(7).walkway(1.3).turn(90).walkway(1).stairs(5, -0.17).walkway(1.6),
+    "stairs": lambda: (
+        Course().walkway(0.8).stairs(7).walkway(1.3).turn(90).walkway(1).stairs(5, -0.17).walkway(1.6)
+    ),
     "ladder": lambda: Course().walkway(1.2).ladder(2.7).walkway(2),
     "crawl": lambda: Course().walkway(1.8).duct(1.6).walkway(2.6),
     "monkey-bars": lambda: Course().walkway(1).monkey_bars(2.4).walkway(2),

@@ -57,7 +57,7 @@ def build_creature(skeleton: Skeleton, skin: Skin | None, pose: Pose) -> Creatur
     offsets = (skeleton.positions - middle) @ np.array([forward, left]).T
     legs.sort(key=lambda leg: (round((leg.tip - middle) @ forward / (0.1 * length)), -offsets[leg.upper, 1]))
 
-    midline = [joint for joint in trunk if abs(offsets[joint, 1]) < 0.015 * length] or [pelvis]
+    midline = [int(joint) for joint in trunk if abs(offsets[joint, 1]) < 0.015 * length] or [pelvis]
     front, rear = (skeleton.lineage(pick(midline, key=lambda j: offsets[j, 0])) for pick in (max, min))
     front = front[front.index(pelvis) + 1 :]
     bears_legs = {joint for line in lines for joint in line}

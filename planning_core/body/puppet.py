@@ -69,7 +69,7 @@ class Puppet:
         self.arms = tuple(
             self._arm(body, side, each) for side, each in enumerate(shares) if isinstance(body, Body)
         )
-        self.limbs = (*self.legs, *self.arms)
+        self.limbs: tuple[Leg | Arm, ...] = (*self.legs, *self.arms)
         self.leg_length = float(np.mean([leg.bones.length for leg in self.legs]))
         self.fingers = [self._finger_shapes(body, side) for side in range(2) if isinstance(body, Body)]
 
@@ -230,7 +230,7 @@ class Puppet:
                 frames[joint] = Frame(turn, self._carried(frames, parent, self.neutral[joint]))
         rotations = np.tile(self.start.rotations, (len(tracks), 1, 1, 1))
         positions = np.tile(self.start.positions, (len(tracks), 1, 1))
-        for joint in np.flatnonzero(self._drivers >= 0):
+        for joint in np.flatnonzero(self._drivers >= 0).tolist():
             driver = self._drivers[joint]
             rotations[:, joint] = frames[driver].rotations @ (self._turns[joint] @ self.axes.T)
             positions[:, joint] = self.scale * self._carried(frames, driver, self.neutral[joint])

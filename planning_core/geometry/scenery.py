@@ -47,7 +47,8 @@ class Scenery:
         """Find the first surface on the way from each start to its end."""
         starts, ends = np.broadcast_arrays(starts, ends)
         segments = self.scale * np.concatenate([starts, ends], axis=-1).reshape(-1, 6)
-        rows, fractions = np.empty(len(segments), np.int64), np.empty(len(segments))
+        rows: Ints = np.empty(len(segments), np.int64)
+        fractions = np.empty(len(segments))
         first_hits(self.world.tree, segments, rows, fractions)
         rows, spans = rows.reshape(starts.shape[:-1]), ends - starts
         found, normals = rows >= 0, np.zeros(spans.shape)

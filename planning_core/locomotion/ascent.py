@@ -39,23 +39,44 @@ def perform_climb(options: Options, stances: Stances, path: list[Stance]) -> Pie
             # Straight up, the foot would have to pass through its own hip.
             aside = (1 - 2 * limb) * 0.3 * site.puppet.leg_length * options.face.left
             end, seconds = end._replace(away=end.away + aside), seconds + 0.25
+        seconds += 0.8 * max(float(norm(end.away)) - 0.2, 0)
         moves[limb].append(Move(now, now + seconds, end))
         now += seconds + 0.02
         keys.append((now, after))
     # The last foot follows as in any step, while the hands let go.
-    finish = now + _STANDING_UP + 0.6 * abs(standing[1].trunk[0, tr.HEIGHT] - trunks[-1, tr.HEIGHT])
+    finish = (
+        now
+        + _STANDING_UP
+        + 0.4 * bool(options.aside)
+        + 0.6 * abs(standing[1].trunk[0, tr.HEIGHT] - trunks[-1, tr.HEIGHT])
+    )
     for limb, own in enumerate(stances.options):
         if limb > 1:
             moves[limb].append(Move(now + 0.05 * limb - 0.05, now + 0.05 * limb + 0.55, None))
         elif path[-1][limb] < len(own) - 1 and own[-1].grip:
-            moves[limb].append(Move(finish - 0.7, finish - 0.15, own[-1].grip._replace(away=0.04 * UP)))
+            moves[limb].append(
+                Move(
+                    finish - 0.7 - 0.4 * bool(options.aside),
+                    finish - 0.15,
+                    own[-1].grip._replace(away=own[-1].grip.away * (1 if options.aside else 0.6 * UP)),
+                )
+            )
 
     # Hands that were on rails come in behind the back, while the body only rises, and follow it through.
-    on_rails = [stances.options[limb][path[-1][limb]].advance > options.top + 0.4 for limb in (2, 3)]
-    if any(on_rails):
+    on_rails = [
+        stances.options[limb][path[-1][limb]].advance > options.top + 0.4 and not options.aside
+        for limb in (2, 3)
+    ]
+    if any(on_rails) or options.aside:
         risen = 0.6 * trunks[-1] + 0.4 * standing[1].trunk[0]
         risen[:2] = 0.75 * trunks[-1, :2] + 0.25 * standing[1].trunk[0, :2]
-        keys.append((now + 0.5, risen))
+        risen[tr.PLACE] += (
+            bool(options.aside)
+            * ((standing[1].trunk[0] - risen)[tr.PLACE] @ options.face.left)
+            * 0.9
+            * options.face.left
+        )
+        keys.append((now + 0.5 + 0.3 * bool(options.aside), risen))
     times = clock(finish + 0.25 + 0.2 * any(on_rails))
     tracks, trunk = standing[0].repeated(len(times)), keyed(times, [*keys, (finish, standing[1].trunk[0])])
     climbing = ease(times, 0.1, 0.8) * ease(times, finish, finish - 0.7)

@@ -82,7 +82,7 @@ def _stand(site: Site, ladder: Ladder, end: int) -> Stand:
     foot, options = site.puppet.legs[0].foot, []
     if abs(aside) > face.half_width and ahead > 0.1:
         options = [
-            (extra - foot.heel, np.sign(aside) * (face.half_width + 0.33))
+            (extra - foot.heel, np.sign(aside) * (face.half_width + 0.31))
             for extra in np.arange(0.03, 0.6, 0.05)
         ]
     elif abs(aside) > face.half_width:
@@ -93,7 +93,7 @@ def _stand(site: Site, ladder: Ladder, end: int) -> Stand:
         options = [(extra - foot.heel, 0) for extra in np.arange(0.03, 0.6, 0.05)]
     else:
         nearest = (STAND_OFF + 0.06) * site.puppet.leg_length / 0.85 - 0.8 * face.lean @ face.forward
-        options = [(-max(nearest, foot.toe + 0.1) - extra, 0) for extra in np.arange(0, 0.5, 0.08)]
+        options = [(-max(float(nearest), foot.toe + 0.1) - extra, 0) for extra in np.arange(0, 0.5, 0.08)]
     for offset in options:
         place = face.at(point[2]) + np.array(offset) @ [face.forward, face.left]
         crouch = float(crouches_at(site, place[None])[0])

@@ -33,7 +33,8 @@ class _Roadmap:
     ) -> None:
         self.site, self.length = site, float(guide.stations[-1])
         prints = [*start.prints, *end.prints]
-        given = Footholds(*(np.array(column) for column in zip(*prints, strict=True)), np.zeros(4))
+        places, yaws, slopes = map(np.array, zip(*prints, strict=True))
+        given = Footholds(places, yaws, slopes, np.zeros(4))
         parts = [(np.array([0, 1, 0, 1]), np.array([0, 0, self.length, self.length]), *given)]
         along = guide.at(np.arange(0.0, self.length, _SPACING))
         standing, walking, self._least = track_widths(site)

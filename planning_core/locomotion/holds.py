@@ -54,6 +54,10 @@ class Hold:
     def is_level(self) -> bool:
         return bool(abs(self.axis[2]) < _LEVEL)
 
+    def points(self, count: int) -> Floats:
+        """Return the middles of so many equal parts."""
+        return np.linspace(self.ends[0], self.ends[1], 2 * count + 1)[1::2]
+
     def nearest(self, point: Floats, inset: float = 0.0) -> Floats:
         """Return the nearest point of its line that is `inset` from the ends, or else its middle."""
         half = max(0.5 * self.length - inset, 0)
@@ -112,10 +116,10 @@ def _edge_points(scenery: Scenery, region: Region) -> tuple[Floats, Floats, Mask
     face, corner = np.nonzero(lengths >= max(_SHORTEST_EDGE, shortest * 0.999))
     starts, spans, normals = corners[face, corner], spans[face, corner], table[rows[face], 9:]
 
-    keys = sum(
-        np.rint(each * 1e4).astype(np.int64) @ _HASH >> 3
-        for each in (starts, corners[face, (corner + 1) % 3])
-    )
+    # The same for an edge whichever way round its two triangles have it.
+    keys = (
+        np.rint(np.stack([starts, corners[face, (corner + 1) % 3]]) * 1e4).astype(np.int64) @ _HASH >> 3
+    ).sum(0)
     order = np.argsort(keys)
     flat = (np.diff(keys[order]) == 0) & (np.abs(inner(normals[order[1:]], normals[order[:-1]])) > 0.9995)
     kept = order[~(np.r_[flat, False] | np.r_[False, flat])] if len(order) else order

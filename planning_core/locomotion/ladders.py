@@ -57,14 +57,12 @@ def find_ladders(terrain: Terrain, holds: list[Hold]) -> Iterator[Ladder]:
                 - STAND_OFF * face.forward
             )
             is_in_front = (points[0] - face.at(points[0, 2])) @ face.forward < 0.1
-            if rise > 0.5 * leg and is_in_front and terrain.site.scenery.clear(*back, 0.12):
+            if rise > 0.5 * leg and is_in_front and terrain.site.scenery.clear(back[0], back[1], 0.12):
                 yield Ladder((low, high), points, 3 + 4 * rise + low_cost + high_cost, face, holds)
     ledges = [hold for hold in level if hold.outward.any() and hold.length > 0.35]
     counts = [round(hold.length / 0.7) + 1 for hold in ledges]
     if ledges:
-        spots = np.vstack(
-            [np.linspace(*hold.ends, 2 * count + 1)[1::2] for hold, count in zip(ledges, counts, strict=True)]
-        )
+        spots = np.vstack([hold.points(count) for hold, count in zip(ledges, counts, strict=True)])
         outwards = np.repeat([hold.outward for hold in ledges], counts, axis=0)
         step = terrain.site.build.step_height
         drop, spread = 0.5 * (_ONTO_A_LEDGE * leg + step), 0.5 * (_ONTO_A_LEDGE * leg - step) + 0.02
@@ -85,9 +83,7 @@ def _stacks(level: list[Hold], most_rise: float) -> Iterator[Face]:
         return
     counts = [1 if hold.length < _WIDEST_RUNG else round(hold.length / 0.4) for hold in level]
     owners = np.repeat(np.arange(len(level)), counts)
-    spots = np.vstack(
-        [np.linspace(*hold.ends, 2 * count + 1)[1::2] for hold, count in zip(level, counts, strict=True)]
-    )
+    spots = np.vstack([hold.points(count) for hold, count in zip(level, counts, strict=True)])
     axes, is_short = np.array([hold.axis for hold in level])[owners], np.array(counts)[owners] == 1
     pairs = KDTree(spots).query_pairs(1.3 * most_rise, output_type="ndarray")
     first, second = pairs.T
@@ -107,7 +103,7 @@ def _stacks(level: list[Hold], most_rise: float) -> Iterator[Face]:
         shortest = min(stack, key=lambda hold: hold.length)
         across = unit(np.cross(shortest.axis, UP))
         count = max(round(shortest.length / 1.5), 1)
-        for centre in np.linspace(*shortest.ends, 2 * count + 1)[1::2]:
+        for centre in shortest.points(count):
             points = np.array(
                 [hold.nearest(centre) if hold.length > _WIDEST_RUNG else hold.middle for hold in stack]
             )
@@ -126,7 +122,7 @@ def _landings(terrain: Terrain, face: Face) -> Iterator[tuple[int, float]]:
     leg, bottom = terrain.site.puppet.leg_length, float(face.foot[2])
     side = face.half_width + 0.4
     offsets = [
-        (-STAND_OFF, 0, 0.0),
+        (-STAND_OFF, 0.0, 0.0),
         (-0.6, 0, 0.3),
         (0.3, 0, 0.0),
         (0.45, 0, 0.3),
@@ -148,11 +144,9 @@ def _landings(terrain: Terrain, face: Face) -> Iterator[tuple[int, float]]:
         place, (ahead, aside, cost) = int(found[level, option]), table[option]
         height, bearing = terrain.places[place, 2], np.sign(aside) or 2 * np.sign(ahead)
         # Rungs that go on above a platform are in the way of stepping through.
-        is_barred = ahead > 0 and not aside and height < bottom + face.height - 0.4 * leg
-        is_known = any(
-            abs(height - other) < 0.35 and (way in (bearing, -2) or ahead > 0 < way - 1)
-            for other, way in seen
-        )
+        sill = (ahead > 0 and not aside) * (bottom + face.height - height)
+        is_barred, cost = sill > 0.45 * leg, cost + 6 * (sill > 0.12)
+        is_known = any(abs(height - other) < 0.35 and way in (bearing, -2) for other, way in seen)
         if terrain.postures[place] <= SIDEWAYS and not is_barred and not is_known:
             seen.append((height, bearing))
             yield place, float(cost)

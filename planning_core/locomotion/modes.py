@@ -11,7 +11,7 @@ swing -> swing  one hand holds; the other reaches a bar       move that hand
 swing -> walk   a stand within a drop of the last bar         release the hands, attach the feet
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -37,19 +37,26 @@ from .swinging import swing
 from .terrain import CRAWLING
 
 _AT_THE_GOAL = 0.07  # how far the middle of the last stand may be from it
+_NEAR_TROUBLE = 0.8
 _WORTH_GETTING_UP = 2.8  # metres between two low places
 
 
 @dataclass
 class Mover:
-    """Turns a Route into Pieces. With `varied`, each time in another way."""
+    """Turns a Route into Pieces. Near `troubles`, or everywhere if `is_playful`, each time in another way."""
 
     site: Site
     hull: Hull
     rng: np.random.Generator
     speed: float
-    varied: bool
-    progress: Progress
+    is_playful: bool
+    troubles: list[Floats] = field(default_factory=list)  # places where an attempt got stuck
+    progress: Progress = Progress("Placing hands and feet", 0.0)
+    crossings: dict[tuple[Link, int], Piece] = field(default_factory=dict)  # kept from attempt to attempt
+
+    def _varies(self, line: Floats) -> bool:
+        """Tell whether to vary what is done along (K, 3) points."""
+        return self.is_playful or any(norm(line - trouble).min() < _NEAR_TROUBLE for trouble in self.troubles)
 
     def follow(self, route: Route, start: Stand, goal: Stop, heading: float | None) -> Steps[list[Piece]]:
         """Return the pieces in order. Each begins with the stand, and the heading, that the last ends in.
@@ -95,17 +102,24 @@ class Mover:
         return below.points if below.found else np.append(hips[:2], stand.place[2])
 
     def _cross(self, link: Link, entry: int) -> Steps[Piece]:
-        forwards = link.places[0] == entry
+        forwards, varies = (
+            link.places[0] == entry,
+            self._varies(np.linspace(link.points[0], link.points[1], 40)),
+        )
+        if (link, entry) in self.crossings and not varies:
+            return self.crossings[link, entry]
         try:
             if isinstance(link, MonkeyBars):
-                piece = swing(self.site, link if forwards else link.backwards(), self.rng, self.varied)
-                return piece._replace(link=link)
-            assert isinstance(link, Ladder)
-            piece = yield from climb(self.site, self.hull, link, self.rng, self.varied, self.progress)
+                piece = swing(self.site, link if forwards else link.backwards(), self.rng, varies)
+            else:
+                assert isinstance(link, Ladder)
+                piece = yield from climb(self.site, self.hull, link, self.rng, varies, self.progress)
+                piece = piece if forwards else piece.backwards()
         except StuckError as error:
             error.link = link
             raise
-        return piece if forwards else piece.backwards()
+        self.crossings[link, entry] = piece._replace(link=link)
+        return self.crossings[link, entry]
 
     def _crawls(self, lane: Lane) -> list[tuple[float, float, Piece]]:
         """Return a crawl for each low part of a lane, with the distances at which it begins and ends."""
@@ -127,7 +141,7 @@ class Mover:
         return found
 
     def _first_stand(self, crawl: Crawl, distances: Floats) -> tuple[float, Stand]:
-        for distance in distances + self.varied * self.rng.uniform(-0.05, 0.1):
+        for distance in distances + self._varies(crawl.lane.places) * self.rng.uniform(-0.05, 0.1):
             if stand := crawl.stand_at(float(distance)):
                 return float(distance), stand
         raise StuckError(crawl.lane.at(distances[-1]), "no room to kneel down or stand up")
@@ -156,7 +170,9 @@ class Mover:
             else:
                 raise StuckError(lane.places[-1], "no room for both feet", "target")
         end = end.turned_to(guide.headings[-1])
-        steps = yield from plan_steps(site, guide, start, end, self.rng, self.varied, self.progress)
+        steps = yield from plan_steps(
+            site, guide, start, end, self.rng, self._varies(lane.places), self.progress
+        )
         return [Piece("walk", Gait(site.carriage, self.speed).walk(start, steps, guide, end), start, end)]
 
 

@@ -48,7 +48,7 @@ def find_monkey_bars(terrain: Terrain, holds: list[Hold]) -> Iterator[MonkeyBars
 
     for pipe in (each for each in bars if each.length > 1.0):
         count = round(pipe.length / (_ALONG_A_PIPE * site.puppet.arms[0].bones.length))
-        points = np.linspace(*pipe.ends, 2 * count + 1)[1::2]
+        points = pipe.points(count)
         yield from _crossings(terrain, [(pipe, point) for point in points[hangs_free(points)]], 2.0)
     bars = [hold for hold in bars if hold.length > 0.25 and hangs_free(hold.middle)]
     if len(bars) < 2:

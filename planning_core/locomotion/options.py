@@ -34,6 +34,14 @@ class Options:
         self.floor, self.top = float(low.place[2]), float(high.place[2])
         middle, reach = self.face.at(0.5 * (self.floor + self.top) + 1), 0.7 * (self.top - self.floor) + 1.6
         self._holds = [hold for hold in ladder.holds if norm(hold.nearest(middle) - middle) < reach]
+        # The way off is round a rail, or over the sill: the upper floor, or a rung just above it.
+        offset = high.place - self.face.at(self.top)
+        self.aside = float(offset @ self.face.left) * bool(
+            abs(offset @ self.face.left) > self.face.half_width
+        )
+        self.beyond = max(float(offset @ self.face.forward), 0.0)
+        is_through = self.beyond > 0 and not self.aside
+        self.sill = max(self.top, is_through * (self.face.foot[2] + self.face.height - self.top) + self.top)
         self.palms = Palm(site, 0), Palm(site, 1)
 
     def _advance(self, point: Floats) -> float:
@@ -69,7 +77,7 @@ class Options:
         for hold, point in self._rungs(
             FEET, (1 - 2 * leg) * (track_widths(self.site)[0] - 0.01), foot.half_width
         ):
-            if not self.floor + 0.1 < point[2] < self.top + 0.2:
+            if not self.floor + 0.1 < point[2] < self.sill + 0.2:
                 continue
             # On the ball if there is room behind the rung, or else on the toes.
             for beyond, cost in ((foot.toe - foot.ball + 0.012, 0.0), (0.05, 0.2), (0.02, 0.5)):
@@ -81,12 +89,13 @@ class Options:
                     options.append(Option(grip, self._advance(place), cost))
                     break
         options.sort(key=lambda option: option.advance)
-        beyond = max((high.place - face.at(self.top)) @ face.forward, 0)
+        back = (
+            self.beyond + foot.toe + 0.05
+            if self.aside and self.beyond
+            else 0.3 * self.beyond * (self.sill < self.top + 0.1)
+        )
         first = foot_grip(foot, low.prints[leg], 0.05 * UP)
-        # A stand beside the ladder is got to round its rail.
-        is_aside = abs((high.place - face.at(self.top)) @ face.left) > face.half_width
-        back = beyond + foot.toe + 0.05 if is_aside and beyond else 0.3 * beyond
-        last = foot_grip(foot, high.prints[leg], 0.07 * UP - back * face.forward)
+        last = foot_grip(foot, high.prints[leg], (self.sill - self.top + 0.07) * UP - back * face.forward)
         end = max([self._advance(high.place), *(option.advance for option in options)]) + 0.1
         return [Option(first, self.floor), *options, Option(last, end)]
 
@@ -144,7 +153,7 @@ class Options:
         for hold in self._holds:
             if not hold.use & HANDS or hold.outward.any() or abs(hold.axis @ face.left) > 0.3:
                 continue
-            for point in np.linspace(*hold.ends, max(round(hold.length / 0.15), 1) * 2 + 1)[1::2]:
+            for point in hold.points(max(round(hold.length / 0.15), 1)):
                 offset, fingers = (
                     point - face.at(min(point[2], self.top)),
                     face.forward if abs(hold.axis[2]) > 0.5 else -UP,
@@ -152,7 +161,7 @@ class Options:
                 is_beside = 0.12 < offset @ outward < 0.55 and -0.35 < offset @ face.forward < 0.75
                 if (
                     is_beside
-                    and lowest + 0.12 < point[2] < self.top + 1.3
+                    and lowest + 0.12 < point[2] < self.sill + 1.3
                     and (grasp := palm.on_hold(hold, point, fingers, outward, self.stands[0].heading))
                 ):
                     yield grasp._replace(

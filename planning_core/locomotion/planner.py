@@ -28,7 +28,7 @@ from .stops import furnished, locate, starting_stand, touching_at_first
 from .task import MODES, Traverse
 
 FARTHEST = 500.0  # an adult's metres, in straight lines from stop to stop
-_ATTEMPTS = 9
+_ATTEMPTS = 10
 _SQUEEZED, _STRETCHED = 0.93, 1.12  # how far time itself may be scaled to meet an arrival
 
 
@@ -54,8 +54,8 @@ def plan_traverse(
     )
     if (distance := float(norm(np.diff(points, axis=0)).sum())) > FARTHEST * body.scale:
         raise InputError(
-            f"The goal is {distance:.0f} m away, and the limit for this character is {FARTHEST * body.scale:.0f} m. "
-            "Plan the way in parts."
+            f"The goal is {distance:.0f} m away, and the limit for this character is "
+            f"{FARTHEST * body.scale:.0f} m. Plan the way in parts."
         )
     world = furnished(body, world, pose, marks, points)
     journey = Journey(
@@ -101,7 +101,8 @@ class Journey:
             if speed is None
             else speed / scale
         )
-        router, failures, fresh = Router(site, self._start.place, stops), list[StuckError](), True
+        router, failures = Router(site, self._start.place, stops), list[StuckError]()
+        mover = Mover(site, self._hull, self._rng, speed, bool(self._take))
         for attempt in range(_ATTEMPTS):
             done = 1 - 0.95 * 0.6**attempt
             try:
@@ -110,14 +111,7 @@ class Journey:
                 if failures:
                     break
                 raise diagnosis.dead_end(site, error) from None
-            mover = Mover(
-                site,
-                self._hull,
-                self._rng,
-                speed,
-                bool(self._take) or not fresh,
-                Progress("Placing hands and feet", done + 0.15 * (1 - done)),
-            )
+            mover.progress = mover.progress._replace(fraction=done + 0.15 * (1 - done))
             try:
                 return (
                     yield from self._perform(
@@ -125,21 +119,21 @@ class Journey:
                     )
                 )
             except StuckError as error:
-                # A failure may be bad luck in the contacts. One that comes again and again is the route's.
-                fresh = sum(map(error.is_like, failures)) >= 1 + bool(error.link and error.stage != "route")
                 failures.append(error)
-                if sum(map(error.is_like, failures)) > 3:  # there is no way round it
+                # A failure may be bad luck in the contacts. One that comes again and again is the route's.
+                repeats = sum(map(error.is_like, failures))
+                if repeats > 3:  # and there is no way round it
                     break
-                if fresh and error.link:
+                if repeats <= 1 + bool(error.link and error.stage != "route"):
+                    mover.troubles.append(error.point)
+                elif error.link:
                     router.shunned_links.append(error.link)
-                elif fresh:
+                    mover.troubles.clear()
+                else:
                     router.shunned_points.append(error.point)
-        furthest = (
-            failures[0].link.points[norm(failures[0].link.points - self._start.place).argmin()]
-            if failures[0].link
-            else failures[0].point
-        )
-        raise diagnosis.stuck(site, failures[0], furthest, stops[-1])
+        first = failures[0]
+        ends = first.link.points if first.link else first.point[None]
+        raise diagnosis.stuck(site, first, ends[norm(ends - self._start.place).argmin()], stops[-1])
 
     def _perform(
         self,

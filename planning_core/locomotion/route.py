@@ -152,7 +152,7 @@ class Router:
                 return _split(self._terrain, ways, links)
 
     def _is_cut_off(self, graph: csr_matrix, places: Ints) -> bool:
-        """Tell whether all that these places lead to lies well inside the region, so that none wider helps."""
+        """Tell whether all that these places lead to lies well inside the region, so no wider one helps."""
         labels = connected_components(graph, directed=False)[1]
         depths = self._terrain.region.depths(self._terrain.places[np.isin(labels, labels[places])])
         # Bars can lead out of a region, and back in.

@@ -36,7 +36,8 @@ class Stances:
 
     def __init__(self, site: Site, hull: Hull, options: Options) -> None:
         self.site, self._face, (self._low, self._high) = site, options.face, options.stands
-        self._yaw, self._top = self._low.heading, options.top
+        self._yaw, self._top, self._aside = self._low.heading, options.sill, options.aside
+        self._is_indirect = options.sill > options.top + 0.1 or bool(options.aside and options.beyond)
         self.options = [*map(options.for_foot, range(2)), *map(options.for_hand, range(2))]
         self.trunks, self._trunk_costs = self._postures(hull)
         self._roots = site.puppet.roots(self.trunks)
@@ -55,7 +56,7 @@ class Stances:
             high + 0.85 * hips * UP,
             high + 0.5 * hips * UP,
         ]
-        line = np.vstack([np.linspace(a, b, round(norm(b - a) / 0.05) + 2) for a, b in pairwise(corners)])
+        line = np.vstack([np.linspace(a, b, int(norm(b - a) / 0.05) + 2) for a, b in pairwise(corners)])
         axes = np.array([face.forward, face.left, UP]) * [[_LATTICE], [1.5 * _LATTICE], [0.67 * _LATTICE]]
         around = np.argwhere(np.ones((9, 1, 13))) - [4, 0, 6]
         around = around[norm(around / [4.2, 1, 6.3]) <= 1]
@@ -178,21 +179,19 @@ class Stances:
         """Tell whether one foot is on the upper stand, and the other at its level."""
         arrived = [stance[leg] == len(self.options[leg]) - 1 for leg in range(2)]
         lowest = min(self.options[leg][stance[leg]].advance for leg in range(2))
-        return any(arrived) and lowest > self._top - 0.12
+        # To one side, the foot of that side goes first.
+        return any(arrived[int(self._aside < 0) :][: 1 if self._aside else 2]) and lowest > self._top - 0.12
 
     def neighbours(self, stance: Stance, backwards: bool = False) -> list[Stance]:
         """Return the stances that one limb can move to while the other three hold on."""
         found, longest = [], _LONGEST_MOVE * self.site.puppet.leg_length / 0.85
-        limbs = [limb for limb in (2, 3) if not stance[limb]] or range(4)
-        for limb in limbs:
+        for limb in [limb for limb in (2, 3) if not stance[limb]] or range(4):
             options, held = self.options[limb], self.options[limb][stance[limb]]
-            for index in range(int(limb > 1), len(options)):
-                change = options[index].advance - held.advance
-                lowest = (
-                    -longest
-                    if backwards or held.grip is None
-                    else -0.3 * (limb > 1) * (options[index].advance > self._top)
-                )
+            # A foot steps down from a sill, or round a rail, only from the level of the sill itself.
+            may_arrive = limb > 1 or not self._is_indirect or held.advance > self._top - 0.12
+            for index in range(int(limb > 1), len(options) - (not may_arrive)):
+                change, is_up = options[index].advance - held.advance, options[index].advance > self._top
+                lowest = -longest if backwards or held.grip is None else -0.3 * (limb > 1 and is_up)
                 if index != stance[limb] and lowest <= change < longest * (1.2 + (held.grip is None)):
                     following = (*stance[:limb], index, *stance[limb + 1 :])
                     found += [following] * bool(np.isfinite(self.discomfort(following)))

@@ -10,7 +10,7 @@ from ..body.skeleton import Pose
 from ..errors import PlanningError
 from ..fields import Target
 from ..geometry.rotations import UP, about, facing, norm, wrapped, yaw_of
-from ..geometry.scenery import Scenery
+from ..geometry.scenery import Hits, Scenery
 from ..geometry.world import Obstacle, World
 from ..motion.footprints import Footprint, Stand
 from ..motion.verification import contacts_at, start_error
@@ -158,7 +158,7 @@ def locate(site: Site, target: Target, role: str) -> Stop:
     column = site.build.sideways or site.build.upright
     if site.build.ducked:
         column = column._replace(top=site.build.ducked.top + 0.1)
-    floors, start = [], point + _ABOVE_A_GOAL * UP
+    floors, start = list[Hits](), point + _ABOVE_A_GOAL * UP
     while (hit := scenery.ground(start, 0.0, start[2] - point[2] + _BELOW_A_GOAL)).found and len(floors) < 50:
         floors.append(hit)
         start = hit.points - 0.003 * UP

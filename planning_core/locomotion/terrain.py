@@ -155,8 +155,8 @@ class Terrain:
         yield progress
         gaps = self._gaps(rim[self.postures[rim] <= DUCKED])
         spans = norm((self.places[gaps[:, 0]] - self.places[gaps[:, 1]])[:, :2])
-        leaps = self.cost(*gaps.T, spans) + 0.4 + 4 * (spans / build.stride) ** 4
-        ends, costs = np.vstack([ends, gaps]), np.r_[self.cost(*ends.T, lengths), leaps]
+        leaps = self.cost(gaps[:, 0], gaps[:, 1], spans) + 0.4 + 4 * (spans / build.stride) ** 4
+        ends, costs = np.vstack([ends, gaps]), np.r_[self.cost(ends[:, 0], ends[:, 1], lengths), leaps]
         return Edges(ends[np.isfinite(costs)], costs[np.isfinite(costs)])
 
     def _gaps(self, rim: Ints) -> Ints:

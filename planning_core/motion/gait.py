@@ -1,7 +1,8 @@
 """The gait generator: from footprints to a human walk. It needs no World.
 
-Timing follows the walk ratio (step length over step rate, about 0.35 m s) and the usual gait diagram: each foot
-is down for about 60% of a stride, and the other one strikes at 50%.
+Timing follows the walk ratio (step length over step rate, about 0.35 m s) and the usual gait diagram: each
+foot is down for about 60% of a stride, and the other one strikes at 50%. The foot's roll and the knee's give
+are fitted to captured walks; `tools/bench gait` compares them.
 """
 
 from collections.abc import Sequence

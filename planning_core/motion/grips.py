@@ -102,14 +102,22 @@ def _flight(
     channels[:, columns] = start.channels[columns] + np.outer(
         travel, (end.channels - start.channels)[columns]
     )
-    detour = np.outer(ease(shares, 0, 0.4), start.away) + np.outer(travel, end.away - start.away)
-    detour -= np.outer(ease(shares, 0.6, 1), end.away)
-    if not direct:  # up first and then in, or out first and then down, which keeps it off an edge
-        line, early, late = end.place - start.place, ease(shares, 0.1, 0.66), ease(shares, 0.42, 0.92)
-        upward, onward = (
-            (early, late) if line[2] > 0.1 else (late, early) if line[2] < -0.1 else (travel, travel)
-        )
-        detour += np.outer(upward - travel, line * UP) + np.outer(onward - travel, line * (1 - UP))
+    # Up first and then in, or out first and then down, which keeps it off an edge.
+    line, early, late = (
+        end.place + end.away - start.place - start.away,
+        ease(shares, 0.1, 0.62),
+        ease(shares, 0.4, 0.88),
+    )
+    upward, onward = (
+        (travel, travel) if direct or abs(line[2]) < 0.1 else (early, late) if line[2] > 0 else (late, early)
+    )
+    detour = (
+        np.outer(upward, line * UP)
+        + np.outer(onward, line * (1 - UP))
+        - np.outer(travel, end.place - start.place)
+    )
+    sinking = ease(shares, 0.72, 1) if end.away[2] > 0.15 else ease(shares, 0.6, 1)
+    detour += np.outer(ease(shares, 0, 0.4), start.away) - np.outer(sinking, end.away)
     channels[:, tr.PLACE] += detour
     channels[:, tr.KNEE] += 0.6 * detour * start.channels[tr.KNEEL]
     channels[:, tr.FREE], channels[:, tr.HELD] = ease(shares, 0, 0.25) * ease(shares, 1, 0.75), is_hand

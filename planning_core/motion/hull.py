@@ -53,9 +53,9 @@ class Hull:
     def __init__(self, puppet: Puppet, scenery: Scenery, at_ease: Tracks) -> None:
         self.puppet, self.scenery, body = puppet, scenery, puppet.body
         self.link_of = {joint: link for link, joint in enumerate(puppet.frames(at_ease)[0])}
-        limb_of = {arm.clavicle: len(puppet.legs) + arm.side for arm in puppet.arms if arm.clavicle >= 0}
+        collars = {arm.clavicle: len(puppet.legs) + arm.side for arm in puppet.arms if arm.clavicle >= 0}
         limb_of = body.skeleton.inherit(
-            limb_of | {limb.upper: at for at, limb in enumerate(puppet.limbs)}, -1
+            collars | {limb.upper: at for at, limb in enumerate(puppet.limbs)}, -1
         )
         self.link_limbs = np.r_[limb_of[list(self.link_of)], np.arange(len(puppet.limbs))]
 

@@ -39,7 +39,7 @@ def descend(
         trial = path[: max(len(path) - int(rng.geometric(0.25)), 1)] if too_deep else path
         for _ in range(rng.integers(1, _LONGEST_WALK + 1)):
             if options := neighbours(trial[-1]):
-                trial = _extended(trial, options[rng.integers(len(options))])
+                trial = _extended(trial, options[int(rng.integers(len(options)))])
         trial = slide(trial)
         if too_deep or is_goal(trial[-1]) or potential(trial[-1]) < potential(path[-1]):
             path, failures = trial, 0
