@@ -97,7 +97,11 @@ def test_rest_position_is_refused(character):
 @pytest.mark.parametrize("start", [None, 20])
 @pytest.mark.parametrize("target", [(0, -5, 1), (0, -0.2, 2.45)], ids=["far", "just too high"])
 def test_an_unreachable_target_is_refused(target, start):
-    assert_refused(PlanningError, "out of reach", target=target, start_frame=start)
+    assert_refused(PlanningError, "out of reach", target=target, start_frame=start, step=False)
+
+
+def test_a_target_that_no_step_brings_within_reach_is_refused():
+    assert_refused(PlanningError, "out of reach.*Steps do not help", target=(0, -2, 3.5))
 
 
 def test_a_buried_target_names_what_buries_it():

@@ -10,14 +10,16 @@ import pytest
 
 from motionwright import InputError, PlanningError, add_mannequin, run_job
 from support.scenes import NEAR, reopen, save
-from support.standard import assert_meets_standard, assert_palm_on
+from support.standard import assert_meets_standard, assert_palm_on, assert_travels_to
 
 HEAD = 'scene = "scene.blend"\noutput = "out/shot.blend"\n'
 FAR, LEFT = (0, -5, 1), (0.25, -0.4, 1.4)
 
 
 def task(target=NEAR, character="Mannequin"):
-    return f'[[task]]\nkind = "reach"\ncharacter = "{character}"\ntarget = {json.dumps(target)}\n'
+    return (
+        f'[[task]]\nkind = "reach"\ncharacter = "{character}"\ntarget = {json.dumps(target)}\nstep = false\n'
+    )
 
 
 @pytest.fixture
@@ -47,6 +49,19 @@ def test_tasks_follow_one_another_in_one_action(job):
     assert_meets_standard(character, (1, second["frames"][1]))
     assert_palm_on(character, "hand.R", NEAR, first["frames"][1])
     assert_palm_on(character, "hand.L", LEFT, second["frames"][1])
+
+
+def test_a_reach_follows_a_traverse_from_where_it_ended(job):
+    cup = (-0.25, -1.9, 1.2)
+    job.write_text(HEAD + '[[task]]\nkind = "traverse"\ngoal = [0, -1.5, 0]\nheading = 0\n' + task(cup))
+    walk, reach = run_job(job)["tasks"]
+    assert (walk["kind"], walk["status"], reach["status"]) == ("traverse", "ok", "ok")
+    assert (walk["frames"][0], reach["frames"][0]) == (1, walk["frames"][1])
+
+    reopen(job.parent / "out/shot.blend")
+    character = bpy.data.objects["Mannequin"]
+    assert_travels_to(character, (1, reach["frames"][1]), (0, -1.5, 0))
+    assert_palm_on(character, "hand.R", cup, reach["frames"][1])
 
 
 def test_two_characters_get_a_motion_each(job, character):

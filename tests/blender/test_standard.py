@@ -4,7 +4,7 @@ import pytest
 
 from motionwright.addon.demos.sets import add_boxes
 from support.scenes import key_turns
-from support.standard import measure, speed_profile
+from support.standard import beyond_limits, measure, measure_travel, speed_profile
 
 
 def key_locations(owner, locations):
@@ -37,3 +37,23 @@ def test_a_dislocated_limb_is_noticed(character):
 def test_a_halting_movement_has_two_speed_peaks(character):
     key_turns(character, "upper_arm.R", {1: 0, 11: 30, 14: 30, 24: 60})
     assert speed_profile(character, "hand.R", (1, 24))[0] == 2
+
+
+def test_gliding_on_a_platform_and_stopping_short_are_noticed(character):
+    add_boxes("Platform", [((-2, -2, 0), (2, 2, 3))])
+    key_locations(character, {1: (0, 0, 3), 2: (0, -0.01, 3)})
+    excesses = beyond_limits(measure_travel(character, (1, 2), (0.3, -0.06, 3)))
+    assert excesses == pytest.approx({"skate_cm_s": 24, "end_error_cm": 30}, rel=0.03)
+
+
+def test_hovering_is_noticed(character):
+    key_locations(character, {1: (0, 0, 0.03), 2: (0, 0, 0.03)})
+    assert beyond_limits(measure_travel(character, (1, 2), (0, 0, 0))).keys() == {"skate_cm_s"}
+
+
+@pytest.mark.parametrize(("height", "pressed"), [(0.5, "sole_depth_mm"), (1.3, "skin_depth_mm")])
+def test_a_knee_may_press_deeper_than_a_chest(character, height, pressed):
+    add_boxes("Bar", [((-0.2, -0.42, height - 0.03), (0.2, -0.38, height + 0.03))])
+    key_locations(character, {1: (0, 0, 0), 2: (0, -0.4, 0)})
+    found = measure_travel(character, (1, 2), (0, -0.4, 0))
+    assert [name for name in ("skin_depth_mm", "sole_depth_mm") if found[name] > 0.1] == [pressed]

@@ -29,12 +29,15 @@ def test_the_public_names_are_these():
         "add_mannequin",
         "add_robot_arm",
         "check",
+        "find_holds",
         "get_setup",
         "keep_take",
         "reach",
         "run_job",
+        "set_hold",
         "set_setup",
         "show_take",
+        "traverse",
     ]
     assert sorted(motionwright.__all__) == names
     assert all(getattr(motionwright, name).__doc__ for name in names)
@@ -44,7 +47,16 @@ def test_the_signature_of_reach_is_this():
     signature = inspect.signature(motionwright.reach).replace(return_annotation=inspect.Signature.empty)
     assert str(signature) == (
         "(character, target, *, hand='auto', left_target=None, orient=False, arrival=None, hold=0.0, "
-        "go_back=False, relax=True, look=True, bone=None, chain_length=0, output='action', keys='sparse', "
+        "go_back=False, step=True, relax=True, look=True, bone=None, chain_length=0, output='action', "
+        "keys='sparse', takes=1, start_frame=None, seed=0, include=None, exclude=None)"
+    )
+
+
+def test_the_signature_of_traverse_is_this():
+    signature = inspect.signature(motionwright.traverse).replace(return_annotation=inspect.Signature.empty)
+    assert str(signature) == (
+        "(character, goal, *, waypoints=(), speed=None, arrival=None, heading=None, orient=False, "
+        "walk='allow', climb='allow', crawl='allow', swing='allow', output='action', keys='sparse', "
         "takes=1, start_frame=None, seed=0, include=None, exclude=None)"
     )
 
@@ -71,6 +83,35 @@ def test_every_way_in_gives_the_same_keys(character, registered, tmp_path):
     (job := tmp_path / "job.toml").write_text(
         'scene = "scene.blend"\noutput = "out.blend"\nseed = 5\n[[task]]\nkind = "reach"\n'
         'character = "Mannequin"\ntarget = "Cup"\nhand = "left"\nhold = 0.25\narrival = 45\n'
+    )
+    motionwright.run_job(job)
+    reopen(tmp_path / "out.blend")
+    assert current_keys() == expected
+
+
+def test_every_way_in_gives_the_same_traverse(character, registered, tmp_path):
+    add_marker("Door", (0, -2, 0))
+    bpy.context.scene.collection.children.link(way := bpy.data.collections.new("Way"))
+    way.objects.link(add_marker("Corner", (1, -1, 0)))
+    scene = save(tmp_path / "scene.blend")
+    fields = {"waypoints": "Way", "speed": 1.25, "heading": 90, "seed": 5}
+    expected = keys(motionwright.traverse("Mannequin", "Door", crawl="never", **fields).action)
+
+    reopen(scene)
+    bpy.ops.motionwright.traverse(character="Mannequin", goal="Door", crawl="NEVER", **fields)
+    assert current_keys() == expected
+
+    reopen(scene)
+    sidebar = bpy.context.scene.motionwright.traverse
+    sidebar.goal, sidebar.waypoints = bpy.data.objects["Door"], bpy.data.collections["Way"]
+    sidebar.use_speed, sidebar.speed, sidebar.use_heading, sidebar.heading = True, 1.25, True, 90
+    sidebar.crawl, sidebar.seed = "NEVER", 5
+    bpy.ops.motionwright.traverse("INVOKE_DEFAULT")
+    assert current_keys() == expected
+
+    (job := tmp_path / "job.toml").write_text(
+        'scene = "scene.blend"\noutput = "out.blend"\nseed = 5\n[[task]]\nkind = "traverse"\n'
+        'goal = "Door"\nwaypoints = ["Corner"]\nspeed = 1.25\nheading = 90\ncrawl = "never"\n'
     )
     motionwright.run_job(job)
     reopen(tmp_path / "out.blend")

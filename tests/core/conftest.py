@@ -8,10 +8,13 @@ from motionwright.planning_core.body.linkage import WORLD, Drive, LinkageBuilder
 from motionwright.planning_core.body.space import Limits, Space
 from motionwright.planning_core.body.whole_body import WholeBody
 from motionwright.planning_core.fields import Target
+from motionwright.planning_core.locomotion.planner import plan_traverse
+from motionwright.planning_core.locomotion.task import Traverse
 from motionwright.planning_core.progress import finish
 from motionwright.planning_core.reaching.planner import plan_reach
 from motionwright.planning_core.reaching.task import Reach
 from support.figures import mannequin, room
+from support.trips import Trip
 
 
 @pytest.fixture
@@ -42,6 +45,18 @@ def reach(body):
         target = target if isinstance(target, Target) else Target("Spot", np.array(target, float))
         pose = pose or body.skeleton.rest_pose()
         return finish(plan_reach(body, world or room(), pose, Reach(target, **fields), 24, seed))
+
+    return plan
+
+
+@pytest.fixture(scope="session")
+def traverse(rig):
+    """Plan at 24 fps for the mannequin at rest; by default on a bare floor."""
+
+    def plan(goal, world=None, seed=0, take=0, marks=(), **fields):
+        task, world = Traverse(Target("Goal", np.array(goal, float)), **fields), world or room()
+        motion = finish(plan_traverse(rig.body, world, rig.pose(), task, 24, seed, take, marks))
+        return Trip(rig, world, motion, goal)
 
     return plan
 

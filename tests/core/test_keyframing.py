@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.interpolate import CubicHermiteSpline
 
-from motionwright.planning_core.motion.keyframing import fit_keys
+from motionwright.planning_core.motion.keyframing import fit_keys, thin_keys
 from motionwright.planning_core.motion.timing import minimum_jerk
 
 
@@ -26,3 +26,23 @@ def test_a_rate_limits_the_number_of_keys():
 
 def test_a_constant_takes_one_key():
     assert fit_keys(np.ones((30, 4)), 1e-3, [12], False).frames.tolist() == [0]
+
+
+@pytest.mark.parametrize("tolerance", [1e-2, 1e-3, 1e-4])
+def test_thinned_keys_keep_their_tolerance_and_their_stops(rng, tolerance):
+    samples = np.sin(np.outer(np.arange(600), rng.uniform(0.02, 0.1, 3)))
+    keys = thin_keys(samples, tolerance, [77, 301])
+    assert np.linalg.norm(CubicHermiteSpline(*keys)(np.arange(600)) - samples, axis=1).max() <= tolerance
+    assert {0, 77, 301, 599} <= set(keys.frames.tolist())
+    assert len(keys.frames) < 300
+
+
+def test_thinned_keys_do_not_quiver_where_the_samples_hold_still():
+    samples = np.interp(np.arange(61), [0, 20, 40, 60], [0, 1, 1, 3])[:, None]
+    curve = CubicHermiteSpline(*thin_keys(samples, 1e-3, []))
+    assert np.abs(curve(np.linspace(20, 40, 81)) - 1).max() < 1e-12
+
+
+def test_thinning_keeps_one_key_of_a_constant_and_all_without_a_tolerance(rng):
+    assert thin_keys(np.ones((30, 4)), 1e-3, [12]).frames.tolist() == [0]
+    assert thin_keys(rng.random((30, 4)), 0, []).frames.tolist() == list(range(30))

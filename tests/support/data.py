@@ -5,9 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import bpy
+import numpy as np
 import pytest
 
+from motionwright import add_mannequin
+
 from .scenes import empty_file
+from .standard import skin_points
 
 
 class Humanoid(NamedTuple):
@@ -77,3 +81,11 @@ def load_rig(file):
 
 def load_humanoid(name):
     return load_rig(HUMANOIDS[name].file)
+
+
+def load_character(name):
+    """Return the mannequin or one of HUMANOIDS, alone in a file, and its size against an adult's."""
+    if name == "mannequin":
+        empty_file()
+    armature = add_mannequin() if name == "mannequin" else load_humanoid(name)
+    return armature, float(np.ptp(skin_points(armature)[:, 2])) / 1.8

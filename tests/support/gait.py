@@ -7,7 +7,10 @@ import bpy
 import numpy as np
 from scipy.signal import find_peaks
 
-from .data import data_path
+from motionwright import traverse
+from motionwright.addon.demos.sets import add_boxes
+
+from .data import data_path, load_character
 from .scenes import empty_file
 
 CYCLE = np.linspace(0, 1, 51)
@@ -84,6 +87,14 @@ def captured_cycle(name):
     armature = next(obj for obj in bpy.context.scene.objects if obj.type == "ARMATURE")
     frames = [int(frame) for frame in armature.animation_data.action.frame_range]
     return mean_cycle(leg_paths(armature, CAPTURED_LEGS, frames), fps)
+
+
+def planned_cycle():
+    """Measure the keys of the mannequin's usual walk over 9 m of level ground."""
+    character, _ = load_character("mannequin")
+    add_boxes("Floor", [((-1, -10, -0.1), (1, 1, 0))])
+    frames = traverse(character, (0, -9, 0)).frames
+    return mean_cycle(leg_paths(character, MANNEQUIN_LEGS, frames), bpy.context.scene.render.fps)
 
 
 def likeness(planned, captured):

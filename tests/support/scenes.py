@@ -37,7 +37,9 @@ def go_to(frame):
 def bone_matrices(armature):
     """Return (J, 4, 4) evaluated world matrices, in the order of the pose bones."""
     evaluated = armature.evaluated_get(bpy.context.evaluated_depsgraph_get())
-    return np.array(evaluated.matrix_world) @ np.array([bone.matrix for bone in evaluated.pose.bones])
+    columns = np.empty((len(evaluated.pose.bones), 4, 4), np.float32)
+    evaluated.pose.bones.foreach_get("matrix", columns.ravel())
+    return np.array(evaluated.matrix_world) @ columns.swapaxes(1, 2).astype(float)
 
 
 def play(armature, frames):

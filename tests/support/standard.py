@@ -3,7 +3,8 @@
 Nothing here calls the product, so that a mistake in its collision checks or kinematics cannot hide itself.
 """
 
-from dataclasses import dataclass
+import re
+from dataclasses import asdict, dataclass
 
 import bpy
 import numpy as np
@@ -18,7 +19,21 @@ from .scenes import bone_matrices, curves, go_to
 
 _SUPPORT = 0.015  # an adult's metres: skin this near to the floor stands on it
 _SOLE = 0.05  # and skin this near counts as sole
+_LONGEST_JUMP = 0.5  # seconds
+_KNEE = re.compile(r"(shin\.[LR]|Calf|(Left|Right)Leg)$")
+_WRIST = re.compile(r"(hand\.[LR]|Hand)$")
 _ASKEW = Vector((0.31, 0.53, 0.79)).normalized()  # rays in this direction meet no edge of a box
+
+TRAVEL_LIMITS = {
+    "skin_depth_mm": 5,
+    "sole_depth_mm": 10,
+    "bone_crossings": 0,
+    "quaternion_flips": 0,
+    "skate_cm_s": 2,
+    "stretch_mm": 1,
+    "snap_deg_s2": 20_000,
+    "end_error_cm": 10,
+}
 
 
 @dataclass(frozen=True)
@@ -50,6 +65,9 @@ class _Solid:
                 depths[index] = self.tree.find_nearest(point)[3]
         return depths
 
+    def touches(self, point, margin):
+        return self.tree.find_nearest(point, margin)[0] is not None
+
     def pierced(self, starts, ends):
         near = ((np.maximum(starts, ends) >= self.low) & (np.minimum(starts, ends) <= self.high)).all(1)
         for index in np.flatnonzero(near):
@@ -67,7 +85,9 @@ class _Solid:
 def _vertices(mesh, matrix):
     local = np.empty((len(mesh.vertices), 3), np.float32)
     mesh.vertices.foreach_get("co", local.ravel())
-    return local @ np.array(matrix)[:3, :3].T + np.array(matrix)[:3, 3]
+    matrix = np.array(matrix)
+    # Stored by columns, since bounds and box tests go through one coordinate at a time.
+    return (matrix[:3, :3] @ local.T + matrix[:3, 3:]).T
 
 
 def _belongs(obj, armature):
@@ -83,7 +103,7 @@ def meshes_of(armature):
 def skin_points(armature):
     depsgraph = bpy.context.evaluated_depsgraph_get()
     evaluated = [obj.evaluated_get(depsgraph) for obj in meshes_of(armature)]
-    return np.vstack([_vertices(obj.data, obj.matrix_world) for obj in evaluated])
+    return np.asfortranarray(np.vstack([_vertices(obj.data, obj.matrix_world) for obj in evaluated]))
 
 
 def _solids(armature):
@@ -136,28 +156,80 @@ def _fps():
     return bpy.context.scene.render.fps / bpy.context.scene.render.fps_base
 
 
-def measure(armature, frames, scale=1.0):
+def _bearing_skin(armature, scale):
+    """Tell which skin is sole, knee or hand, from where it lies on the character at rest."""
+    armature.data.pose_position = "REST"
+    bpy.context.view_layer.update()
+    skin, joints = skin_points(armature), bone_matrices(armature)[:, :3, 3]
+    armature.data.pose_position = "POSE"
+    bpy.context.view_layer.update()
+    bearing = skin[:, 2] < skin[:, 2].min() + _SOLE * scale
+    for bone, joint in zip(armature.pose.bones, joints, strict=True):
+        if _KNEE.search(bone.name):
+            bearing |= np.linalg.norm(skin - joint, axis=1) < 0.12 * scale
+        elif _WRIST.search(bone.name):
+            beyond = (skin - joint) @ (joint - joints[armature.pose.bones.find(bone.parent.name)]) > 0
+            bearing |= beyond & (np.linalg.norm(skin - joint, axis=1) < 0.25 * scale)
+    return bearing
+
+
+def _slide_on_any(solids, before, after, margin):
+    """Return how far the stillest skin moves that is on a surface in both frames: infinity in the air."""
+    slides, least = np.linalg.norm(after - before, axis=1), np.inf
+    for solid in solids:
+        near = np.flatnonzero(((after > solid.low - margin) & (after < solid.high + margin)).all(1))
+        for index in near[np.argsort(slides[near])]:
+            if slides[index] >= least:
+                break
+            if solid.touches(before[index], margin) and solid.touches(after[index], margin):
+                least = slides[index]
+    return least
+
+
+def _without_jumps(slides):
+    """Leave out the frames in the air, unless it hovers there for longer than a jump takes."""
+    aloft = np.isinf(slides)
+    flights = np.diff(np.flatnonzero(np.diff(np.r_[0, aloft, 0])))[::2]
+    return slides if aloft.all() or (flights > _LONGEST_JUMP * _fps()).any() else np.array(slides)[~aloft]
+
+
+def measure(armature, frames, scale=1.0, travelling=False):
     """Measure from the first frame to the last, among obstacles that stand still, on a floor at z = 0.
 
-    `scale` is the character's size against an adult's.
+    `scale` is the character's size against an adult's. With `travelling`, any surface at any height may
+    support it, and soles, knees and hands all count as soles.
     """
     go_to(frames[0])
     solids, (children, parents) = list(_solids(armature)), _skinning_links(armature)
-    skins, depths, piercings, matrices = [], [], [], []
+    bearing = _bearing_skin(armature, scale) if travelling else None
+    first_depths, before, depths, slides, piercings, matrices = None, None, [], [], [], []
     for frame in np.arange(frames[0], frames[1] + 0.25, 0.5):
         go_to(frame)
-        skins.append(skin := skin_points(armature))
+        skin = skin_points(armature)
         matrices.append(bone_matrices(armature))
-        low, high, joints = skin.min(0), skin.max(0), matrices[-1][:, :3, 3]
+        low, high, joints = (
+            skin.min(0) - _SUPPORT * scale,
+            skin.max(0) + _SUPPORT * scale,
+            matrices[-1][:, :3, 3],
+        )
         near = [solid for solid in solids if (solid.low <= high).all() and (solid.high >= low).all()]
-        depths.append(np.max([np.zeros(len(skin)), *(solid.depths(skin) for solid in near)], axis=0))
+        inside = np.max([np.zeros(len(skin)), *(solid.depths(skin) for solid in near)], axis=0)
         hits = [solid.pierced(joints[parents], joints[children]) for solid in near]
         piercings.append(np.any([np.zeros(len(children), bool), *hits], axis=0))
-    skins, depths, piercings, matrices = map(np.array, (skins, depths, piercings, matrices))
+        if before is None:
+            first_depths, before, floor = inside, skin, max(skin[:, 2].min(), 0)
+        elif frame % 1 == 0:
+            if travelling:
+                slides.append(_slide_on_any(near, before, skin, _SUPPORT * scale))
+            else:
+                standing = np.maximum(before[:, 2], skin[:, 2]) < floor + _SUPPORT * scale
+                slides.append(np.linalg.norm((skin - before)[standing, :2], axis=1).min(initial=np.inf))
+            before = skin
+        soles, deeper = bearing if travelling else skin[:, 2] < _SOLE * scale, inside - first_depths
+        depths.append([deeper[~soles].max(initial=0), deeper[soles].max(initial=0)])
+    piercings, matrices = np.array(piercings), np.array(matrices)
+    skin_depth, sole_depth = 1000 * np.max(depths, axis=0) / scale
 
-    heights, deeper = skins[..., 2] / scale, 1000 * (depths - depths[0]) / scale
-    standing = np.maximum(heights[:-2:2], heights[2::2]) < max(heights[0].min(), 0) + _SUPPORT
-    slides = np.linalg.norm(np.diff(skins[::2, :, :2], axis=0), axis=2)
     heads = matrices[..., :3, 3]
     lengths = np.linalg.norm(heads[:, children] - heads[:, parents], axis=2)
 
@@ -167,11 +239,11 @@ def measure(armature, frames, scale=1.0):
     speeds = steps.as_rotvec(degrees=True).reshape(-1, len(children), 3) * _fps()
     speeds = np.pad(speeds, ((1, 1), (0, 0), (0, 0)))  # from and to a standstill
     return Measures(
-        skin_depth_mm=float(deeper[heights >= _SOLE].max()),
-        sole_depth_mm=float(deeper[heights < _SOLE].max(initial=0)),
+        skin_depth_mm=float(skin_depth),
+        sole_depth_mm=float(sole_depth),
         bone_crossings=int((piercings & ~piercings[0]).any(1).sum()),
         quaternion_flips=count_quaternion_flips(armature),
-        skate_cm_s=float(100 * np.where(standing, slides, np.inf).min(1).mean() * _fps() / scale),
+        skate_cm_s=float(100 * np.mean(_without_jumps(slides) if travelling else slides) * _fps() / scale),
         stretch_mm=float(1000 * np.abs(lengths - lengths[0]).max() / scale),
         snap_deg_s2=float(np.linalg.norm(np.diff(speeds, axis=0), axis=2).max() * _fps()),
     )
@@ -206,6 +278,36 @@ def assert_meets_standard(armature, frames, *, scale=1.0, hand=None, free_space=
         peaks, ratio = speed_profile(armature, hand, frames)
         assert 1 <= peaks <= (1 if free_space else 2), f"{peaks} speed peaks"
         assert not free_space or 1.6 <= ratio <= 2.1, f"peak over mean speed is {ratio:.2f}"
+
+
+def standing_place(armature, scale=1.0):
+    """Return the middle of the soles of a character that stands on the level."""
+    skin = skin_points(armature)
+    soles = skin[skin[:, 2] < skin[:, 2].min() + _SOLE * scale]
+    return np.append((soles.min(0) + soles.max(0))[:2] / 2, soles[:, 2].min())
+
+
+def measure_travel(armature, frames, goal, scale=1.0, bones=None):
+    """Return a figure for each of TRAVEL_LIMITS.
+
+    Where the ground is not level, name the `bones` whose middle is to end over the goal.
+    """
+    figures = asdict(measure(armature, frames, scale, travelling=True))
+    miss = standing_place(armature, scale) - goal
+    if bones:
+        heads = [armature.matrix_world @ armature.pose.bones[bone].head for bone in bones]
+        miss[:2] = (np.mean(heads, axis=0) - goal)[:2]
+    return figures | {"end_error_cm": float(100 * np.linalg.norm(miss) / scale)}
+
+
+def beyond_limits(figures):
+    return {name: figures[name] for name, limit in TRAVEL_LIMITS.items() if not figures[name] <= limit}
+
+
+def assert_travels_to(armature, frames, goal, scale=1.0, bones=None):
+    """Judge the frames as motion on the move, which ends standing at the goal."""
+    excesses = beyond_limits(figures := measure_travel(armature, frames, goal, scale, bones))
+    assert not excesses, f"{excesses} of {figures}"
 
 
 def assert_palm_on(armature, hand, point, frame, scale=1.0):
