@@ -13,6 +13,7 @@ from .site import Site
 
 _FLUSH = 0.03  # ground this near to a sole's plane carries it
 _OVERHANG = np.array([0.1, 0.5, 1.5, 0.8, 0.06])  # what it costs, from the heel to the toes
+_SHIN_LEANS = np.array([(-0.22, 0, 0.4), (0.33, 0, 0.36)])  # in leg lengths
 _TOE_OUT = np.radians(5.0)
 _FINE, _COARSE = 0.015, 0.05  # a Relief's cells, along and across
 
@@ -24,6 +25,7 @@ class Footholds(NamedTuple):
     yaws: Floats
     slopes: Floats  # (K, 3)
     costs: Floats
+    overhangs: Floats  # the part of the costs that is due to missing ground
 
     def footprint(self, index: int) -> Footprint:
         return Footprint(self.places[index], float(self.yaws[index]), self.slopes[index])
@@ -56,7 +58,7 @@ def fit_soles(site: Site, foot: Foot, places: Floats, yaws: Floats, hips: Floats
     level = np.where(carried, levels, -1e9).max(1)
     rows = carried.reshape(-1, 5, 2)
     costs = (~rows).mean(2) @ _OVERHANG + 20 * np.where(carried, level[:, None] - levels, 0).mean(1)
-    both = rows.all(2)
+    overhangs, both = costs.copy(), rows.all(2)
     costs[~((both[:, 1:4] & both[:, 2:5]).any(1) & bears[every, middle])] = np.inf
     costs[(hits.found & ~carried & (levels > level[:, None] - 0.01)).any(1)] = np.inf
 
@@ -76,7 +78,10 @@ def fit_soles(site: Site, foot: Foot, places: Floats, yaws: Floats, hips: Floats
     costs[kept[~clear]] = np.inf
     # Toes under a tread's nose would catch on it as they lift.
     costs[kept] += 1.5 * ~scenery.clear(shoe[:, :, 1], shoe[:, :, 1] + 0.5 * reach * UP, radius).all(1)
-    return Footholds(places, yaws, slopes, costs)
+    # A shin leans back as its foot lands, and forwards before it leaves.
+    for lean in _SHIN_LEANS * site.puppet.leg_length if site.puppet.arms else ():
+        costs[kept] += 1.2 * ~scenery.clear(ankles + 0.03 * UP, ankles + turns[kept] @ lean, 0.07)
+    return Footholds(places, yaws, slopes, costs, overhangs)
 
 
 def track_widths(site: Site) -> tuple[float, float, float]:
@@ -117,7 +122,7 @@ def find_stand(
     places = place + np.outer(ahead, facing(heading)) + np.outer(across, facing(heading + np.pi / 2))
     soles = [soles_beside(site, leg, places, np.full(len(places), heading), widths) for leg in range(2)]
     costs = soles[0].costs + soles[1].costs + 4 * np.hypot(ahead, across) + 0.3 * (widths < standing)
-    costs[soles[0].costs + soles[1].costs > most_cost] = np.inf
+    costs[soles[0].overhangs + soles[1].overhangs > most_cost] = np.inf
     costs += 5 * np.abs(soles[0].places[:, 2] - soles[1].places[:, 2])
     costs += 3 * np.abs(soles[0].places[:, 2] - place[2])
     if not np.isfinite(costs[best := int(costs.argmin())]):

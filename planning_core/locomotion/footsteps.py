@@ -34,7 +34,7 @@ class _Roadmap:
         self.site, self.length = site, float(guide.stations[-1])
         prints = [*start.prints, *end.prints]
         places, yaws, slopes = map(np.array, zip(*prints, strict=True))
-        given = Footholds(places, yaws, slopes, np.zeros(4))
+        given = Footholds(places, yaws, slopes, np.zeros(4), np.zeros(4))
         parts = [(np.array([0, 1, 0, 1]), np.array([0, 0, self.length, self.length]), *given)]
         along = guide.at(np.arange(0.0, self.length, _SPACING))
         standing, walking, self._least = track_widths(site)
@@ -57,7 +57,7 @@ class _Roadmap:
             costs = soles.costs + 2 * np.abs(asides) + 10 * asides**2 + 2 * turns**2
             parts.append((np.full(len(rows), leg), along.stations[rows], *soles._replace(costs=costs)))
         columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
-        self.legs, self.stations, *rest = (column[np.isfinite(columns[-1])] for column in columns)
+        self.legs, self.stations, *rest = (column[np.isfinite(columns[-2])] for column in columns)
         self.soles = Footholds(*rest)
         if rng is not None:
             self.soles.costs[4:] += rng.uniform(0, 0.3, len(self.legs) - 4)

@@ -37,6 +37,7 @@ from .swinging import swing
 from .terrain import CRAWLING
 
 _AT_THE_GOAL = 0.07  # how far the middle of the last stand may be from it
+_PLACING = Progress("Placing hands and feet", 0.0)
 _NEAR_TROUBLE = 0.8
 _WORTH_GETTING_UP = 2.8  # metres between two low places
 
@@ -51,7 +52,7 @@ class Mover:
     speed: float
     is_playful: bool
     troubles: list[Floats] = field(default_factory=list)  # places where an attempt got stuck
-    progress: Progress = Progress("Placing hands and feet", 0.0)
+    progress: Progress = _PLACING
     crossings: dict[tuple[Link, int], Piece] = field(default_factory=dict)  # kept from attempt to attempt
 
     def _varies(self, line: Floats) -> bool:

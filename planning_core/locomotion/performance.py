@@ -157,7 +157,7 @@ class Performance:
     def _calm(
         self, tracks: Tracks, fps: float, frames: int | None, progress: Progress
     ) -> Steps[tuple[pacing.Sampled, Pose]]:
-        for _ in range(5):
+        for _ in range(8):
             yield progress
             sampled = pacing.sample(tracks, self.slowness, frames or max(round(self.seconds * fps), 2))
             poses = from_start(self.site.puppet, self.site.puppet.poses(sampled.tracks), fps)

@@ -168,7 +168,7 @@ def _hop(site: Site, point: Floats, bar: Floats, wrists: Floats, yaw: float) -> 
     keys = [
         (0.1, hips),
         (0.58, hips - (0.08 + 0.4 * flight) * UP),
-        (_GETTING_READY, hips + 0.5 * lean + 0.9 * on_tiptoe * UP),
+        (_GETTING_READY, hips + 0.5 * lean + 0.55 * on_tiptoe * UP),
     ]
     catch = _GETTING_READY + max(float(np.sqrt(2 * flight / GRAVITY)), 0.12)
     return _Hop(stand, [*keys, (catch, hips + lean + short * UP)], _TIPTOE, catch, _GETTING_READY)
@@ -223,7 +223,7 @@ def _move_legs(
             )
             # Once off the ground, the foot goes with the hip that it left behind.
             row = int(np.abs(time - hop.leave).argmin())
-            carried = (hips[index] - hips[index, row]) * ease(time, hop.leave, hop.leave + 0.08)[:, None]
+            carried = (hips[index] - hips[index, row]) * ease(time, hop.leave, hop.leave + 0.1)[:, None]
             planted[:, tr.PLACE] += np.column_stack([carried[:, :2], carried[:, 2].clip(0)])
             channels += ease(time, hop.leave + 0.5, hop.leave)[:, None] * (planted - channels)
         under = channels[:, None, tr.PLACE] + np.outer(np.linspace(-0.35, 0.35, 8), forward)
