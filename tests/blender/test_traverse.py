@@ -66,13 +66,16 @@ def add_hills(size):
     add_mesh("Hills", points.tolist(), [*faces.tolist(), *keel.tolist()], (0.3, 0.5, 0.3))
 
 
-def ground_under(name, x, y, top):
-    """Cast from near the origin, where single precision is enough."""
+def surface_of(name, origin):
+    """Return a mesh's tree about a nearby origin, where single precision is enough."""
     bpy.context.view_layer.update()
-    obj, start = bpy.data.objects[name], np.array([x, y, top])
-    points = np.array([obj.matrix_world @ vertex.co for vertex in obj.data.vertices]) - start
-    tree = BVHTree.FromPolygons(points.tolist(), [face.vertices[:] for face in obj.data.polygons])
-    return start + tree.ray_cast((0, 0, 0), (0, 0, -1))[0]
+    obj = bpy.data.objects[name]
+    points = np.array([obj.matrix_world @ vertex.co for vertex in obj.data.vertices]) - origin
+    return BVHTree.FromPolygons(points.tolist(), [face.vertices[:] for face in obj.data.polygons])
+
+
+def ground_under(name, *point):
+    return np.add(point, surface_of(name, point).ray_cast((0, 0, 0), (0, 0, -1))[0])
 
 
 SPIDER_LEGS = [f"leg_{leg}_{{}}_{side}" for leg in "abcd" for side in "lr"]
@@ -99,23 +102,31 @@ def test_a_creature_walks_over_uneven_ground_with_planted_feet(name):
     )
     still = 24 * np.linalg.norm(np.diff(paths, axis=0), axis=2) < 0.02
     assert still.mean(0).min() > 0.4, "a foot is dragged"
-    assert still[24:].sum(1).min() >= len(feet) // 2
+    down = still[:-1] | still[1:]  # one foot may land and another lift between the same two frames
+    assert down[24:].sum(1).min() >= len(feet) // 2
     assert np.ptp(paths[-1, :, 2] - paths[0, :, 2]) > 0.01, "the feet do not follow the ground"
 
 
 @pytest.mark.parametrize(
     ("level", "start", "end"),
-    [("dungeon", (22.8, -1, 11), (18.5, 1, 11)), ("undulating", (5028, -5058.4, 9), (5030, -5062, 9))],
+    [("dungeon", (22.8, -1, 11), (18.5, 1, 11)), ("undulating", (5081, -5074, 9), (5083, -5077.5, 9))],
     ids=["dungeon", "undulating"],
 )
 def test_a_route_in_a_real_level_meets_the_standard(level, start, end):
     path = data_path(f"scenes/{level}.obj")
     character, _ = load_character("mannequin")
+    soles = skin_points(character)[:, 2] < 0.01
     bpy.ops.wm.obj_import(filepath=str(path))
     name = bpy.context.object.name
     character.location, goal = ground_under(name, *start), ground_under(name, *end)
     frames = traverse(character, goal).frames
     assert_travels_to(character, frames, goal, bones=["foot.L", "foot.R", "toe.L", "toe.R"])
+    # The standard sees depth only in closed meshes, and a level is open.
+    surface = surface_of(name, goal)
+    for frame in span(frames)[24:]:  # it starts with level feet on a slope
+        go_to(frame)
+        above = [surface.ray_cast(point, (0, 0, 1), 0.1)[3] for point in skin_points(character)[soles] - goal]
+        assert max(filter(None, above), default=0) <= 0.01, f"a sole sinks in at frame {frame}"
 
 
 def test_a_rigify_walk_keys_the_ik_legs_and_the_toes(tmp_path_factory):
