@@ -86,7 +86,7 @@ class Course:
         """Turn to the left on a round landing."""
         self._rod("Landing", (0, 0, BASE - self._place[2]), (0, 0, -0.001), 0.53 * self.width)
         self._yaw += np.radians(angle)
-        return self
+        return self._advance(0.0, -0.002)  # tops that overlap in one plane would flicker
 
     def stairs(self, count: int, riser: float = 0.17, tread: float = 0.29) -> Self:
         """With a negative riser they lead down."""
@@ -104,11 +104,14 @@ class Course:
             self._rod("Rung", (ahead, 0.02 - 0.5 * width, level), (ahead, 0.5 * width - 0.02, level), 0.016)
         return self._advance(0.0, height)
 
-    def duct(self, length: float, height: float = 0.85, width: float = 0.9) -> Self:
+    def duct(self, length: float, height: float = 0.85, width: float = 0.9, walls: bool = True) -> Self:
+        """Without `walls` it stands on posts, so that one can see into it."""
         edge = self.width / 2 + 0.3
         self._box("Duct", (0, length), (-edge, edge), (height, 2.3))
-        for across in ((-edge, -width / 2), (width / 2, edge)):
-            self._box("Duct", (0, length), across, (0, height))
+        sides = (width / 2, edge) if walls else (self.width / 2 - 0.06, self.width / 2)
+        for across in ((-sides[1], -sides[0]), sides):
+            for along in [(0, length)] if walls else [(0, 0.06), (length - 0.06, length)]:
+                self._box("Duct", along, across, (0, height))
         return self.walkway(length)
 
     def monkey_bars(self, gap: float, spacing: float = 0.42, height: float = 2.25) -> Self:

@@ -1,5 +1,6 @@
 """Render moments of a motion from two sides into one picture."""
 
+import math
 import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,10 +21,19 @@ class Framing(NamedTuple):
     distance: float  # metres
     bearings: tuple[float, ...]  # degrees as for `aim_camera`, one for each row
     tile: tuple[int, int]  # width and height in pixels
-    follows: bool = False  # the focus is then from the middle of its bones
+    follows: bool = False  # the focus is then from the middle of its bones, and bearings from its heading
 
 
 STANDING = Framing((0, -0.25, 0.95), 5.6, (-108, -148), (260, 380))
+
+
+_GLANCE = 100  # frames before and after, between which the way that it goes is taken
+
+
+def _middle(character: bpy.types.Object, frame: int) -> Vector:
+    bpy.context.scene.frame_set(frame)
+    heads = np.array([character.matrix_world @ bone.head for bone in character.pose.bones if bone.parent])
+    return Vector(0.5 * (heads.min(0) + heads.max(0)))
 
 
 def render_film_strip(
@@ -42,15 +52,17 @@ def render_film_strip(
     with tempfile.TemporaryDirectory() as folder:
         render.filepath = str(Path(folder) / "tile.png")
         for column, frame in enumerate(frames):
+            focus, heading = character.location + Vector(framing.focus), 0.0
+            if framing.follows:
+                way = _middle(character, frame + _GLANCE) - _middle(character, frame - _GLANCE)
+                focus, heading = (
+                    _middle(character, frame) + Vector(framing.focus),
+                    math.degrees(math.atan2(way.x, -way.y)),
+                )
             scene.frame_set(frame)
-            heads = np.array(
-                [character.matrix_world @ bone.head for bone in character.pose.bones if bone.parent]
-            )
-            middle = Vector(0.5 * (heads.min(0) + heads.max(0))) if framing.follows else character.location
-            focus = middle + Vector(framing.focus)
             for row, bearing in enumerate(reversed(framing.bearings)):  # an image's rows run upwards
                 yield Progress("Rendering the film strip", column / len(frames))
-                aim_camera(scene.camera, focus, bearing, framing.distance)
+                aim_camera(scene.camera, focus, bearing + heading, framing.distance)
                 with quiet():
                     bpy.ops.render.render(write_still=True)
                 tile: Any = bpy.data.images.load(render.filepath)

@@ -38,27 +38,21 @@ def _mesh(
     vertices: list[Sequence[float]],
     faces: list[Sequence[int]],
     colour: Colour,
-    opacity: float = 1.0,
 ) -> bpy.types.Mesh:
     mesh = bpy.data.meshes.new(name)
     mesh.from_pydata(vertices, [], faces)
     material = bpy.data.materials.new(name)
-    material.diffuse_color = (*colour, opacity)
+    material.diffuse_color = (*colour, 1)
     shader = next(node for node in versions.use_nodes(material).nodes if node.type == "BSDF_PRINCIPLED")
     shader.inputs["Base Color"].default_value = (*colour, 1)
-    shader.inputs["Alpha"].default_value = opacity
     mesh.materials.append(material)
     return mesh
 
 
 def add_mesh(
-    name: str,
-    vertices: list[Sequence[float]],
-    faces: Sequence[Sequence[int]],
-    colour: Colour,
-    see_through: bool = False,
+    name: str, vertices: list[Sequence[float]], faces: Sequence[Sequence[int]], colour: Colour
 ) -> bpy.types.Object:
-    return add_object(name, _mesh(name, vertices, list(faces), colour, 0.3 if see_through else 1.0))
+    return add_object(name, _mesh(name, vertices, list(faces), colour))
 
 
 def add_boxes(name: str, boxes: Sequence[Box], colour: Colour = (0.5, 0.5, 0.5)) -> bpy.types.Object:

@@ -11,7 +11,7 @@ from ..course import BASE, Course
 from .film_strip import Framing
 from .sets import add_marker, add_mesh, add_studio
 
-FRAMING = Framing((0, 0, 0.1), 6.8, (-78, -140), (220, 300), follows=True)
+FRAMING = Framing((0, 0, 0.1), 6.8, (-82, -122), (220, 300), follows=True)
 _MOMENTS = 8
 _STONES = [(0.15, 0.0), (-0.2, 0.06), (0.1, -0.05), (-0.1, 0.1), (0.25, 0.0)]
 _COLOURS = {
@@ -27,13 +27,13 @@ COURSES: dict[str, Callable[[], Course]] = {
         Course().walkway(0.8).stairs(7).walkway(1.3).turn(90).walkway(1).stairs(5, -0.17).walkway(1.6)
     ),
     "ladder": lambda: Course().walkway(1.2).ladder(2.7).walkway(2),
-    "crawl": lambda: Course().walkway(1.8).duct(1.6).walkway(2.6),
+    "crawl": lambda: Course().walkway(1.8).duct(1.6, walls=False).walkway(2.6),
     "monkey-bars": lambda: Course().walkway(1).monkey_bars(2.4).walkway(2),
     "stepping-stones": lambda: Course().walkway(0.6).stones(_STONES).walkway(1.8),
     "course": lambda: (
         Course().walkway(0.8).stairs(4).walkway(1.6).beam().walkway(1.8).ladder(1.8).walkway(2.2)
-        .monkey_bars(2.0).walkway(2).turn(90).walkway(2.2).duct(1.4).walkway(2.4).stones(_STONES[:3])
-        .walkway(1.4).squeeze().walkway(2)
+        .monkey_bars(2.0).walkway(2).turn(90).walkway(2.2).duct(1.4, walls=False).walkway(2.4)
+        .stones(_STONES[:3]).walkway(1.4).squeeze().walkway(2)
     ),
 }  # fmt: skip
 
@@ -44,7 +44,7 @@ def build_set(course: Course) -> None:
     bpy.context.scene.objects["Floor"].location.z = BASE
     for name, vertices, faces in course.solids:
         colour = _COLOURS.get(name, _DUCT if name in ("Duct", "Wall", "Beam") else _STEEL)
-        add_mesh(name, vertices.tolist(), faces, colour, see_through=name in ("Duct", "Wall"))
+        add_mesh(name, vertices.tolist(), faces, colour)
     add_marker("Goal", course.goal).empty_display_size = 0.3
 
 

@@ -45,7 +45,7 @@ def dead_end(site: Site, error: DeadEndError) -> NoRouteError:
     if enclosing := site.scenery.world.encloser(scale * (stop.point + 0.3 * UP), scale * (place + 0.3 * UP)):
         reason, cause = f'it is shut inside "{enclosing}". Move it.', cause._replace(blocker=enclosing)
     if off := [mode for mode, wish in site.wishes.items() if wish == "never"]:
-        reason += f" Set to never: {', '.join(off)}."
+        reason += f' Note that {" and ".join(off)} {"is" if len(off) == 1 else "are"} set to "never".'
     return _failure(site, reason, "route", cause.blocker, cause.point, place, stop)
 
 
