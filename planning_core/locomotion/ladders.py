@@ -15,7 +15,7 @@ from .terrain import SIDEWAYS, Terrain
 
 STAND_OFF = 0.45  # from the rungs to the hips
 _WIDEST_RUNG = 1.4
-_ONTO_A_LEDGE, _MOST_RISE = 1.05, 0.75  # of a leg's length: without a foothold, and between two
+_ONTO_A_LEDGE, _MOST_RISE = 0.95, 0.75  # of a leg's length: without a foothold, and between two
 
 
 @dataclass(frozen=True, eq=False)

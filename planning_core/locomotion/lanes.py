@@ -35,7 +35,7 @@ class Lane(NamedTuple):
         return places + (distances - inside)[..., None] * facing(self.heading_at(inside))
 
     def heading_at(self, distances: Floats | float) -> Floats:
-        steps = gaussian_filter1d(np.gradient(self.places, axis=0), 0.12 / SPACING, axis=0, mode="nearest")
+        steps = gaussian_filter1d(np.gradient(self.places, axis=0), 0.12 / SPACING, axis=0, mode="reflect")
         return np.asarray(np.interp(distances, self.distances, np.unwrap(yaw_of(steps))))
 
     def between(self, start: Floats, first: float, last: float, end: Floats) -> "Lane":
@@ -60,8 +60,9 @@ def evenly(points: Floats) -> tuple[Floats, Floats]:
 def smooth_lane(terrain: Terrain, pieces: list[Ints], start: Floats, end: Floats) -> Lane:
     """Pull ways taut, round their corners, and centre them in tight places. Where two meet is kept."""
     site = terrain.site
-    taut = [_taut(terrain, piece) for piece in pieces]
-    taut[0][0], taut[-1][-1] = start, end
+    lines = [terrain.places[piece] for piece in pieces]
+    lines[0][0], lines[-1][-1] = start, end
+    taut = [_taut(terrain, piece, line) for piece, line in zip(pieces, lines, strict=True)]
     places = evenly(np.vstack([start, *taut, end]))[1]
     way = np.concatenate(pieces)
     postures = terrain.postures[way[KDTree(terrain.places[way]).query(places)[1]]]
@@ -84,9 +85,8 @@ def smooth_lane(terrain: Terrain, pieces: list[Ints], start: Floats, end: Floats
     return Lane(distances, even, postures[KDTree(places).query(even)[1]])
 
 
-def _taut(terrain: Terrain, way: Ints) -> Floats:
-    """Replace stretches of a way by straight lines that cost no more."""
-    places = terrain.places[way]
+def _taut(terrain: Terrain, way: Ints, places: Floats) -> Floats:
+    """Replace stretches of a way, which passes through these places, by straight lines that cost no more."""
     costs = np.r_[0, np.cumsum(terrain.cost(way[:-1], way[1:], norm(np.diff(places[:, :2], axis=0))))]
     points, first = [places[:1]], 0
     while first < len(way) - 1:

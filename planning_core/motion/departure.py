@@ -65,6 +65,10 @@ def lead_in(puppet: Puppet, tracks: Tracks, still: float) -> Tracks:
         if norm(feet[index][tr.PLACE]) > _SET_DOWN:
             channels[:, tr.FREE] = ease(share, 1, 0.7)
             channels[:, tr.HEIGHT] += min(0.15 * norm(feet[index][:2]), 0.04) * np.sin(np.pi * share) ** 2
+    # Getting up, people bow to bring their weight over their feet.
+    result.trunk[:count, tr.PITCH] += (
+        1.5 * np.clip(-offsets.trunk[0, tr.HEIGHT] - 0.1, 0, 0.4) * np.sin(np.pi * share**0.8) ** 2
+    )
     result.values[:count] += np.outer(1 - ease(share), offsets.values[0])
     return result
 

@@ -70,9 +70,7 @@ def plan_reach_with_steps(
         for _ in range(_STANDS_TRIED):
             walk = yield from Journey(site, fps, seed, take).plan([stop], None, None, None)
             if task.arrival is not None and (len(walk) - 1) / fps > task.arrival - _SHORTEST_REACH:
-                walk = yield from Journey(site, fps, seed, take).plan(
-                    [stop], None, None, max(task.arrival - _SHORTEST_REACH, 0.1)
-                )
+                walk = yield from _hurried(Journey(site, fps, seed, take), stop, task.arrival, walk)
             left = replace(task, arrival=task.arrival and task.arrival - (len(walk) - 1) / fps)
             try:
                 return walk.then((yield from plan_reach(body, world, walk.poses[-1], left, fps, seed, take)))
@@ -88,6 +86,20 @@ def plan_reach_with_steps(
             return (yield from _planted(body, world, pose, task, fps, error))
     assert failure is not None
     raise failure
+
+
+def _hurried(journey: Journey, stop: Stop, arrival: float, unhurried: Motion) -> Steps[Motion]:
+    try:
+        return (yield from journey.plan([stop], None, None, max(arrival - _SHORTEST_REACH, 0.1)))
+    except PlanningError as error:
+        if error.stage == "timing":
+            needed = len(unhurried) + round(_SHORTEST_REACH * unhurried.fps)
+            raise PlanningError(
+                f"The arrival is too soon: with its steps this reach needs about {needed} frames and has "
+                f"{round(arrival * unhurried.fps)}. Choose a later arrival, or none.",
+                "timing",
+            ) from None
+        raise
 
 
 def _planted(
