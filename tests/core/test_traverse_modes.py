@@ -127,7 +127,7 @@ def test_crawling_is_on_hands_and_knees_under_the_roof(trips):
 
 @pytest.mark.parametrize("name", ["up", "duct", "bars"])
 def test_a_mode_set_to_never_is_not_used_and_the_failure_says_so(traverse, name):
-    with pytest.raises(PlanningError, match=f"No route.*never: {MODES[name]}"):
+    with pytest.raises(PlanningError, match=f'No route.*{MODES[name]} is set to "never"'):
         traverse(COURSES[name].goal, world_of(COURSES[name]), **{MODES[name]: "never"})
 
 

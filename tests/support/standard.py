@@ -76,9 +76,13 @@ class _Solid:
         return near
 
     def _contains(self, point):
+        """A ray that clips a corner counts one crossing for two, so the opposite ray must agree."""
+        return self._leaves(point, _ASKEW) and self._leaves(point, -_ASKEW)
+
+    def _leaves(self, point, direction):
         crossings = 0
-        while (hit := self.tree.ray_cast(point, _ASKEW)[0]) is not None and crossings < 64:
-            crossings, point = crossings + 1, hit + 2e-5 * _ASKEW
+        while (hit := self.tree.ray_cast(point, direction)[0]) is not None and crossings < 64:
+            crossings, point = crossings + 1, hit + 2e-5 * direction
         return crossings % 2 == 1
 
 
