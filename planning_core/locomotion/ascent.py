@@ -64,8 +64,8 @@ def perform_climb(options: Options, stances: Stances, path: list[Stance]) -> Pie
 
     # Hands that were on rails come in behind the back, while the body only rises, and follow it through.
     on_rails = [
-        stances.options[limb][path[-1][limb]].advance > options.top + 0.4 and not options.aside
-        for limb in (2, 3)
+        bool(grasp and not grasp.hold.is_level and not options.aside)
+        for grasp in (stances.options[limb][path[-1][limb]].grasp for limb in (2, 3))
     ]
     if any(on_rails) or options.aside:
         risen = 0.6 * trunks[-1] + 0.4 * standing[1].trunk[0]

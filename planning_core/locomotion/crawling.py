@@ -70,7 +70,11 @@ class Crawl:
         """Return a stand from which to get down, or to which to get up, if there is room for one."""
         place, knee = self.lane.at(np.array([distance, distance + self._to_knee]))
         column = self.site.build.ducked
-        if not (column and column.fits(self.site.scenery, place)):
+        # The hands need ground, and the head room, a body's length ahead.
+        ahead = self.lane.at(distance + self.length * np.array([0.7, 0.88]))
+        has_room = self.site.bears(self.site.scenery.ground(ahead, 0.22, 0.3)).all()
+        has_room &= self.site.scenery.clear(ahead[0] + 0.4 * UP, ahead[1] + 0.4 * UP, 0.1)
+        if not (has_room and column and column.fits(self.site.scenery, place)):
             return None
         crouch = float(crouches_at(self.site, place[None])[0])
         return find_stand(self.site, place, float(yaw_of(knee - place)), 0.04, crouch, most_cost=1.0)

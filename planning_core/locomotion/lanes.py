@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import solveh_banded
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 from scipy.spatial import KDTree
 
 from ..arrays import Floats, Ints
@@ -74,11 +74,13 @@ def smooth_lane(terrain: Terrain, pieces: list[Ints], start: Floats, end: Floats
     weights[pinned] = 1e8, 1e8, *(300 for _ in taut[1:])
     radius = _TURN_RADIUS if site.puppet.arms else 0.7
     stiff = curvature_bands(len(places), (radius / SPACING) ** 4)
+    # A crawl begins and ends well outside the low place, whose mouth an upright body would shy away from.
+    lowest = np.where(maximum_filter1d(postures == CRAWLING, round(1.6 / SPACING)), CRAWLING, postures)
     for _ in range(5):
         bands = stiff.copy()
         bands[2] += weights
         places[:, :2] = start[:2] + solveh_banded(bands, weights[:, None] * (tethers - start[:2]))
-        rows, centred = _centred(site, places, postures)
+        rows, centred = _centred(site, places, lowest)
         free = ~np.isin(rows, pinned)
         tethers[rows[free]], weights[rows[free]] = centred[free], np.minimum(4 * weights[rows[free]], 3000)
     distances, even = evenly(places)

@@ -76,7 +76,7 @@ class Mover:
                 if goal.choose
                 else goal.point
             )
-            if goal.choose and heading is None and not crossing:
+            if goal.choose and heading is None and not crossing and norm((goal.point - end)[:2]) > 0.15:
                 heading = float(yaw_of(goal.point - end))
             lane = smooth_lane(terrain, ways, self._middle(stand), end)
             if not self.site.puppet.arms:
@@ -135,7 +135,9 @@ class Mover:
                 np.array([0.3, 0.2, 0.45, 0.1, 0.6]),
             )
             firsts = np.r_[[0.0] * int(run[0] < 0.2), run[0] - early]
-            lasts = np.r_[[lane.length] * int(run[-1] > lane.length - 0.2), run[-1] + late]
+            lasts = np.r_[
+                (lane.length - np.arange(0, 1.3, 0.3))[: 5 * int(run[-1] > lane.length - 0.2)], run[-1] + late
+            ]
             (first, start), (last, end) = (self._first_stand(crawl, each) for each in (firsts, lasts))
             if last > first + 0.1:
                 found.append((first, last, crawl.perform(first, last, start, end)))

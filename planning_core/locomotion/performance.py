@@ -77,12 +77,18 @@ class Performance:
         correction, suspect = Correction(hull, self.tracks), np.ones(len(self.tracks), bool)
         correction.excuse(touching, self._settled - RATE // 6)
         yield from correction.run(progress)
+        self.slowness = pacing.in_whole_frames(self.slowness, fps, frames)
+        checked = self.slowness
         for remaining in reversed(range(_ROUNDS)):
             self._check_contacts(correction.tracks)
-            timing = self.slowness
             sampled, poses = yield from self._calm(correction.tracks, fps, frames, progress)
-            suspect |= timing is not self.slowness
-            found = yield from self._faults(sampled, poses, touching, suspect, fps, progress)
+            # With a set number of frames, slowing one place hurries all the others.
+            retimed = self.slowness != checked
+            suspect |= retimed.any() if frames else retimed
+            found, checked = (
+                (yield from self._faults(sampled, poses, touching, suspect, fps, progress)),
+                self.slowness,
+            )
             if not found:
                 return self._finished(sampled, poses, fps)
             if not remaining:
@@ -93,12 +99,12 @@ class Performance:
                 wrong[fault.moments] = True
             suspect = yield from correction.run(progress, wrong)
             # A planted hand or foot cannot be corrected. It strays between frames if they are too far apart.
-            planted = [
+            if planted := [
                 row for fault in found for row in fault.moments if correction.is_planted(fault.joint, row)
-            ]
-            if planted:
-                self.slowness = pacing.calmed(self.slowness, np.array(planted), np.full(len(planted), 1.4))
-                suspect[:] = True
+            ]:
+                self.slowness = pacing.calmed(
+                    self.slowness, np.array(planted), np.full(len(planted), 1.4), fps
+                )
         cause = f'the {puppet.body.parts[found[0].joint]} hits "{found[0].obstacle}"'
         raise self._stuck(int(found[0].moments[0]), cause, "verify", found[0].obstacle)
 
@@ -164,7 +170,7 @@ class Performance:
             excesses = pacing.snaps(self.site.puppet, poses, fps) / pacing.MOST_SNAP
             if excesses.max() <= 1:
                 return sampled, poses
-            self.slowness = pacing.calmed(self.slowness, sampled.sources, excesses)
+            self.slowness = pacing.calmed(self.slowness, sampled.sources, excesses, fps)
         raise self._stuck(round(sampled.sources[excesses.argmax()]), "a joint would snap")
 
     def _finished(self, sampled: pacing.Sampled, poses: Pose, fps: float) -> Motion:

@@ -152,11 +152,16 @@ class Journey:
         performance = yield from rehearse(speed)
         if arrival is None:
             return (yield from performance.motion(self._hull, self._touching, self._fps, None, progress))
-        for _ in range(4):
-            wanted = float(np.clip(speed * (performance.seconds / arrival) ** 1.3, *self._speeds))
-            if abs(performance.seconds / arrival - 1) < 0.03 or abs(wanted / speed - 1) < 0.01:
+        # The number of steps changes in jumps, so the time does not quite follow the speed.
+        tried = [performance]
+        for damping in (1.3, 1.3, 0.9, 0.6, 0.4):
+            wanted = float(np.clip(speed * (tried[-1].seconds / arrival) ** damping, *self._speeds))
+            if abs(tried[-1].seconds / arrival - 1) < 0.03 or abs(wanted / speed - 1) < 0.005:
                 break
-            performance = yield from rehearse(speed := wanted)
+            tried.append((yield from rehearse(speed := wanted)))
+        performance = min(
+            tried, key=lambda each: (_SQUEEZED * each.seconds > arrival, abs(each.seconds - arrival))
+        )
         frames, natural = max(round(arrival * self._fps), 1), performance.seconds * self._fps
         if frames < _SQUEEZED * natural:
             raise PlanningError(

@@ -140,7 +140,7 @@ class Router:
                 while before[way[-1]] >= 0:
                     way.append(int(before[way[-1]]))
                 ways.append(np.array(way[::-1]))
-                source, cost = ways[-1][-1:], cost + potential[way[0]]
+                source, cost = ways[-1][-1:], cost + totals.min()
             # A costly way may have a cheap one just outside a narrow region.
             straight = norm(np.diff(self._corners, axis=0)).sum()
             is_good = self._level > 0 or (cost < 1.35 * np.hypot(straight, 2 * MARGINS[0]) and not wishful)

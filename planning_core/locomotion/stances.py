@@ -39,6 +39,7 @@ class Stances:
         self._yaw, self._top, self._aside = self._low.heading, options.sill, options.aside
         self._is_indirect = options.sill > options.top + 0.1 or bool(options.aside and options.beyond)
         self.options = [*map(options.for_foot, range(2)), *map(options.for_hand, range(2))]
+        self._has_rails = min(each[-1].advance for each in self.options[2:]) > self._top + 0.6
         self.trunks, self._trunk_costs = self._postures(hull)
         self._roots = site.puppet.roots(self.trunks)
         self._masses = 0.6 * self._roots[:2].mean(0) + 0.4 * self._roots[2:].mean(0)
@@ -132,9 +133,7 @@ class Stances:
             self._limb_costs(limb, option)[rows] for limb, option in enumerate(stance)
         )
         # One leg should be straight. The arms carry whatever hangs behind the feet, and flat palms cannot.
-        is_mantling = feet[:, 2].min() > self._top - 0.95 and not any(
-            self.options[limb][stance[limb]].advance > self._top + 0.4 for limb in (2, 3)
-        )
+        is_mantling = feet[:, 2].min() > self._top - 0.95 and not self._has_rails
         costs += (3 if is_mantling else 30) * np.maximum(
             0.97 - np.maximum(*(self._spans(leg, stance[leg])[rows] for leg in range(2))), 0
         ) ** 2

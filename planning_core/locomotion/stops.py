@@ -23,6 +23,7 @@ from .terrain import DUCKED, Terrain
 
 NO_FLOOR, ADDED_HOLD = "the floor under the character", "an added hold"
 _ABOVE_A_GOAL, _BELOW_A_GOAL = 0.6, 2.6  # how far from it the ground is looked for
+_SECOND_BEST = 1e4  # more than any way costs
 _LEAST_PLATE = 0.17
 
 
@@ -190,19 +191,20 @@ def locate(site: Site, target: Target, role: str) -> Stop:
 
 
 def _on_or_beside(site: Site, name: str, low: Floats, high: Floats) -> Stop:
-    """A mesh that is broad enough is stood on. Any other is walked up to."""
+    """A mesh is stood on if it is broad enough and can be got onto. Otherwise it is walked up to."""
     middle = 0.5 * (low + high)
     top = site.scenery.ground(np.append(middle[:2], high[2]), 0.01, high[2] - low[2] + 0.02)
-    if (high - low)[:2].min() > 0.6 and site.bears(top) and site.build.upright.fits(site.scenery, top.points):
-        return Stop(name, top.points)
-    reach = 0.5 * float(norm((high - low)[:2])) + site.build.half_width + 0.8
+    is_broad = bool((high - low)[:2].min() > 0.6 and top.found)
+    reach = min(0.5 * float(norm((high - low)[:2])), MARGINS[1]) + site.build.half_width + 0.8
 
-    def beside(terrain: Terrain) -> tuple[Ints, Floats]:
+    def choose(terrain: Terrain) -> tuple[Ints, Floats]:
         places = terrain.near(np.append(middle[:2], low[2] - 0.8), reach, 1.2)
         points = terrain.places[places]
         gaps = norm((points - points.clip(low, high))[:, :2]) - site.build.half_width
         kept = (gaps > 0.15) & (terrain.postures[places] <= DUCKED)
         kept &= ~site.scenery.cast(points + UP, points.clip(low - 0.02, high + 0.02)).found | (gaps < 0.4)
-        return places[kept], 10 * np.abs(gaps[kept] - 0.3) + 3 * np.abs(points[kept, 2] - low[2])
+        beside = _SECOND_BEST * is_broad + 10 * np.abs(gaps - 0.3) + 3 * np.abs(points[:, 2] - low[2])
+        on_top = terrain.near(top.points, 0.15, 0.1)[: int(is_broad)]
+        return np.r_[on_top, places[kept]], np.r_[np.zeros(len(on_top)), beside[kept]]
 
-    return Stop(name, middle, beside)
+    return Stop(name, top.points if is_broad else middle, choose)

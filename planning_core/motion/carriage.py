@@ -115,3 +115,5 @@ class Carriage:
             ):  # where a free hand or a raised knee is aimed is of no account
                 offsets.limb(limb)[:, tr.KNEE if limb < 2 else slice(tr.SWIVEL)] = 0
             tracks.values[:] += ease(away, _SETTLING, 0)[:, None] * offsets.values
+            for channels in (tracks.trunk, *(tracks.limb(arm)[:, tr.REST] for arm in (2, 3))):  # and at rest
+                channels[:] += ease(away, 0.6 * _SETTLING, 0)[:, None] * (channels[row] - channels)

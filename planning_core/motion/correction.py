@@ -5,6 +5,7 @@ damped Gauss-Newton steps on the shortfalls, plus a discomfort that grows with t
 """
 
 from collections.abc import Collection
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -21,6 +22,7 @@ from .easing import RATE, ease
 from .hull import Hull, Links, Misses
 
 _KNOT_SAMPLES, _CONTEXT_SECONDS, _STIFF_SECONDS = 7, 0.6, 0.11
+_PART, _OVERLAP = 4 * RATE, RATE
 _NEGLIGIBLE = 0.45  # a weighted shortfall
 _MOST_ROUNDS, _LONGEST_STEP, _NUDGE = 14, 1.5, 1e-5
 # For each channel, the change that is as uncomfortable as a weighted shortfall of 1.
@@ -80,7 +82,10 @@ class Correction:
         windows, count = label(maximum_filter1d(wrong, 2 * round(_CONTEXT_SECONDS * RATE) + 1))
         for number in range(1, count + 1):
             first, last = np.flatnonzero(windows == number)[[0, -1]]
-            yield from self._correct(slice(first, last + 1), progress)
+            # In overlapping parts, so that a hard place does not make all the rest take its many rounds.
+            count = max(round((last - first) / _PART), 1)
+            for begin, end in pairwise(np.linspace(first, last + 1, count + 1).astype(int).tolist()):
+                yield from self._correct(slice(begin, min(end + _OVERLAP, last + 1)), progress)
         changed: Mask = windows > 0
         return changed
 
@@ -132,7 +137,7 @@ class Correction:
                 break
             gain, offsets = 1 - trial[0] / cost, offsets + share * step
             cost, tracks, links, misses = trial
-            if gain < 0.01 * share:
+            if gain < 0.025 * share or np.abs(misses.values).max(initial=0) < _NEGLIGIBLE:
                 break
         self._offsets[rows], self.tracks.values[rows] = offsets, tracks.values
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline, PchipInterpolator
-from scipy.ndimage import maximum_filter1d
+from scipy.ndimage import find_objects, label, maximum_filter1d
 
 from ..arrays import Floats
 from ..body.puppet import Puppet
@@ -74,10 +74,24 @@ def snaps(puppet: Puppet, poses: Pose, rate: float) -> Floats:
     return np.repeat(worst, step)[: len(poses.positions)]
 
 
-def calmed(slowness: Floats, sources: Floats, excesses: Floats) -> Floats:
-    """Slow down round the samples whose snap is more than 1 times the limit."""
+def in_whole_frames(slowness: Floats, fps: float, frames: int | None = None) -> Floats:
+    """Scale the slowness so that the motion takes so many frames, or else the nearest whole number."""
+    natural = duration(slowness) * fps
+    return slowness * (frames or max(round(natural), 2)) / natural
+
+
+def calmed(slowness: Floats, sources: Floats, excesses: Floats, fps: float) -> Floats:
+    """Slow down round the samples whose snap is more than 1 times the limit.
+
+    Each place gains whole frames, so that all other frames show the same moments as before.
+    """
     factors = np.zeros(len(slowness))
     np.maximum.at(
         factors, np.rint(sources).astype(int), np.where(excesses > 1, np.minimum(excesses**0.7 - 0.9, 1), 0)
     )
-    return slowness * (1 + blurred(maximum_filter1d(factors, RATE // 3), 0.08))
+    extra = slowness * blurred(maximum_filter1d(factors, RATE // 3), 0.08)
+    extra[0] = 0
+    for (place,) in find_objects(label(extra > 0)[0]):
+        frames = extra[place].sum() / RATE * fps
+        extra[place] *= math.ceil(frames) / frames
+    return slowness + extra
