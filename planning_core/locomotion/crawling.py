@@ -22,6 +22,7 @@ _PHASES = np.array([0.75, 0.25, 0.0, 0.5])  # left hand, right knee, right hand,
 _PERIOD, _DUTY, _STRIDE = 1.15, 0.66, 0.56  # the stride is in leg lengths
 _SQUATTING, _KNEELING, _DOWN = 0.7, 1.25, 1.5  # seconds from standing
 _PRESS = 0.001
+_SITTING_BACK = 0.12  # where a crawl begins and ends, which also makes it need less room
 
 
 class Crawl:
@@ -64,16 +65,21 @@ class Crawl:
     @property
     def length(self) -> float:
         """From the footprints to the top of the head."""
-        return self._to_knee + float(self.site.carriage.heights[0]) - self.site.carriage.hip_height
+        return (
+            self._to_knee
+            + float(self.site.carriage.heights[0])
+            - self.site.carriage.hip_height
+            - _SITTING_BACK
+        )
 
     def stand_at(self, distance: float) -> Stand | None:
         """Return a stand from which to get down, or to which to get up, if there is room for one."""
         place, knee = self.lane.at(np.array([distance, distance + self._to_knee]))
         column = self.site.build.ducked
         # The hands need ground, and the head room, a body's length ahead.
-        ahead = self.lane.at(distance + self.length * np.array([0.7, 0.88]))
+        ahead = self.lane.at(distance + self.length * np.array([0.7, 0.95]))
         has_room = self.site.bears(self.site.scenery.ground(ahead, 0.22, 0.3)).all()
-        has_room &= self.site.scenery.clear(ahead[0] + 0.4 * UP, ahead[1] + 0.4 * UP, 0.1)
+        has_room &= self.site.scenery.clear(ahead[0] + 0.45 * UP, ahead[1] + 0.45 * UP, 0.13)
         if not (has_room and column and column.fits(self.site.scenery, place)):
             return None
         crouch = float(crouches_at(self.site, place[None])[0])
@@ -115,6 +121,7 @@ class Crawl:
 
     def _hand_grips(self, side: int, hips: Floats) -> list[Grip]:
         distances, outward = hips + self._back + 0.07, 1 - 2 * side
+        distances[[0, -1]] -= _SITTING_BACK
         points, normals = self._ground(distances, outward * 0.92 * abs(self.site.puppet.arms[side].root[1]))
         yaws = self.lane.heading_at(distances - 0.1) + 0.12 * outward
         return [
@@ -134,6 +141,7 @@ class Crawl:
         )
         rhythm = beat_out(last - first, _STRIDE * puppet.leg_length, _PERIOD, _PHASES, _DUTY, 0.05)
         times, hips = rhythm.times, first + self._to_knee + rhythm.progress
+        hips -= _SITTING_BACK * (ease(times, 1.0, 0) + ease(times, times[-1] - 1.0, times[-1])).clip(0, 1)
         tracks = self.site.carriage.standing(start).repeated(len(times))
         for limb, footfalls in enumerate(rhythm.footfalls):
             stations = first + self._to_knee + np.array([0, *(each.station for each in footfalls)])
@@ -209,7 +217,7 @@ class Crawl:
             / self._shin
         )
         shins = keyed(times, [(0.0, 0.07), (_SQUATTING, 0.92), (_KNEELING, level)])
-        thighs = keyed(times, [(0.0, 0.07), (_SQUATTING, 1.15), (_KNEELING, 0.3), (_DOWN, 0.0)])
+        thighs = keyed(times, [(0.0, 0.07), (_SQUATTING, 1.15), (_KNEELING, 0.5), (_DOWN, 0.28)])
         for index, leg in enumerate(puppet.legs):
             channels = tracks.limb(index)
             stand.prints[index].plant(channels, leg.foot, pitches)
