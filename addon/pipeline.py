@@ -23,7 +23,7 @@ from .checkup import animation_warnings, size_warnings, stuck_gear
 from .frames import outside_tweak_mode, visiting
 from .hold_marks import read_marks
 from .obstacles import read_world
-from .planners import PLANNERS
+from .planners import PLANNERS, differ
 from .request import LAST_FRAME, LONGEST_SECONDS, TASKS, Place, Request, find_character, find_object
 from .result import Result
 from .rig import Rig
@@ -104,13 +104,13 @@ def _read(request: Request, start: int) -> tuple[Rig, World, list[Mark], Any, fl
     blends = must_blend(armature, options, start)
     with visiting(scene, armature, start):
         depsgraph = bpy.context.evaluated_depsgraph_get()
-        rig = planner.read(armature, depsgraph, request.values)
+        rig = planner.read(armature, request.values)
         world = read_world(armature, depsgraph, rig.to_plan, options.include, options.exclude)
         marks = read_marks(depsgraph, rig.to_plan, {each.name for each in world.obstacles})
         task = _make_task(request, depsgraph, world, rig.to_plan, start, fps)
         warnings = size_warnings(rig)
         if (stuck := stuck_gear(rig, world)) is not None:
-            rig = planner.read(armature, depsgraph, request.values, stuck.joints)
+            rig = planner.read(armature, request.values, stuck.joints)
             warnings.append(stuck.warning)
     _check_length(frames := planner.seconds(rig, task) * fps, start)
     warnings += animation_warnings(scene, armature, request, world, start, start + frames)
@@ -132,12 +132,14 @@ def _plan_takes(
     planner, wanted, motions = PLANNERS[request.kind], request.options.takes, list[Motion]()
     for take in range(3 * wanted - 2):
         try:
-            motion = yield from planner.plan(rig, world, task, fps, request.options.seed, take, marks)
+            motion = yield from planner.plan(
+                rig.body, world, rig.pose, task, fps, request.options.seed, take, marks
+            )
         except PlanningError:
             if not motions:
                 raise
             continue
-        if all(planner.differ(rig, motion, other) for other in motions):
+        if all(differ(rig, motion, other) for other in motions):
             motions.append(motion)
         if len(motions) == wanted:
             break

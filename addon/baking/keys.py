@@ -65,7 +65,9 @@ class Bake:
             remember_poses([armature]),
             remember_poses(other_animated(scene, armature)),
         )
-        self._blends = must_blend(armature, self.options, self.start) and not motions[0].travels
+        self._blends = must_blend(armature, self.options, self.start) and not any(
+            each.travels for each in motions
+        )
         with visiting(scene, armature, self.start):
             takes = _completed([motion_channels(armature, self.rig, motion.poses) for motion in motions])
         with ExitStack() as rollback:

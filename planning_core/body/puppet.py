@@ -28,7 +28,7 @@ from .skeleton import Pose
 from .tracks import Tracks
 from .two_bones import TwoBones
 
-_ROUND_A_JOINT = 0.005
+_ROUND_A_JOINT, _HEEL = 0.005, 0.05
 
 
 class Puppet:
@@ -111,6 +111,11 @@ class Puppet:
             ):
                 points = np.vstack([points, place + _ROUND_A_JOINT * np.vstack([np.eye(3), -np.eye(3)])])
                 weights = np.r_[weights, np.full(6, toe >= 0 and joint != toe)]
+        sole = points[points[:, 2] < 0.6 * points[:, 2].min()]
+        if isinstance(self.body, Body) and len(sole) and sole[:, 0].min() > -0.01:
+            # A foot without a heel, such as a bare bone, would rock its ankle into the ground.
+            heel = [(-_HEEL, side * 0.5 * _HEEL, points[:, 2].min()) for side in (-1, 1)]
+            points, weights = np.vstack([points, heel]), np.r_[weights, 0, 0]
         hinge = self.neutral[toe] - self.neutral[limb.end] if toe >= 0 else None
         return describe_foot(points, weights, hinge, isinstance(self.body, Body))
 

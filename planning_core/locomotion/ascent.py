@@ -1,6 +1,7 @@
 """Perform a sequence of stances: the hands take hold, the limbs move in turn, and the body stands up."""
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,81 +19,102 @@ _REACHING_UP, _STANDING_UP = 1.05, 1.05  # seconds
 _TUCKED = -0.12  # the spread of arms that trail
 
 
+class _Schedule(NamedTuple):
+    """Times are in seconds."""
+
+    moves: list[list[Move]]  # for each limb
+    trunks: list[tuple[float, Floats]]  # keys
+
+    @property
+    def now(self) -> float:
+        return self.trunks[-1][0]
+
+
 def perform_climb(options: Options, stances: Stances, path: list[Stance]) -> Piece:
     site, path = options.site, path[2:]  # both hands take hold together
     trunks, standing = _trunks(stances, path), [site.carriage.standing(each) for each in options.stands]
     grips = [_grips(options, stances, limb, path, trunks) for limb in range(4)]
-    now = begin = _REACHING_UP + 0.5 * float(np.abs(trunks[0] - standing[0].trunk[0])[: tr.SPINE.start].max())
-    moves: list[list[Move]] = [[], []]
-    moves += [
-        [Move(0.05 + delay, now - 0.2 + delay, grips[limb][path[0][limb]])]
-        for limb, delay in ((2, 0.0), (3, 0.15))
+    held = [[grips[limb][option] for limb, option in enumerate(stance)] for stance in path]
+    chosen = [
+        [own[option] for own, option in zip(stances.options, path[end], strict=True)] for end in (0, -1)
     ]
-    keys = [(0.2, standing[0].trunk[0]), (now, trunks[0])]
-    for (stance, following), (before, after) in zip(pairwise(path), pairwise(trunks), strict=True):
-        limb = mover(stance, following)
-        start, end = grips[limb][stance[limb]], grips[limb][following[limb]]
-        seconds = (
-            0.3 + 0.33 * float(norm(end.place - start.place)) + 0.4 * float(norm((after - before)[tr.PLACE]))
-        )
-        if limb < 2 and (end.place - start.place)[2] > 0.8 * site.puppet.leg_length:
-            # Straight up, the foot would have to pass through its own hip.
-            aside = (1 - 2 * limb) * 0.3 * site.puppet.leg_length * options.face.left
-            end, seconds = end._replace(away=end.away + aside), seconds + 0.25
-        seconds += 0.8 * max(float(norm(end.away)) - 0.2, 0)
-        moves[limb].append(Move(now, now + seconds, end))
-        now += seconds + 0.02
-        keys.append((now, after))
-    # The last foot follows as in any step, while the hands let go.
-    finish = (
-        now
-        + _STANDING_UP
-        + 0.4 * bool(options.aside)
-        + 0.6 * abs(standing[1].trunk[0, tr.HEIGHT] - trunks[-1, tr.HEIGHT])
-    )
-    for limb, own in enumerate(stances.options):
-        if limb > 1:
-            moves[limb].append(Move(now + 0.05 * limb - 0.05, now + 0.05 * limb + 0.55, None))
-        elif path[-1][limb] < len(own) - 1 and own[-1].grip:
-            moves[limb].append(
-                Move(
-                    finish - 0.7 - 0.4 * bool(options.aside),
-                    finish - 0.15,
-                    own[-1].grip._replace(away=own[-1].grip.away * (1 if options.aside else 0.6 * UP)),
-                )
-            )
-
-    # Hands that were on rails come in behind the back, while the body only rises, and follow it through.
     on_rails = [
-        bool(grasp and not grasp.hold.is_level and not options.aside)
-        for grasp in (stances.options[limb][path[-1][limb]].grasp for limb in (2, 3))
+        bool(each.grasp and not each.grasp.hold.is_level and not options.aside) for each in chosen[1][2:]
     ]
-    if any(on_rails) or options.aside:
-        risen = 0.6 * trunks[-1] + 0.4 * standing[1].trunk[0]
-        risen[:2] = 0.75 * trunks[-1, :2] + 0.25 * standing[1].trunk[0, :2]
-        risen[tr.PLACE] += (
-            bool(options.aside)
-            * ((standing[1].trunk[0] - risen)[tr.PLACE] @ options.face.left)
-            * 0.9
-            * options.face.left
-        )
-        keys.append((now + 0.5 + 0.3 * bool(options.aside), risen))
-    times = clock(finish + 0.25 + 0.2 * any(on_rails))
-    tracks, trunk = standing[0].repeated(len(times)), keyed(times, [*keys, (finish, standing[1].trunk[0])])
-    climbing = ease(times, 0.1, 0.8) * ease(times, finish, finish - 0.7)
+
+    schedule = _take_hold(standing[0].trunk[0], trunks[0], held[0])
+    begin = schedule.now
+    for (stance, following), (start, end), trunk in zip(
+        pairwise(path), pairwise(held), trunks[1:], strict=True
+    ):
+        limb = mover(stance, following)
+        _move_on(options, schedule, limb, start[limb], end[limb], trunk)
+    letting_go = schedule.now
+    last_steps = {
+        leg: own[-1].grip for leg, own in enumerate(stances.options[:2]) if chosen[1][leg] is not own[-1]
+    }
+    _stand_up(options, schedule, last_steps, standing[1].trunk[0], any(on_rails))
+
+    times = clock(schedule.now + 0.25 + 0.2 * any(on_rails))
+    tracks, trunk = standing[0].repeated(len(times)), keyed(times, schedule.trunks)
+    climbing = ease(times, 0.1, 0.8) * ease(times, schedule.now, schedule.now - 0.7)
     tracks.trunk[:] = trunk + climbing[:, None] * (blurred(trunk, 0.16) - trunk)
-    for limb in range(4):
-        play_moves(site.puppet, tracks, times, limb, grips[limb][0] if limb < 2 else None, moves[limb])
-    trailing = np.outer(on_rails, ease(times, now - 0.2, now) * ease(times, times[-1], finish - 0.2))
-    site.carriage.hang_arms(
-        tracks, -0.5 * trailing, site.carriage.spread + (_TUCKED - site.carriage.spread) * trailing.max(0)
+    for limb, moves in enumerate(schedule.moves):
+        play_moves(site.puppet, tracks, times, limb, held[0][limb] if limb < 2 else None, moves)
+    # Hands that were on rails come in behind the back, and follow the body through.
+    trailing = np.outer(
+        on_rails, ease(times, letting_go - 0.2, letting_go) * ease(times, times[-1], schedule.now - 0.2)
     )
+    spread = site.carriage.spread
+    site.carriage.hang_arms(tracks, -0.5 * trailing, spread + (_TUCKED - spread) * trailing.max(0))
     _flourish(options, tracks, climbing)
     for side in range(2):
-        if stances.options[2 + side][path[0][2 + side]].grasp:
+        if chosen[0][2 + side].grasp:
             _raise_clear(options, tracks[: int((times < begin).sum())], side)
     site.carriage.settle(tracks, *options.stands)
     return Piece("climb", tracks, *options.stands)
+
+
+def _take_hold(standing: Floats, trunk: Floats, grips: list[Grip]) -> _Schedule:
+    end = _REACHING_UP + 0.5 * float(np.abs(trunk - standing)[: tr.SPINE.start].max())
+    hands = [[Move(0.05 + delay, end - 0.2 + delay, grips[limb])] for limb, delay in ((2, 0.0), (3, 0.15))]
+    return _Schedule([[], [], *hands], [(0.2, standing), (end, trunk)])
+
+
+def _move_on(options: Options, schedule: _Schedule, limb: int, start: Grip, end: Grip, trunk: Floats) -> None:
+    now, before = schedule.trunks[-1]
+    line, leg_length = end.place - start.place, options.site.puppet.leg_length
+    seconds = 0.3 + 0.33 * float(norm(line)) + 0.4 * float(norm((trunk - before)[tr.PLACE]))
+    if limb < 2 and line[2] > 0.8 * leg_length:  # straight up, the foot would have to pass through its hip
+        end = end._replace(away=end.away + (1 - 2 * limb) * 0.3 * leg_length * options.face.left)
+        seconds += 0.25
+    seconds += 0.8 * max(float(norm(end.away)) - 0.2, 0)
+    schedule.moves[limb].append(Move(now, now + seconds, end))
+    schedule.trunks.append((now + (seconds + 0.02), trunk))
+
+
+def _stand_up(
+    options: Options,
+    schedule: _Schedule,
+    last_steps: dict[int, Grip | None],
+    standing: Floats,
+    on_rails: bool,
+) -> None:
+    """The hands let go, and a foot that is still on the ladder follows as in any step."""
+    (now, trunk), to_one_side = schedule.trunks[-1], bool(options.aside)
+    end = now + _STANDING_UP + 0.4 * to_one_side + 0.6 * abs(standing[tr.HEIGHT] - trunk[tr.HEIGHT])
+    for limb in (2, 3):
+        schedule.moves[limb].append(Move(now + 0.05 * limb - 0.05, now + 0.05 * limb + 0.55, None))
+    for leg, grip in last_steps.items():
+        assert grip is not None
+        away = grip.away if to_one_side else 0.6 * grip.away * UP
+        schedule.moves[leg].append(Move(end - 0.7 - 0.4 * to_one_side, end - 0.15, grip._replace(away=away)))
+    if on_rails or to_one_side:  # the body first rises, or goes past the rail, and only then forwards
+        risen, left = 0.6 * trunk + 0.4 * standing, options.face.left
+        risen[:2] = 0.75 * trunk[:2] + 0.25 * standing[:2]
+        risen[tr.PLACE] += to_one_side * ((standing - risen)[tr.PLACE] @ left) * 0.9 * left
+        schedule.trunks.append((now + 0.5 + 0.3 * to_one_side, risen))
+    schedule.trunks.append((end, standing))
 
 
 def _trunks(stances: Stances, path: list[Stance]) -> Floats:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from ..arrays import Floats, Ints, Mask
 from ..body import tracks as tr
@@ -27,7 +28,9 @@ _STILL_AT_FIRST = 0.25
 _HANDS = ("hand", "finger")
 _BEARING = {"walk": (), "climb": _HANDS, "swing": _HANDS, "crawl": (*_HANDS, "forearm", "shin", "thigh")}
 _ROUNDS, _SLIP = 5, 0.0012
-_DENSE_FPS, _POSES_AT_ONCE = 90, 99  # below this frame rate, half frames are checked too
+_POSES_AT_ONCE = 99
+# The frame rates at which half frames are checked. Below them no curve between keys could follow a step.
+_HALF_FRAMES = 10, 90
 
 
 @dataclass
@@ -85,10 +88,8 @@ class Performance:
             # With a set number of frames, slowing one place hurries all the others.
             retimed = self.slowness != checked
             suspect |= retimed.any() if frames else retimed
-            found, checked = (
-                (yield from self._faults(sampled, poses, touching, suspect, fps, progress)),
-                self.slowness,
-            )
+            found = yield from self._faults(sampled, poses, touching, suspect, fps, progress)
+            checked = self.slowness
             if not found:
                 return self._finished(sampled, poses, fps)
             if not remaining:
@@ -97,7 +98,9 @@ class Performance:
             for fault in found:
                 correction.insist(fault.joint, fault.moments, fault.depth / puppet.scale)
                 wrong[fault.moments] = True
-            suspect = yield from correction.run(progress, wrong)
+            # A deep fault hides any lesser ones among the poses that were checked with it.
+            suspect = maximum_filter1d(wrong, round(_POSES_AT_ONCE * 1.5 * RATE / min(fps, 24)))
+            suspect |= yield from correction.run(progress, wrong)
             # A planted hand or foot cannot be corrected. It strays between frames if they are too far apart.
             if planted := [
                 row for fault in found for row in fault.moments if correction.is_planted(fault.joint, row)
@@ -118,7 +121,11 @@ class Performance:
         progress: Progress,
     ) -> Steps[list[Intrusion]]:
         """Check the suspect parts of a motion as it will play. The faults' moments are rows of the Tracks."""
-        body, per_frame, found = self.site.puppet.body, 2 if fps < _DENSE_FPS else 1, []
+        body, per_frame, found = (
+            self.site.puppet.body,
+            2 if _HALF_FRAMES[0] <= fps < _HALF_FRAMES[1] else 1,
+            [],
+        )
         poses = pacing.as_played(body.skeleton, frames, per_frame)
         moments = np.arange(len(poses.positions))
         rows = np.rint(

@@ -57,6 +57,8 @@ def plan_traverse(
             f"The goal is {distance:.0f} m away, and the limit for this character is "
             f"{FARTHEST * body.scale:.0f} m. Plan the way in parts."
         )
+    if task.walk == "never" and isinstance(body, Creature):
+        raise InputError('walk is "never", but an animal can only walk. Allow it.')
     world = furnished(body, world, pose, marks, points)
     journey = Journey(
         Site(body, world, pose, marks, {mode: getattr(task, mode) for mode in MODES}), fps, seed, take
