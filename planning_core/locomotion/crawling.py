@@ -78,8 +78,8 @@ class Crawl:
         column = self.site.build.ducked
         # The hands need ground, and the head room, a body's length ahead.
         ahead = self.lane.at(distance + self.length * np.array([0.7, 0.95]))
-        has_room = self.site.bears(self.site.scenery.ground(ahead, 0.22, 0.3)).all()
-        has_room &= self.site.scenery.clear(ahead[0] + 0.45 * UP, ahead[1] + 0.45 * UP, 0.13)
+        has_ground = self.site.bears(self.site.scenery.ground(ahead, 0.22, 0.3)).all()
+        has_room = has_ground and self.site.scenery.clear(ahead[0] + 0.45 * UP, ahead[1] + 0.45 * UP, 0.13)
         if not (has_room and column and column.fits(self.site.scenery, place)):
             return None
         crouch = float(crouches_at(self.site, place[None])[0])
