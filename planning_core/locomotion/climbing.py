@@ -1,5 +1,7 @@
 """Climb a Ladder, one limb at a time. A climb down is a climb up, played backwards."""
 
+from functools import partial
+
 import numpy as np
 
 from ..geometry.rotations import yaw_of
@@ -18,8 +20,9 @@ from .site import Site
 from .stances import Stance, Stances, mover
 
 _ON_THE_GROUND: Stance = (0, 0, 0, 0)
-_RANDOM_WALKS, _TIDYING = 250, 1500
-_COST_PER_METRE = 2.3  # about what comfortable moves cost, which keeps the search for better ones narrow
+_RANDOM_WALKS, _TIDYING = 250, 700
+_COST_OF_A_MOVE = 1.45  # about that of a comfortable one, which keeps the search narrow
+_GREEDS = 1.0, 1.3, 1.8, 2.6
 
 
 def climb(
@@ -33,11 +36,14 @@ def climb(
     low, high = (_stand(site, ladder, end) for end in range(2))
     options = Options(site, ladder, low, high)
     stances = Stances(site, hull, options)
+    # A limb moves on by two rungs at a time, so close rungs take more moves.
+    spacing = np.median(np.diff([option.advance for option in stances.options[0]]))
+    per_metre = _COST_OF_A_MOVE / float(np.clip(2 * spacing, 0.45, 0.6))
     yield progress
     found = yield from descend(
         _ON_THE_GROUND,
         lambda stance: stances.neighbours(stance, backwards=True),
-        lambda stance: 2 * _COST_PER_METRE * stances.remaining(stance) + stances.discomfort(stance),
+        lambda stance: 2 * per_metre * stances.remaining(stance) + stances.discomfort(stance),
         stances.is_on_top,
         rng,
         _RANDOM_WALKS,
@@ -46,7 +52,7 @@ def climb(
 
     luck = [varied * rng.uniform(0, 1.0, len(each)) for each in stances.options]
 
-    def expand(stance: Stance, before: Stance | None) -> list[tuple[Stance, float, float]]:
+    def expand(stance: Stance, before: Stance | None, per_metre: float) -> list[tuple[Stance, float, float]]:
         last = mover(before, stance) if before else -1
         children = []
         for following in stances.neighbours(stance):
@@ -58,13 +64,18 @@ def climb(
             start, end = (stances.options[limb][each[limb]] for each in (stance, following))
             rhythm += 6 * max(end.advance - start.advance - 0.62, 0) * bool(start.grip)
             cost = 0.6 + rhythm + 0.7 * stances.discomfort(following) + luck[limb][following[limb]]
-            children.append((following, cost, _COST_PER_METRE * stances.remaining(following)))
+            children.append((following, cost, per_metre * stances.remaining(following)))
         return children
 
-    # A descent is quick and sure, but takes each hold as it comes. A* then looks for a steadier way.
-    tidy = yield from a_star(
-        [_ON_THE_GROUND], expand, stances.is_on_top, _TIDYING + 60 * len(found.path), progress
-    )
+    # A descent is quick and sure, but takes each hold as it comes. A* then looks for a steadier way, more
+    # greedily each time that it runs out of patience.
+    for greed in _GREEDS:
+        search = partial(expand, per_metre=greed * per_metre)
+        tidy = yield from a_star(
+            [_ON_THE_GROUND], search, stances.is_on_top, _TIDYING + 30 * len(found.path), progress
+        )
+        if tidy.arrived:
+            break
     if not (tidy.arrived or found.arrived):
         grips = [stances.options[limb][found.path[-1][limb]].grip for limb in range(4)]
         raise StuckError(

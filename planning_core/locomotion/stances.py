@@ -97,6 +97,8 @@ class Stances:
             strain = 5 * (spans - 0.8) ** 2 + 2 * np.maximum(0.1 - ways @ forward, 0) ** 2
             if self.options[limb][option].advance < self._top - 0.1:
                 strain += 1.5 * np.maximum(np.abs(ways[:, 2] - 0.1) - 0.35, 0) ** 2
+            if self.options[limb][option].grasp is None:  # a palm presses down, or its arm lies on the edge
+                strain += np.where(ways[:, 2] < -0.3, 0, np.inf)
         strain += 4 * np.maximum(np.abs(ways @ self._face.left) - 0.3, 0) ** 2 + (not is_leg) * 2 * ease(
             spans, 0.93, 1.0
         )
