@@ -49,8 +49,9 @@ def intrusions(body: Shell, world: World, poses: Pose) -> Iterator[Intrusion]:
             continue
         points = body.skin.posed(body.skeleton, moments, chosen)
         flesh = ~body.skin.gear[chosen]
-        # The middle of a foot can be under a soft floor; its ankle cannot.
-        by_joint = body.parts[joint].kind == "foot" or not flesh.any()
+        # The middle of a foot can be under a soft floor, and that of a fingertip inside a bar. Their joints
+        # cannot, or a bone would pierce it.
+        by_joint = body.parts[joint].kind in ("foot", "finger") or not flesh.any()
         insides = moments.positions[:, joint] if by_joint else points[:, flesh].mean(1)
         points = points.reshape(-1, 3)
         hits = world.crossings(np.repeat(insides, len(chosen), axis=0), points)
