@@ -5,7 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats
-from ..geometry.rotations import angle_between, apply, from_vectors, norm, reject, signed_angle, unit
+from ..geometry.rotations import (
+    angle_between,
+    apply,
+    from_vectors,
+    norm,
+    reject,
+    signed_angle,
+    swing_between,
+    to_vectors,
+    unit,
+)
 from .limb_search import Limb
 from .skeleton import Pose, Skeleton
 from .skin import Skin
@@ -15,6 +25,7 @@ _FLAT = np.radians([-2.0, 2.0, 2.0])
 _RELAXED_INDEX = np.radians([12.0, 22.0, 12.0])
 _RELAXED_LITTLE = np.radians([24.0, 36.0, 18.0])
 _RELAXED_THUMB = np.radians([0.0, 10.0, 14.0])
+_MOST_THUMB_TWIST = np.radians(50.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +40,7 @@ class Hand:
     flat: dict[int, Floats]
     relaxed: dict[int, Floats]
     curl_axes: dict[int, Floats]  # a positive turn closes the finger
+    opposition: Floats | None  # the turn that brings the flat thumb in front of the palm, if there is a thumb
 
 
 def describe_hand(skeleton: Skeleton, skin: Skin, arm: Limb, outward: int, neutral_normal: Floats) -> Hand:
@@ -83,6 +95,7 @@ def describe_hand(skeleton: Skeleton, skin: Skin, arm: Limb, outward: int, neutr
         curl_axes |= dict.fromkeys(finger, axis)
         # Hands are modelled with spread fingers, which nobody holds at rest.
         relaxed[finger[0]] += 0.5 * normal * signed_angle(bones[0], direction, normal)
+    opposition = None
     if thumb:
         thumb = thumb[:3]
         whole = _bones(skeleton, skin, thumb).sum(0)
@@ -96,13 +109,27 @@ def describe_hand(skeleton: Skeleton, skin: Skin, arm: Limb, outward: int, neutr
         relaxed[thumb[0]] = 0.4 * flat[thumb[0]] + normal * np.sign(splay) * max(
             abs(splay) - np.radians(25), 0.0
         )
+        if fingers:
+            across = skeleton.positions[[finger[0] for finger in fingers[:2]]].mean(0)
+            aside = reject(reject(across - skeleton.positions[thumb[0]], direction), normal) / norm(whole)
+            aim = unit(0.6 * direction + 0.8 * normal + aside / np.maximum(2.5 * norm(aside), 1))
+            opposition = _opposition(from_vectors(flat[thumb[0]]), whole, curl_axis, aim, direction)
         fingers.append(thumb)
 
     centre = wrist + 0.62 * reach * direction
     sideways = norm(reject(flesh - centre, normal))
     under = flesh[sideways <= max(0.07 * length, 1.3 * np.sort(sideways)[3])]
     palm = centre + normal * ((under - centre) @ normal).max()
-    return Hand(direction, normal, palm, length, tuple(map(tuple, fingers)), flat, relaxed, curl_axes)
+    return Hand(
+        direction, normal, palm, length, tuple(map(tuple, fingers)), flat, relaxed, curl_axes, opposition
+    )
+
+
+def _opposition(flat: Floats, thumb: Floats, curl_axis: Floats, aim: Floats, fingers: Floats) -> Floats:
+    """Swing a thumb to its aim, and twist it so that it curls towards the fingers."""
+    swing = from_vectors(swing_between(flat @ thumb, aim))
+    twist = signed_angle(swing @ flat @ np.cross(curl_axis, thumb), fingers, aim)
+    return to_vectors(from_vectors(aim * np.clip(twist, -_MOST_THUMB_TWIST, _MOST_THUMB_TWIST)) @ swing)
 
 
 def _finger_chains(skeleton: Skeleton, skin: Skin, arm: Limb) -> list[list[int]]:

@@ -72,6 +72,12 @@ class Puppet:
         self.limbs: tuple[Leg | Arm, ...] = (*self.legs, *self.arms)
         self.leg_length = float(np.mean([leg.bones.length for leg in self.legs]))
         self.fingers = [self._finger_shapes(body, side) for side in range(2) if isinstance(body, Body)]
+        self._thumbs = {
+            hand.fingers[-1][0]: np.array([hand.opposition, np.cross(hand.normal, hand.direction)])
+            @ self.axes
+            for hand in (body.hands if isinstance(body, Body) else ())
+            if hand.opposition is not None
+        }
 
     def _straighten(self, driven: set[int], legs: tuple[Limb, ...]) -> None:
         skeleton, pose, axes = self.body.skeleton, self.start, self.axes
@@ -227,12 +233,18 @@ class Puppet:
         """Return N poses, in the world's own metres."""
         frames = self.frames(tracks)[0]
         for side, shapes in enumerate(self.fingers):
-            flatness = tracks.limb(len(self.legs) + side)[:, tr.CURL, None]
+            flatness, opposed = tracks.limb(len(self.legs) + side).T[[tr.CURL, tr.OPPOSE], :, None]
             for index, (joint, (idle, flat, axis)) in enumerate(shapes.items()):
                 parent = self._drivers[self.body.skeleton.parents[joint]]
-                closing = about(axis, tracks.fingers(side)[:, index] if index < tr.FINGER_JOINTS else 0.0)
-                turn = frames[parent].rotations @ from_vectors(idle + flatness * (flat - idle)) @ closing
-                frames[joint] = Frame(turn, self._carried(frames, parent, self.neutral[joint]))
+                angles = tracks.fingers(side)[:, index % tr.FINGER_JOINTS] * (index < tr.FINGER_JOINTS)
+                turn = from_vectors(idle + flatness * (flat - idle))
+                if joint in self._thumbs:  # once opposed, it closes straight towards the fingers
+                    opposition, across = self._thumbs[joint]
+                    turn = about(across, opposed[:, 0] * angles) @ from_vectors(opposed * opposition) @ turn
+                    angles = (1 - opposed[:, 0]) * angles
+                turn = turn @ about(axis, angles)
+                place = self._carried(frames, parent, self.neutral[joint])
+                frames[joint] = Frame(frames[parent].rotations @ turn, place)
         rotations = np.tile(self.start.rotations, (len(tracks), 1, 1, 1))
         positions = np.tile(self.start.positions, (len(tracks), 1, 1))
         for joint in np.flatnonzero(self._drivers >= 0).tolist():
@@ -240,6 +252,20 @@ class Puppet:
             rotations[:, joint] = frames[driver].rotations @ (self._turns[joint] @ self.axes.T)
             positions[:, joint] = self.scale * self._carried(frames, driver, self.neutral[joint])
         return Pose(rotations, positions)
+
+    def hand_poses(self, side: int, closings: Floats, opposed: float = 0.0) -> Pose:
+        """Return N poses of a hand with (N, FINGER_JOINTS) closings, in the world's own metres.
+
+        Its wrist is at the origin, with X to the fingers and Z out of its back.
+        """
+        tracks, arm = self.blank(len(closings)), self.arms[side]
+        for index, limb in enumerate(self.limbs):
+            way = FORWARD if limb is arm else -UP
+            tracks.limb(index)[:, tr.PLACE] = limb.root + 0.8 * limb.bones.length * way
+            tracks.limb(index)[:, [tr.HELD, tr.CURL, tr.OPPOSE]] = 1, 1, opposed
+        tracks.fingers(side)[:] = closings
+        poses = self.poses(tracks)
+        return Pose(poses.rotations, poses.positions - poses.positions[:, arm.end, None])
 
     def started_frame(self, joint: int) -> Frame:
         """Return a joint's frame in the starting pose, without the axis of samples."""

@@ -25,7 +25,8 @@ NUDGE = slice(10, 13)  # such a correction
 HELD = 13  # 0 an arm is at REST, 1 at its PLACE
 REST = slice(14, 17)  # the wrist from the shoulder, along the chest's axes
 KNEEL, KNEE = 17, slice(18, 21)  # how firmly the knee is wanted at a place, and that place
-LIMB_CHANNELS = 21
+OPPOSE = 21  # a thumb, from beside the palm (0) to in front of it (1)
+LIMB_CHANNELS = 22
 
 FINGER_JOINTS = 18  # per hand
 

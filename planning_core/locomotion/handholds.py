@@ -9,7 +9,7 @@ from ..arrays import Floats
 from ..body import tracks as tr
 from ..body.body import Body
 from ..body.puppet_limbs import end_rotations
-from ..geometry.rotations import FORWARD, UP, about, basis, from_vectors, inverse, norm, reject, to_vectors
+from ..geometry.rotations import UP, about, basis, from_vectors, inverse, norm, reject, to_vectors
 from ..motion.grips import Grip
 from .holds import Hold
 from .site import Site
@@ -48,14 +48,7 @@ class Palm:
     def _shapes(self, closings: Floats) -> tuple[Floats, Floats]:
         """Return the (N, V, 3) skin, and points along the bones, for (N, FINGER_JOINTS) closings."""
         puppet, body = self.site.puppet, self._body
-        tracks = puppet.blank(len(closings))
-        for index, limb in enumerate(puppet.limbs):
-            tracks.limb(index)[:, tr.PLACE] = limb.root + 0.8 * limb.bones.length * (
-                FORWARD if limb is self._arm else -UP
-            )
-            tracks.limb(index)[:, [tr.HELD, tr.CURL]] = 1
-        tracks.fingers(self._arm.side)[:] = closings
-        poses = puppet.poses(tracks)
+        poses = puppet.hand_poses(self._arm.side, closings)
         joints, parents = (
             poses.positions[:, self._joints],
             poses.positions[:, body.skeleton.parents[self._joints]],
@@ -63,7 +56,7 @@ class Palm:
         parents[:, 0] = joints[:, 0]
         bones = np.hstack([parents + share * (joints - parents) for share in np.linspace(0.125, 1, 8)])
         skin = body.skin.posed(body.skeleton, poses, self._skin) if len(self._skin) else bones
-        return (skin - joints[:, :1]) / puppet.scale, (bones - joints[:, :1]) / puppet.scale - 2 * _PRESS * UP
+        return skin / puppet.scale, bones / puppet.scale - 2 * _PRESS * UP
 
     def _grip(self, wrist: Floats, frame: Floats, yaw: float, away: Floats) -> Grip:
         channels = np.zeros(tr.LIMB_CHANNELS)

@@ -1,0 +1,59 @@
+"""Rigid placements as (..., 4, 4) matrices. Leading axes broadcast."""
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from .rotations import UP, about, apply, from_vectors, inverse, norm, to_vectors
+
+
+def rigid(rotations: Floats, positions: Floats) -> Floats:
+    result = np.zeros((*np.broadcast_shapes(rotations.shape[:-2], np.shape(positions)[:-1]), 4, 4))
+    result[..., :3, :3], result[..., :3, 3], result[..., 3, 3] = rotations, positions, 1
+    return result
+
+
+def level(yaws: Floats | float, positions: Floats) -> Floats:
+    """Return placements that are turned about the vertical alone."""
+    return rigid(about(UP, yaws), positions)
+
+
+def shifted(placements: Floats, offsets: Floats) -> Floats:
+    return rigid(placements[..., :3, :3], placements[..., :3, 3] + offsets)
+
+
+def inverted(placements: Floats) -> Floats:
+    back = inverse(placements[..., :3, :3])
+    return rigid(back, -apply(back, placements[..., :3, 3]))
+
+
+def placed(placements: Floats, points: Floats) -> Floats:
+    """Put one point in each placement."""
+    return apply(placements[..., :3, :3], points) + placements[..., :3, 3]
+
+
+def all_placed(placements: Floats, points: Floats) -> Floats:
+    """Put all of some points, of any shape that ends in 3, in each placement."""
+    moved = points.reshape(-1, 3) @ inverse(placements[..., :3, :3]) + placements[..., None, :3, 3]
+    return moved.reshape(*placements.shape[:-2], *points.shape)
+
+
+def turns_between(first: Floats, second: Floats) -> Floats:
+    """Return the rotation vectors, in the world, that take some placements' axes to others'."""
+    return to_vectors(second[..., :3, :3] @ inverse(first[..., :3, :3]))
+
+
+def sampled(placements: Floats, rows: Floats) -> Floats:
+    """Interpolate (N, 4, 4) placements at fractional rows."""
+    before = np.minimum(rows.astype(int), len(placements) - 2)
+    first, second, shares = placements[before], placements[before + 1], (rows - before)[:, None]
+    turns = from_vectors(shares * turns_between(first, second)) @ first[:, :3, :3]
+    return rigid(turns, first[:, :3, 3] + shares * (second - first)[:, :3, 3])
+
+
+def spread_out(features: Floats, most: int, least_gap: float = 0.0) -> Ints:
+    """Choose rows of (N, D) features, from the first on, each as far as can be from all before it."""
+    chosen, gaps = list[int](), np.full(len(features), np.inf)
+    while len(chosen) < most and gaps.max(initial=0) > least_gap:
+        chosen.append(int(gaps.argmax()))
+        gaps = np.minimum(gaps, norm(features - features[chosen[-1]]))
+    return np.array(chosen, int)

@@ -1,0 +1,1 @@
+"""Moving objects: grasps, their assignment to arms, regrasps, and carrying."""

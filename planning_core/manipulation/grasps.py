@@ -1,0 +1,209 @@
+"""Seat a gripper on the sites of a prop, which gives its set of grasps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Mask
+from ..geometry.rigid import all_placed, rigid, shifted, turns_between
+from ..geometry.rotations import FORWARD, UP, from_vectors, norm
+from ..geometry.scenery import Scenery
+from ..geometry.world import World
+from .marks import GraspMark
+from .prop import Prop
+from .sites import HANDLE, PALM, PINCH, POWER, Sites, grip_sites, joined, palm_sites
+
+# In the lengths of a hand.
+_PLAY, _LEAST_PLAY, _SEAT_GAP, _LEAST_BITE, _TOOL_BITE = 0.13, 0.05, 0.004, 0.035, 0.16
+_TILT = np.radians(27.0)
+_SAME_GRASP = np.radians(35.0)
+
+
+class Shape(NamedTuple):
+    """An open gripper, in a site's frame and the World's metres."""
+
+    aperture: float
+    depth: float  # from between the tips back to the palm
+    hand: Floats  # (4, 4) the gripper's own frame
+    points: Floats  # (V, 3) of its skin
+    ends: Floats  # (K, 2, 3) of capsules that lie just inside its skin
+    radii: Floats  # (K,)
+    closings: Floats  # as in `Tracks.fingers`
+    opposed: float
+
+
+class Gripper(NamedTuple):
+    length: float
+    jaws: list[Shape]  # to pinch, ever wider; empty without a thumb
+    wraps: list[Shape]  # likewise, to close round something
+    flat: Shape
+    is_tool: bool  # then it holds whatever it touches
+
+    @property
+    def shapes(self) -> list[Shape]:
+        return [*self.jaws, *self.wraps, self.flat]
+
+    @property
+    def widest(self) -> float:
+        return self.jaws[-1].aperture - _LEAST_PLAY * self.length if self.jaws else 0.55 * self.length
+
+
+@dataclass(frozen=True, eq=False)
+class GraspSet:
+    """G ways for one gripper to hold a prop, in the prop's frame."""
+
+    gripper: Gripper
+    kinds: Ints
+    contacts: Floats  # (G, 3) the middle of the grip
+    frames: Floats  # (G, 4, 4) of the seated Shape; X is the approach
+    shapes: Ints  # (G,) of `Gripper.shapes`
+    leads: Floats  # (G,) how far the gripper backs off until it is clear of the prop
+    costs: Floats  # (G,)
+    pins: Ints  # (G,) the mark that pins each, or -1
+
+    def __len__(self) -> int:
+        return len(self.kinds)
+
+    def __getitem__(self, rows: Ints | Mask) -> "GraspSet":
+        return GraspSet(self.gripper, *(column[rows] for column in list(vars(self).values())[1:]))
+
+    def joined(self, other: "GraspSet") -> "GraspSet":
+        columns = zip(list(vars(self).values())[1:], list(vars(other).values())[1:], strict=True)
+        return GraspSet(other.gripper, *map(np.concatenate, columns))
+
+    def hands(self, rows: Ints | int) -> Floats:
+        """Return (..., 4, 4) frames of the gripper itself."""
+        return self.frames[rows] @ np.array([each.hand for each in self.gripper.shapes])[self.shapes[rows]]
+
+    def capsules(self, rows: Ints, placements: Floats, back: Floats | float = 0.0) -> Floats:
+        """Return (N, K, 2, 3) capsules of open grippers on a placed prop, drawn back by some lengths."""
+        ends = np.array([each.ends for each in self.gripper.shapes])[self.shapes[rows]]
+        frames = placements @ self.frames[rows]
+        origins = frames[:, :3, 3] - np.reshape(back, (-1, 1)) * frames[:, :3, 0]
+        flat = ends.reshape(len(rows), 2 * ends.shape[1], 3) @ frames[:, :3, :3].swapaxes(1, 2)
+        return (flat + origins[:, None]).reshape(ends.shape)
+
+    def gaps(
+        self, world: World, rows: Ints, placements: Floats, limit: float, back: Floats | float = 0.0
+    ) -> Floats:
+        """Return (N,) distances, up to a limit, between the open gripper and a world."""
+        ends, radii = self.capsules(rows, placements, back), self.gripper.flat.radii
+        middles = ends[:, :, 0].mean(1)
+        reach = 0.8 * self.gripper.length + limit
+        near = np.flatnonzero(world.nearest(middles, middles, reach).triangles >= 0)
+        found = Scenery(world, 1.0).nearest(ends[near, :, 0], ends[near, :, 1], radii + limit)
+        gaps = np.full(len(rows), limit)
+        gaps[near] = (found.distances - radii).min(1)
+        return gaps
+
+
+def find_grasps(prop: Prop, grippers: Sequence[Gripper], marks: Sequence[GraspMark] = ()) -> list[GraspSet]:
+    """Return a set for each of some grippers of one size, such as a pair of hands."""
+    first = grippers[0]
+    sites = joined(
+        grip_sites(prop, first.length, min(each.widest for each in grippers)),
+        palm_sites(prop, first.length, paired=not first.is_tool),
+    )
+    if not first.jaws:  # it has only one way to take a site
+        sites = sites.chosen(np.flatnonzero(sites.kinds >= PINCH))
+    sets = []
+    for gripper in grippers:
+        tilted, tilts = _tilted(sites, gripper)
+        grasps = _seated(prop, gripper, tilted, 0.25 * tilts)
+        sets.append(_marked(prop, grasps, marks))
+    return sets
+
+
+def _tilted(sites: Sites, gripper: Gripper) -> tuple[Sites, Mask]:
+    """Add diagonal grips. A bar lies slanted across the palm, and a pinch swings about its pads."""
+    if gripper.is_tool:
+        return sites, np.zeros(len(sites.kinds), bool)
+    gripped = sites.chosen(np.flatnonzero(sites.kinds != PALM))
+    palm = (gripper.wraps or [gripper.flat])[len(gripper.wraps) // 2].hand[:3, 2]
+    axes = np.where((gripped.kinds == PINCH)[:, None] & bool(gripper.jaws), UP, palm)
+    turned = [
+        gripped._replace(frames=gripped.frames @ rigid(from_vectors(angle * axes), np.zeros(3)))
+        for angle in (-_TILT, _TILT)
+    ]
+    result = joined(sites, *turned)
+    return result, np.arange(len(result.kinds)) >= len(sites.kinds)
+
+
+def _seated(prop: Prop, gripper: Gripper, sites: Sites, costs: Floats) -> GraspSet:
+    """Bring the open gripper in along each approach, until it is home or its skin touches."""
+    size, shapes, surface = gripper.length, gripper.shapes, Scenery(prop.surface, 1.0)
+    is_flat = (sites.kinds == PALM) | (not gripper.jaws)
+    wanted = np.where(sites.kinds == PINCH, sites.widths, np.maximum(sites.widths, 0.2 * size)) + _PLAY * size
+    pinching, wrapping = (
+        np.searchsorted([each.aperture for each in some[:-1]], wanted)
+        for some in (gripper.jaws, gripper.wraps)
+    )
+    chosen = np.where(sites.kinds == PINCH, pinching, len(gripper.jaws) + wrapping)
+    chosen[is_flat] = len(shapes) - 1
+    home = np.array([each.depth for each in shapes])[chosen] - sites.fronts
+    home = np.where((sites.kinds == PINCH) & ~is_flat, np.minimum(home, 0.03 * size), home)
+    home = np.where(is_flat, gripper.is_tool * _TOOL_BITE * size + 0.05 * size - sites.fronts, home)
+
+    advances, approaches = home.copy(), sites.frames[:, :3, 0]
+    for index in np.unique(chosen):
+        rows = np.flatnonzero(chosen == index)
+        points = all_placed(
+            shifted(sites.frames[rows], home[rows, None] * approaches[rows]), shapes[index].points
+        )
+        hits = surface.cast(points - 0.9 * size * approaches[rows, None], points)
+        advances[rows] -= norm(hits.points - points).max(1) + _SEAT_GAP * size * hits.found.any(1)
+    bites = advances + sites.fronts
+    wraps = (sites.kinds <= HANDLE) & ~is_flat
+    kept = np.where(is_flat, bites > -0.25 * size, bites > np.minimum(_LEAST_BITE * size, 0.9 * sites.fronts))
+    kept &= ~wraps | (advances > np.maximum(0.04 * size, home - 0.16 * size))
+    # People fill their hand with a thing where they can, and take it round its middle.
+    costs = costs + np.where(wraps, 2.5 * (home - advances) / size, 0.5 * ~is_flat)
+    grasps = GraspSet(
+        gripper,
+        sites.kinds,
+        sites.frames[:, :3, 3],
+        shifted(sites.frames, advances[:, None] * approaches),
+        chosen,
+        np.maximum(bites, 0) + 0.13 * size,
+        costs
+        + 1.2 * np.minimum(norm(sites.frames[:, :3, 3] - prop.centre) / size, 1) * (sites.kinds != PALM),
+        np.full(len(chosen), -1),
+    )[kept]
+    # A thin part can pass between the points of the skin.
+    rows = np.arange(len(grasps))
+    clear = grasps.gaps(prop.surface, rows, np.eye(4), 0.01 * size) > -0.02 * size
+    return grasps[
+        clear & (grasps.gaps(prop.surface, rows, np.eye(4), 0.01 * size, grasps.leads / 2) > -0.02 * size)
+    ]
+
+
+def _marked(prop: Prop, grasps: GraspSet, marks: Sequence[GraspMark]) -> GraspSet:
+    for mark in marks:
+        if mark.axes is not None and mark.use != "forbidden":
+            grasps = grasps.joined(
+                _seated(prop, grasps.gripper, _measured(prop, grasps.gripper, mark), np.full(2, -1.0))
+            )
+    pins, kept = grasps.pins.copy(), np.ones(len(grasps), bool)
+    for number, mark in enumerate(marks):
+        inside = norm(grasps.contacts - mark.centre) <= mark.radius
+        if mark.axes is not None:
+            inside &= norm(turns_between(grasps.frames, rigid(mark.axes, mark.centre))) < _SAME_GRASP
+        pins[inside & (mark.use == "pinned")] = number
+        kept &= ~inside | (mark.use != "forbidden")
+    return replace(grasps, pins=pins)[kept]
+
+
+def _measured(prop: Prop, gripper: Gripper, mark: GraspMark) -> Sites:
+    """Return two sites at a mark: to wrap and to pinch, or for a palm if the prop is too wide there."""
+    assert mark.axes is not None
+    frame, size = rigid(mark.axes, mark.centre), gripper.length
+    ways = np.array([-0.8 * size * FORWARD, 0.55 * gripper.widest * UP, -0.55 * gripper.widest * UP])
+    hits = Scenery(prop.surface, 1.0).cast(all_placed(frame, ways), all_placed(frame, -ways))
+    ahead, high, low = ((hits.points - mark.centre) @ mark.axes)[[0, 1, 2], [0, 2, 2]]
+    front = -ahead if hits.found[0] else 0.1 * size
+    is_gripped = hits.found[1] and high >= low
+    frame = shifted(frame, mark.axes[:, 2] * 0.5 * (high + low) * is_gripped)
+    kinds = np.array([POWER, PINCH] if is_gripped else [PALM, PALM])
+    return Sites(np.array([frame, frame]), kinds, np.full(2, (high - low) * is_gripped), np.full(2, front))
