@@ -10,8 +10,9 @@ from .arrays import Floats
 # A "frame" is a scene frame to the user, and seconds after the task's start to the planner.
 # An "angle" is in degrees to the user, and in radians to the planner.
 Kind = Literal[
-    "target", "targets", "speed", "angle", "choice", "flag", "seconds", "frame", "count", "bone", "collection"
-]
+    "target", "targets", "speed", "angle", "choice", "flag", "seconds", "frame", "count", "bone", "collection",
+    "object", "characters", "mass",
+]  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)

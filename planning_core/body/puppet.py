@@ -71,7 +71,11 @@ class Puppet:
         )
         self.limbs: tuple[Leg | Arm, ...] = (*self.legs, *self.arms)
         self.leg_length = float(np.mean([leg.bones.length for leg in self.legs]))
-        self.fingers = [self._finger_shapes(body, side) for side in range(2) if isinstance(body, Body)]
+        self.fingers = [
+            self._finger_shapes(body, side, has_posed_fingers(body, pose, side))
+            for side in range(2)
+            if isinstance(body, Body)
+        ]
         self._thumbs = {
             hand.fingers[-1][0]: np.array([hand.opposition, np.cross(hand.normal, hand.direction)])
             @ self.axes
@@ -175,11 +179,15 @@ class Puppet:
             basis(bones.lower, (1 - 2 * side) * bones.hinge) @ basis(direction, normal).T,
         )
 
-    def _finger_shapes(self, body: Body, side: int) -> dict[int, Floats]:
+    def relax_fingers(self, side: int) -> None:
+        """Do not keep the shape that a hand starts with, once it is idle."""
+        assert isinstance(self.body, Body)
+        self.fingers[side] = self._finger_shapes(self.body, side, keep=False)
+
+    def _finger_shapes(self, body: Body, side: int, keep: bool) -> dict[int, Floats]:
         """Return for each joint the rotation vectors of idle and flat, and its curl axis, as rows."""
         hand = body.hands[side]
         posed = to_vectors(self.start.local_rotations(body.skeleton))
-        keep = has_posed_fingers(body, self.start, side)
         return {
             joint: np.array([posed[joint] if keep else hand.relaxed[joint], hand.flat[joint], axis])
             @ self.axes

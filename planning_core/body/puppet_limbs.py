@@ -123,14 +123,17 @@ class Arm(PuppetLimb):
         wrists *= (self.bones.span(bends) / norm(wrists))[..., None]
         return apply(about(FORWARD, self.outward * np.asarray(spreads)), wrists)
 
+    def shrugs(self, aims: Floats) -> Floats:
+        """Return the clavicle's (N, 3, 3) turns for the arm's (N, 3) directions, along the chest's axes."""
+        lift = _SHRUG * np.maximum(0.5 + 0.5 * aims[:, 2], 0) ** 1.5
+        return from_vectors(self.outward * np.column_stack([lift, 0 * lift, -_PROTRACTION * aims[:, 0]]))
+
     def solve(self, channels: Floats, chest: Floats, shoulders: Floats) -> Solved:
         """Take the rotations of the chest, and the places of the shoulder with the clavicle at rest."""
         held, frames = channels[:, tr.HELD], {}
         place = apply(inverse(chest), channels[:, tr.PLACE] - shoulders)
         if self.clavicle >= 0:
-            aim = unit(_swung(channels[:, tr.REST], place, held))
-            shrug = _SHRUG * (0.5 + 0.5 * aim[:, 2]) ** 1.5
-            turn = from_vectors(self.outward * np.column_stack([shrug, 0 * shrug, -_PROTRACTION * aim[:, 0]]))
+            turn = self.shrugs(unit(_swung(channels[:, tr.REST], place, held)))
             frames[self.clavicle] = Frame(chest @ turn, shoulders - chest @ self.collar)
             shift = turn @ self.collar - self.collar
             shoulders, place = shoulders + apply(chest, shift), place - shift

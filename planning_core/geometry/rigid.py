@@ -21,6 +21,11 @@ def shifted(placements: Floats, offsets: Floats) -> Floats:
     return rigid(placements[..., :3, :3], placements[..., :3, 3] + offsets)
 
 
+def scaled(placements: Floats, factor: float) -> Floats:
+    """Return the same placements in another unit of length."""
+    return rigid(placements[..., :3, :3], factor * placements[..., :3, 3])
+
+
 def inverted(placements: Floats) -> Floats:
     back = inverse(placements[..., :3, :3])
     return rigid(back, -apply(back, placements[..., :3, 3]))

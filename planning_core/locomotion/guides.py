@@ -89,6 +89,15 @@ def guide_along(site: Site, lane: Lane, first: float, last: float | None, step: 
     headings = headings_along(lane, tangents + side * _SIDEWAYS_TURN * sidles, first, last, 0.9 * leg)
     places, crouches, tucks = map(padded, (places, crouches, tucks))
 
+    stations = np.r_[0, np.cumsum(paces_along(site, places, headings, crouches, tucks, step))]
+    return Guide(stations, places, headings, crouches, tucks)
+
+
+def paces_along(
+    site: Site, places: Floats, headings: Floats, crouches: Floats, tucks: Floats, step: float
+) -> Floats:
+    """Return how many steps it takes from each row of a Guide to the next."""
+    leg = site.puppet.leg_length
     moves, middle = np.diff(places, axis=0), 0.5 * (headings[1:] + headings[:-1])
     ahead, across = inner(moves, facing(middle)), inner(moves, facing(middle + np.pi / 2))
     strides = step * np.where(ahead > 0, 1, 0.55) * (1 - 0.35 * crouches[1:]) * (1 - 0.2 * tucks[1:])
@@ -98,5 +107,4 @@ def guide_along(site: Site, lane: Lane, first: float, last: float | None, step: 
         moves[:, 2] / (0.235 * leg),
         np.diff(headings) / _TURN_PER_STEP,
     ]
-    stations = np.r_[0, np.cumsum(norm(np.column_stack(paces)) + 1e-9)]
-    return Guide(stations, places, headings, crouches, tucks)
+    return norm(np.column_stack(paces)) + 1e-9

@@ -59,8 +59,12 @@ class Mover:
         """Tell whether to vary what is done along (K, 3) points."""
         return self.is_playful or any(norm(line - trouble).min() < _NEAR_TROUBLE for trouble in self.troubles)
 
-    def follow(self, route: Route, start: Stand, goal: Stop, heading: float | None) -> Steps[list[Piece]]:
+    def follow(
+        self, route: Route, start: Stand, goal: Stop, heading: Stand | float | None
+    ) -> Steps[list[Piece]]:
         """Return the pieces in order. Each begins with the stand, and the heading, that the last ends in.
+
+        For a humanoid, `heading` may be the very stand to end in.
 
         Raises:
             StuckError: A precondition fails somewhere.
@@ -80,6 +84,7 @@ class Mover:
                 heading = float(yaw_of(goal.point - end))
             lane = smooth_lane(terrain, ways, self._middle(stand), end)
             if not self.site.puppet.arms:
+                assert not isinstance(heading, Stand)
                 return [Multiped(self.site.puppet).walk(self.site, lane, start, heading, self.speed)]
             done = 0.0
             for first, last, piece in self._crawls(lane):

@@ -16,7 +16,7 @@ from ..motion.correction import Correction
 from ..motion.departure import from_start, lead_in
 from ..motion.easing import RATE, blurred
 from ..motion.hull import Hull
-from ..motion.motion import Contact, Motion, Phase
+from ..motion.motion import Contact, Motion, Phase, runs
 from ..motion.verification import Intrusion, faults
 from ..progress import Progress, Steps
 from .passages import Piece, StuckError
@@ -174,7 +174,7 @@ class Performance:
             yield progress
             sampled = pacing.sample(tracks, self.slowness, frames or max(round(self.seconds * fps), 2))
             poses = from_start(self.site.puppet, self.site.puppet.poses(sampled.tracks), fps)
-            excesses = pacing.snaps(self.site.puppet, poses, fps) / pacing.MOST_SNAP
+            excesses = pacing.snaps(self.site.puppet.body, poses, fps) / pacing.MOST_SNAP
             if excesses.max() <= 1:
                 return sampled, poses
             self.slowness = pacing.calmed(self.slowness, sampled.sources, excesses, fps)
@@ -191,14 +191,9 @@ class Performance:
         contacts = [
             Contact(puppet.body.parts[limb.end], first, end)
             for index, limb in enumerate(puppet.limbs)
-            for first, end in _runs(tracks.limb(index)[:, tr.FREE] < 1e-9)
+            for first, end in runs(tracks.limb(index)[:, tr.FREE] < 1e-9)
         ]
         return Motion(fps, poses, phases, tuple(contacts), {}, last)
-
-
-def _runs(flags: Mask) -> list[tuple[int, int]]:
-    edges = np.flatnonzero(np.diff(np.r_[0, flags, 0])).reshape(-1, 2)
-    return [(int(first), int(end) - 1) for first, end in edges]
 
 
 def _overlay(ending: Tracks, beginning: Tracks) -> None:

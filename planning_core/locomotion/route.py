@@ -20,6 +20,7 @@ from .terrain import CELL, Edges, Region, Terrain, scene_bounds, survey
 # How far from the straight line a way is looked for, until one is found or the cells run out.
 MARGINS, MOST_CELLS = (2.5, 7.0, 18.0, 45.0, 110.0), 2_500_000
 _SHUNNED_RADIUS = 0.3
+_AROUND = np.array([(0, 0, 0), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])
 _LINK_FINDERS = {"climb": find_ladders, "swing": find_monkey_bars}
 
 
@@ -57,6 +58,7 @@ class Router:
         self.shunned_points: list[Floats] = []
         self._corners = np.array([start, *(stop.point for stop in stops)])
         self._level, self._surveyed = 0, -1
+        self._potential: tuple[int, int, Floats] | None = None  # with its level and its source
 
     def _region(self, level: int) -> Region:
         return Region(self._corners, MARGINS[level] + self.site.build.half_width)
@@ -150,6 +152,27 @@ class Router:
                 if failure:
                     raise failure
                 return _split(self._terrain, ways, links)
+
+    def potentials(self, points: Floats, progress: Progress) -> Steps[Floats]:
+        """Return the costs of the ways from the start to (N, 3) points. Widens until one has a way."""
+        while True:
+            if self._surveyed != self._level:
+                yield from self._survey(progress)
+            if not len(source := self._near(self.start)[0][:1]):
+                return np.full(len(points), np.inf)
+            if self._potential is None or self._potential[:2] != (self._level, source[0]):
+                self._potential = (
+                    self._level,
+                    source[0],
+                    dijkstra(self._graph()[0], directed=False, indices=source[0]),
+                )
+            # A point close to a wall may lie in a cell that has no place.
+            places = self._terrain.find(
+                points[:, None] + 0.6 * CELL * _AROUND, 0.3 * self.site.build.step_height
+            )
+            costs = np.where(places >= 0, self._potential[2][places], np.inf).min(1)
+            if np.isfinite(costs).any() or self._is_cut_off(self._graph()[0], source) or not self._widen():
+                return costs
 
     def _is_cut_off(self, graph: csr_matrix, places: Ints) -> bool:
         """Tell whether all that these places lead to lies well inside the region, so no wider one helps."""

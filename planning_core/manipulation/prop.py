@@ -103,6 +103,11 @@ class Prop:
         """(K, 3) of its convex hull."""
         return self.hull.points[self.hull.vertices]
 
+    @functools.cached_property
+    def extremes(self) -> Floats:
+        """(K, 3) a few of its corners, far apart."""
+        return self.corners[spread_out(self.corners, 8)]
+
     def _wires(self, most: int) -> Floats:
         """Return (W, 2, 3) edges. Large faces are split, and a dense mesh's corners are merged."""
         triangles = self.triangles

@@ -15,11 +15,12 @@ from scipy.ndimage import label, maximum_filter1d
 
 from ..arrays import Floats, Ints, Mask
 from ..body import tracks as tr
+from ..body.body import LEG_PARTS
 from ..body.tracks import Tracks
 from ..geometry.rotations import apply, inner, inverse
 from ..progress import Progress, Steps
 from .easing import RATE, ease
-from .hull import Hull, Links, Misses
+from .hull import Hull, Links, Misses, MoreMisses
 
 _KNOT_SAMPLES, _CONTEXT_SECONDS, _STIFF_SECONDS = 7, 0.6, 0.11
 _PART, _OVERLAP = 4 * RATE, RATE
@@ -36,8 +37,11 @@ _SAMPLES_AT_ONCE, _SHARING = 600, 4
 class Correction:
     """Holds Tracks at RATE, and how much room each capsule wants in each sample."""
 
-    def __init__(self, hull: Hull, tracks: Tracks) -> None:
-        self.hull, self.tracks, self._planned = hull, tracks.copy(), tracks
+    def __init__(
+        self, hull: Hull, tracks: Tracks, more: MoreMisses | None = None, is_seated: bool = False
+    ) -> None:
+        """If it `is_seated`, hips and legs are left alone."""
+        self.hull, self.tracks, self._planned, self._more = hull, tracks.copy(), tracks, more
         self._room = hull.wanted_room(tracks)
         self._weights = np.ones_like(self._room)
         trunk = _TRUNK | _SPINE | ({} if hull.puppet.arms else _TAIL)
@@ -50,6 +54,9 @@ class Correction:
             first = len(trunk) + limb * len(_LIMB) + 1
             self._gains[:, first : first + 3] = tracks.limb(limb)[:, tr.FREE, None]
         self._gains *= ease(np.arange(len(tracks)), 0, 0.3 * RATE)[:, None]
+        if is_seated:
+            self._gains[:, : len(_TRUNK)] = self._gains[:, len(trunk) : len(trunk) + 2 * len(_LIMB)] = 0
+            self._room[:, np.isin(hull.kinds, ("pelvis", *LEG_PARTS))] = 0
         self._offsets = np.zeros_like(self._gains)
 
     def excuse(self, joints: Collection[int], samples: int) -> None:
@@ -91,7 +98,10 @@ class Correction:
 
     def _misses(self, tracks: Tracks, shapes: Floats, rows: slice) -> tuple[Links, Misses]:
         links = self.hull.links_in(tracks)
-        return links, self.hull.misses(tracks, links, shapes, self._room[rows], self._weights[rows])
+        samples = np.arange(len(self._room))[rows]
+        return links, self.hull.misses(
+            tracks, links, shapes, self._room[rows], self._weights[rows], self._more, samples
+        )
 
     def _with(self, offsets: Floats, rows: slice) -> Tracks:
         tracks = self._planned[rows].copy()

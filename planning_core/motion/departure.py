@@ -40,16 +40,30 @@ def started_tracks(puppet: Puppet, like: Tracks) -> Tracks:
 
 def lead_in(puppet: Puppet, tracks: Tracks, still: float) -> Tracks:
     """Begin where hips and feet really are. `still` is how many seconds pass before a foot lifts."""
+    seconds = lead_in_seconds(puppet, tracks, still)
+    waiting = tracks[:1].repeated(round((seconds - still) * RATE))
+    return eased_in(puppet, Tracks(np.vstack([waiting.values, tracks.values]), tracks.limb_count), seconds)
+
+
+def _start_offsets(puppet: Puppet, tracks: Tracks) -> tuple[Tracks, list[Floats]]:
+    """Return how the starting pose differs from the first sample, and that for each leg."""
     offsets = Tracks(started_tracks(puppet, tracks).values - tracks.values[0], tracks.limb_count)
-    feet = [offsets.limb(index)[0] for index in range(len(puppet.legs))]
+    return offsets, [offsets.limb(index)[0] for index in range(len(puppet.legs))]
+
+
+def lead_in_seconds(puppet: Puppet, tracks: Tracks, least: float) -> float:
+    offsets, feet = _start_offsets(puppet, tracks)
     travel = max(
         float(norm(offsets.trunk[0, tr.PLACE])),
         0.4 * float(np.abs(offsets.trunk[0, tr.YAW :]).max()),
         *(float(0.5 * norm(foot[tr.PLACE]) + 0.1 * norm(foot[tr.TURN])) for foot in feet),
     )
-    seconds = max(still, 1.5 * np.sqrt(travel) * (travel > 0.03))
-    waiting = tracks[:1].repeated(round((seconds - still) * RATE))
-    result = Tracks(np.vstack([waiting.values, tracks.values]), tracks.limb_count)
+    return max(least, float(1.5 * np.sqrt(travel) * (travel > 0.03)))
+
+
+def eased_in(puppet: Puppet, tracks: Tracks, seconds: float) -> Tracks:
+    """Blend from where hips and feet really are, in the first seconds, when no foot is planned to move."""
+    (offsets, feet), result = _start_offsets(puppet, tracks), tracks.copy()
     count = min(round(seconds * RATE) + 1, len(result))
     share = np.linspace(0, 1, count)
     for index, leg in enumerate(puppet.legs):
@@ -73,14 +87,20 @@ def lead_in(puppet: Puppet, tracks: Tracks, still: float) -> Tracks:
     return result
 
 
-def from_start(puppet: Puppet, poses: Pose, rate: float) -> Pose:
-    """Make the first of poses, `rate` to a second, the starting pose itself. The feet stay on their paths."""
-    skeleton, start = puppet.body.skeleton, puppet.start
-    count = min(round(_FADE * rate) + 1, len(poses.positions))
-    weights, planned = 1 - minimum_jerk(np.linspace(0, 1, count)), poses[:count]
-    local = planned.local_rotations(skeleton)
+def from_start(puppet: Puppet, poses: Pose, rate: float, gripping: dict[int, Floats] | None = None) -> Pose:
+    """Make the first of poses, `rate` to a second, the starting pose itself. The feet stay on their paths.
+
+    So do the hands whose sides are in `gripping`, which gives the share of their first shape in each pose.
+    """
+    skeleton, start, gripping = puppet.body.skeleton, puppet.start, gripping or {}
+    fade = min(round(_FADE * rate) + 1, len(poses.positions))
+    count = len(poses.positions) if gripping else fade
+    weights, planned = 1 - minimum_jerk(np.arange(count) / (fade - 1)), poses[:count]
+    local, shares = planned.local_rotations(skeleton), np.tile(weights[:, None], len(skeleton))
+    for side, kept in gripping.items():
+        shares[:, list(puppet.fingers[side])] = kept[:, None]
     offsets = to_vectors(start.local_rotations(skeleton) @ inverse(local[0]))
-    local = from_vectors(weights[:, None, None] * offsets) @ local
+    local = from_vectors(shares[..., None] * offsets) @ local
     rotations, positions = poses.rotations.copy(), poses.positions.copy()
     for joint, parent in enumerate(skeleton.parents):
         if puppet.body.carriers[joint] < 0:
@@ -94,15 +114,15 @@ def from_start(puppet: Puppet, poses: Pose, rate: float) -> Pose:
             bone = (start.positions[joint] - start.positions[parent]) @ start.rotations[parent]
             positions[:count, joint] = positions[:count, parent] + rotations[:count, parent] @ bone
     faded = Pose(rotations[:count], positions[:count])
-    for index in range(len(puppet.legs)):
+    for index in (*range(len(puppet.legs)), *(len(puppet.legs) + side for side in gripping)):
         _pin(puppet, index, faded, planned)
     rotations[0], positions[0] = start.rotations, start.positions
     return Pose(rotations, positions)
 
 
 def _pin(puppet: Puppet, index: int, poses: Pose, planned: Pose) -> None:
-    """Bring a foot back to where it was planned, in place."""
-    leg, skeleton = puppet.legs[index], puppet.body.skeleton
+    """Bring a foot, or likewise a hand, back to where it was planned, in place."""
+    leg, skeleton = puppet.limbs[index], puppet.body.skeleton
 
     def ankles(each: Pose) -> Floats:
         if leg.end != leg.lower:

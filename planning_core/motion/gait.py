@@ -64,13 +64,17 @@ class Gait:
         times = clock(strides[-1].land + LEAD_OUT)
         tracks = self.carriage.puppet.blank(len(times))
         knees = [self._move_leg(tracks, times, leg, start.prints[leg], strides) for leg in range(2)]
-        stations = [guide.stations[0], *(each.step.station for each in strides)]
-        passing = [(each.land, 0.5 * (stations[k] + stations[k + 1])) for k, each in enumerate(strides)]
-        progress = keyed(times, [(0.1, stations[0]), *passing[:-1], (strides[-1].land + 0.2, stations[-1])])
+        progress = keyed(times, self.passing(start, steps, guide))
         self._carry(tracks, times, start, strides, guide.at(blurred(progress, 0.1)), np.array(knees))
 
         self.carriage.settle(tracks, start, end)
         return tracks
+
+    def passing(self, start: Stand, steps: Sequence[Step], guide: Guide) -> list[tuple[float, float]]:
+        """Return the seconds at which the body passes some of the guide's stations, with those."""
+        strides, stations = self._time(start, steps), [guide.stations[0], *(each.station for each in steps)]
+        passing = [(each.land, 0.5 * (stations[k] + stations[k + 1])) for k, each in enumerate(strides)]
+        return [(0.1, stations[0]), *passing[:-1], (strides[-1].land + 0.2, stations[-1])]
 
     def _time(self, start: Stand, steps: Sequence[Step]) -> list[_Stride]:
         leg_length = self.carriage.puppet.leg_length

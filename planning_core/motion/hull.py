@@ -1,5 +1,6 @@
 """A Puppet's capsules, and how far they are from where they should be in some Tracks."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from ..body.puppet_limbs import Leg
 from ..body.self_collision import axis_distances, nearest_between, self_collision_pairs
 from ..body.tracks import Tracks
 from ..geometry.capsules import nearest_on_segments
+from ..geometry.rigid import inverted, placed
 from ..geometry.rotations import UP, about, apply, inner, inverse, norm, unit
 from ..geometry.scenery import Scenery
 from .easing import ease
@@ -39,6 +41,10 @@ class Misses(NamedTuple):
     links: Ints  # (R, 2)
     points: Floats  # (R, 2, 3) in the world
     pulls: Floats  # (R, 2, 3)
+
+
+# Gives more misses from tracks, links, placed capsules, their room and weights, and the samples' numbers.
+MoreMisses = Callable[[Tracks, Links, Floats, Floats, Floats, Ints], list[Misses]]
 
 
 class Hull:
@@ -130,10 +136,21 @@ class Hull:
             room[:, own & ~self._is_end] *= 1 - 0.5 * ease(channels[:, tr.KNEEL, None], 0, 0.3)
         return room
 
-    def misses(self, tracks: Tracks, links: Links, shapes: Floats, room: Floats, weights: Floats) -> Misses:
-        """`room` and `weights` have one value for each sample and capsule."""
+    def misses(
+        self,
+        tracks: Tracks,
+        links: Links,
+        shapes: Floats,
+        room: Floats,
+        weights: Floats,
+        more: MoreMisses | None = None,
+        samples: Ints | None = None,
+    ) -> Misses:
+        """`room` and `weights` have one value for each sample and capsule. `samples` are for `more`."""
         ends = self.placed(links, shapes)
-        found = [self._collisions(links, ends, room, weights), self._self_collisions(ends)]
+        found = [self.collisions(links, ends, room, weights, self.scenery), self._self_collisions(ends)]
+        if more and samples is not None:
+            found += more(tracks, links, ends, room, weights, samples)
         for index, limb in enumerate(self.puppet.limbs):
             root, target = self.link_of[limb.upper], len(self.link_of) + index
             lines = links.positions[:, target] - links.positions[:, root]
@@ -144,35 +161,44 @@ class Hull:
             weight[excess[rows] < 0] = -1 / _OF_CLEARANCE
             points = links.positions[rows][:, [root, target]]
             found.append(
-                _opposed(rows, weight * excess[rows], (root, target), points, weight, unit(lines[rows]))
+                opposed_misses(rows, weight * excess[rows], (root, target), points, weight, unit(lines[rows]))
             )
             rows = np.flatnonzero(tracks.limb(index)[:, tr.KNEEL] > 0.5)
             knee, channels = self.link_of[limb.lower], tracks.limb(index)[rows]
             weight = ease(channels[:, tr.KNEEL], 0.5, 1) / (_OF_A_KNEE + 0.01 * channels[:, tr.FREE])
             height = channels[:, tr.KNEE][:, 2] - links.positions[rows, knee, 2]
-            found.append(_single(rows, weight * height, knee, links.positions[rows, knee], weight, UP))
+            found.append(single_misses(rows, weight * height, knee, links.positions[rows, knee], weight, UP))
         return Misses(*map(np.concatenate, zip(*found, strict=True)))
 
-    def _collisions(self, links: Links, ends: Floats, room: Floats, weights: Floats) -> Misses:
-        near = self.scenery.nearest(ends[..., 0, :], ends[..., 1, :], room)
+    def collisions(
+        self,
+        links: Links,
+        ends: Floats,
+        room: Floats,
+        weights: Floats,
+        scenery: Scenery,
+        placements: Floats | None = None,
+    ) -> Misses:
+        """Keep off some scenery, which moves if it has (N, 4, 4) placements."""
+        inside = ends if placements is None else placed(inverted(placements)[:, None, None], ends)
+        near = scenery.nearest(inside[..., 0, :], inside[..., 1, :], room)
         rows, capsules = np.nonzero(near.triangles >= 0)
-        ends, surface, distances = (
-            ends[rows, capsules],
-            near.points[rows, capsules],
-            near.distances[rows, capsules],
-        )
+        frames = np.tile(np.eye(4), (len(rows), 1, 1)) if placements is None else placements[rows]
+        ends, distances = ends[rows, capsules], near.distances[rows, capsules]
+        surface = placed(frames, near.points[rows, capsules])
         points = nearest_on_segments(surface, ends[:, 0], ends[:, 1])
         away = unit(points - surface)
         # An axis that pierces a surface goes back to the side that the rest of the body is on.
         if len(pierced := np.flatnonzero(distances < 1e-6)):
             roots = np.array([*(self.link_of[limb.upper] for limb in self.puppet.limbs), 0])
             inside = links.positions[rows[pierced], roots[self.limbs[capsules[pierced]]]]
-            normals = self.scenery.world.normals(near.triangles[rows[pierced], capsules[pierced]])
+            normals = scenery.world.normals(near.triangles[rows[pierced], capsules[pierced]])
+            normals = apply(frames[pierced, :3, :3], normals)
             away[pierced] = normals * np.sign(inner(inside - surface[pierced], normals))[:, None]
             heights = inner(ends[pierced] - surface[pierced, None], away[pierced, None])
             distances[pierced] = np.maximum(heights.min(1), -0.02)
         weight = weights[rows, capsules] / _OF_CLEARANCE * np.where(self.kinds[capsules] == "finger", 0.5, 1)
-        return _single(
+        return single_misses(
             rows, weight * (room[rows, capsules] - distances), self.links[capsules], points, weight, away
         )
 
@@ -186,12 +212,12 @@ class Hull:
         hit = np.flatnonzero(norm(lines) < self._apart[pairs])
         values = (self._apart[pairs[hit]] - norm(lines[hit])) / _OF_SELF
         links = self.links[self._pairs[pairs[hit]]]
-        return _opposed(
+        return opposed_misses(
             rows[hit], values, links, points[hit], np.full(len(hit), 1 / _OF_SELF), unit(lines[hit])
         )
 
 
-def _opposed(
+def opposed_misses(
     rows: Ints, values: Floats, links: Ints | tuple[int, int], points: Floats, weights: Floats, ways: Floats
 ) -> Misses:
     pulls = weights[:, None] * ways
@@ -200,11 +226,11 @@ def _opposed(
     )
 
 
-def _single(
+def single_misses(
     rows: Ints, values: Floats, links: Ints | int, points: Floats, weights: Floats, ways: Floats
 ) -> Misses:
     both = np.repeat(np.broadcast_to(links, len(rows))[:, None], 2, axis=1)
-    misses = _opposed(rows, values, both, np.stack([points, points], axis=1), weights, ways)
+    misses = opposed_misses(rows, values, both, np.stack([points, points], axis=1), weights, ways)
     misses.pulls[:, 1] = 0
     return misses
 

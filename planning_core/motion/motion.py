@@ -1,11 +1,11 @@
 """The Motion that every planner returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Mask
 from ..body.shell import Part
 from ..body.skeleton import Pose
 
@@ -26,6 +26,21 @@ class Contact(NamedTuple):
     last: int
 
 
+class Attachment(NamedTuple):
+    """Frames in which a prop goes with a joint, counted like a Phase's."""
+
+    prop: str
+    joint: int
+    first: int
+    last: int
+
+
+def runs(flags: Mask) -> list[tuple[int, int]]:
+    """Return the first and last index of each stretch of set flags."""
+    edges = np.flatnonzero(np.diff(np.r_[0, flags, 0])).reshape(-1, 2)
+    return [(int(first), int(end) - 1) for first, end in edges]
+
+
 @dataclass(frozen=True, eq=False)
 class Motion:
     """A pose for each frame. The first is the pose that the planner started from."""
@@ -38,6 +53,10 @@ class Motion:
         str, Floats
     ]  # (F, 3) path of each working point: a palm by its side, a chain's tip by its bone
     arrival: int  # the frame in which the task is done, counted like a Phase's
+    attachments: tuple[Attachment, ...] = ()
+    props: dict[str, Floats] = field(default_factory=dict)  # (F, 4, 4) placements, by name
+    partners: dict[str, "Motion"] = field(default_factory=dict)  # of other characters, over the same frames
+    warnings: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.poses.positions)

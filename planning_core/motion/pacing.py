@@ -8,7 +8,7 @@ from scipy.interpolate import CubicHermiteSpline, PchipInterpolator
 from scipy.ndimage import find_objects, label, maximum_filter1d
 
 from ..arrays import Floats
-from ..body.puppet import Puppet
+from ..body.shell import Shell
 from ..body.skeleton import Pose, Skeleton
 from ..body.tracks import Tracks
 from ..geometry.rotations import apply, from_quaternions, inner, inverse, norm, to_quaternions, to_vectors
@@ -63,10 +63,10 @@ def as_played(skeleton: Skeleton, frames: Pose, per_frame: int) -> Pose:
     return Pose(rotations, positions)
 
 
-def snaps(puppet: Puppet, poses: Pose, rate: float) -> Floats:
+def snaps(body: Shell, poses: Pose, rate: float) -> Floats:
     """Return, for each of poses at a rate, the largest angular acceleration of a joint about then."""
-    skeleton, step = puppet.body.skeleton, max(round(rate / _STANDARD_FPS), 1)
-    joints = np.flatnonzero((puppet.body.carriers[skeleton.parents] >= 0) & (skeleton.parents >= 0))
+    skeleton, step = body.skeleton, max(round(rate / _STANDARD_FPS), 1)
+    joints = np.flatnonzero((body.carriers[skeleton.parents] >= 0) & (skeleton.parents >= 0))
     rotations = poses.rotations[::step]
     local = inverse(rotations[:, skeleton.parents[joints]]) @ rotations[:, joints]
     spins = np.pad(to_vectors(inverse(local[:-1]) @ local[1:]), ((1, 1), (0, 0), (0, 0)))

@@ -1,0 +1,156 @@
+"""A worker's part in a Schedule, as poses that can be corrected and timed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.interpolate import PchipInterpolator
+
+from ..arrays import Floats, Mask
+from ..body import tracks as tr
+from ..body.skeleton import Pose
+from ..body.tracks import Tracks
+from ..geometry.rotations import facing, norm
+from ..motion.correction import Correction
+from ..motion.departure import eased_in, from_start, lead_in_seconds
+from ..motion.easing import RATE, ease
+from ..motion.verification import Intrusion
+from ..progress import Progress, Steps
+from . import bearing
+from .balance import centres_of_mass
+from .hazards import Hazards
+from .person import Person
+from .schedule import OPENING, Schedule
+from .transits import add_arm, find_detours
+from .workers import Bulk, Worker
+
+STILL_AT_FIRST = 0.25  # seconds before a foot lifts
+_SLIP = 0.0006  # an adult's metres
+
+
+class Actor(ABC):
+    """Attributes:
+    walking: (N,) the samples in which its feet are on the move.
+    settled: The first sample in which it must be out of what it started in.
+    """
+
+    def __init__(self, worker: Worker, schedule: Schedule) -> None:
+        self.worker, self.schedule, self.settled = worker, schedule, 0
+        self.clasps = [each for each in schedule.clasps if each.effector.worker is worker]
+        self.walking = np.zeros(len(schedule), bool)
+        for first, walk in schedule.walks[worker.number]:
+            self.walking[first : first + len(walk)] = True
+
+    @abstractmethod
+    def poses(self, sources: Floats, rate: float) -> Pose:
+        """Return the poses at fractional samples, which begin with the first and play at a rate."""
+
+    @abstractmethod
+    def rehearse(
+        self, neighbours: Sequence[Bulk], rng: np.random.Generator, progress: Progress
+    ) -> Steps[None]:
+        """Get out of the way of the world, the prop, and the others' capsules over time."""
+
+    def mend(
+        self, faults: Sequence[Intrusion], neighbours: Sequence[Bulk], progress: Progress
+    ) -> Steps[None]:
+        """Try to make more room where the skin got into something."""
+        yield progress
+
+    def slip(self) -> tuple[int, int] | None:
+        """Return a joint that cannot keep its hold, with the sample."""
+        return None
+
+    def planted(self, sources: Floats) -> dict[int, Mask]:
+        """Tell for the joint of each foot when it is down."""
+        return {}
+
+    def bulk(self) -> Bulk:
+        """Return its capsules in every sample."""
+        body, rows = self.worker.body, np.arange(len(self.schedule))
+        ends = body.capsule_ends(self.poses(rows[::3].astype(float), RATE / 3))
+        return Bulk(ends[np.minimum((rows + 1) // 3, len(ends) - 1)], body.capsules.radii)
+
+
+class PersonActor(Actor):
+    worker: Person
+
+    def __init__(self, person: Person, schedule: Schedule, mass: float) -> None:
+        super().__init__(person, schedule)
+        tracks = bearing.standing_and_walking(person, schedule)
+        seconds = lead_in_seconds(person.puppet, tracks, STILL_AT_FIRST if self.walking[0] else 0.8)
+        self.settled = round(RATE * (seconds + 0.1))
+        shifts = bearing.counterpoise(person, schedule, tracks, mass)
+        balance = (
+            centres_of_mass(person.hull, person.hull.links_in(tracks))
+            + 0.02 * facing(tracks.trunk[:, tr.YAW])
+            + shifts
+        )
+        bearing.add_postures(person, schedule, tracks, shifts)
+        bearing.add_gaze(person, schedule, tracks)
+        self._tracks = eased_in(person.puppet, tracks, seconds)
+        for side in range(2):
+            add_arm(person, schedule, self._tracks, side)
+        self._hazards = Hazards(person, schedule.placements, balance[:, :2])
+
+    def rehearse(
+        self, neighbours: Sequence[Bulk], rng: np.random.Generator, progress: Progress
+    ) -> Steps[None]:
+        person, self._hazards.neighbours = self.worker, list(neighbours)
+        yield from find_detours(person, self.schedule, self._tracks, self._hazards, rng, progress)
+        self._correction = Correction(person.hull, self._tracks, self._hazards, person.is_seated)
+        self._correction.excuse(
+            person.touching, len(self.schedule) if person.is_seated else self.settled - RATE // 6
+        )
+        yield from self._correction.run(progress)
+        self._tracks = self._correction.tracks
+
+    def mend(
+        self, faults: Sequence[Intrusion], neighbours: Sequence[Bulk], progress: Progress
+    ) -> Steps[None]:
+        wrong, self._hazards.neighbours = np.zeros(len(self.schedule), bool), list(neighbours)
+        for fault in faults:
+            self._correction.insist(fault.joint, fault.moments, fault.depth / self.worker.scale)
+            wrong[fault.moments] = True
+        yield from self._correction.run(progress, wrong)
+
+    def _at(self, sources: Floats) -> Tracks:
+        values = PchipInterpolator(np.arange(len(self._tracks)), self._tracks.values)(sources)
+        return Tracks(values, self._tracks.limb_count)
+
+    def poses(self, sources: Floats, rate: float) -> Pose:
+        puppet, seconds = self.worker.puppet, sources / RATE
+        # A hand that holds from the start keeps the fingers that it has, until it lets go.
+        gripping = {
+            each.effector.side: ease(seconds, each.let_go + OPENING + 0.14, each.let_go - 0.02)
+            if np.isfinite(each.let_go)
+            else 1 + 0 * seconds
+            for each in self.clasps
+            if not np.isfinite(each.touch)
+        }
+        poses = from_start(puppet, puppet.poses(self._at(sources)), rate, gripping)
+        if self.worker.is_seated:
+            legs = np.flatnonzero(puppet.body.skeleton.inherit({leg.upper: 1 for leg in puppet.legs}, 0))
+            poses.rotations[:, legs], poses.positions[:, legs] = (
+                puppet.start.rotations[legs],
+                puppet.start.positions[legs],
+            )
+        return poses
+
+    def slip(self) -> tuple[int, int] | None:
+        puppet = self.worker.puppet
+        frames, targets = puppet.frames(self._tracks)
+        for index, limb in list(enumerate(puppet.limbs))[2 * self.worker.is_seated :]:
+            short = norm(targets[index] - frames[limb.upper].positions) - limb.bones.length
+            short[self._tracks.limb(index)[:, tr.FREE] > 0] = 0
+            short[: self.settled // 2] = 0  # a limb may start quite straight
+            if short.max() > _SLIP * (2 if index < 2 else 1):
+                return limb.end, int(short.argmax())
+        return None
+
+    def planted(self, sources: Floats) -> dict[int, Mask]:
+        tracks = self._at(sources)
+        return {
+            leg.end: tracks.limb(index)[:, tr.FREE] < 1e-9
+            for index, leg in enumerate(self.worker.puppet.legs)
+        }

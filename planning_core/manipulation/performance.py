@@ -1,0 +1,268 @@
+"""Turn a Schedule into a Motion for every worker: corrected, timed, and checked with the skin."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..body.self_collision import axis_distances
+from ..body.skeleton import Pose
+from ..errors import PlanningError
+from ..geometry.rigid import inverted, placed, sampled
+from ..geometry.rotations import norm
+from ..motion import pacing
+from ..motion.easing import RATE
+from ..motion.motion import Attachment, Contact, Motion, Phase, runs
+from ..motion.verification import Intrusion, faults
+from ..progress import Progress, Steps
+from .acting import Actor, PersonActor
+from .person import Person
+from .robot import Robot, RobotActor
+from .schedule import Schedule
+from .workers import FaultError
+from .worksite import Worksite
+
+MOST_SNAP = math.radians(6800)  # a second², while the feet are still
+_ROUNDS, _POSES_AT_ONCE, _GRIP_DEPTH = 4, 99, 0.004
+_HASTIEST, _SLOWEST = 0.7, 1.3  # how far time may be scaled to meet an arrival
+
+
+class Performance:
+    def __init__(self, site: Worksite, schedule: Schedule, fps: float, arrival: float | None) -> None:
+        self._site, self._schedule, self._fps = site, schedule, fps
+        self._actors: list[Actor] = [
+            RobotActor(each, schedule)
+            if isinstance(each, Robot)
+            else PersonActor(each, schedule, site.load.mass)
+            for each in site.workers
+            if isinstance(each, Person | Robot)
+        ]
+        self._slowness, self._arrives = np.ones(len(schedule)), round(schedule.arrival * RATE)
+        self._wanted = None if arrival is None else max(round(arrival * fps), 1)
+        self._per_frame = 2 if 10 <= fps < 90 else 1
+
+    def _neighbours(self, actor: Actor) -> list:
+        return [each.bulk() for each in self._actors if each is not actor]
+
+    def motion(self, progress: Progress) -> Steps[Motion]:
+        """Return the first worker's motion, with the others' as its partners.
+
+        Raises:
+            FaultError: Something could not be corrected.
+            PlanningError: The arrival is too soon.
+        """
+        for actor in sorted(self._actors, key=lambda each: isinstance(each, PersonActor)):
+            yield from actor.rehearse(self._neighbours(actor), self._site.rng, progress)
+        self._check_prop()
+        for remaining in reversed(range(_ROUNDS)):
+            for actor in self._actors:
+                if slip := actor.slip():
+                    raise FaultError(
+                        f"the {actor.worker.body.parts[slip[0]]} cannot keep its hold",
+                        actor.worker,
+                        slip[1],
+                        slip[0],
+                    )
+            sources, poses = yield from self._calm(progress)
+            found = []
+            for actor, own in zip(self._actors, poses, strict=True):
+                found.append((yield from self._faults(actor, sources, own, progress)))
+                found[-1] += self._brushes(actor, sources, poses)
+            if not any(found):
+                return self._finished(sources, poses)
+            for actor, own in zip(self._actors, found, strict=True):
+                if own and (not remaining or any(self._is_hopeless(actor, each) for each in own)):
+                    fault = max(own, key=lambda each: self._is_hopeless(actor, each))
+                    cause = f'the {actor.worker.body.parts[fault.joint]} hits "{fault.obstacle}"'
+                    raise FaultError(cause, actor.worker, int(fault.moments[0]), fault.joint, fault.obstacle)
+                if own:
+                    yield from actor.mend(own, self._neighbours(actor), progress)
+        raise AssertionError
+
+    def _is_hopeless(self, actor: Actor, fault: Intrusion) -> bool:
+        """No correction moves a hand that is on the prop."""
+        part, seconds = actor.worker.body.parts[fault.joint], fault.moments / RATE
+        return part.kind in ("hand", "finger") and any(
+            each.effector.side == part.side
+            and ((seconds > each.touch - 0.1) & (seconds < each.let_go + 0.25)).any()
+            for each in actor.clasps
+        )
+
+    def _check_prop(self) -> None:
+        """Strokes and walks were checked apart, but they overlap."""
+        site = self._site
+        for first, _, walk in self._schedule.carries:
+            rows = np.arange(first, first + len(walk.moves), 2)
+            rows = rows[
+                np.abs(self._schedule.placements - self._schedule.stills)[rows].max((1, 2))
+                > 1e-3 * site.scale
+            ]
+            hits = site.prop.fine.gaps(site.world, self._schedule.placements[rows], 1e-7).triangles
+            if (hits >= 0).any():
+                blocker = site.world.owner(hits[hits >= 0][0])
+                carrier = site.workers[next(iter(walk.tracks))]
+                raise FaultError(
+                    f'"{site.prop.name}" hits "{blocker}"',
+                    carrier,
+                    int(rows[(hits >= 0).argmax()]),
+                    None,
+                    blocker,
+                )
+
+    def _in_whole_frames(self) -> Floats:
+        """Fit the slowness so that the arrival and the end fall on frames, and return each frame's sample."""
+        slowness, fps, split = self._slowness, self._fps, self._arrives + 1
+        natural = pacing.duration(slowness[:split]) * fps
+        frames = max(round(natural), 1)
+        if self._wanted is not None and self._wanted < _SLOWEST * self._arrives / RATE * fps:
+            frames = self._wanted
+        elif self._wanted is not None:
+            frames = min(frames, self._wanted)
+        slowness[:split] *= frames / max(natural, 1e-9)
+        after = max(math.ceil(slowness[split:].sum() / RATE * fps - 1e-6), 1)
+        slowness[split:] *= after / (slowness[split:].sum() / RATE * fps)
+        self._arrival = frames
+        elapsed = np.r_[0, np.cumsum(slowness[1:])]
+        return np.interp(np.linspace(0, elapsed[-1], frames + after + 1), elapsed, np.arange(len(slowness)))
+
+    def _calm(self, progress: Progress) -> Steps[tuple[Floats, list[Pose]]]:
+        natural = math.ceil(self._arrives / RATE * self._fps)
+        for _ in range(8 if self._wanted is None or self._wanted >= _HASTIEST * natural else 0):
+            yield progress
+            sources = self._in_whole_frames()
+            poses = [each.poses(sources, self._fps) for each in self._actors]
+            excesses = np.array(
+                [
+                    pacing.snaps(actor.worker.body, own, self._fps)
+                    / np.where(actor.walking[np.rint(sources).astype(int)], pacing.MOST_SNAP, MOST_SNAP)
+                    for actor, own in zip(self._actors, poses, strict=True)
+                ]
+            )
+            if excesses.max() <= 1:
+                return sources, poses
+            self._slowness = pacing.calmed(self._slowness, sources, excesses.max(0), self._fps)
+        if self._wanted is not None and self._wanted < natural:
+            raise PlanningError(
+                f"The arrival is too soon: this needs about {natural} frames and has {self._wanted}. Choose a later arrival, or none.",
+                "timing",
+            )
+        worst, frame = np.unravel_index(excesses.argmax(), excesses.shape)
+        raise FaultError("a joint would snap", self._actors[worst].worker, round(sources[frame]))
+
+    def _faults(
+        self, actor: Actor, sources: Floats, frames: Pose, progress: Progress
+    ) -> Steps[list[Intrusion]]:
+        """Check the skin as it will play. The faults' moments are samples."""
+        worker, body, found = actor.worker, actor.worker.body, []
+        poses = pacing.as_played(body.skeleton, frames, self._per_frame)
+        moments = np.arange(len(poses.positions))
+        between = np.interp(moments / self._per_frame, np.arange(len(sources)), sources)
+        rows, inside = (
+            np.rint(between).astype(int),
+            inverted(sampled(self._schedule.placements, between))[:, None],
+        )
+        at_prop = Pose(inside[..., :3, :3] @ poses.rotations, placed(inside, poses.positions))
+        feet = {part for part in body.parts.values() if part.kind == "foot"}
+        tips = [
+            joint
+            for joint, part in body.parts.items()
+            if part.kind in ("hand", "finger") or (joint == max(body.parts) and isinstance(worker, Robot))
+        ]
+        pressing = dict.fromkeys(tips, _GRIP_DEPTH * body.scale)
+        given = {each.joint for each in faults(body, worker.prop.surface, at_prop[:1], pressing, ())}
+        sunk = {each.joint for each in faults(body, worker.world, poses[:1], {}, ())}
+        early = rows < actor.settled
+        for some in filter(
+            len, [moments[early], *np.array_split(moments[~early], len(moments) // _POSES_AT_ONCE + 1)]
+        ):
+            yield Progress("Verifying", progress.fraction)
+            own = [
+                each
+                for each in faults(body, worker.world, poses[some], worker.resting, feet)
+                if not (early[some[0]] and (each.joint in worker.touching or body.parts[each.joint] in feet))
+                and not (each.joint in sunk and not worker.can_walk and not np.isfinite(each.depth))
+            ]
+            own += [
+                each
+                for each in faults(body, worker.prop.surface, at_prop[some], pressing, ())
+                if each.joint not in given
+            ]
+            found += [each._replace(moments=rows[some[each.moments]]) for each in own]
+        return found
+
+    def _brushes(self, actor: Actor, sources: Floats, poses: list[Pose]) -> list[Intrusion]:
+        """Return where a person's capsules are in those of another worker."""
+        body, found = actor.worker.body, []
+        ends = body.capsule_ends(poses[self._actors.index(actor)])
+        for other, theirs in zip(self._actors, poses, strict=True):
+            if other is actor or (isinstance(actor, RobotActor) and isinstance(other, PersonActor)):
+                continue
+            others, shell = other.worker.body.capsule_ends(theirs), other.worker.body.capsules
+            apart = (0.5 * (body.capsules.radii + body.capsules.core_radii))[:, None] + 0.5 * (
+                shell.radii + shell.core_radii
+            )
+            halves = 0.5 * (
+                norm(ends[0, :, 1] - ends[0, :, 0])[:, None] + norm(others[0, :, 1] - others[0, :, 0])
+            )
+            frames, own, second = np.nonzero(
+                norm(ends.mean(2)[:, :, None] - others.mean(2)[:, None]) < apart + halves
+            )
+            depths = apart[own, second] - axis_distances(ends[frames, own], others[frames, second])
+            for capsule in np.unique(own[depths > 0]):
+                hit = (own == capsule) & (depths > 0)
+                if frames[hit].min():  # or else they were put there
+                    samples: Ints = np.rint(sources[frames[hit]]).astype(int)
+                    found.append(
+                        Intrusion(
+                            float(depths[hit].max()),
+                            int(body.capsules.joints[capsule]),
+                            other.worker.name,
+                            ends[frames[hit][0], capsule, 0],
+                            samples,
+                        )
+                    )
+        return found
+
+    def _finished(self, sources: Floats, poses: list[Pose]) -> Motion:
+        schedule, prop = self._schedule, self._site.prop
+        wait = 0 if self._wanted is None else self._wanted - self._arrival
+        frames = np.r_[np.zeros(wait, int), np.arange(len(sources))]
+        sources, last = sources[frames], len(frames) - 1
+
+        def frame_at(seconds: float) -> int:
+            return min(int(np.searchsorted(sources, seconds * RATE - 1e-6)), last)
+
+        starts = [("wait", 0)] * bool(wait) + [
+            (label, max(frame_at(time), wait) if number else wait)
+            for number, (label, time) in enumerate(schedule.labels)
+        ]
+        phases = tuple(
+            Phase(label, first, end)
+            for (label, first), (_, end) in zip(starts, [*starts[1:], ("", last)], strict=True)
+            if end > first
+        )
+        placements, motions = sampled(schedule.placements, sources), []
+        for actor, own in zip(self._actors, poses, strict=True):
+            body = actor.worker.body
+            contacts = [
+                Contact(body.parts[joint], *run)
+                for joint, down in actor.planted(sources).items()
+                for run in runs(down)
+            ]
+            attachments = tuple(
+                Attachment(
+                    prop.name,
+                    actor.worker.end_of(each.effector),
+                    frame_at(each.touch),
+                    frame_at(each.let_go) - bool(np.isfinite(each.let_go)),
+                )
+                for each in actor.clasps
+            )
+            motions.append(
+                Motion(self._fps, own[frames], phases, tuple(contacts), {}, wait + self._arrival, attachments)
+            )
+        partners = {
+            each.worker.name: motion for each, motion in zip(self._actors[1:], motions[1:], strict=True)
+        }
+        return replace(motions[0], props={prop.name: placements}, partners=partners)

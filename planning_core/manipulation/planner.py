@@ -1,0 +1,250 @@
+"""Plan a Move, a Pick or a Place: who and from where, the prop's way, the grasps, and a performance.
+
+Where a stage fails, the one before it is varied: another grasp, another way, another stand, another cast.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..body.body import Body
+from ..body.tracks import Tracks
+from ..errors import InputError
+from ..fields import Target
+from ..geometry.rigid import placed, rigid
+from ..geometry.rotations import norm
+from ..geometry.world import World
+from ..locomotion.marks import Mark
+from ..locomotion.planner import FARTHEST
+from ..locomotion.stops import furnished
+from ..motion.departure import lead_in_seconds
+from ..motion.easing import RATE
+from ..motion.motion import Motion
+from ..progress import Progress, Steps
+from . import diagnosis
+from .acting import STILL_AT_FIRST
+from .assignments import Assignments
+from .carrying import others
+from .casting import Casting
+from .itinerary import Itineraries, Itinerary, NoWayError
+from .marks import GraspMark
+from .performance import Performance
+from .person import Person
+from .prop import Prop
+from .robot import Robot
+from .schedule import Schedule
+from .task import Move, Pick, Place
+from .walks import stand_in
+from .workers import Character, FaultError, Station, Worker
+from .worksite import Cast, Worksite
+
+_ATTEMPTS, _TRIES_OF_A_CAST, _BANS, _BUDGET = 9, 5, 4, 900
+
+
+def plan_move(
+    characters: Sequence[Character],
+    world: World,
+    prop: Prop,
+    task: Move | Pick,
+    fps: float,
+    seed: int = 0,
+    take: int = 0,
+    marks: Sequence[Mark] = (),
+    grasp_marks: Sequence[GraspMark] = (),
+) -> Steps[Motion]:
+    """Plan for the task's character, which comes first, and its helpers. The World has none of them, nor the prop.
+
+    The same arguments give the same motion, and each take has its own grasps.
+
+    Raises:
+        InputError: The task does not suit the characters or the prop.
+        PlanningError: No motion was found; it says at which stage.
+    """
+    yield Progress("Finding grasps", 0.0)
+    aims = [*task.via, task.goal] if isinstance(task, Move) else []
+    placements = [prop.start]
+    for aim in aims:
+        placements.append(
+            rigid(placements[-1][:3, :3] if aim.rotation is None else aim.rotation, aim.position)
+        )
+    site = yield from make_worksite(
+        characters, world, prop, task, np.array(placements), seed, take, marks, grasp_marks
+    )
+    rests = [
+        not site.holders or prop.is_supported(site.world, prop.start),
+        *(each is task.goal for each in aims if isinstance(task, Move)),
+    ]
+    targets = [
+        Station(placement, (), (), rests=flag) for placement, flag in zip(placements, rests, strict=True)
+    ]
+    diagnosis.check_prop(site)
+    warnings = diagnosis.check_targets(site, targets, [_name(task, each) for each in aims])
+    motion = yield from Planner(site, targets, fps, task.arrival).plan()
+    return replace(motion, warnings=tuple(warnings))
+
+
+def _name(task: Move | Pick, aim: Target) -> str:
+    return f"{'goal' if isinstance(task, Move) and aim is task.goal else 'via'} {aim.name}"
+
+
+def make_worksite(
+    characters: Sequence[Character],
+    world: World,
+    prop: Prop,
+    task: Move | Pick,
+    placements: np.ndarray,
+    seed: int = 0,
+    take: int = 0,
+    marks: Sequence[Mark] = (),
+    grasp_marks: Sequence[GraspMark] = (),
+) -> Steps[Worksite]:
+    """Find everybody's grasps, and who holds the prop already. It is to pass (K, 4, 4) placements."""
+    first, centres = characters[0], placed(placements, prop.centre)
+    distance = float(norm(np.diff([first.pose.positions[min(first.body.parts)], *centres], axis=0)).sum())
+    if distance > FARTHEST * first.body.scale:
+        raise InputError(
+            f"The way is {distance:.0f} m long, and the limit for this character is {FARTHEST * first.body.scale:.0f} m."
+        )
+    for each in characters:
+        world = (
+            furnished(each.body, world, each.pose, marks, centres) if isinstance(each.body, Body) else world
+        )
+    workers, rng = list[Worker](), np.random.default_rng([seed, take])
+    for number, each in enumerate(characters):
+        yield Progress("Finding grasps", 0.1 * number / len(characters))
+        strength = task.helper_strength if number else task.strength
+        if isinstance(each.body, Body):
+            workers.append(Person(each, number, world, prop, strength, marks, grasp_marks, task.step))
+        else:
+            workers.append(Robot(each, number, world, prop, strength, grasp_marks))
+    is_attached = (
+        any(each.holder is not None for each in characters)
+        or isinstance(task, Place)
+        or not prop.is_supported(world, prop.start)
+    )
+    for worker in workers:
+        for arm in worker.effectors if seed or take else ():
+            arm.grasps.costs[:] += rng.uniform(0, 1.5 if take else 0.3, len(arm.grasps))
+        worker.hold_on(is_attached)
+    is_move = isinstance(task, Move)
+    site = Worksite(
+        world,
+        prop,
+        workers,
+        task.hand,
+        task.mass,
+        is_move and task.upright,
+        is_move and not task.keep_hold,
+        rng,
+    )
+    if isinstance(task, Place) and not site.holders:
+        raise InputError(f'"{first.name}" does not hold "{prop.name}". Pick it up first, or use move.')
+    if isinstance(task, Pick) and site.holders:
+        raise InputError(f'"{workers[site.holders[0]].name}" holds "{prop.name}" already. Use place or move.')
+    return site
+
+
+class Planner:
+    """Attributes:
+    assignments: The last that were searched.
+    """
+
+    def __init__(self, site: Worksite, targets: list[Station], fps: float, arrival: float | None) -> None:
+        self._site, self._targets, self._fps, self._arrival = site, targets, fps, arrival
+        self._casting = Casting(site, targets)
+        self._failures: list[NoWayError | FaultError] = []
+        self._approaches: dict[tuple[int, ...], dict[int, Tracks]] = {}
+        self.assignments: Assignments | None = None
+
+    def plan(self) -> Steps[Motion]:
+        site, casts, tries = self._site, self._casting.casts(), Counter[Cast]()
+        for attempt in range(_ATTEMPTS):
+            if not (left := [each for each in casts if tries[each] < _TRIES_OF_A_CAST]):
+                break
+            cast = min(left, key=lambda each: tries[each] + 1.5 * casts.index(each))
+            site.progress = Progress("Choosing grasps", 1 - 0.88 * 0.65**attempt)
+            tries[cast] += 1
+            if (stations := (yield from self._casting.stations(cast))) is None:
+                tries[cast] = _TRIES_OF_A_CAST
+                self._failures.append(NoWayError("grasp", self._casting.hardest(cast)))
+                continue
+            try:
+                return (yield from self._attempt(cast, stations, tries[cast] - 1))
+            except (NoWayError, FaultError) as error:
+                self._casting.discourage(stations, error.station)
+        raise diagnosis.explain(
+            site, self._failures or [NoWayError("grasp", self._targets[0])], self._targets
+        )
+
+    def _attempt(self, cast: Cast, stations: list[Station], effort: int) -> Steps[Motion]:
+        """Raises the error of the last variant, having noted them all."""
+        itineraries, known = (
+            Itineraries(self._site, self._casting.stands, stations, effort),
+            len(self._failures),
+        )
+        try:
+            for variant in (yield from itineraries.variants()):
+                try:
+                    itinerary = yield from itineraries.build(variant)
+                    keeps = not (variant.in_the_air or variant.sets_down) and cast.takers == cast.placers
+                    return (yield from self._perform(cast, itinerary, keeps))
+                except NoWayError as error:
+                    if error.stage == "route":
+                        raise
+                    self._failures.append(error)
+        except (NoWayError, FaultError) as error:
+            self._failures.append(error)
+        raise next((each for each in self._failures[known:] if each.stage != "regrasp"), self._failures[-1])
+
+    def _perform(self, cast: Cast, itinerary: Itinerary, keeps: bool) -> Steps[Motion]:
+        site, stations = self._site, itinerary.stations
+        wanted = min(site.wanted(cast.takers), site.wanted(cast.placers))
+        self.assignments = assignments = yield from site.assignments(stations, wanted, keeps, site.lets_go)
+        fault = None
+        for _ in range(_BANS):
+            if (changes := (yield from assignments.search(_BUDGET, site.progress, not keeps))) is None:
+                self._failures += [fault] if fault else []
+                raise NoWayError("regrasp", stations[-1])
+            schedule = Schedule(site, itinerary, changes, (yield from self._approach(stations[0])))
+            try:
+                progress = Progress(
+                    "Correcting the posture", site.progress.fraction + 0.2 * (1 - site.progress.fraction)
+                )
+                return (yield from Performance(site, schedule, self._fps, self._arrival).motion(progress))
+            except FaultError as error:
+                fault = error
+                error.station = schedule.station_at(error.sample)
+                error.point = placed(schedule.placements[error.sample], site.prop.centre)
+                if (clasp := schedule.blame(error)) is None:
+                    raise
+                clasp.effector.ban(clasp.row)
+                assignments.refresh()
+        assert fault
+        raise fault
+
+    def _approach(self, station: Station) -> Steps[dict[int, Tracks]]:
+        """Return the walks that bring everybody to the first footings."""
+        site, walks = self._site, dict[int, Tracks]()
+        if (key := tuple(map(id, station.footings))) in self._approaches:
+            return self._approaches[key]
+        for worker, stands, footing in zip(site.workers, self._casting.stands, station.footings, strict=True):
+            if footing is worker.home or not stands.walker:
+                continue
+            obstacles = [site.prop.obstacle(site.prop.start), *others(site, station, (worker.number,))]
+            obstacles += [
+                stand_in(each.name, each.bulk(each.home, None))
+                for each in site.workers
+                if each is not worker and each.home is not station.footings[each.number]
+            ]
+            if (
+                walk := (yield from stands.walker.walk(worker.home, footing, 1.0, obstacles, site.progress))
+            ) is None:
+                raise NoWayError("route", station)
+            waiting = round(
+                RATE * (lead_in_seconds(stands.walker.person.puppet, walk, STILL_AT_FIRST) - STILL_AT_FIRST)
+            )
+            walks[worker.number] = walk[np.r_[np.zeros(waiting, int), np.arange(len(walk))]]
+        self._approaches[key] = walks
+        return walks

@@ -1,0 +1,63 @@
+"""The stable poses in which a prop can be set down, to be taken again in another grip."""
+
+import numpy as np
+
+from ..arrays import Floats
+from ..geometry.rigid import all_placed, placed, rigid, shifted
+from ..geometry.rotations import UP, about, from_vectors, inner, norm, reject, swing_between, unit
+from ..geometry.world import World
+from .prop import Prop
+
+_MOST_FACES, _YAWS = 6, 8
+_FLAT, _LEAST_TIPPING = np.cos(np.radians(3.0)), np.tan(np.radians(7.0))
+
+
+def stable_faces(prop: Prop) -> Floats:
+    """Return (F, 3) outward normals of the hull's faces that it stands on, the steadiest first."""
+    planes, faces = prop.hull.equations, []
+    corners = prop.hull.points[prop.hull.simplices]
+    order = np.argsort(-norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])))
+    angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+    for normal in planes[order[:200], :3]:
+        if any(normal @ each > _FLAT for _, each in faces):
+            continue
+        offsets = prop.corners - prop.centre
+        heights = offsets @ normal
+        feet = offsets[heights > heights.max() - 0.004 * prop.radius]
+        across = unit(reject(np.eye(3)[np.abs(normal).argmin()], normal))
+        ways = np.outer(np.cos(angles), across) + np.outer(np.sin(angles), np.cross(normal, across))
+        faces.append(((feet @ ways.T).max(0).min() / max(heights.max(), 1e-9), normal))
+    steady = sorted((each for each in faces if each[0] > _LEAST_TIPPING), key=lambda each: -each[0])
+    return np.array([normal for _, normal in steady[:_MOST_FACES]]).reshape(-1, 3)
+
+
+def resting_poses(prop: Prop, world: World, like: Floats, towards: Floats, may_tilt: bool) -> list[Floats]:
+    """Return placements on the same support as one that rests, and if need be nearer to a place."""
+    turns = [like[:3, :3]]
+    for normal in stable_faces(prop) @ like[:3, :3].T if may_tilt else ():
+        if inner(normal, -UP) < _FLAT:
+            swing = (
+                swing_between(normal, -UP)
+                if normal[2] < _FLAT
+                else np.pi * like[:3, np.abs(like[2, :3]).argmin()]
+            )
+            turn = from_vectors(swing)
+            turns.append(from_vectors(swing_between(turn @ normal, -UP)) @ turn @ like[:3, :3])
+    rotations = (about(UP, 2 * np.pi * np.arange(_YAWS) / _YAWS) @ np.array(turns)[:, None]).reshape(-1, 3, 3)
+    out = prop.way_out(world, like, 0.03 * prop.radius + 0.02)
+    centre, floor = (
+        placed(like, prop.centre),
+        all_placed(like, prop.corners)[:, 2].min() + (0 if out is None else out[2]),
+    )
+    placements = rigid(rotations, centre - rotations @ prop.centre)
+    placements = shifted(
+        placements, np.outer(floor + 2e-4 - all_placed(placements, prop.corners)[..., 2].min(1), UP)
+    )
+    way, found = unit(reject(towards - centre, UP)), []
+    for placement in placements[1:]:
+        trials = shifted(placement, np.outer([0, 0.8, -0.8, 1.8], prop.radius * way))
+        free = trials[
+            prop.rough.gaps(world, shifted(trials, 0.03 * prop.radius * UP), 0.02 * prop.radius).triangles < 0
+        ]
+        found += [each for each in free[:2] if prop.is_supported(world, each)][:1]
+    return found

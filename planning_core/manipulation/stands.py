@@ -1,0 +1,259 @@
+"""Choose where each worker stands to handle the prop. Lengths are the World's metres."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..geometry.rigid import all_placed, inverted, level, placed, spread_out
+from ..geometry.rotations import UP, facing, norm, wrapped, yaw_of
+from ..locomotion.footholds import find_stand
+from ..progress import Steps
+from .load import needs_partner
+from .person import Person
+from .walks import Walker
+from .workers import Effector, Footing, Station, Worker
+from .worksite import Worksite
+
+# In an adult's metres.
+_GAPS = np.array([0.2, 0.27, 0.35, 0.44, 0.54, 0.66, 0.8])  # from between the feet to the prop
+_ELBOW_ROOM = 0.66  # between two workers
+_BEARINGS, _SAMPLED_GRASPS, _TRIED = 24, 220, 9
+SETTING_OFF, PER_METRE, REGRASP = 2.2, 0.3, 3.0
+_HOPELESS = 1e6
+_AT_EASE = 3.2  # below this nobody looks for a better place
+
+
+class Spots(NamedTuple):
+    """N places to stand, before anything is known of the feet or the grasps."""
+
+    places: Floats  # (N, 3)
+    headings: Floats
+    costs: Floats  # a guess at the discomfort
+    ways: Floats  # the effort of walking there from home
+
+
+class Stands:
+    """The footings of one worker."""
+
+    def __init__(self, site: Worksite, worker: Worker, points: Floats) -> None:
+        self._site, self.worker = site, worker
+        self.walker = (
+            Walker(worker, points, site.rng) if isinstance(worker, Person) and worker.can_walk else None
+        )
+        self._rows = {arm: _sample(arm) for arm in site.arms([worker.number])}
+        self._near: dict[bytes, list[Footing]] = {}
+        self._outlooks: dict[tuple[Footing, bytes], list[Floats]] = {}
+        self.ways = {worker.home: 0.0}
+        self.penalties: dict[Footing, float] = {}
+
+    def spots(self, placement: Floats) -> Steps[Spots]:
+        """Return the places round the prop where there is room to stand, and a way to."""
+        person, prop = self.worker, self._site.prop
+        if not self.walker or not isinstance(person, Person):
+            return Spots(np.zeros((0, 3)), *np.zeros((3, 0)))
+        scenery, scale, size = person.site.scenery, person.scale, person.puppet.arms[0].bones.length / 0.56
+        centre, corners = placed(placement, prop.centre) / scale, all_placed(placement, prop.corners) / scale
+        axis = placement[:3, np.abs(placement[2, :3]).argmin()]
+        bearings = yaw_of(axis) + 2 * np.pi * np.arange(_BEARINGS) / _BEARINGS
+        middle = 0.5 * (corners.min(0) + corners.max(0))
+        edges = ((corners - middle) @ facing(bearings).T).max(0)
+        gaps = np.tile(_GAPS * size + max(person.site.carriage.half_depth - 0.13, 0), _BEARINGS)
+        bearings, edges = np.repeat(bearings, len(_GAPS)), np.repeat(edges, len(_GAPS))
+        points = middle + (edges + gaps)[:, None] * facing(bearings)
+        # The floor may be above the prop, or under a table beside it.
+        places, column = (
+            list[Floats](),
+            person.site.build.upright._replace(radius=person.site.carriage.half_depth + 0.035),
+        )
+        rows, starts = [], np.column_stack([points[:, :2], np.full(len(points), corners[:, 2].min() + 0.25)])
+        for _ in range(3):
+            hits = scenery.ground(starts, 0.0, starts[:, 2] - centre[2] + 2.3)
+            kept = np.flatnonzero(person.site.bears(hits) & column.fits(scenery, hits.points))
+            rows.append(kept)
+            places.append(hits.points[kept])
+            starts = hits.points - 0.003 * UP
+        chosen, ground = np.concatenate(rows), np.vstack(places)
+        frames = level(bearings[chosen] + np.pi, scale * ground)
+        costs, turns = person.guess(frames, placement)
+        costs = (costs + person.postures.costs[turns]).min(1)
+        shoulder = person.site.carriage.hip_height + person.puppet.arms[0].root[2]
+        levels = np.clip(centre[2] - ground[:, 2], 0.25, shoulder), np.full(len(ground), shoulder)
+        hidden = [scenery.cast(ground + np.outer(each, UP), centre).found for each in levels]
+        costs += 0.8 * hidden[0] + 0.6 * hidden[1] + 4 * (hidden[0] & hidden[1])
+        costs += 6 * np.maximum(0.33 * size - gaps[chosen], 0) + 3 * (edges[chosen] - edges.min()) * (
+            len(self._site.workers) == 1
+        )
+        costs += 8 * np.maximum(0.3 - column.clearance(scenery, ground, 0.3), 0)
+        kept = np.flatnonzero(costs < costs.min(initial=8) + 6)
+        ways = (
+            (yield from self.walker.distances(scale * ground[kept], self._site.progress))
+            if len(kept)
+            else np.zeros(0)
+        )
+        kept, ways = kept[np.isfinite(ways)], ways[np.isfinite(ways)]
+        return Spots(scale * ground[kept], wrapped(bearings[chosen][kept] + np.pi), costs[kept], ways)
+
+    def at(self, place: Floats, heading: float, way: float) -> Footing | None:
+        person = self.worker
+        assert isinstance(person, Person)
+        if not (stand := find_stand(person.site, place / person.scale, heading, 0.0, most_cost=1.0)):
+            return None
+        self.ways[footing := person.footing(stand)] = way
+        return footing
+
+    def near(self, placement: Floats, every_side: bool = False) -> Steps[list[Footing]]:
+        """Return a few good and unlike footings."""
+        if (key := placement.tobytes() + bytes(every_side)) not in self._near:
+            places, headings, costs, ways = yield from self.spots(placement)
+            ranks, found = costs + PER_METRE * 0.6 * ways, list[Footing]()
+            while len(found) < _TRIED + 5 * every_side and np.isfinite(ranks).any():
+                best = int(ranks.argmin())
+                if footing := self.at(places[best], float(headings[best]), float(ways[best])):
+                    found.append(footing)
+                    apart = (wrapped(headings - headings[best]) / 0.55) ** 2
+                    ranks += (2.0 + 3 * every_side) * np.exp(
+                        -apart - (norm(places - places[best]) / (0.3 * self.worker.body.scale)) ** 2
+                    )
+                ranks[best] = np.inf
+            self._near[key] = found
+        return self._near[key]
+
+    def station(self, footing: Footing, placement: Floats, rests: bool = False) -> Station:
+        number, homes = self.worker.number, self._site.homes
+        return Station(placement, (*homes[:number], footing, *homes[number + 1 :]), (number,), rests=rests)
+
+    def outlook(self, footing: Footing, placement: Floats) -> list[Floats]:
+        """Return for each arm the costs of a sample of its grasps."""
+        if (key := (footing, placement.tobytes())) not in self._outlooks:
+            self._outlooks[key] = []
+            is_near = (
+                norm(placed(placement, self._site.prop.centre) - self.worker.focus(footing))
+                < self.worker.span + self._site.prop.radius + 0.6 * self.worker.body.scale
+            )
+            for arm, rows in self._rows.items():
+                costs = np.full(len(arm.grasps), np.inf)
+                if is_near:
+                    ratings = self.worker.rate(arm, [self.station(footing, placement)], rows, True)
+                    kept = arm.has_access(self.worker.world, ratings.rows, placement)
+                    np.minimum.at(
+                        costs,
+                        ratings.rows[kept],
+                        (ratings.costs[:, 0] + arm.grasps.costs[ratings.rows])[kept],
+                    )
+                if self._site.is_start(placement) and self._site.holders:
+                    costs[np.arange(len(costs)) != arm.present] = np.inf
+                elif self._site.is_start(placement) and (arm.grasps.pins >= 0).any():
+                    costs[arm.grasps.pins < 0] += 6
+                self._outlooks[key].append(costs[rows])
+        return self._outlooks[key]
+
+    def eases(self, firsts: Sequence[list[Floats]], seconds: Sequence[list[Floats]]) -> Floats:
+        """Return for each two outlooks about the mean cost of the best hold that serves in both."""
+        bests, singles = [], []
+        for number, (arm, rows) in enumerate(self._rows.items()):
+            first, second = (np.array([each[number] for each in some]) for some in (firsts, seconds))
+            means = 0.5 * (first[:, None] + second) + np.where(arm.banned[rows], np.inf, 0)
+            bests.append(_soft_least(means))
+            singles.append(_soft_least(means[..., ~needs_partner(arm, rows)]))
+        both = 0.6 * np.sum(bests, axis=0) if len(bests) > 1 else np.inf
+        wanted = self._site.wanted([self.worker.number])
+        return np.minimum(np.min(singles, axis=0) + 5 * (wanted > 1), both + 1.5 * (wanted == 1))
+
+    def ease(self, outlook: list[Floats]) -> float:
+        return float(self.eases([outlook], [outlook])[0, 0])
+
+    def choose(self, targets: Sequence[Floats], avoided: Sequence[Floats]) -> Steps[list[Footing] | None]:
+        """Return a footing for each of the prop's placements, away from some places."""
+        home, is_held = self.worker.home, self.worker.number in self._site.holders
+        pools = [[home] for _ in targets]
+        cost, footings = self._cheapest(targets, pools)
+        if self.walker and cost > _AT_EASE * len(targets):
+            found = []
+            for target in targets[is_held:]:
+                found += yield from self.near(target)
+            centres = placed(np.array(targets), self._site.prop.centre)
+            for first, last, target in zip(centres, centres[1:], targets, strict=False):
+                if 0.15 < norm((last - first)[:2]) / self.worker.body.scale < 1.2:  # it may serve for both
+                    found += (yield from self.near(level(0.0, 0.5 * (last - first)) @ target))[:5]
+            room = _ELBOW_ROOM * self.worker.body.scale
+            found = [
+                each for each in found if all(norm((each.place - place)[:2]) > room for place in avoided)
+            ]
+            for pool, target in list(zip(pools, targets, strict=True))[is_held:]:
+                for footing in found:
+                    yield self._site.progress
+                    pool += [footing] * bool(np.isfinite(self.ease(self.outlook(footing, target))))
+            cost, footings = self._cheapest(targets, pools)
+        return footings if np.isfinite(cost) else None
+
+    def _cheapest(self, targets: Sequence[Floats], pools: list[list[Footing]]) -> tuple[float, list[Footing]]:
+        def moving(start: Footing, end: Footing) -> float:
+            straight = float(norm(end.place - start.place)) / self.worker.body.scale
+            return (
+                0.0
+                if start is end
+                else SETTING_OFF + PER_METRE * max(straight, abs(self.ways[end] - self.ways[start]))
+            )
+
+        homes: list[Footing] = [self.worker.home]
+        totals, chains, before, eased = np.zeros(1), [list[Footing]()], list[list[Floats]](), np.zeros(1)
+        for target, pool in zip(targets, pools, strict=True):
+            outlooks = [self.outlook(each, target) for each in pool]
+            alone = np.array([min(self.ease(each), _HOPELESS) for each in outlooks])
+            steps = np.array([[moving(start, end) for end in pool] for start in homes])
+            if before:
+                steps += np.minimum(2 * self.eases(before, outlooks) - alone - eased[:, None], 2 * REGRASP)
+            steps += totals[:, None]
+            totals = steps.min(0) + alone + [self.penalties.get(each, 0.0) for each in pool]
+            chains = [[*chains[row], each] for row, each in zip(steps.argmin(0), pool, strict=True)]
+            homes, before, eased = pool, outlooks, alone
+        return float(totals.min()) if totals.min() < _HOPELESS else np.inf, chains[totals.argmin()]
+
+    def can_handle(self, placement: Floats) -> bool:
+        """Tell whether any footing that was looked at has a grasp for a placement."""
+        return any(
+            key == placement.tobytes() and np.isfinite(self.ease(each))
+            for (_, key), each in self._outlooks.items()
+        )
+
+    def discourage(self, footing: Footing, amount: float) -> None:
+        self.penalties[footing] = self.penalties.get(footing, 0.0) + amount
+
+    def moved(self, footing: Footing, move: Floats) -> Footing | None:
+        """Return the footing to which a level (4, 4) move takes another."""
+        frame = move @ footing.frame
+        return self.at(frame[:3, 3], float(yaw_of(frame[:, 0])), self.ways[footing])
+
+
+def _soft_least(costs: Floats) -> Floats:
+    """The very best grasp may not survive the way, so there should be a few others like it."""
+    least = np.sort(np.pad(costs, ((0, 0), (0, 0), (0, 4)), constant_values=np.inf))[..., :4]
+    return np.minimum(least, least[..., :1] + 1.5).mean(-1)
+
+
+def _sample(arm: Effector) -> Ints:
+    grasps = arm.grasps
+    order = np.argsort(grasps.costs, kind="stable")
+    features = (
+        grasps.frames[order][:, :3, [0, 2, 3]] * [1.5, 1.5, 1 / max(grasps.gripper.length, 1e-9)]
+    ).reshape(len(order), 9)
+    # The cheaper half is sampled more closely.
+    rows = [
+        order[spread_out(features[:count], _SAMPLED_GRASPS // 2)] for count in (len(order) // 3, len(order))
+    ]
+    special = np.flatnonzero(grasps.pins >= 0)
+    return np.unique(
+        np.concatenate(
+            [*rows, special[:: len(special) // 60 + 1], np.flatnonzero(np.arange(len(order)) == arm.present)]
+        )
+    )
+
+
+def level_move(prop_centre: Floats, first: Floats, last: Floats) -> Floats:
+    """Return the move over the ground that takes one placement nearest to another."""
+    turn = (last @ inverted(first))[:3, :3]
+    yaw = float(np.arctan2(turn[1, 0] - turn[0, 1], turn[0, 0] + turn[1, 1])) if turn[2, 2] > -0.7 else 0.0
+    start, end = placed(first, prop_centre) * [1, 1, 0], placed(last, prop_centre) * [1, 1, 0]
+    return level(yaw, end) @ level(0.0, -start)

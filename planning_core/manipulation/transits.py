@@ -1,0 +1,198 @@
+"""A person's arms over time: to each grasp along its approach, with the prop, and away again.
+
+Lengths are an adult's metres.
+"""
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..body import tracks as tr
+from ..body.puppet_limbs import end_rotations
+from ..body.tracks import Tracks
+from ..geometry.rigid import rigid
+from ..geometry.rotations import UP, about, facing, norm, to_vectors, unit
+from ..motion.easing import RATE, blurred, ease
+from ..motion.timing import minimum_jerk
+from ..progress import Progress, Steps
+from .hazards import Hazards
+from .person import Person
+from .schedule import CLOSING, OPENING, Clasp, Schedule
+from .strain import SWIVELS
+
+_RAISED, _LINED_UP = (
+    0.74,
+    0.42,
+)  # shares of a reach: when the arm is up, and when it starts along the approach
+_HOVERS_BELOW = 1.3  # seconds between two grasps in which it is not worth letting the arm hang
+_DETOURS, _ROUNDS, _GOOD_ENOUGH = 26, 4, 4.0
+
+
+def reach_shares(clasp: Clasp, times: Floats) -> Floats:
+    """Return how far an arm is through its reach, from 0 away to 1 on the prop. A withdrawal runs backwards."""
+    coming = (times - clasp.reach) / (clasp.touch - clasp.reach) if np.isfinite(clasp.touch) else 1.0
+    going = (clasp.gone - times) / (clasp.gone - clasp.let_go - OPENING) if np.isfinite(clasp.gone) else 1.0
+    return np.minimum(coming, going).clip(0, 1) + 0 * times
+
+
+def add_arm(person: Person, schedule: Schedule, tracks: Tracks, side: int) -> None:
+    clasps, times = (
+        [each for each in schedule.clasps if each.effector is person.effectors[side]],
+        schedule.times,
+    )
+    channels, grasps = tracks.limb(2 + side), person.effectors[side].grasps
+    channels[:, tr.YAW] = tracks.trunk[:, tr.YAW]
+    for before, after in zip(clasps, clasps[1:], strict=False):
+        if after.reach - before.gone < _HOVERS_BELOW:
+            ready = person.puppet.arms[side].at_rest(np.array([0.3]), np.array([1.35]), 0.3)
+            shares = ease(times, before.let_go - 0.2, before.let_go) * ease(
+                times, after.touch + 0.2, after.touch
+            )
+            channels[:, tr.REST] += shares[:, None] * (ready - channels[:, tr.REST])
+    for number, clasp in enumerate(clasps):
+        # Where the arm is idle its aim does not count, so that can jump.
+        rows = np.flatnonzero(times >= (0.5 * (clasps[number - 1].gone + clasp.reach) if number else 0))
+        shares, row = reach_shares(clasp, times[rows]), clasp.row
+        ends = np.clip([clasp.touch, clasp.let_go + OPENING], 0, times[-1]) * RATE
+        placements = schedule.placements[
+            rows.clip(int(ends[0]), int(np.ceil(ends[1]).clip(0, len(times) - 1)))
+        ]
+        hands = person.hands(side, row, placements)
+        approaches = (placements @ grasps.frames[row])[:, :3, 0]
+        back = 1.25 * grasps.leads[row] / person.scale * ease(shares, 1, _LINED_UP)
+        held = minimum_jerk(shares / _RAISED)
+        channels[rows, tr.PLACE] = hands[:, :3, 3] - back[:, None] * approaches
+        channels[rows, tr.TURN] = _unwrapped(
+            to_vectors(about(UP, -channels[rows, tr.YAW]) @ hands[:, :3, :3])
+        )
+        channels[rows, tr.HELD], channels[rows, tr.FREE] = held, ease(shares, 0.9, 0.55)
+        _shape_hand(person, schedule, tracks, clasp, rows, shares)
+    if clasps:
+        _choose_swivels(person, schedule, tracks, side)
+
+
+def _unwrapped(turns: Floats) -> Floats:
+    """Let rotation vectors grow past half a turn rather than jump."""
+    others = turns - 2 * np.pi * unit(turns)
+    jumps = norm(turns[1:] - turns[:-1]) > norm(others[1:] - turns[:-1])
+    is_other = np.cumsum(np.r_[0, jumps]) % 2 == 1
+    if norm(others[is_other]).max(initial=0) > norm(others[~is_other]).max(initial=0):
+        is_other = ~is_other
+    return np.where(is_other[:, None], others, turns)
+
+
+def _shape_hand(
+    person: Person, schedule: Schedule, tracks: Tracks, clasp: Clasp, rows: Ints, shares: Floats
+) -> None:
+    side, grasps, times = clasp.effector.side, clasp.effector.grasps, schedule.times
+    shape, hand = grasps.gripper.shapes[grasps.shapes[clasp.row]], grasps.hands(clasp.row)
+    ends = (np.clip([clasp.touch, clasp.let_go], 0, times[-1]) * RATE).astype(int)
+    touchable = [
+        (person.prop.surface, hand),
+        *((person.world, each @ hand) for each in schedule.placements[ends]),
+    ]
+    closed = person.fingers[side].close(shape, int(grasps.kinds[clasp.row]), touchable)
+    opened, closing = ease(shares, 0.03, 0.58), np.ones(len(rows))
+    if np.isfinite(clasp.touch):
+        closing *= ease(times[rows], clasp.touch - 0.12, clasp.touch + CLOSING)
+    if np.isfinite(clasp.let_go):
+        closing *= ease(times[rows], clasp.let_go + OPENING + 0.14, clasp.let_go - 0.02)
+    channels = tracks.limb(2 + side)
+    channels[rows, tr.CURL], channels[rows, tr.OPPOSE] = opened, opened * shape.opposed
+    tracks.fingers(side)[rows] = np.outer(opened, shape.closings) + np.outer(closing, closed - shape.closings)
+
+
+def _choose_swivels(person: Person, schedule: Schedule, tracks: Tracks, side: int) -> None:
+    """Find the elbow's easiest course by dynamic programming."""
+    channels, puppet = tracks.limb(2 + side), person.puppet
+    rows = np.flatnonzero(channels[:, tr.HELD] > 0.97)[::5]
+    trunk, own = tracks.trunk[rows], channels[rows]
+    hands = rigid(end_rotations(own), own[:, tr.PLACE])
+    chests = puppet.trunk_frames(trunk)[puppet.chest].rotations
+    costs = person.arm_costs(
+        side, chests, puppet.roots(trunk)[2 + side], hands, schedule.placements[rows], 40
+    )
+    turning, totals, choices = 14 * (SWIVELS[:, None] - SWIVELS) ** 2, costs[0], []
+    for following, gap in zip(costs[1:], np.diff(rows), strict=True):
+        steps = totals[:, None] + turning * 5 / gap
+        choices.append(steps.argmin(0))
+        totals = steps.min(0) + following
+    course = [int(totals.argmin())]
+    for choice in choices[::-1]:
+        course.append(int(choice[course[-1]]))
+    swivels = blurred(np.interp(np.arange(len(tracks)), rows, SWIVELS[course[::-1]]), 0.14)
+    channels[:, tr.SWIVEL] += channels[:, tr.HELD] * (swivels - channels[:, tr.SWIVEL])
+
+
+def find_detours(
+    person: Person,
+    schedule: Schedule,
+    tracks: Tracks,
+    hazards: Hazards,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> Steps[None]:
+    """Bend each transit round whatever is in its way, which a local correction could not do."""
+    for clasp in (each for each in schedule.clasps if each.effector.worker is person):
+        shares = reach_shares(clasp, schedule.times)
+        for half in (schedule.times < clasp.touch, schedule.times > clasp.let_go):
+            if len(rows := np.flatnonzero(half & (shares > 0) & (shares < 1))):
+                yield from _detour(
+                    person, tracks, hazards, clasp.effector.side, rows, shares[rows], rng, progress
+                )
+
+
+def _detour(
+    person: Person,
+    tracks: Tracks,
+    hazards: Hazards,
+    side: int,
+    rows: Ints,
+    shares: Floats,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> Steps[None]:
+    hull, columns = (
+        person.hull,
+        [tr.limb_column(2 + side, each) for each in (*range(tr.NUDGE.start, tr.NUDGE.stop), tr.SWIVEL)],
+    )
+    # Two swells: one while the arm comes up, and one as it goes out.
+    swells = np.column_stack(
+        [ease(shares, 0, 0.3) * ease(shares, 0.62, 0.3), ease(shares, 0.15, 0.5) * ease(shares, 0.86, 0.5)]
+    )
+    some = np.flatnonzero(shares < 0.9)
+    some = some[:: max(len(some) // 16, 1)]
+    planned = tracks[rows[some]]
+    shapes, room = hull.shapes(planned), hull.wanted_room(planned) * (hull.limbs == 2 + side)
+
+    def costs_of(designs: Floats) -> Floats:
+        trials = Tracks(np.tile(planned.values, (len(designs), 1)), tracks.limb_count)
+        trials.values[:, columns] += (swells[some] @ designs).reshape(-1, 4)
+        links, tiled = hull.links_in(trials), np.tile(np.arange(len(some)), len(designs))
+        misses = hull.misses(
+            trials, links, shapes[tiled], room[tiled], 1 + 0 * room[tiled], hazards, rows[some][tiled]
+        )
+        own = (hull.link_limbs[misses.links] == 2 + side).any(1)
+        faults = np.bincount(misses.samples[own] // len(some), misses.values[own] ** 2, len(designs))
+        return faults + ((designs / [0.11, 0.11, 0.11, 0.6]) ** 2).sum((1, 2))
+
+    best = np.zeros((1, 2, 4))
+    if (cost := costs_of(best)[0]) < _GOOD_ENOUGH:
+        return
+    yaw = planned.trunk[0, tr.YAW]
+    back, out = -facing(yaw), (1 - 2 * side) * facing(yaw + np.pi / 2)
+    ways = np.array([back, back + 0.6 * UP, back + 0.7 * out, UP, out, out + UP, back - 0.5 * UP])
+    sizes = np.array([(0.1, 0.03), (0.2, 0.1), (0.16, 0.22), (0.3, 0.2)])
+    designs = np.pad(
+        (sizes[:, None, :, None] * unit(ways)[:, None]).reshape(-1, 2, 3), ((0, 0), (0, 0), (0, 1))
+    )
+    for spread in 0.6 ** np.arange(_ROUNDS) * 0.07:
+        yield progress
+        designs = np.concatenate([best, designs])
+        order = np.argsort(costs := costs_of(designs))
+        best, gain, cost = designs[order[:1]], cost - costs.min(), costs.min()
+        if cost < 2 * _GOOD_ENOUGH or (gain < 0.1 * cost and spread < 0.05):
+            break
+        designs = designs[order[rng.integers(0, 4, _DETOURS)]] + spread * rng.normal(
+            size=(_DETOURS, 2, 4)
+        ) * [1, 1, 1, 4]
+    tracks.values[np.ix_(rows, columns)] += swells @ best[0]

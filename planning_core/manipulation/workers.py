@@ -1,0 +1,213 @@
+"""What people and robot arms have in common, as far as moving a prop goes. Lengths are the World's metres."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Mask
+from ..body.shell import Shell
+from ..body.skeleton import Pose
+from ..geometry.rigid import all_placed, inverted, shifted
+from ..geometry.rotations import norm
+from ..geometry.world import World
+from ..motion.footprints import Stand
+from .grasps import GraspSet
+from .prop import Prop
+from .sites import POWER
+
+_HAND_ROOM, _LEAST_HAND_ROOM = 0.1, 0.018  # of the gripper's length
+
+
+class Character(NamedTuple):
+    """A rig as the planner is given it."""
+
+    name: str
+    body: Any  # a Body or a ChainBody
+    pose: Pose
+    holder: int | None = None  # the joint to which the prop is attached, if it is
+
+
+@dataclass(eq=False)
+class Footing:
+    """Where a worker is. A robot has just one, with no stand."""
+
+    frame: Floats  # (4, 4) on the ground, with X ahead
+    stand: Stand | None = None
+    memory: dict[Any, Floats] = field(default_factory=dict)  # of what has been rated from here
+
+    @property
+    def place(self) -> Floats:
+        return self.frame[:3, 3]
+
+
+class Station(NamedTuple):
+    """A placement of the prop on its way."""
+
+    placement: Floats
+    footings: tuple[Footing, ...]  # for each worker
+    crew: tuple[int, ...]  # the workers that may hold it here
+    is_key: bool = True  # whether grasps may change
+    rests: bool = False
+    weight: float = 1.0  # how much comfort counts here
+
+
+@dataclass(eq=False)
+class Effector:
+    """One arm of a worker."""
+
+    worker: "Worker"
+    side: int
+    name: str
+    grasps: GraspSet
+    strength: float  # kilograms
+    present: int = -1  # the grasp that it has at the start
+
+    def __post_init__(self) -> None:
+        self.banned = np.zeros(len(self.grasps), bool)
+
+    def ban(self, row: int) -> None:
+        """Do not use a grasp again, nor one much like it."""
+        changes = (self.grasps.frames - self.grasps.frames[row])[:, :3] * [
+            1,
+            1,
+            1,
+            5 / self.grasps.gripper.length,
+        ]
+        self.banned |= norm(changes.reshape(len(changes), -1)) < 0.75
+        if self.present >= 0:
+            self.banned[self.present] = False
+
+    def crowding(self, world: World, rows: Ints, placement: Floats) -> Floats:
+        """Return the cost of how near the gripper is to the world, which is infinite if it touches."""
+        size = self.grasps.gripper.length
+        gaps = self.grasps.gaps(world, rows, placement, _HAND_ROOM * size) / size
+        return np.where(
+            (gaps > _LEAST_HAND_ROOM) | (rows == self.present),
+            1.2 * (1 - gaps.clip(0) / _HAND_ROOM) ** 2,
+            np.inf,
+        )
+
+    def has_access(self, world: World, rows: Ints, placement: Floats) -> Mask:
+        """Tell which grasps the gripper can come to and leave along their approach."""
+        room, clear = _LEAST_HAND_ROOM * self.grasps.gripper.length, np.ones(len(rows), bool)
+        for share in (1.2, 0.6):
+            some = rows[clear]
+            clear[clear] = (
+                self.grasps.gaps(world, some, placement, 2 * room, share * self.grasps.leads[some]) > room
+            )
+        return clear | (rows == self.present)
+
+    def take_present(self, prop: Prop, hand: Floats) -> None:
+        """Add the grasp in which a gripper at a (4, 4) frame holds the prop now."""
+        gripper, inside = self.grasps.gripper, inverted(prop.start) @ hand
+        if len(self.grasps):  # after a pick it is one of the set
+            misses = np.abs(self.grasps.hands(np.arange(len(self.grasps))) - inside)
+            misses = (misses[:, :3] * [1, 1, 1, 4 / gripper.length]).max((1, 2))
+        if len(self.grasps) and misses.min() < 0.06:
+            known = self.grasps[misses.argmin(keepdims=True)]
+            shape, kind, lead = int(known.shapes[0]), int(known.kinds[0]), float(known.leads[0])
+        else:
+            shape, kind, lead = _roomiest(prop, self.grasps, inside), POWER, 0.5 * gripper.length
+        frame = inside @ inverted(gripper.shapes[shape].hand)
+        columns = kind, frame[:3, 3], frame, shape, lead, 0.0, -1
+        self.present = len(self.grasps)
+        self.grasps = self.grasps.joined(GraspSet(gripper, *(np.array([each]) for each in columns)))
+        self.__post_init__()
+
+
+def _roomiest(prop: Prop, grasps: GraspSet, hand: Floats) -> int:
+    """Return the shape that comes off the prop most easily, from a gripper's frame in the prop's."""
+    gaps, size = [], grasps.gripper.length
+    for shape in grasps.gripper.shapes:
+        frame = hand @ inverted(shape.hand)
+        ends = all_placed(shifted(frame, -np.outer([0, 0.15, 0.3], size * frame[:3, 0])), shape.ends).reshape(
+            -1, 2, 3
+        )
+        near = prop.surface.nearest(ends[:, 0], ends[:, 1], np.tile(shape.radii, 3) + 0.02 * size)
+        gaps.append((near.distances - np.tile(shape.radii, 3)).sum())
+    return int(np.argmax(gaps))
+
+
+class Ratings(NamedTuple):
+    """O assignments of a grasp to one arm, at S stations."""
+
+    rows: Ints  # (O,) of its GraspSet
+    costs: Floats  # (O, S) infinite where it cannot be kept
+    postures: Floats | None = None  # (O, S, n) a robot's configurations
+
+
+class Bulk(NamedTuple):
+    """Capsules that a prop has to keep out of."""
+
+    ends: Floats  # (..., C, 2, 3)
+    radii: Floats  # (C,)
+
+
+class Worker(ABC):
+    """Attributes:
+    home: Where it starts.
+    span: How far it reaches.
+    resting: The depths at which some joints' skin may stay in the world.
+    touching: The joints that start in contact with something.
+    """
+
+    body: Shell
+    effectors: list[Effector]
+    home: Footing
+    span: float
+    can_walk = False
+
+    def __init__(self, character: Character, number: int, world: World, prop: Prop) -> None:
+        self.name, self.body, self.pose, self.holder = character
+        self.number, self.world, self.prop = number, world, prop
+        self.resting: dict[int, float] = {}
+        self.touching: set[int] = set()
+
+    @abstractmethod
+    def rate(self, effector: Effector, stations: Sequence[Station], rows: Ints, keeps: bool) -> Ratings:
+        """Rate grasps along a way. With `keeps`, those that fail anywhere may be dropped."""
+
+    @abstractmethod
+    def bulk(self, footing: Footing, placement: Floats | None) -> Bulk:
+        """Return the body without its working arms, as it handles the prop there, or else at ease."""
+
+    @abstractmethod
+    def focus(self, footing: Footing) -> Floats:
+        """Return the (3,) place where it works most easily."""
+
+    @abstractmethod
+    def hold_on(self, is_attached: bool) -> None:
+        """Take the arms that start on the prop as holding it, if it is held at all."""
+
+    @abstractmethod
+    def end_of(self, effector: Effector) -> int:
+        """Return the joint that carries what an arm holds."""
+
+    def pair_costs(self, effector: Effector, rows: Ints, other: int, station: Station) -> Floats:
+        """Return what grasps cost beyond their own rating, if its other arm has the grasp `other`."""
+        return np.zeros(len(rows))
+
+    def touches(self, joints: Sequence[int]) -> bool:
+        """Tell whether the skin that rides on some joints starts on the prop."""
+        body = self.body
+        chosen = np.flatnonzero(np.isin(body.carriers[body.skin.owners], joints) & ~body.skin.gear)
+        points = all_placed(inverted(self.prop.start), body.skin.posed(body.skeleton, self.pose, chosen))
+        points = points[norm(points - self.prop.centre) < self.prop.radius + 0.02 * body.scale]
+        return bool((self.prop.surface.nearest(points, points, 0.008 * body.scale).triangles >= 0).any())
+
+
+class FaultError(Exception):
+    """A plan cannot be performed, because of what happens to a worker in a sample of its Schedule."""
+
+    stage = "verify"
+    station: Station
+    point: Floats
+
+    def __init__(
+        self, cause: str, worker: Worker, sample: int, joint: int | None = None, blocker: str | None = None
+    ) -> None:
+        super().__init__(cause)
+        self.worker, self.sample, self.joint, self.blocker = worker, sample, joint, blocker
