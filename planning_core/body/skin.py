@@ -76,8 +76,9 @@ class Skin:
         weights, points = (
             (self.weights, self.points) if chosen is None else (self.weights[chosen], self.points[chosen])
         )
-        transforms = np.moveaxis(_transforms(skeleton, pose), -2, 0)
-        blended = weights @ transforms.reshape(len(skeleton), -1)
+        used = np.flatnonzero(np.bincount(weights.indices, minlength=1)) if len(points) else np.zeros(1, int)
+        transforms = np.moveaxis(_transforms(skeleton, pose, used), -2, 0)
+        blended = weights[:, used] @ transforms.reshape(len(used), -1)
         blended = np.moveaxis(blended.reshape(len(points), *transforms.shape[1:-1], 3, 4), 0, -3)
         return apply(blended[..., :3], points) + blended[..., 3]
 
@@ -86,10 +87,11 @@ class Skin:
         return self.points[np.isin(self.owners, joints) & ~self.gear]
 
 
-def _transforms(skeleton: Skeleton, pose: Pose) -> Floats:
+def _transforms(skeleton: Skeleton, pose: Pose, joints: Ints | slice = slice(None)) -> Floats:
     """Return (..., J, 12) flattened 3 x 4 matrices from rest space to posed space."""
-    shifts = pose.positions - apply(pose.rotations, skeleton.positions)
-    return np.concatenate([pose.rotations, shifts[..., None]], axis=-1).reshape(*shifts.shape[:-1], 12)
+    rotations = pose.rotations[..., joints, :, :]
+    shifts = pose.positions[..., joints, :] - apply(rotations, skeleton.positions[joints])
+    return np.concatenate([rotations, shifts[..., None]], axis=-1).reshape(*shifts.shape[:-1], 12)
 
 
 def _heaviest(weights: csr_matrix) -> Ints:

@@ -4,6 +4,7 @@ Each arm has a list of the assignments that survive from station to station. A* 
 a hold on to the next key station, or changes one arm there while the others, or a support, bear the prop.
 """
 
+import functools
 from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from .load import Grip, Load, has_partner, needs_partner, opposes
 from .workers import Effector, Ratings, Station
 
 _TAKING, _IN_THE_AIR, _SHORT_HANDED, _NEXT_BATCH = 0.4, 3.5, 7.0, 0.6
+_USUAL_EFFORT, _MOST_MISFITS = 3.0, 10
 _GREED, _BATCH, _MOST_BATCHES = 1.25, 5, 8
 _HANDS_APART = 0.17  # of a gripper's length, between the points that stand for two of them
 _FREE = -1
@@ -62,7 +64,7 @@ class Assignments:
         ]
         self._taking, self._keeping = zip(*map(self._tables, effectors, ratings), strict=True)
         self._clouds: dict[int, Floats] = {}
-        self._may_change = True
+        self._may_change, self._effort = True, functools.cache(self._find_effort)
         self.refresh()
 
     @property
@@ -81,7 +83,7 @@ class Assignments:
         """Return the (O, K) costs of taking hold at each key, and the (O, K - 1) of going on to the next."""
         costs = ratings.costs + arm.grasps.costs[ratings.rows, None]
         costs += 0.12 * (arm.side == 0 and len(arm.worker.effectors) > 1)  # most people are right-handed
-        taking = 0.4 * costs[:, self._keys] + _TAKING
+        taking = 0.7 * costs[:, self._keys] + _TAKING
         for key, number in enumerate(self._keys):
             own = np.flatnonzero(np.isfinite(taking[:, key]))
             barred = ~arm.has_access(arm.worker.world, ratings.rows[own], self._stations[number].placement)
@@ -98,23 +100,36 @@ class Assignments:
 
     def _look_ahead(self) -> None:
         """Find the cost to go of every assignment, as if no hand were ever in the way of another."""
-        last, lets_go = len(self._keys) - 1, self._demands.lets_go
+        last, demands, count = len(self._keys) - 1, self._demands, len(self._arms)
         self._to_go = [np.zeros(each.shape) for each in self._taking]
-        self._fresh = np.zeros(last + 1)  # for an arm that has yet to take hold
+        self._fresh = np.zeros((count, last + 1))  # for an arm that has yet to take hold
+        spare = sum(each.strength for each in self._arms) - demands.load.mass
         for key in range(last, -1, -1):
-            onwards = [
-                keeping[:, key] + to_go[:, key + 1]
-                if key < last
-                else np.where(np.isfinite(taking[:, key]) | (not lets_go), 0, np.inf)
-                for taking, keeping, to_go in zip(self._taking, self._keeping, self._to_go, strict=True)
-            ]
-            self._fresh[key] = self._fee(key) + min(
-                (taking[:, key] + each).min(initial=np.inf)
-                for taking, each in zip(self._taking, onwards, strict=True)
-            )
-            for taking, to_go, each in zip(self._taking, self._to_go, onwards, strict=True):
-                may_change = np.isfinite(taking[:, key]) & (key < last)
-                to_go[:, key] = np.minimum(each, np.where(may_change, self._fresh[key], np.inf))
+            for number, (taking, keeping, to_go) in enumerate(
+                zip(self._taking, self._keeping, self._to_go, strict=True)
+            ):
+                if key < last:
+                    to_go[:, key] = keeping[:, key] + to_go[:, key + 1]
+                elif demands.lets_go:
+                    to_go[np.isinf(taking[:, key]), key] = np.inf
+                self._fresh[number, key] = self._fee(key) + (taking[:, key] + to_go[:, key]).min(
+                    initial=np.inf
+                )
+            for arm, taking, to_go, fresh in zip(
+                self._arms, self._taking, self._to_go, self._fresh, strict=True
+            ):
+                if key < last and (arm.strength <= spare or (key and self._stations[self._keys[key]].rests)):
+                    # If all arms are wanted, the one that lets go has to take hold again, or be missed.
+                    again = (
+                        min(fresh[key], self._missed(key))
+                        if demands.wanted == count > 1
+                        else self._fresh[:, key].min()
+                    )
+                    to_go[:, key] = np.minimum(to_go[:, key], 0.6 * taking[:, key] + again)
+
+    def _missed(self, key: int) -> float:
+        """Return what it costs to do with one arm too few from a key on."""
+        return _IN_THE_AIR + _SHORT_HANDED * max(sum(self._weights[key:]), 1)
 
     def _grips(self, hold: tuple[int, ...]) -> list[Grip]:
         return [
@@ -130,12 +145,18 @@ class Assignments:
         grips = self._grips(hold)
         wanted = max(self._demands.wanted, 2 * (len(grips) == 1 and bool(needs_partner(*grips[0]))))
         missing = max(wanted - len(held), 0) * (key < len(self._keys) - 1 or not key)
-        lacking = (
-            min(self._fresh[key], _SHORT_HANDED * sum(self._weights[key:])) if held else self._fresh[key]
-        )
-        return _GREED * float(sum(held[:wanted]) + (missing * lacking if missing else 0))
+        fresh = np.sort(self._fresh[np.array(hold) == _FREE, key])[:missing]
+        lacking = np.minimum(
+            fresh, np.where(np.arange(len(fresh)) + len(held) > 0, self._missed(key), np.inf)
+        ).sum()
+        # Unless a hold that lacks arms looks no better than a whole one, all such are tried first.
+        effort = 0.0 if wanted == 1 else _USUAL_EFFORT + missing
+        if wanted > 1 and len(held) == wanted:
+            effort = min(self._effort(hold, key), 3 * _USUAL_EFFORT)
+        effort *= sum(self._weights[key:]) if self._weights else 1
+        return _GREED * float(sum(held[:wanted]) + effort + lacking)
 
-    def _effort(self, hold: tuple[int, ...], key: int) -> float:
+    def _find_effort(self, hold: tuple[int, ...], key: int) -> float:
         """Return what a hold costs at a key beyond its arms' own ratings."""
         grips, station = self._grips(hold), self._stations[self._keys[key]]
         held = {arm for arm, _ in grips}
@@ -168,7 +189,7 @@ class Assignments:
                 self._demands.load.cost(self._grips(rest), station.placement)
             )
             if is_borne and np.isfinite(self._taking[arm][hold[arm], key]):
-                children.append((Node(key, rest), 0.05))
+                children.append((Node(key, rest), 0.6 * self._taking[arm][hold[arm], key]))
         offers = (
             self._offered(key, hold) if not key or (self._may_change and key < len(self._keys) - 1) else []
         )
@@ -221,11 +242,9 @@ class Assignments:
             ranks = costs[options] + self._to_go[number][options, key]
             if len(grips) + 1 == self._demands.wanted or lonely:
                 tipping = load.tipping(grips, arm, rows, station.placement)
-                ranks += (3 * tipping + 30 * (tipping > 1) * (not load.is_guess)) * max(
-                    sum(self._weights[key:]), 1
-                )
+                ranks += np.minimum(load.tipping_costs(tipping), 30) * max(sum(self._weights[key:]), 1)
             if self._demands.wanted == 1 and not grips:
-                ranks += needs_partner(arm, rows) * self._fresh[key]
+                ranks += needs_partner(arm, rows) * min(self._fresh[:, key].min(), self._missed(key))
             for other, row in grips:
                 if other.worker is arm.worker:
                     paired = arm.worker.pair_costs(arm, rows, row, station)
@@ -280,11 +299,24 @@ class Assignments:
             arm.present >= 0 for arm in self._arms
         ):
             return None
-        path, arrived = yield from a_star(
-            [start], self._expand, lambda node: node.key == len(self._keys), budget, progress
-        )
-        if not arrived:
-            return None
+        for _ in range(_MOST_MISFITS):
+            path, arrived = yield from a_star(
+                [start], self._expand, lambda node: node.key == len(self._keys), budget, progress
+            )
+            grips = dict.fromkeys(grip for node in path for grip in self._grips(node.hold))
+            if not arrived:
+                return None
+            misfits = [
+                (arm, row) for arm, row in grips if row != arm.present and not arm.worker.fits(arm, row)
+            ]
+            if not misfits:
+                return self._changes(path)
+            for arm, row in misfits:
+                arm.ban(row, 0.3)
+            self.refresh()
+        return None
+
+    def _changes(self, path: list[Node]) -> list[Change]:
         holds = [(0, self._empty()), *((min(key, len(self._keys) - 1), hold) for key, hold, _ in path)]
         holds.append((len(self._keys) - 1, self._empty()))
         changes = []

@@ -18,7 +18,7 @@ from .schedule import Clasp, Schedule
 
 _KEY_GAP, _WORTH_RISING, _CHOOSINESS = 0.28, 1.6, 0.18  # seconds, seconds, and a difference in cost
 _MOST_COUNTERPOISE = 0.11
-_LOOK, _NOD = (0.8, 1.1), (0.6, 0.62)  # the share that the eyes leave to the head, and its limit
+_LOOK, _NOD = (0.8, 1.1), (0.5, 0.5)  # the share that the eyes leave to the head, and its limit
 
 
 def standing_and_walking(person: Person, schedule: Schedule) -> Tracks:
@@ -120,7 +120,10 @@ def _posture(
     wanted = float(postures.wanted_turns(wrists[None], next(iter(hands)) if len(hands) == 1 else None)[0])
     costs, turns = [], np.argsort(np.abs(TURNS - wanted))[:3].tolist()
     for turn in turns:
-        own = person.posture_costs(footing, placement, turn) + 2.5 * (TURNS[turn] - wanted) ** 2
+        own = (
+            person.posture_costs(footing, placement, turn, schedule.station_at(sample).walks)
+            + 2.5 * (TURNS[turn] - wanted) ** 2
+        )
         for side, hand in hands.items():
             chests, shoulders = postures.in_frame(frame, turn, slice(None), side)
             own = own + person.arm_costs(

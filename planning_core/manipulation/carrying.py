@@ -15,7 +15,7 @@ from .load import Grip
 from .person import Person
 from .strain import strain
 from .walks import Carry, Walker, carried_by, stand_in, striding
-from .workers import Bulk, Station
+from .workers import Bulk, Footing, Station
 from .worksite import Worksite
 
 # Of a wrist from the shoulders' middle, in arm's lengths.
@@ -43,7 +43,7 @@ def hands_bulk(hold: list[Grip]) -> Bulk:
 def pace_under(site: Worksite, hold: list[Grip]) -> float:
     """Return the share of the usual walking speed."""
     effort = site.load.mass / sum(arm.strength for arm, _ in hold)
-    return float(np.clip(0.92 - 0.3 * effort - 0.35 * site.prop.radius / site.scale, 0.5, 1))
+    return float(np.clip(0.95 - 0.25 * effort - 0.15 * site.prop.radius / site.scale, 0.6, 1))
 
 
 def carrying_poses(
@@ -57,6 +57,13 @@ def carrying_poses(
     is_alone = len(station.crew) == 1 and people
     placements, costs = (_for_one if is_alone else _for_a_team)(site, station, hold)
     prop, scale = site.prop, site.scale
+    burden = 1 + 4 * site.load.mass / sum(arm.strength for arm, _ in hold)
+    for grip in hold:
+        if isinstance(worker := grip[0].worker, Person):
+            costs += _upright_costs(worker, station.footings[worker.number], grip, placements, burden)
+        else:
+            stations = [station._replace(placement=each) for each in placements]
+            costs += worker.rate(grip[0], stations, np.array([grip[1]]), False).costs.min(0, initial=50)
     for person in people:
         body = striding(person, station.footings[person.number], pace_under(site, hold) ** 0.5)
         inside, room = all_placed(inverted(placements), body.ends), body.radii + _ROOM_FROM_A_BODY * scale
@@ -100,31 +107,33 @@ def _for_one(site: Worksite, station: Station, hold: list[Grip]) -> tuple[Floats
     costs = 0.5 * grid[:, 3] ** 2
     if site.holders and site.is_start(station.placement):  # it is being carried already
         placements, costs = np.concatenate([placements, [station.placement]]), np.r_[costs, -1.5]
-    burden = 1 + 5 * site.load.mass / sum(arm.strength for arm, _ in hold)
-    for arm, row in hold:
-        chest, shoulder = postures.in_frame(person.frame_of(footing), *postures.upright, arm.side)
-        hands = person.hands(arm.side, row, placements)
+    return placements, costs
+
+
+def _for_a_team(site: Worksite, station: Station, _: list[Grip]) -> tuple[Floats, Floats]:
+    lifts = _LIFTS if station.rests else np.r_[0, _LIFTS]
+    return shifted(station.placement, np.outer(lifts * site.scale, UP)), 4.0 * np.abs(
+        lifts - 0.12 * station.rests
+    )
+
+
+def _upright_costs(person: Person, footing: Footing, grip: Grip, placements: Floats, burden: float) -> Floats:
+    """Return the discomforts of an arm that holds the prop in some placements, with the trunk at ease."""
+    side, postures, frame = grip[0].side, person.postures, person.frame_of(footing)
+    arm, hands, costs = person.puppet.arms[side], person.hands(side, grip[1], placements), []
+    for row in postures.walking:
+        chest, shoulder = postures.in_frame(frame, postures.upright[0], row, side)
         chests, shoulders = (
             np.broadcast_to(chest, (len(hands), 3, 3)),
             np.broadcast_to(shoulder, (len(hands), 3)),
         )
-        rated = person.arm_costs(arm.side, chests, shoulders, hands, placements)
         # An upper arm that hangs costs nothing to keep there.
-        elbows = strain(person.puppet.arms[arm.side], chests, shoulders, hands).elbows
-        costs += (rated + 5 * burden * (norm((elbows - shoulder)[..., :2]) / (0.5 * length)) ** 2).min(1)
-    return placements, costs
-
-
-def _for_a_team(site: Worksite, station: Station, hold: list[Grip]) -> tuple[Floats, Floats]:
-    lifts = _LIFTS if station.rests else np.r_[0, _LIFTS]
-    placements, costs = (
-        shifted(station.placement, np.outer(lifts * site.scale, UP)),
-        2.0 * np.abs(lifts - 0.12 * station.rests),
-    )
-    for arm, row in hold:
-        stations = [station._replace(placement=each) for each in placements]
-        costs += arm.worker.rate(arm, stations, np.array([row]), False).costs.min(0, initial=50)
-    return placements, costs
+        raised = norm((strain(arm, chests, shoulders, hands).elbows - shoulder)[..., :2]) / norm(
+            arm.bones.upper
+        )
+        rated = person.arm_costs(side, chests, shoulders, hands, placements) + 3 * burden * raised**2
+        costs.append(rated.min(1) + 5 * postures.costs[postures.upright[0], row])
+    return np.min(costs, axis=0)
 
 
 def others(site: Worksite, station: Station, crew: tuple[int, ...]) -> list[Obstacle]:

@@ -37,7 +37,7 @@ class Casting:
 
         def distance(number: int, target: int) -> float:
             worker = site.workers[number]
-            way = float(norm((worker.focus(worker.home) - self._centres[target])[:2]))
+            way = float(norm((worker.home.place - self._centres[target])[:2]))
             return (
                 way / worker.body.scale if worker.can_walk or way < worker.span + site.prop.radius else np.inf
             )
@@ -48,7 +48,7 @@ class Casting:
         # The task's own character always has a part. A helper that is much nearer takes the other.
         pairs = [pair for pair in pairs if 0 in pair]
         pairs.sort(
-            key=lambda pair: distance(pair[0], 0) + distance(pair[1], -1) + 0.25 * (pair[0] != pair[1])
+            key=lambda pair: distance(pair[0], 0) + distance(pair[1], -1) + 0.05 * (pair[0] != pair[1])
         )
         casts = [Cast((first,), (last,)) for first, last in pairs]
         nearest = [0, *sorted(everyone[1:], key=lambda number: distance(number, 0))]
@@ -209,7 +209,7 @@ class Casting:
                     for each, target in zip(footings, self._targets, strict=True)
                 )
                 cost += (
-                    stands.penalties.get(first, 0.0)
+                    2 * stands.bias(first, self._targets[0].placement)
                     + (first is not worker.home) * SETTING_OFF
                     + PER_METRE * stands.ways[first]
                 )

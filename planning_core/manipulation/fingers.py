@@ -8,9 +8,11 @@ from ..arrays import Floats, Ints
 from ..body import tracks as tr
 from ..body.body import Body
 from ..body.puppet import Puppet
-from ..geometry.rigid import all_placed, inverted, spread_out
+from ..body.skeleton import Pose
+from ..geometry.rigid import all_placed, inverted, placed, shifted, spread_out
 from ..geometry.rotations import FORWARD, LEFT, UP, about, inner, norm, unit
 from ..geometry.world import World
+from ..motion.verification import Intrusion, faults
 from .grasps import Gripper, Shape
 from .sites import PALM, PINCH, site_frames
 
@@ -24,6 +26,7 @@ _PRESSED = np.radians([[30, 40, 25], [12, 10, 10]])
 _PINCH_SLANT, _WRAP_SLANT = np.radians([5.0, 20.0])
 _OPENINGS, _CLOSING_STEPS, _POINTS_PER_BONE = 8, 20, 22
 _PRESS, _AROUND_A_BONE = 0.0015, 0.003  # an adult's metres
+_DEEPEST_GRIP = 0.002  # beyond what any skin may be in anything
 
 
 class Fingers:
@@ -138,6 +141,19 @@ class Fingers:
             if not moving[[slot for slots in self._slots for slot in slots]].any():
                 break
         return closings
+
+    def first_fault(
+        self, shape: Shape, closed: Floats, surface: World, frame: Floats, lead: float
+    ) -> Intrusion | None:
+        """Bring the hand in to a grasp's frame, close it, and return where its skin gets into the prop."""
+        shares = np.array([0, 0, 0, 0.35, 0.7, 1])[:, None]
+        poses = self._puppet.hand_poses(
+            self._side, shape.closings + shares * (closed - shape.closings), shape.opposed
+        )
+        hands = shifted(frame, -np.outer([0.8, 0.4, 0, 0, 0, 0], lead * frame[:3, 0]))[:, None] @ shape.hand
+        poses = Pose(hands[..., :3, :3] @ poses.rotations, placed(hands, poses.positions))
+        joints = dict.fromkeys([self._end, *self._bones], _DEEPEST_GRIP * self._body.scale)
+        return next(faults(self._body, surface, poses, joints, (), joints), None)
 
     def _gaps(self, closings: Floats, opposed: float, touchable: Sequence[tuple[World, Floats]]) -> Floats:
         """Return (N, bones) values that fall below 0 as a bone, or its skin, presses too far."""

@@ -168,7 +168,7 @@ def _seated(prop: Prop, gripper: Gripper, sites: Sites, costs: Floats) -> GraspS
         chosen,
         np.maximum(bites, 0) + 0.13 * size,
         costs
-        + 1.2 * np.minimum(norm(sites.frames[:, :3, 3] - prop.centre) / size, 1) * (sites.kinds != PALM),
+        + 1.2 * np.minimum(norm(sites.frames[:, :3, 3] - prop.centre) / size + (sites.kinds == PALM), 1),
         np.full(len(chosen), -1),
     )[kept]
     # A thin part can pass between the points of the skin.

@@ -15,9 +15,9 @@ from .person import Person
 from .workers import Bulk
 
 _CLOSER_TO_THE_PROP, _SWAY = 0.012, 0.05
-_MOST_WRIST_BEND = np.radians(62.0)
+_MOST_WRIST_BEND, _LEAST_ELBOW = np.radians([62.0, 24.0])
 # Misses that are equally bad.
-_OF_A_NEIGHBOUR, _OF_BALANCE, _OF_A_WRIST = 0.01, 0.012, 0.02
+_OF_A_NEIGHBOUR, _OF_BALANCE, _OF_A_WRIST, _OF_AN_ELBOW = 0.01, 0.012, 0.02, 0.004
 
 
 class Hazards:
@@ -40,7 +40,7 @@ class Hazards:
             self._hull.collisions(links, ends, closer, weights, self._person.shape, self._placements[rows])
         ]
         found += [self._crowding(ends, room, each, rows) for each in self.neighbours]
-        found += [self._wrist(tracks, links, side) for side in range(2)]
+        found += [each(tracks, links, side) for each in (self._wrist, self._elbow) for side in range(2)]
         return found if self._person.is_seated else [*found, self._imbalance(links, rows)]
 
     def _crowding(self, ends: Floats, room: Floats, other: Bulk, rows: Ints) -> Misses:
@@ -83,6 +83,18 @@ class Hazards:
         rows = np.flatnonzero(excess > 0)
         ways, weights = -unit(reject(fingers, unit(forearms)))[rows], np.full(len(rows), 1 / _OF_A_WRIST)
         return single_misses(rows, weights * excess[rows], elbow, links.positions[rows, elbow], weights, ways)
+
+    def _elbow(self, tracks: Tracks, links: Links, side: int) -> Misses:
+        """An elbow that is nearly straight jerks at the least change in its reach."""
+        arm = self._person.puppet.arms[side]
+        pair = self._hull.link_of[arm.upper], len(self._hull.link_of) + 2 + side
+        lines = links.positions[:, pair[1]] - links.positions[:, pair[0]]
+        excess = (norm(lines) - arm.bones.span(_LEAST_ELBOW)) * tracks.limb(2 + side)[:, tr.HELD] ** 4
+        rows = np.flatnonzero(excess > 0)
+        weights = np.full(len(rows), 1 / _OF_AN_ELBOW)
+        return opposed_misses(
+            rows, weights * excess[rows], pair, links.positions[rows][:, pair], weights, unit(lines[rows])
+        )
 
     def _imbalance(self, links: Links, rows: Ints) -> Misses:
         offsets = np.pad(self.balance[rows] - centres_of_mass(self._hull, links)[:, :2], ((0, 0), (0, 1)))

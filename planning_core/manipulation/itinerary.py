@@ -18,7 +18,7 @@ from .resting import resting_poses
 from .stands import REGRASP, Stands
 from .strokes import ROWS, End, Stroke, joined_bulk
 from .walks import Carry
-from .workers import Station
+from .workers import Bulk, Station
 from .worksite import Worksite
 
 MOST_SUNK = 0.02  # an adult's metres, by which a prop may start in its support
@@ -126,7 +126,7 @@ class Itineraries:
                 raise NoWayError("grasp", targets[0])
             if not len(poses := carrying_poses(site, targets[0], hold)):
                 raise NoWayError("path", targets[0])
-            targets = [targets[0], targets[0]._replace(placement=poses[0], rests=False)]
+            targets = [targets[0], targets[0]._replace(placement=poses[0], rests=False, walks=True)]
         if variant.sets_down:
             targets = yield from self._with_set_downs(targets)
         itinerary = Itinerary([targets[0]], targets[0].placement[None])
@@ -142,9 +142,11 @@ class Itineraries:
                     )
                 if (found := self._carries[key]) is None:
                     raise NoWayError("route", end)
-                ready = leaving._replace(placement=found[0], rests=False)
+                ready = leaving._replace(placement=found[0], rests=False, walks=True)
                 yield from self._add_stroke(itinerary, (start, ready), (first, first), crew, Variant())
-                start = end._replace(placement=found[1].moves[-1] @ found[0], crew=crew, rests=False)
+                start = end._replace(
+                    placement=found[1].moves[-1] @ found[0], crew=crew, rests=False, walks=True
+                )
                 itinerary.add_carry(found[1], start)
             is_hardest = first is not last or turn == max(turns)
             yield from self._add_stroke(
@@ -168,16 +170,16 @@ class Itineraries:
             return
         ends, foci = [], [site.workers[number].focus(stations[1].footings[number]) for number in crew]
         for station, hold in zip(stations, holds, strict=True):
-            bodies = [
-                each.bulk(station.footings[each.number], station.placement if each.number in crew else None)
-                for each in site.workers
-            ]
             out = (
                 prop.way_out(site.world, station.placement, MOST_SUNK * site.scale) if station.rests else None
             )
             workers = np.mean([station.footings[number].place for number in crew], axis=0)
-            ends.append(End(station.placement, out, hands_bulk(hold), joined_bulk(bodies), workers))
+            ends.append(End(station.placement, out, hands_bulk(hold), workers))
         spot = np.mean(foci, axis=0) if variant.in_the_air else None
+        if spot is not None and len(crew) > 1:  # a team stands round the prop already
+            spot = np.append(
+                np.mean([placed(each.placement, prop.centre) for each in ends], axis=0)[:2], spot[2]
+            )
         long_way = (
             variant.long_way
             and norm(turns_between(ends[0].placement, ends[1].placement)) > 0.5 * _MAY_GO_ROUND
@@ -185,8 +187,15 @@ class Itineraries:
         key = np.array([each.placement for each in ends]).tobytes() + bytes(
             [variant.in_the_air, bool(long_way)]
         )
+
+        def bodies(placement: Floats) -> Bulk:
+            pairs = zip(site.workers, stations[1].footings, strict=True)
+            return joined_bulk(
+                [each.bulk(footing, placement if each.number in crew else None) for each, footing in pairs]
+            )
+
         if key not in self._strokes:
-            stroke = Stroke(prop, site.world, site.scale, (ends[0], ends[1]), spot, bool(long_way))
+            stroke = Stroke(prop, site.world, site.scale, (ends[0], ends[1]), bodies, spot, bool(long_way))
             if (path := (yield from stroke.plan(site.rng, self._effort, site.progress))) is None:
                 raise NoWayError("path", stations[1], stroke.blocker)
             self._strokes[key] = path

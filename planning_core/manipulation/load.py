@@ -14,7 +14,8 @@ from .workers import Effector
 
 Grip = tuple[Effector, int]  # with a row of its grasps
 
-_LEVER = 0.45  # of a gripper's length: where an arm can just keep its full strength from tipping
+# Of the length of a hand and of a tool: where each can just keep its arm's full strength from tipping.
+_LEVERS = 0.5, 1.2
 _AT_EASE = 0.55  # of an arm's strength, beyond which another is wanted
 _ONE_HANDED, _ONE_PERSON = 1.25, 3.6  # the greatest radii, in the lengths of a hand
 
@@ -53,12 +54,13 @@ class Load:
         if strength < self.mass * (1 - 1e-9):
             return np.inf
         effector, row = firm[-1]
-        tipping = float(self.tipping(firm[:-1], effector, np.array([row]), placement)[0])
+        tipping = self.tipping(firm[:-1], effector, np.array([row]), placement)
         pinches = np.mean([effector.grasps.kinds[row] == PINCH for effector, row in firm])
-        if tipping > 1 and not self.is_guess:
-            self.has_tipped = True
-            return np.inf
-        return 3 * min(tipping, 2) + 3 * pinches * self.mass / strength
+        self.has_tipped |= bool(np.isinf(cost := float(self.tipping_costs(tipping)[0])))
+        return cost + 3 * float(pinches) * self.mass / strength
+
+    def tipping_costs(self, shares: Floats) -> Floats:
+        return np.minimum(0.8 * shares, 3) if self.is_guess else np.where(shares > 1, np.inf, 2 * shares)
 
     def tipping(self, grips: Sequence[Grip], effector: Effector, rows: Ints, placement: Floats) -> Floats:
         """Return the shares of the wrists' strength that keep the prop level, with each of some grasps added."""
@@ -76,7 +78,14 @@ class Load:
         bearings = np.sort(np.arctan2(corners[..., 1], corners[..., 0]), axis=0)
         levers[np.diff(bearings, axis=0, append=bearings[:1] + 2 * np.pi).max(0) < np.pi] = 0  # surrounded
         arms = [effector, *(each for each, _ in grips)]
-        return self.mass * levers / sum(_LEVER * each.strength * each.grasps.gripper.length for each in arms)
+        return (
+            self.mass
+            * levers
+            / sum(
+                _LEVERS[each.grasps.gripper.is_tool] * each.strength * each.grasps.gripper.length
+                for each in arms
+            )
+        )
 
 
 def needs_partner(effector: Effector, rows: Ints | int) -> Mask:

@@ -24,7 +24,8 @@ from .workers import FaultError
 from .worksite import Worksite
 
 MOST_SNAP = math.radians(6800)  # a second², while the feet are still
-_ROUNDS, _POSES_AT_ONCE, _GRIP_DEPTH = 4, 99, 0.004
+_ROUNDS, _POSES_AT_ONCE = 4, 99
+_GRIP_DEPTH, _MOST_DRIFT = 0.004, 0.0011  # an adult's metres
 _HASTIEST, _SLOWEST = 0.7, 1.3  # how far time may be scaled to meet an arrival
 
 
@@ -139,6 +140,13 @@ class Performance:
                     for actor, own in zip(self._actors, poses, strict=True)
                 ]
             )
+            excesses = np.maximum(
+                excesses,
+                [
+                    self._drift(actor, sources, own) / _MOST_DRIFT
+                    for actor, own in zip(self._actors, poses, strict=True)
+                ],
+            )
             if excesses.max() <= 1:
                 return sources, poses
             self._slowness = pacing.calmed(self._slowness, sources, excesses.max(0), self._fps)
@@ -150,6 +158,38 @@ class Performance:
         worst, frame = np.unravel_index(excesses.argmax(), excesses.shape)
         raise FaultError("a joint would snap", self._actors[worst].worker, round(sources[frame]))
 
+    def _drift(self, actor: Actor, sources: Floats, frames: Pose) -> Floats:
+        """Return for each frame how far a hand slides on the prop just after it, in an adult's metres.
+
+        Between frames the prop and each joint follow curves of their own.
+        """
+        body, drifts = actor.worker.body, np.zeros(len(sources))
+        if self._per_frame == 1 or not actor.clasps:
+            return drifts
+        halves = pacing.as_played(body.skeleton, frames, 2)[1::2]
+        placements = sampled(self._schedule.placements, sources)
+        between = pacing.placements_as_played(placements, 2)[1::2]
+        for clasp in actor.clasps:
+            if len(
+                held := np.flatnonzero(
+                    (sources[:-1] >= clasp.touch * RATE) & (sources[1:] <= clasp.let_go * RATE)
+                )
+            ):
+                joint, contact = (
+                    actor.worker.end_of(clasp.effector),
+                    clasp.effector.grasps.contacts[clasp.row],
+                )
+                offset = (
+                    placed(placements[held[0]], contact) - frames.positions[held[0], joint]
+                ) @ frames.rotations[held[0], joint]
+                slides = (
+                    halves.positions[held, joint]
+                    + halves.rotations[held, joint] @ offset
+                    - placed(between[held], contact)
+                )
+                drifts[held] = np.maximum(drifts[held], norm(slides) / body.scale)
+        return drifts
+
     def _faults(
         self, actor: Actor, sources: Floats, frames: Pose, progress: Progress
     ) -> Steps[list[Intrusion]]:
@@ -158,10 +198,10 @@ class Performance:
         poses = pacing.as_played(body.skeleton, frames, self._per_frame)
         moments = np.arange(len(poses.positions))
         between = np.interp(moments / self._per_frame, np.arange(len(sources)), sources)
-        rows, inside = (
-            np.rint(between).astype(int),
-            inverted(sampled(self._schedule.placements, between))[:, None],
-        )
+        rows = np.rint(between).astype(int)
+        inside = inverted(
+            pacing.placements_as_played(sampled(self._schedule.placements, sources), self._per_frame)
+        )[:, None]
         at_prop = Pose(inside[..., :3, :3] @ poses.rotations, placed(inside, poses.positions))
         feet = {part for part in body.parts.values() if part.kind == "foot"}
         tips = [

@@ -14,7 +14,7 @@ from ..motion.easing import ease
 from ..motion.hull import Hull
 from .balance import FOLLOWS_HIPS, centres_of_mass
 
-_SQUATS = np.array([0, 0.07, 0.17, 0.3, 0.45, 0.62, 0.8, 1.0])
+_SQUATS = np.array([0, 0.04, 0.13, 0.26, 0.42, 0.6, 0.8, 1.0])
 _BOWS = np.array([-0.06, 0, 0.08, 0.17, 0.28, 0.42, 0.58, 0.76, 0.95, 1.15, 1.35, 1.55])
 TURNS = np.linspace(-1, 1, 9)
 _DEEPEST = 0.58  # of the leg's length
@@ -28,10 +28,12 @@ class Postures:
     Attributes:
         offsets: (T, P, TRUNK_CHANNELS) from standing at ease.
         costs: (T, P) their discomfort.
+        walking_costs: (T, P) what is added to that in a walk.
         chests: (T, P, 3, 3).
         shoulders: (2, T, P, 3).
         ends, radii: (T, P, C, 2, 3) and (C,) capsules round all but the arms.
         upright: The index of no turn and no bow.
+        walking: Postures in which it could walk.
     """
 
     def __init__(self, hull: Hull, at_ease: Tracks, frame: Floats, is_seated: bool) -> None:
@@ -48,7 +50,7 @@ class Postures:
         trunk[:, tr.PITCH] += pitches
         trunk[:, tr.SPINE] += to_vectors(about(LEFT, -pitches) @ about(UP, turns - yaws) @ about(LEFT, bows))
         # The knees give a little as soon as the hips go back.
-        drops = puppet.leg_length * (_DEEPEST * squats + 0.03 * bows.clip(0) ** 1.5 * (1 - squats))
+        drops = puppet.leg_length * (_DEEPEST * squats + 0.025 * bows.clip(0) ** 2 * (1 - squats))
         trunk[:, tr.HEIGHT] -= share * drops
         wanted = centres_of_mass(hull, hull.links_in(at_ease)) + np.outer(
             0.04 * ease(bows, 0, 0.5), frame[:3, 0]
@@ -68,14 +70,15 @@ class Postures:
         kept = np.isin(hull.kinds, _BULKY_PARTS[: 3 if is_seated else None]) & (hull.radii > 0.035)
         ends = hull.placed(links, hull.ends[None])[:, kept]
         self.ends, self.radii = table(all_placed(inside, ends)), hull.radii[kept]
-        costs = 0.55 * np.abs(bows) + 0.45 * bows**2 + 1.3 * squats + 0.5 * squats**2 + 0.9 * turns**2
+        # The first few centimetres of a squat bend the knees most.
+        costs = 0.7 * np.abs(bows) + 0.5 * bows**2 + 2.4 * np.sqrt(squats) + 0.9 * turns**2
         # Nobody squats bolt upright, stoops far on straight legs, or folds the chest into the thighs.
         costs += 5 * np.maximum(0.75 * squats - bows, 0) ** 2 * (squats > 0)
         costs += (
-            4 * np.maximum(bows - 0.65 - 1.1 * squats, 0) ** 2 + 9 * np.maximum(bows + squats - 2.2, 0) ** 2
+            6 * np.maximum(bows - 0.75 - 0.9 * squats, 0) ** 2 + 9 * np.maximum(bows + squats - 2.2, 0) ** 2
         )
-        self.costs = table(costs)
-        self.upright = len(TURNS) // 2, 1
+        self.costs, self.walking_costs = table(costs), table(25 * squats + 30 * bows**2 + 2 * turns**2)
+        self.upright, self.walking = (len(TURNS) // 2, 1), (1, 3)
 
     def turns_for(self, wrists: Floats, side: int | None) -> Ints:
         """Return the indices of the `wanted_turns`."""
@@ -98,14 +101,12 @@ class Postures:
             return np.sqrt(squares.clip(0), dtype=np.float32) / np.float32(bones.length)
 
         spans = distances(hands[:, :3, 3])
-        costs = 22 * np.maximum(spans - 0.8, 0) ** 2 + 14 * np.maximum(0.55 - spans, 0) ** 2
+        costs = 18 * np.maximum(spans - 0.84, 0) ** 2 + 14 * np.maximum(0.55 - spans, 0) ** 2
         costs += 900 * np.maximum(spans - 0.95, 0) ** 2
         # A straight wrist puts the elbow here, and the shoulder should be an upper arm away.
         elbows = placed(hands, np.array([-norm(bones.lower), 0, 0]))
-        return (
-            costs
-            + 7 * np.maximum(distances(elbows) - np.float32(norm(bones.upper) / bones.length + 0.08), 0) ** 2
-        )
+        excess = distances(elbows) - np.float32(norm(bones.upper) / bones.length + 0.12)
+        return costs + 9 * np.maximum(excess, 0) ** 2
 
     def in_frame(
         self, frame: Floats, turns: Ints | int, rows: Ints | slice | int, side: int

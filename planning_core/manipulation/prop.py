@@ -12,7 +12,7 @@ from ..geometry.rotations import UP, cross, inner, norm, unit
 from ..geometry.world import Obstacle, World
 
 # For a guess at a mass: kilograms per cubic metre of a solid thing, and per square metre of a hollow one.
-_DENSITY, _SHELL = 600.0, 6.0
+_DENSITY, _SHELL = 600.0, 3.5
 _ROUGH_WIRES, _FINE_WIRES, _BUNDLE = 500, 4000, 16
 _ABOVE, _BELOW = 0.012, 0.006  # metres round a prop's underside in which a support counts
 

@@ -13,7 +13,7 @@ from ..chains.body import ChainBody
 from ..chains.mechanism import Mechanism
 from ..chains.paths import connect
 from ..geometry.rigid import all_placed, inverted, level, placed, rigid, shifted, spread_out
-from ..geometry.rotations import UP, basis, norm, yaw_of
+from ..geometry.rotations import basis, inner, norm, unit, yaw_of
 from ..geometry.scenery import Scenery
 from ..geometry.world import World
 from ..motion.easing import RATE
@@ -31,7 +31,7 @@ from .workers import Bulk, Character, Effector, FaultError, Footing, Ratings, St
 
 _STRENGTH = 20.0 / 1.42**2  # kilograms for a chain of one metre; it grows with the square
 _TOOL = 0.19  # an adult's metres
-_MOST_GRASPS, _SEEDS, _LARGEST_JUMP = 110, 3, 1.0
+_MOST_GRASPS, _SEEDS, _LARGEST_JUMP = 180, 3, 1.0
 _APPROACH = 0.3  # of a transit's time
 
 
@@ -160,16 +160,13 @@ class Robot(Worker):
         rows = rows[norm(placed(placement, grasps.contacts[rows]) - mechanism.root) < self.span]
         rows = rows[np.isfinite(effector.crowding(self.world, rows, placement))]
         frames = placement @ grasps.frames[rows]
-        # A tool that points away from the base, or down, has the most room to follow.
-        outwards = (frames[:, :3, 3] - mechanism.root) * [1, 1, 0]
-        rows = rows[
-            np.argsort(
-                grasps.costs[rows]
-                - (frames[:, :3, 0] * (outwards / self.span - 0.2 * UP)).sum(1)
-                - 9 * (rows == effector.present)
-                - 9 * (grasps.pins[rows] >= 0)
-            )[:_MOST_GRASPS]
-        ]
+        # A tool that points back at its base has little room to follow.
+        inwards = inner(frames[:, :3, 0], unit(frames[:, :3, 3] - mechanism.root)) < -0.45
+        is_given = (rows == effector.present) | (grasps.pins[rows] >= 0)
+        features = (frames[:, :3, [0, 2, 3]] * [2, 0.7, 5 / self.span]).reshape(len(rows), 9)
+        rows = np.union1d(
+            rows[is_given][:_MOST_GRASPS], rows[~inwards][spread_out(features[~inwards], _MOST_GRASPS)]
+        )
         anything = np.random.default_rng(0).uniform(
             limits.low, limits.high, (_SEEDS, len(rows), len(limits.low))
         )

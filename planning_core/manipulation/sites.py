@@ -95,7 +95,7 @@ def grip_sites(prop: Prop, hand: float, widest: float) -> Sites:
     order = np.argsort(norm(centres - prop.centre) + 2 * np.abs(fronts - 0.15 * hand))
     order = order[np.sort(np.unique(np.rint(3 * features[order]), axis=0, return_index=True)[1])]
     features = features[order].astype(np.float32)
-    chosen = spread_out(features, _MOST_SITES, 1.0)
+    chosen = spread_out(features, _MOST_SITES * (1 + (prop.radius > 1.5 * hand)), 1.0)
     order = order[chosen if len(chosen) >= _FEWEST_SITES else spread_out(features, _FEWEST_SITES, 0.3)]
     centres, widths, closings, approaches, fronts = (
         each[order] for each in (centres, widths, closings, approaches, fronts)
@@ -103,7 +103,7 @@ def grip_sites(prop: Prop, hand: float, widest: float) -> Sites:
     rear = shape.cast(centres + 0.7 * hand * approaches, centres - fronts[:, None] * approaches)
     depths = fronts + inner(rear.points - centres, approaches)
     is_bar = np.maximum(depths, widths) < _BAR * hand
-    wraps = is_bar | (widths > 0.16 * hand)
+    wraps = is_bar | (widths > 0.1 * hand)
     sites = Sites(site_frames(approaches, closings, centres), np.where(is_bar, HANDLE, POWER), widths, fronts)
     pinches = sites._replace(kinds=np.full(len(widths), PINCH))
     sites = joined(sites.chosen(np.flatnonzero(wraps)), pinches)

@@ -20,7 +20,7 @@ from .worksite import Worksite
 _GAPS = np.array([0.2, 0.27, 0.35, 0.44, 0.54, 0.66, 0.8])  # from between the feet to the prop
 _ELBOW_ROOM = 0.66  # between two workers
 _BEARINGS, _SAMPLED_GRASPS, _TRIED = 24, 220, 9
-SETTING_OFF, PER_METRE, REGRASP = 2.2, 0.3, 3.0
+SETTING_OFF, PER_METRE, REGRASP = 2.6, 0.55, 2.0
 _HOPELESS = 1e6
 _AT_EASE = 3.2  # below this nobody looks for a better place
 
@@ -46,7 +46,7 @@ class Stands:
         self._near: dict[bytes, list[Footing]] = {}
         self._outlooks: dict[tuple[Footing, bytes], list[Floats]] = {}
         self.ways = {worker.home: 0.0}
-        self.penalties: dict[Footing, float] = {}
+        self._penalties: dict[Footing, float] = {}
 
     def spots(self, placement: Floats) -> Steps[Spots]:
         """Return the places round the prop where there is room to stand, and a way to."""
@@ -85,6 +85,7 @@ class Stands:
         costs += 6 * np.maximum(0.33 * size - gaps[chosen], 0) + 3 * (edges[chosen] - edges.min()) * (
             len(self._site.workers) == 1
         )
+        costs += self._askew(bearings[chosen], placement)
         costs += 8 * np.maximum(0.3 - column.clearance(scenery, ground, 0.3), 0)
         kept = np.flatnonzero(costs < costs.min(initial=8) + 6)
         ways = (
@@ -94,6 +95,19 @@ class Stands:
         )
         kept, ways = kept[np.isfinite(ways)], ways[np.isfinite(ways)]
         return Spots(scale * ground[kept], wrapped(bearings[chosen][kept] + np.pi), costs[kept], ways)
+
+    def _askew(self, headings: Floats | float, placement: Floats) -> Floats:
+        """People stand square to a thing that takes both hands."""
+        axis = placement[:3, np.abs(placement[2, :3]).argmin()]
+        return (
+            2.0
+            * np.abs(np.sin(2 * (headings - yaw_of(axis))))
+            * (self._site.wanted([self.worker.number]) > 1)
+        )
+
+    def bias(self, footing: Footing, placement: Floats) -> float:
+        """Return what speaks against a footing, apart from its grasps and the way there."""
+        return self._penalties.get(footing, 0.0) + float(self._askew(yaw_of(footing.frame[:, 0]), placement))
 
     def at(self, place: Floats, heading: float, way: float) -> Footing | None:
         person = self.worker
@@ -107,7 +121,7 @@ class Stands:
         """Return a few good and unlike footings."""
         if (key := placement.tobytes() + bytes(every_side)) not in self._near:
             places, headings, costs, ways = yield from self.spots(placement)
-            ranks, found = costs + PER_METRE * 0.6 * ways, list[Footing]()
+            ranks, found = costs + PER_METRE * 0.4 * ways, list[Footing]()
             while len(found) < _TRIED + 5 * every_side and np.isfinite(ranks).any():
                 best = int(ranks.argmin())
                 if footing := self.at(places[best], float(headings[best]), float(ways[best])):
@@ -206,7 +220,7 @@ class Stands:
             if before:
                 steps += np.minimum(2 * self.eases(before, outlooks) - alone - eased[:, None], 2 * REGRASP)
             steps += totals[:, None]
-            totals = steps.min(0) + alone + [self.penalties.get(each, 0.0) for each in pool]
+            totals = steps.min(0) + alone + [self.bias(each, target) for each in pool]
             chains = [[*chains[row], each] for row, each in zip(steps.argmin(0), pool, strict=True)]
             homes, before, eased = pool, outlooks, alone
         return float(totals.min()) if totals.min() < _HOPELESS else np.inf, chains[totals.argmin()]
@@ -219,7 +233,7 @@ class Stands:
         )
 
     def discourage(self, footing: Footing, amount: float) -> None:
-        self.penalties[footing] = self.penalties.get(footing, 0.0) + amount
+        self._penalties[footing] = self._penalties.get(footing, 0.0) + amount
 
     def moved(self, footing: Footing, move: Floats) -> Footing | None:
         """Return the footing to which a level (4, 4) move takes another."""

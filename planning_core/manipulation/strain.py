@@ -11,7 +11,7 @@ from ..geometry.rotations import apply, cross, inner, inverse, norm, reject, uni
 SWIVELS = np.radians([-14.0, 2.0, 17.0, 32.0, 48.0, 65.0, 85.0])
 UNBEARABLE = 9.0
 # The least, the easiest and the most: extension, deviation towards the thumb, and pronation.
-_WRIST = np.radians([[-62.0, 8.0, 62.0], [-38.0, -8.0, 22.0], [-80.0, 25.0, 92.0]])
+_WRIST = np.radians([[-62.0, 8.0, 62.0], [-38.0, -6.0, 25.0], [-80.0, 25.0, 92.0]])
 _PAST_A_LIMIT, _EASY_SWIVEL = np.radians([4.0, 17.0])
 
 
@@ -50,7 +50,7 @@ def strain(arm: Arm, chests: Floats, shoulders: Floats, hands: Floats, swivels: 
     angles = wrist_angles(outward, unit(wrists[:, None] - elbows) @ to_hand, hinges @ to_hand)
     costs = np.zeros(elbows.shape[:2]) + 0.9 * (swivels - _EASY_SWIVEL) ** 2
     for angle, (least, easy, most) in zip(angles, _WRIST, strict=True):
-        costs += ((angle - easy) / np.where(angle > easy, most - easy, easy - least)) ** 2
+        costs += 0.6 * ((angle - easy) / np.where(angle > easy, most - easy, easy - least)) ** 2
         costs += ((angle - angle.clip(least, most)) / _PAST_A_LIMIT) ** 2
     # An elbow is not lifted above shoulder and wrist, nor drawn into the ribs or far behind the back.
     x, y, z = np.moveaxis(elbows / upper, -1, 0)
@@ -60,7 +60,7 @@ def strain(arm: Arm, chests: Floats, shoulders: Floats, hands: Floats, swivels: 
         + 12 * np.maximum(-x - 0.55, 0) ** 2
     )
     shares, sideways = spans / arm.bones.length, outward * lines[:, 1]
-    whole = 22 * np.maximum(shares - 0.82, 0) ** 2 + 5000 * np.maximum(shares - 0.965, 0) ** 2
+    whole = 18 * np.maximum(shares - 0.85, 0) ** 2 + 5000 * np.maximum(shares - 0.965, 0) ** 2
     whole += 14 * np.maximum(0.55 - shares, 0) ** 2 + 1500 * np.maximum(0.39 - shares, 0) ** 2
     # A Puppet's swivel is not defined for an arm that points straight to the side.
     whole += 60 * np.maximum(sideways - 0.6, 0) ** 2 + 3000 * np.maximum(np.abs(sideways) - 0.88, 0) ** 2

@@ -4,11 +4,11 @@ It is a B-spline that lifts, leaves, crosses over, enters and sets down. Each pa
 ways that people use, and then all are refined together by the cross-entropy method.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.interpolate import BSpline
+from scipy.interpolate import BSpline, make_interp_spline
 
 from ..arrays import Floats
 from ..geometry.rigid import all_placed, inverted, placed, rigid, turns_between
@@ -34,7 +34,6 @@ class End(NamedTuple):
     placement: Floats
     way_out: Floats | None  # (3,) the move that frees it, if it rests on something
     hands: Bulk  # that hold it there, in its own frame
-    bodies: Bulk  # the same capsules at both ends
     worker: Floats  # (3,) where whoever handles it is
 
 
@@ -45,15 +44,24 @@ class Stroke:
         world: World,
         scale: float,
         ends: tuple[End, End],
+        bodies: Callable[[Floats], Bulk],
         spot: Floats | None,
         long_way: bool,
     ) -> None:
-        """It turns at the (3,) `spot`, if there is one, and with `long_way` by more than half a turn."""
+        """It turns at the (3,) `spot`, if there is one, and with `long_way` by more than half a turn.
+
+        `bodies` gives the workers as they would be with the prop in a placement.
+        """
         self._prop, self._world, self._scale, self._ends, self._spot = prop, world, scale, ends, spot
         self._centres = np.array([placed(end.placement, prop.centre) for end in ends])
         self._turn = turns_between(ends[0].placement, ends[1].placement)
         self._turn -= 2 * np.pi * long_way * unit(self._turn)
         self.blocker: str | None = None
+        places = np.linspace(0, 1, 5)
+        bulks = [bodies(each) for each in self._placements(self._plain()[None], places)[0]]
+        self._bodies = Bulk(
+            make_interp_spline(places, [each.ends for each in bulks], 1)(_COARSE), bulks[0].radii
+        )
 
     def _placements(self, designs: Floats, places: Floats) -> Floats:
         """Return (D, N, 4, 4) for (D, 6, 3) designs."""
@@ -100,26 +108,25 @@ class Stroke:
             short = shortfalls(self._world, all_placed(placements[:, half], end.hands.ends), wanted)
             faults[:, half] += 0.5 * (short / (_ROOM_FOR_A_HAND * scale)) ** 2
         centres = placed(placements, prop.centre)
-        # A body rises and sinks with what it holds.
-        rise = self._centres[1, 2] - self._centres[0, 2]
-        shares = 0.5 * _COARSE + 0.5 * (
-            ((centres[..., 2] - self._centres[0, 2]) / rise).clip(0, 1)
-            if abs(rise) > 0.2 * scale
-            else _COARSE + 0 * away
-        )
-        first, last = (end.bodies for end in self._ends)
-        bodies = first.ends + shares[..., None, None, None] * (last.ends - first.ends)
-        inside = placed(inverted(placements)[:, :, None, None], bodies)
+        inside = placed(inverted(placements)[:, :, None, None], self._bodies.ends)
         short = shortfalls(
-            prop.surface, inside, first.radii + np.minimum(0.3 * away[..., None], _ROOM_FROM_A_BODY * scale)
+            prop.surface,
+            inside,
+            self._bodies.radii + np.minimum(0.3 * away[..., None], _ROOM_FROM_A_BODY * scale),
         )
-        faults += 0.6 * (short / (_ROOM_FROM_A_BODY * scale)) ** 2
+        # How near it is at the ends was chosen with care, and no detour changes that.
+        given = short[:, :1] + _COARSE * (short[:, -1:] - short[:, :1]) + 0.4 * _ROOM_FROM_A_BODY * scale
+        faults += 0.4 * (np.maximum(short - given, 0) / (_ROOM_FROM_A_BODY * scale)) ** 2
 
         steps = np.diff(centres, axis=1) / scale
-        costs = 2.5 * norm(steps).sum(1) + 60 * (np.diff(steps, axis=1) ** 2).sum((1, 2))
+        costs = (4 + 25 * prop.radius / scale) * norm(steps).sum(1) + 60 * (np.diff(steps, axis=1) ** 2).sum(
+            (1, 2)
+        )
         costs += 0.5 * norm(designs[:, _TURNING] - self._plain()[_TURNING])
         if self._spot is not None:
-            costs += 12 * norm(centres[:, len(_COARSE) // 2] - self._spot) / scale
+            costs += (
+                (14 + 30 * prop.radius / scale) * norm(centres[:, len(_COARSE) // 2] - self._spot) / scale
+            )
         return faults.sum(1), costs
 
     def _plain(self) -> Floats:
@@ -140,7 +147,7 @@ class Stroke:
     def _variants(self, design: Floats, row: int) -> Floats:
         """Return designs that differ in one part, as people would try them."""
         end = int(row > _MIDDLE)
-        size = np.array([0.13, 0.27, 0.45]) * self._scale + 0.8 * self._prop.radius
+        size = np.array([0.12, 0.25, 0.42]) * self._scale + np.array([0, 0.5, 1]) * self._prop.radius
         near = unit(reject(self._ends[end].worker - self._centres[end], UP))
         if row == _TURNING:
             options = np.array([(0, 0.5, 1), (0, 0, 0.9), (0.1, 1, 1), (0.35, 0.7, 1), (0, 0.3, 0.65)])

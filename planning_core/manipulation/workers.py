@@ -52,6 +52,7 @@ class Station(NamedTuple):
     is_key: bool = True  # whether grasps may change
     rests: bool = False
     weight: float = 1.0  # how much comfort counts here
+    walks: bool = False  # whether it is carried from or to here
 
 
 @dataclass(eq=False)
@@ -68,15 +69,15 @@ class Effector:
     def __post_init__(self) -> None:
         self.banned = np.zeros(len(self.grasps), bool)
 
-    def ban(self, row: int) -> None:
-        """Do not use a grasp again, nor one much like it."""
+    def ban(self, row: int, likeness: float = 0.75) -> None:
+        """Do not use a grasp again, nor one within about so many radians of it."""
         changes = (self.grasps.frames - self.grasps.frames[row])[:, :3] * [
             1,
             1,
             1,
             5 / self.grasps.gripper.length,
         ]
-        self.banned |= norm(changes.reshape(len(changes), -1)) < 0.75
+        self.banned |= norm(changes.reshape(len(changes), -1)) <= likeness
         if self.present >= 0:
             self.banned[self.present] = False
 
@@ -185,6 +186,10 @@ class Worker(ABC):
     @abstractmethod
     def end_of(self, effector: Effector) -> int:
         """Return the joint that carries what an arm holds."""
+
+    def fits(self, effector: Effector, row: int) -> bool:
+        """Check a grasp with all of the skin, which is too slow for more than the chosen few."""
+        return True
 
     def pair_costs(self, effector: Effector, rows: Ints, other: int, station: Station) -> Floats:
         """Return what grasps cost beyond their own rating, if its other arm has the grasp `other`."""

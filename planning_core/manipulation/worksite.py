@@ -94,5 +94,5 @@ class Worksite:
             return None
         stations = tuple(each._replace(crew=crew, weight=1.0, is_key=True) for each in stations)
         assignments = yield from self.assignments(stations, self.wanted(crew), True, stations[-1].rests)
-        plan = yield from assignments.search(60, self.progress, may_change=False)
+        plan = yield from assignments.search(120, self.progress, may_change=False)
         return None if plan is None else [(each.effector, each.row) for each in plan if each.takes]

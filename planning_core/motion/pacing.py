@@ -11,6 +11,7 @@ from ..arrays import Floats
 from ..body.shell import Shell
 from ..body.skeleton import Pose, Skeleton
 from ..body.tracks import Tracks
+from ..geometry.rigid import rigid
 from ..geometry.rotations import apply, from_quaternions, inner, inverse, norm, to_quaternions, to_vectors
 from .easing import RATE, blurred
 
@@ -61,6 +62,14 @@ def as_played(skeleton: Skeleton, frames: Pose, per_frame: int) -> Pose:
         rotations[:, joint] = above @ rotations[:, joint]
         positions[:, joint] = positions[:, parents[joint]] + apply(above, positions[:, joint])
     return Pose(rotations, positions)
+
+
+def placements_as_played(placements: Floats, per_frame: int) -> Floats:
+    """Like `as_played`, for a prop's (F, 4, 4) placements."""
+    origin, flags = np.zeros((1, 3)), np.zeros(1, bool)
+    alone = Skeleton(("",), np.array([-1]), origin, origin, flags, flags)
+    played = as_played(alone, Pose(placements[:, None, :3, :3], placements[:, None, :3, 3]), per_frame)
+    return rigid(played.rotations[:, 0], played.positions[:, 0])
 
 
 def snaps(body: Shell, poses: Pose, rate: float) -> Floats:

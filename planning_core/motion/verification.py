@@ -15,6 +15,7 @@ from ..geometry.world import World
 # In an adult's metres.
 _RESTING_DEPTH, _RESTING_SOLE_DEPTH = 0.02, 0.05
 _DEPTH, _TOUCH_DEPTH = 0.003, 0.0095
+_UNMOVED = 0.0001
 _SKIN_BEYOND_CAPSULES = 0.025  # blending can draw skin this far out of the capsules
 
 
@@ -28,8 +29,10 @@ class Intrusion(NamedTuple):
     moments: Ints  # the poses in which it is at least half as deep
 
 
-def intrusions(body: Shell, world: World, poses: Pose) -> Iterator[Intrusion]:
-    """Yield an Intrusion for each joint whose skin is behind a surface in any of some poses.
+def intrusions(
+    body: Shell, world: World, poses: Pose, only: Collection[int] | None = None
+) -> Iterator[Intrusion]:
+    """Yield an Intrusion for each joint, or each of `only`, whose skin is behind a surface in any of some poses.
 
     Skin is behind a surface if that lies between it and the inside of its part, which also holds for open
     meshes. Its depth is its distance from the nearest surface, or from that one's plane if that is less.
@@ -40,7 +43,11 @@ def intrusions(body: Shell, world: World, poses: Pose) -> Iterator[Intrusion]:
         world.nearest(ends[:, :, 0], ends[:, :, 1].reshape(-1, 3), limits).triangles.reshape(len(ends), -1)
         >= 0
     )
-    near[1:] &= np.abs(np.diff(ends, axis=0)).max((2, 3)) > 1e-7 * body.scale
+    # A planted foot, or a hand as seen from what it holds, need not be checked again and again.
+    travelled = np.cumsum(np.abs(np.diff(ends, axis=0)).max((2, 3)), axis=0) // (_UNMOVED * body.scale)
+    near[1:] &= np.diff(travelled, axis=0, prepend=0) > 0
+    if only is not None:
+        near &= np.isin(body.capsules.joints, list(only))
     riders = body.carriers[body.skin.owners]
     for joint in np.unique(body.capsules.joints[near.any(0)]):
         rows = np.flatnonzero(near[:, body.capsules.joints == joint].any(1))
@@ -66,7 +73,9 @@ def intrusions(body: Shell, world: World, poses: Pose) -> Iterator[Intrusion]:
             yield Intrusion(float(depths.max()), int(joint), obstacle, hits.points[worst], deep)
 
 
-def _pierced_bones(body: Shell, world: World, poses: Pose, with_digits: bool) -> Iterator[Intrusion]:
+def _pierced_bones(
+    body: Shell, world: World, poses: Pose, with_digits: bool, only: Collection[int] | None = None
+) -> Iterator[Intrusion]:
     parents = body.skeleton.parents
     joints = [
         joint
@@ -76,6 +85,7 @@ def _pierced_bones(body: Shell, world: World, poses: Pose, with_digits: bool) ->
     joints += [
         toe for toe in getattr(body, "toes", ()) if with_digits and toe >= 0 and parents[toe] in body.parts
     ]
+    joints = [joint for joint in joints if only is None or parents[joint] in only]
     hits = world.crossings(poses.positions[:, parents[joints]], poses.positions[:, joints].reshape(-1, 3))
     for index in np.flatnonzero(hits.triangles >= 0):
         joint = int(parents[joints[index % len(joints)]])
@@ -117,17 +127,22 @@ def check_start(body: Shell, world: World, pose: Pose) -> dict[int, float]:
 
 
 def faults(
-    body: Shell, world: World, poses: Pose, resting: dict[int, float], pressed: Collection[Part]
+    body: Shell,
+    world: World,
+    poses: Pose,
+    resting: dict[int, float],
+    pressed: Collection[Part],
+    only: Collection[int] | None = None,
 ) -> Iterator[Intrusion]:
     """Yield the places where poses break the motion standard. A bone through a surface is infinitely deep.
 
     `resting` is the result of `check_start`, and `pressed` holds the parts that press on something.
     """
-    for found in intrusions(body, world, poses):
+    for found in intrusions(body, world, poses, only):
         allowed = _TOUCH_DEPTH if body.parts[found.joint] in pressed else _DEPTH
         if found.depth > resting.get(found.joint, 0.0) + allowed * body.scale:
             yield found
-    yield from _pierced_bones(body, world, poses, with_digits=True)
+    yield from _pierced_bones(body, world, poses, True, only)
 
 
 def first_fault(
