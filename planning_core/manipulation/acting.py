@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
+from scipy.ndimage import maximum_filter1d
 
 from ..arrays import Floats, Mask
 from ..body import tracks as tr
@@ -13,7 +14,7 @@ from ..body.tracks import Tracks
 from ..geometry.rotations import facing, norm
 from ..motion.correction import Correction
 from ..motion.departure import eased_in, from_start, lead_in_seconds
-from ..motion.easing import RATE, ease
+from ..motion.easing import RATE, blurred, ease
 from ..motion.verification import Intrusion
 from ..progress import Progress, Steps
 from . import bearing
@@ -25,6 +26,7 @@ from .transits import add_arm, find_detours
 from .workers import Bulk, Worker
 
 STILL_AT_FIRST = 0.25  # seconds before a foot lifts
+_STRAIGHTEST = np.radians(2.0)
 _SLIP = 0.0006  # an adult's metres
 
 
@@ -103,7 +105,15 @@ class PersonActor(Actor):
             person.touching, len(self.schedule) if person.is_seated else self.settled - RATE // 6
         )
         yield from self._correction.run(progress)
-        self._tracks = self._correction.tracks
+        self._take_correction()
+
+    def _take_correction(self) -> None:
+        """Where the correction has had to compromise, the hips come down, so that no foot is pulled up."""
+        self._tracks = tracks = self._correction.tracks.copy()
+        excesses = tracks.trunk[:, tr.HEIGHT] - self.worker.puppet.highest_trunk(tracks, _STRAIGHTEST).min(0)
+        excesses[: self.settled] = 0
+        if excesses.max() > 0 and not self.worker.is_seated:
+            tracks.trunk[:, tr.HEIGHT] -= 1.1 * blurred(maximum_filter1d(excesses.clip(0), RATE // 3), 0.06)
 
     def mend(
         self, faults: Sequence[Intrusion], neighbours: Sequence[Bulk], progress: Progress
@@ -113,6 +123,7 @@ class PersonActor(Actor):
             self._correction.insist(fault.joint, fault.moments, fault.depth / self.worker.scale)
             wrong[fault.moments] = True
         yield from self._correction.run(progress, wrong)
+        self._take_correction()
 
     def _at(self, sources: Floats) -> Tracks:
         values = PchipInterpolator(np.arange(len(self._tracks)), self._tracks.values)(sources)

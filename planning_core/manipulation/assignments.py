@@ -5,6 +5,7 @@ a hold on to the next key station, or changes one arm there while the others, or
 """
 
 import functools
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise
 from typing import NamedTuple
@@ -19,8 +20,9 @@ from .load import Grip, Load, has_partner, needs_partner, opposes
 from .workers import Effector, Ratings, Station
 
 _TAKING, _IN_THE_AIR, _SHORT_HANDED, _NEXT_BATCH = 0.4, 3.5, 7.0, 0.6
-_USUAL_EFFORT, _MOST_MISFITS = 3.0, 10
-_GREED, _BATCH, _MOST_BATCHES = 1.25, 5, 8
+_USUAL_EFFORT, _EASIEST, _MOST_MISFITS = 3.0, 5.0, 10
+_GREED, _LEAVING = 1.3, 0.6  # the second is of what it costs to take the same grasp
+_BATCH, _MOST_BATCHES = 5, 8
 _HANDS_APART = 0.17  # of a gripper's length, between the points that stand for two of them
 _FREE = -1
 
@@ -46,6 +48,7 @@ class Demands(NamedTuple):
     wanted: int  # arms
     required: tuple[Effector, ...] = ()  # these hold whenever their worker does
     lets_go: bool = True
+    may_change: bool = True  # or else one hold lasts all the way
     from_start: bool = True  # whether the first station is where the prop is now
 
 
@@ -64,7 +67,9 @@ class Assignments:
         ]
         self._taking, self._keeping = zip(*map(self._tables, effectors, ratings), strict=True)
         self._clouds: dict[int, Floats] = {}
-        self._may_change, self._effort = True, functools.cache(self._find_effort)
+        self.cost = np.inf  # of what was last found
+        self._width, self._visits = 0, Counter[int]()
+        self._effort = functools.cache(self._find_effort)
         self.refresh()
 
     @property
@@ -81,7 +86,9 @@ class Assignments:
 
     def _tables(self, arm: Effector, ratings: Ratings) -> tuple[Floats, Floats]:
         """Return the (O, K) costs of taking hold at each key, and the (O, K - 1) of going on to the next."""
-        costs = ratings.costs + arm.grasps.costs[ratings.rows, None]
+        # One contorted moment spoils a motion, however easy the rest is.
+        excess = ratings.costs - np.minimum(ratings.costs.min(0, initial=np.inf), _EASIEST)
+        costs = ratings.costs + 0.6 * np.maximum(excess - 1, 0) ** 2 + arm.grasps.costs[ratings.rows, None]
         costs += 0.12 * (arm.side == 0 and len(arm.worker.effectors) > 1)  # most people are right-handed
         taking = 0.7 * costs[:, self._keys] + _TAKING
         for key, number in enumerate(self._keys):
@@ -118,18 +125,22 @@ class Assignments:
             for arm, taking, to_go, fresh in zip(
                 self._arms, self._taking, self._to_go, self._fresh, strict=True
             ):
-                if key < last and (arm.strength <= spare or (key and self._stations[self._keys[key]].rests)):
+                if (
+                    demands.may_change
+                    and key < last
+                    and (arm.strength <= spare or (key and self._stations[self._keys[key]].rests))
+                ):
                     # If all arms are wanted, the one that lets go has to take hold again, or be missed.
                     again = (
                         min(fresh[key], self._missed(key))
                         if demands.wanted == count > 1
                         else self._fresh[:, key].min()
                     )
-                    to_go[:, key] = np.minimum(to_go[:, key], 0.6 * taking[:, key] + again)
+                    to_go[:, key] = np.minimum(to_go[:, key], _LEAVING * taking[:, key] + again)
 
     def _missed(self, key: int) -> float:
-        """Return what it costs to do with one arm too few from a key on."""
-        return _IN_THE_AIR + _SHORT_HANDED * max(sum(self._weights[key:]), 1)
+        """Return a finite cost for an arm that finds no grasp at a key. Less would make giving up look good."""
+        return 4 * (_IN_THE_AIR + _SHORT_HANDED * max(sum(self._weights[key:]), 1))
 
     def _grips(self, hold: tuple[int, ...]) -> list[Grip]:
         return [
@@ -173,39 +184,50 @@ class Assignments:
 
     def _expand(self, node: Node, _: Node | None) -> Iterator[tuple[Node, float, float]]:
         key, hold, batch = node
-        station, children = self._stations[self._keys[key]], list[tuple[Node, float]]()
-        held = [arm for arm, option in enumerate(hold) if option != _FREE]
-        if held and not batch and (key or not self._open_pins(hold) or len(held) >= self._demands.wanted):
-            efforts = [self._effort(hold, each) for each in range(key, min(key + 2, len(self._keys)))]
-            if len(efforts) == 1:
-                if all(np.isfinite(self._to_go[arm][hold[arm], key]) for arm in held):
-                    children.append((Node(key + 1, hold), efforts[0] * (0.3 if key else 1)))
-            else:
-                keeping = sum(self._keeping[arm][hold[arm], key] for arm in held)
-                children.append((Node(key + 1, hold), keeping + self._weights[key] * float(np.mean(efforts))))
-        for arm in held if self._may_change and not batch and (key or self._start() != self._empty()) else ():
-            rest = (*hold[:arm], _FREE, *hold[arm + 1 :])
-            is_borne = station.rests or np.isfinite(
-                self._demands.load.cost(self._grips(rest), station.placement)
-            )
-            if is_borne and np.isfinite(self._taking[arm][hold[arm], key]):
-                children.append((Node(key, rest), 0.6 * self._taking[arm][hold[arm], key]))
-        offers = (
-            self._offered(key, hold) if not key or (self._may_change and key < len(self._keys) - 1) else []
-        )
-        for cost, arm, option in offers[batch * _BATCH : (batch + 1) * _BATCH]:
-            children.append((Node(key, (*hold[:arm], option, *hold[arm + 1 :])), cost))
-        estimates = [
-            0.0 if child.key == len(self._keys) else self._estimate(*child[:2]) for child, _ in children
+        last, may_change = len(self._keys) - 1, self._demands.may_change
+        # Many holds look alike. Without a limit for each key, the search would never get past the first.
+        self._visits[key] += 1
+        is_open = self._visits[key] <= self._width
+        offers = self._offered(key, hold) if is_open and (not key or (may_change and key < last)) else []
+        children = [
+            (Node(key, _with(hold, arm, option)), cost)
+            for cost, arm, option in offers[batch * _BATCH :][: _BATCH + 1]
         ]
-        yield from (
-            (child, cost, estimate)
-            for (child, cost), estimate in zip(children, estimates, strict=True)
-            if np.isfinite(cost + estimate)
-        )
-        for cost, arm, option in offers[(batch + 1) * _BATCH :][:1]:
-            estimate = cost + self._estimate(key, (*hold[:arm], option, *hold[arm + 1 :]))
-            yield Node(key, hold, batch + 1), 0.0, estimate + _NEXT_BATCH * (batch + 1)
+        if len(children) > _BATCH:
+            child, cost = children.pop()
+            yield (
+                Node(key, hold, batch + 1),
+                0.0,
+                cost + self._estimate(*child[:2]) + _NEXT_BATCH * (batch + 1),
+            )
+        if not batch:
+            children += self._advance(key, hold)
+        if not batch and is_open and may_change and (key or self._start() != self._empty()):
+            children += self._releases(key, hold)
+        for child, cost in children:
+            if np.isfinite(cost) and np.isfinite(
+                estimate := 0.0 if child.key > last else self._estimate(*child[:2])
+            ):
+                yield child, cost, estimate
+
+    def _advance(self, key: int, hold: tuple[int, ...]) -> list[tuple[Node, float]]:
+        held = [arm for arm, option in enumerate(hold) if option != _FREE]
+        if not held or (not key and self._open_pins(hold) and len(held) < self._demands.wanted):
+            return []
+        if key == len(self._keys) - 1:
+            cost = sum(self._to_go[arm][hold[arm], key] for arm in held) + self._effort(hold, key) * (
+                0.3 if key else 1
+            )
+        elif np.isfinite(cost := sum(self._keeping[arm][hold[arm], key] for arm in held)):
+            cost += 0.5 * self._weights[key] * (self._effort(hold, key) + self._effort(hold, key + 1))
+        return [(Node(key + 1, hold), cost)]
+
+    def _releases(self, key: int, hold: tuple[int, ...]) -> Iterator[tuple[Node, float]]:
+        station = self._stations[self._keys[key]]
+        for arm in (arm for arm, option in enumerate(hold) if option != _FREE):
+            rest = _with(hold, arm, _FREE)
+            if station.rests or np.isfinite(self._demands.load.cost(self._grips(rest), station.placement)):
+                yield Node(key, rest), _LEAVING * self._taking[arm][hold[arm], key]
 
     def _open_pins(self, hold: tuple[int, ...]) -> set[int]:
         if not self._demands.from_start or self._start() != self._empty():
@@ -291,29 +313,40 @@ class Assignments:
             for arm, ratings in zip(self._arms, self._ratings, strict=True)
         )
 
-    def search(self, budget: int, progress: Progress, may_change: bool = True) -> Steps[list[Change] | None]:
-        """Return the changes in order, from no hand on the prop to none. Without `may_change`, one hold lasts."""
-        self._may_change = may_change
-        start = Node(0, self._start())
-        if self._demands.from_start and len(self._grips(start.hold)) < sum(
-            arm.present >= 0 for arm in self._arms
-        ):
+    def search(self, widths: Sequence[int], progress: Progress) -> Steps[list[Change] | None]:
+        """Return the changes in order, from no hand on the prop to none.
+
+        It looks at about so many holds at each key as the first of `widths` that leads to a plan.
+        """
+        start, demands = Node(0, self._start()), self._demands
+        if demands.from_start and len(self._grips(start.hold)) < sum(arm.present >= 0 for arm in self._arms):
             return None
-        for _ in range(_MOST_MISFITS):
-            path, arrived = yield from a_star(
+        widths = list(widths)
+        for _ in range(_MOST_MISFITS + len(widths)):
+            able = [
+                arm
+                for arm, to_go in zip(self._arms, self._to_go, strict=True)
+                if np.isfinite(to_go[:, 0]).any()
+            ]
+            if not widths or not able or demands.load.arms_needed(able) > len(able):
+                break
+            self._width, self._visits = widths[0], Counter()
+            budget = 2 * widths[0] * len(self._keys)
+            path, arrived, self.cost = yield from a_star(
                 [start], self._expand, lambda node: node.key == len(self._keys), budget, progress
             )
-            grips = dict.fromkeys(grip for node in path for grip in self._grips(node.hold))
-            if not arrived:
-                return None
+            grips = dict.fromkeys(grip for node in path for grip in self._grips(node.hold) if arrived)
             misfits = [
                 (arm, row) for arm, row in grips if row != arm.present and not arm.worker.fits(arm, row)
             ]
-            if not misfits:
+            if not arrived:
+                del widths[0]
+            elif not misfits:
                 return self._changes(path)
             for arm, row in misfits:
                 arm.ban(row, 0.3)
-            self.refresh()
+            if misfits:
+                self.refresh()
         return None
 
     def _changes(self, path: list[Node]) -> list[Change]:
@@ -341,3 +374,7 @@ def _varied(arm: Effector, rows: Ints, ranks: Floats) -> Iterator[tuple[float, i
         yield float(rank), best
         ranks += 1.2 * np.exp(-((features - features[best]) ** 2).sum(1))
         ranks[best] = np.inf
+
+
+def _with(hold: tuple[int, ...], arm: int, option: int) -> tuple[int, ...]:
+    return (*hold[:arm], option, *hold[arm + 1 :])

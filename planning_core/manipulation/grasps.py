@@ -159,7 +159,9 @@ def _seated(prop: Prop, gripper: Gripper, sites: Sites, costs: Floats) -> GraspS
     kept = np.where(is_flat, bites > -0.25 * size, bites > np.minimum(_LEAST_BITE * size, 0.9 * sites.fronts))
     kept &= ~wraps | (advances > np.maximum(0.04 * size, home - 0.16 * size))
     # People fill their hand with a thing where they can, and take it round its middle.
-    costs = costs + np.where(wraps, 2.5 * (home - advances) / size, 0.5 * ~is_flat)
+    costs = costs + np.where(
+        wraps, 2.5 * (home - advances) / size, ~is_flat * (0.5 + 5 * (0.13 - bites / size).clip(0))
+    )
     grasps = GraspSet(
         gripper,
         sites.kinds,

@@ -20,7 +20,8 @@ from .acting import Actor, PersonActor
 from .person import Person
 from .robot import Robot, RobotActor
 from .schedule import Schedule
-from .workers import FaultError
+from .sites import KINDS
+from .workers import Bulk, FaultError
 from .worksite import Worksite
 
 MOST_SNAP = math.radians(6800)  # a second², while the feet are still
@@ -43,7 +44,7 @@ class Performance:
         self._wanted = None if arrival is None else max(round(arrival * fps), 1)
         self._per_frame = 2 if 10 <= fps < 90 else 1
 
-    def _neighbours(self, actor: Actor) -> list:
+    def _neighbours(self, actor: Actor) -> list[Bulk]:
         return [each.bulk() for each in self._actors if each is not actor]
 
     def motion(self, progress: Progress) -> Steps[Motion]:
@@ -294,15 +295,25 @@ class Performance:
                 Attachment(
                     prop.name,
                     actor.worker.end_of(each.effector),
+                    KINDS[each.effector.grasps.kinds[each.row]],
                     frame_at(each.touch),
                     frame_at(each.let_go) - bool(np.isfinite(each.let_go)),
                 )
                 for each in actor.clasps
             )
             motions.append(
-                Motion(self._fps, own[frames], phases, tuple(contacts), {}, wait + self._arrival, attachments)
+                Motion(
+                    self._fps,
+                    own[frames],
+                    phases,
+                    tuple(contacts),
+                    {},
+                    wait + self._arrival,
+                    attachments,
+                    {prop.name: placements},
+                )
             )
         partners = {
             each.worker.name: motion for each, motion in zip(self._actors[1:], motions[1:], strict=True)
         }
-        return replace(motions[0], props={prop.name: placements}, partners=partners)
+        return replace(motions[0], partners=partners)

@@ -4,8 +4,9 @@ Where a stage fails, the one before it is varied: another grasp, another way, an
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,7 +26,7 @@ from ..motion.motion import Motion
 from ..progress import Progress, Steps
 from . import diagnosis
 from .acting import STILL_AT_FIRST
-from .assignments import Assignments
+from .assignments import Assignments, Change
 from .carrying import others
 from .casting import Casting
 from .itinerary import Itineraries, Itinerary, NoWayError
@@ -37,10 +38,10 @@ from .robot import Robot
 from .schedule import Schedule
 from .task import Move, Pick, Place
 from .walks import stand_in
-from .workers import Character, FaultError, Station, Worker
+from .workers import Character, FaultError, Footing, Station, Worker
 from .worksite import Cast, Worksite
 
-_ATTEMPTS, _TRIES_OF_A_CAST, _BANS, _BUDGET = 9, 5, 4, 900
+_ATTEMPTS, _TRIES_OF_A_CAST, _BANS, _WIDTHS = 9, 5, 2, (30, 120)
 
 
 def plan_move(
@@ -50,13 +51,12 @@ def plan_move(
     task: Move | Pick,
     fps: float,
     seed: int = 0,
-    take: int = 0,
     marks: Sequence[Mark] = (),
     grasp_marks: Sequence[GraspMark] = (),
 ) -> Steps[Motion]:
     """Plan for the task's character, which comes first, and its helpers. The World has none of them, nor the prop.
 
-    The same arguments give the same motion, and each take has its own grasps.
+    The same arguments give the same motion, and another seed favours other grasps.
 
     Raises:
         InputError: The task does not suit the characters or the prop.
@@ -70,7 +70,7 @@ def plan_move(
             rigid(placements[-1][:3, :3] if aim.rotation is None else aim.rotation, aim.position)
         )
     site = yield from make_worksite(
-        characters, world, prop, task, np.array(placements), seed, take, marks, grasp_marks
+        characters, world, prop, task, np.array(placements), seed, marks, grasp_marks
     )
     rests = [
         not site.holders or prop.is_supported(site.world, prop.start),
@@ -96,7 +96,6 @@ def make_worksite(
     task: Move | Pick,
     placements: np.ndarray,
     seed: int = 0,
-    take: int = 0,
     marks: Sequence[Mark] = (),
     grasp_marks: Sequence[GraspMark] = (),
 ) -> Steps[Worksite]:
@@ -111,7 +110,7 @@ def make_worksite(
         world = (
             furnished(each.body, world, each.pose, marks, centres) if isinstance(each.body, Body) else world
         )
-    workers, rng = list[Worker](), np.random.default_rng([seed, take])
+    workers, rng = list[Worker](), np.random.default_rng(seed)
     for number, each in enumerate(characters):
         yield Progress("Finding grasps", 0.1 * number / len(characters))
         strength = task.helper_strength if number else task.strength
@@ -125,8 +124,8 @@ def make_worksite(
         or not prop.is_supported(world, prop.start)
     )
     for worker in workers:
-        for arm in worker.effectors if seed or take else ():
-            arm.grasps.costs[:] += rng.uniform(0, 1.5 if take else 0.3, len(arm.grasps))
+        for arm in worker.effectors if seed else ():
+            arm.grasps.costs[:] += rng.uniform(0, 1.0, len(arm.grasps))
         worker.hold_on(is_attached)
     is_move = isinstance(task, Move)
     site = Worksite(
@@ -146,17 +145,33 @@ def make_worksite(
     return site
 
 
+class _Candidate(NamedTuple):
+    cost: float
+    stations: list[Station]  # the targets, with their footings
+    itinerary: Itinerary
+    assignments: Assignments
+    changes: list[Change]
+    bans: int = 0
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether no arm takes hold more than once, so that it is not worth looking for a better one."""
+        return max(Counter(each.effector for each in self.changes if each.takes).values()) == 1
+
+
 class Planner:
     """Attributes:
-    assignments: The last that were searched.
+    assignments: Those of the plan that was last performed.
     """
+
+    assignments: Assignments
 
     def __init__(self, site: Worksite, targets: list[Station], fps: float, arrival: float | None) -> None:
         self._site, self._targets, self._fps, self._arrival = site, targets, fps, arrival
         self._casting = Casting(site, targets)
         self._failures: list[NoWayError | FaultError] = []
-        self._approaches: dict[tuple[int, ...], dict[int, Tracks]] = {}
-        self.assignments: Assignments | None = None
+        self._approaches: dict[tuple[Footing, ...], dict[int, Tracks]] = {}
+        self._waiting: list[_Candidate] = []
 
     def plan(self) -> Steps[Motion]:
         site, casts, tries = self._site, self._casting.casts(), Counter[Cast]()
@@ -170,64 +185,88 @@ class Planner:
                 tries[cast] = _TRIES_OF_A_CAST
                 self._failures.append(NoWayError("grasp", self._casting.hardest(cast)))
                 continue
-            try:
-                return (yield from self._attempt(cast, stations, tries[cast] - 1))
-            except (NoWayError, FaultError) as error:
-                self._casting.discourage(stations, error.station)
+            known = len(self._failures)
+            if motion := (yield from self._attempt(cast, stations, tries[cast] - 1)):
+                return motion
+            troubles = [each.station for each in self._failures[known:] if each.stage != "regrasp"]
+            self._casting.discourage(stations, (troubles or stations[-1:])[0])
+            if attempt and (motion := (yield from self._perform_best(lambda _: True))):
+                return motion
+        if motion := (yield from self._perform_best(lambda _: True)):
+            return motion
         raise diagnosis.explain(
             site, self._failures or [NoWayError("grasp", self._targets[0])], self._targets
         )
 
-    def _attempt(self, cast: Cast, stations: list[Station], effort: int) -> Steps[Motion]:
-        """Raises the error of the last variant, having noted them all."""
-        itineraries, known = (
-            Itineraries(self._site, self._casting.stands, stations, effort),
-            len(self._failures),
-        )
-        try:
-            for variant in (yield from itineraries.variants()):
-                try:
-                    itinerary = yield from itineraries.build(variant)
-                    keeps = not (variant.in_the_air or variant.sets_down) and cast.takers == cast.placers
-                    return (yield from self._perform(cast, itinerary, keeps))
-                except NoWayError as error:
-                    if error.stage == "route":
-                        raise
-                    self._failures.append(error)
-        except (NoWayError, FaultError) as error:
-            self._failures.append(error)
-        raise next((each for each in self._failures[known:] if each.stage != "regrasp"), self._failures[-1])
-
-    def _perform(self, cast: Cast, itinerary: Itinerary, keeps: bool) -> Steps[Motion]:
-        site, stations = self._site, itinerary.stations
+    def _attempt(self, cast: Cast, stations: list[Station], effort: int) -> Steps[Motion | None]:
+        """Go through the variants of the way. Plans with many changes of grip are kept waiting."""
+        site, itineraries = self._site, Itineraries(self._site, self._casting.stands, stations, effort)
         wanted = min(site.wanted(cast.takers), site.wanted(cast.placers))
-        self.assignments = assignments = yield from site.assignments(stations, wanted, keeps, site.lets_go)
-        fault = None
-        for _ in range(_BANS):
-            if (changes := (yield from assignments.search(_BUDGET, site.progress, not keeps))) is None:
-                self._failures += [fault] if fault else []
-                raise NoWayError("regrasp", stations[-1])
-            schedule = Schedule(site, itinerary, changes, (yield from self._approach(stations[0])))
+        try:
+            variants = yield from itineraries.variants()
+        except NoWayError as error:
+            self._failures.append(error)
+            return None
+        for variant in variants:
             try:
-                progress = Progress(
-                    "Correcting the posture", site.progress.fraction + 0.2 * (1 - site.progress.fraction)
+                itinerary = yield from itineraries.build(variant)
+            except NoWayError as error:
+                self._failures.append(error)
+                if error.stage == "route":
+                    break
+                continue
+            keeps = not (variant.in_the_air or variant.sets_down) and cast.takers == cast.placers
+            assignments = yield from site.assignments(itinerary.stations, wanted, keeps, site.lets_go)
+            yield from self._consider(_Candidate(0.0, stations, itinerary, assignments, []))
+            known = len(self._failures)
+            if motion := (yield from self._perform_best(lambda each: each.is_plain)):
+                return motion
+            if any(each.stage != "regrasp" for each in self._failures[known:]):
+                break  # it is these footings that do not work
+        return None
+
+    def _consider(self, candidate: _Candidate) -> Steps[None]:
+        """Search for the holds along an itinerary, and let it wait for its turn."""
+        stations = candidate.itinerary.stations
+        if (changes := (yield from candidate.assignments.search(_WIDTHS, self._site.progress))) is None:
+            self._failures.append(NoWayError("regrasp", stations[-1]))
+            return
+        ways = [
+            stands.effort(dict.fromkeys(each.footings[number] for each in stations))
+            for number, stands in enumerate(self._casting.stands)
+        ]
+        self._waiting.append(candidate._replace(cost=candidate.assignments.cost + sum(ways), changes=changes))
+
+    def _perform_best(self, will_do: Callable[[_Candidate], bool]) -> Steps[Motion | None]:
+        """Perform the cheapest plan that is waiting. If a grasp fails in that, go back and do without it."""
+        site = self._site
+        progress = Progress(
+            "Correcting the posture", site.progress.fraction + 0.2 * (1 - site.progress.fraction)
+        )
+        while any(map(will_do, self._waiting)):
+            self._waiting.sort(key=lambda each: each.cost)
+            _, _, itinerary, self.assignments, changes, bans = candidate = self._waiting.pop(0)
+            try:
+                schedule = Schedule(
+                    site, itinerary, changes, (yield from self._approach(itinerary.stations[0]))
                 )
                 return (yield from Performance(site, schedule, self._fps, self._arrival).motion(progress))
+            except NoWayError as error:
+                self._failures.append(error)
             except FaultError as error:
-                fault = error
                 error.station = schedule.station_at(error.sample)
                 error.point = placed(schedule.placements[error.sample], site.prop.centre)
-                if (clasp := schedule.blame(error)) is None:
-                    raise
-                clasp.effector.ban(clasp.row)
-                assignments.refresh()
-        assert fault
-        raise fault
+                self._failures.append(error)
+                if (clasp := schedule.blame(error)) and bans < _BANS:
+                    clasp.effector.ban(clasp.row)
+                    candidate.assignments.refresh()
+                    yield from self._consider(candidate._replace(bans=bans + 1))
+        return None
 
     def _approach(self, station: Station) -> Steps[dict[int, Tracks]]:
         """Return the walks that bring everybody to the first footings."""
         site, walks = self._site, dict[int, Tracks]()
-        if (key := tuple(map(id, station.footings))) in self._approaches:
+        if (key := station.footings) in self._approaches:
             return self._approaches[key]
         for worker, stands, footing in zip(site.workers, self._casting.stands, station.footings, strict=True):
             if footing is worker.home or not stands.walker:

@@ -15,7 +15,7 @@ from ..motion.hull import Hull
 from .balance import FOLLOWS_HIPS, centres_of_mass
 
 _SQUATS = np.array([0, 0.04, 0.13, 0.26, 0.42, 0.6, 0.8, 1.0])
-_BOWS = np.array([-0.06, 0, 0.08, 0.17, 0.28, 0.42, 0.58, 0.76, 0.95, 1.15, 1.35, 1.55])
+_BOWS = np.array([-0.06, 0, 0.08, 0.17, 0.28, 0.42, 0.58, 0.76, 0.95, 1.15, 1.38, 1.62, 1.88])
 TURNS = np.linspace(-1, 1, 9)
 _DEEPEST = 0.58  # of the leg's length
 _HIPS_BOW, _HIPS_TURN = 0.58, 0.35  # the rest is the spine's
@@ -45,10 +45,16 @@ class Postures:
         turns, squats, bows = (each.ravel() for each in grid)
         tracks, share = at_ease.repeated(len(bows)), float(not is_seated)
         trunk = tracks.trunk
-        pitches, yaws = share * _HIPS_BOW * bows, share * _HIPS_TURN * turns
+        pitches, yaws = share * (_HIPS_BOW - 0.13 * squats) * bows, share * _HIPS_TURN * turns
         trunk[:, tr.YAW] += yaws
         trunk[:, tr.PITCH] += pitches
-        trunk[:, tr.SPINE] += to_vectors(about(LEFT, -pitches) @ about(UP, turns - yaws) @ about(LEFT, bows))
+        # Part of a turn is about the spine itself, which in a bow brings one shoulder down.
+        chests = (
+            about(UP, 0.6 * turns - yaws)
+            @ about(LEFT, bows)
+            @ about(UP, 0.4 * turns * (1 + np.sin(bows) ** 2))
+        )
+        trunk[:, tr.SPINE] += to_vectors(about(LEFT, -pitches) @ chests)
         # The knees give a little as soon as the hips go back.
         drops = puppet.leg_length * (_DEEPEST * squats + 0.025 * bows.clip(0) ** 2 * (1 - squats))
         trunk[:, tr.HEIGHT] -= share * drops
@@ -71,11 +77,11 @@ class Postures:
         ends = hull.placed(links, hull.ends[None])[:, kept]
         self.ends, self.radii = table(all_placed(inside, ends)), hull.radii[kept]
         # The first few centimetres of a squat bend the knees most.
-        costs = 0.7 * np.abs(bows) + 0.5 * bows**2 + 2.4 * np.sqrt(squats) + 0.9 * turns**2
+        costs = 0.8 * np.abs(bows) + 0.35 * bows**2 + 2.4 * np.sqrt(squats) + 0.9 * turns**2
         # Nobody squats bolt upright, stoops far on straight legs, or folds the chest into the thighs.
         costs += 5 * np.maximum(0.75 * squats - bows, 0) ** 2 * (squats > 0)
         costs += (
-            6 * np.maximum(bows - 0.75 - 0.9 * squats, 0) ** 2 + 9 * np.maximum(bows + squats - 2.2, 0) ** 2
+            6 * np.maximum(bows - 0.75 - 1.2 * squats, 0) ** 2 + 9 * np.maximum(bows + squats - 2.5, 0) ** 2
         )
         self.costs, self.walking_costs = table(costs), table(25 * squats + 30 * bows**2 + 2 * turns**2)
         self.upright, self.walking = (len(TURNS) // 2, 1), (1, 3)
@@ -89,8 +95,8 @@ class Postures:
         outward = 0 if side is None else self._arms[side].outward
         bearings = np.arctan2(wrists[:, 1] - 0.1 * outward, np.maximum(wrists[:, 0], -0.1) + 0.15)
         # The shoulder goes forward with a long reach.
-        stretch = ease(norm(wrists[:, :2]), 0.4, 0.8)
-        return (0.55 + 0.3 * stretch) * bearings - 0.25 * outward * stretch
+        stretch, low = ease(norm(wrists[:, :2]), 0.4, 0.8), ease(wrists[:, 2], 0.45, 0.15)
+        return (0.55 + 0.3 * stretch) * bearings - outward * np.maximum(0.25 * stretch, 0.45 * low)
 
     def reach_costs(self, side: int, turn: int, hands: Floats) -> Floats:
         """Return (N, P) guesses at how hard it is for an arm to get to (N, 4, 4) hands."""

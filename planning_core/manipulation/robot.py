@@ -31,7 +31,8 @@ from .workers import Bulk, Character, Effector, FaultError, Footing, Ratings, St
 
 _STRENGTH = 20.0 / 1.42**2  # kilograms for a chain of one metre; it grows with the square
 _TOOL = 0.19  # an adult's metres
-_MOST_GRASPS, _SEEDS, _LARGEST_JUMP = 180, 3, 1.0
+_MOST_GRASPS, _SEEDS, _LARGEST_JUMP = 110, 3, 0.7
+_LEAST_DEFT = 0.025
 _APPROACH = 0.3  # of a transit's time
 
 
@@ -98,20 +99,18 @@ class Robot(Worker):
             ends[body.capsules.joints != body.chain.joints[0]] = self.mechanism.root
         return Bulk(ends, body.capsules.radii)
 
+    def _features(self, tips: Floats, turns: Floats) -> Floats:
+        return np.concatenate([tips / self.span, 0.2 * turns.reshape(*tips.shape[:-1], 9)], axis=-1)
+
     def solve(self, qs: Floats, tools: Floats, iterations: int) -> tuple[Floats, Mask]:
         """Bring the tool to (N, 4, 4) frames from configurations near them. Also tells which got there."""
         mechanism, qs, limits = self.mechanism, qs.copy(), self.mechanism.space.limits
         turns, free, active = tools[:, :3, :3] @ self._tool[:3, :3].T, mechanism.free, np.arange(len(qs))
 
+        wanted = self._features(tools[:, :3, 3], turns)
+
         def residuals(some: Floats) -> Floats:
-            tips, turned = mechanism.tips(some)
-            return np.concatenate(
-                [
-                    (tips - tools[active, None, :3, 3]) / self.span,
-                    0.2 * (turned - turns[active, None]).reshape(*some.shape[:2], 9),
-                ],
-                axis=2,
-            )
+            return self._features(*mechanism.tips(some)) - wanted[active, None]
 
         for _ in range(iterations):
             if not len(active):
@@ -140,7 +139,13 @@ class Robot(Worker):
         costs = 0.25 * (((qs - mechanism.start) * mechanism.space.weights) ** 2).sum(1) + 25 * (
             np.maximum(used - 0.8, 0) ** 2
         ).sum(1)
-        is_valid = (clear.all(1) & mechanism.space.valid(qs)) | (rows == effector.present)
+        # Near a singular posture, such as a straight wrist, the joints whirl for the least movement.
+        slopes = differentiate(lambda some: self._features(*mechanism.tips(some)), qs, free)[1]
+        deftness = np.linalg.svd(slopes, compute_uv=False)[:, min(len(free), 6) - 1]
+        costs += 2 * np.maximum(1 - deftness / (3 * _LEAST_DEFT), 0)
+        is_valid = (clear.all(1) & mechanism.space.valid(qs) & (deftness > _LEAST_DEFT)) | (
+            rows == effector.present
+        )
         return np.where(is_valid, costs + effector.crowding(self.world, rows, placement), np.inf)
 
     def rate(self, effector: Effector, stations: Sequence[Station], rows: Ints, keeps: bool) -> Ratings:
@@ -152,21 +157,30 @@ class Robot(Worker):
         ]
         return Ratings(*map(np.concatenate, zip(*parts, strict=True)))
 
+    def _promising(self, rows: Ints, placements: Sequence[Floats]) -> Ints:
+        """Choose grasps that may suit the first of some placements, above all those that may suit all."""
+        effector, root = self.effectors[0], self.mechanism.root
+        grasps, lists = (
+            effector.grasps,
+            [rows[(rows == effector.present) | (effector.grasps.pins[rows] >= 0)]],
+        )
+        for placement in placements:
+            frames = placement @ grasps.frames[rows]
+            offsets = frames[:, :3, 3] - root
+            # A tool that points back at its base has little room to follow.
+            rows = rows[(norm(offsets) < self.span) & (inner(frames[:, :3, 0], unit(offsets)) > -0.45)]
+            lists.append(rows := rows[np.isfinite(effector.crowding(self.world, rows, placement))])
+        features = (grasps.frames[:, :3, [0, 2, 3]] * [2, 0.7, 5 / self.span]).reshape(len(grasps), 9)
+        return np.unique(
+            np.concatenate([each[spread_out(features[each], _MOST_GRASPS)] for each in (*lists[:2], rows)])
+        )
+
     def _seeded(
         self, stations: Sequence[Station], own: list[int], first: int, rows: Ints
     ) -> tuple[Ints, Floats, Floats]:
         mechanism, effector, placement = self.mechanism, self.effectors[0], stations[first].placement
         grasps, limits = effector.grasps, mechanism.space.limits
-        rows = rows[norm(placed(placement, grasps.contacts[rows]) - mechanism.root) < self.span]
-        rows = rows[np.isfinite(effector.crowding(self.world, rows, placement))]
-        frames = placement @ grasps.frames[rows]
-        # A tool that points back at its base has little room to follow.
-        inwards = inner(frames[:, :3, 0], unit(frames[:, :3, 3] - mechanism.root)) < -0.45
-        is_given = (rows == effector.present) | (grasps.pins[rows] >= 0)
-        features = (frames[:, :3, [0, 2, 3]] * [2, 0.7, 5 / self.span]).reshape(len(rows), 9)
-        rows = np.union1d(
-            rows[is_given][:_MOST_GRASPS], rows[~inwards][spread_out(features[~inwards], _MOST_GRASPS)]
-        )
+        rows = self._promising(rows, [stations[each].placement for each in (first, own[0], own[-1])])
         anything = np.random.default_rng(0).uniform(
             limits.low, limits.high, (_SEEDS, len(rows), len(limits.low))
         )

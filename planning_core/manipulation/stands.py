@@ -1,6 +1,7 @@
 """Choose where each worker stands to handle the prop. Lengths are the World's metres."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -203,20 +204,12 @@ class Stands:
         return footings if np.isfinite(cost) else None
 
     def _cheapest(self, targets: Sequence[Floats], pools: list[list[Footing]]) -> tuple[float, list[Footing]]:
-        def moving(start: Footing, end: Footing) -> float:
-            straight = float(norm(end.place - start.place)) / self.worker.body.scale
-            return (
-                0.0
-                if start is end
-                else SETTING_OFF + PER_METRE * max(straight, abs(self.ways[end] - self.ways[start]))
-            )
-
         homes: list[Footing] = [self.worker.home]
         totals, chains, before, eased = np.zeros(1), [list[Footing]()], list[list[Floats]](), np.zeros(1)
         for target, pool in zip(targets, pools, strict=True):
             outlooks = [self.outlook(each, target) for each in pool]
             alone = np.array([min(self.ease(each), _HOPELESS) for each in outlooks])
-            steps = np.array([[moving(start, end) for end in pool] for start in homes])
+            steps = np.array([[self._moving(start, end) for end in pool] for start in homes])
             if before:
                 steps += np.minimum(2 * self.eases(before, outlooks) - alone - eased[:, None], 2 * REGRASP)
             steps += totals[:, None]
@@ -224,6 +217,18 @@ class Stands:
             chains = [[*chains[row], each] for row, each in zip(steps.argmin(0), pool, strict=True)]
             homes, before, eased = pool, outlooks, alone
         return float(totals.min()) if totals.min() < _HOPELESS else np.inf, chains[totals.argmin()]
+
+    def _moving(self, start: Footing, end: Footing) -> float:
+        straight = float(norm(end.place - start.place)) / self.worker.body.scale
+        return (
+            0.0
+            if start is end
+            else SETTING_OFF + PER_METRE * max(straight, abs(self.ways[end] - self.ways[start]))
+        )
+
+    def effort(self, footings: Iterable[Footing]) -> float:
+        """Return what it costs to go from home through some footings."""
+        return sum(starmap(self._moving, pairwise([self.worker.home, *footings])))
 
     def can_handle(self, placement: Floats) -> bool:
         """Tell whether any footing that was looked at has a grasp for a placement."""

@@ -84,7 +84,9 @@ class Worksite:
             yield self.progress
             ratings.append(arm.worker.rate(arm, stations, np.flatnonzero(~arm.banned), keeps))
         required = tuple(self.workers[0].effectors) if self.hand == "both" else ()
-        demands = Demands(self.load, wanted, required, lets_go, self.is_start(stations[0].placement))
+        demands = Demands(
+            self.load, wanted, required, lets_go, not keeps, self.is_start(stations[0].placement)
+        )
         return Assignments(arms, stations, ratings, demands)
 
     def hold_for(self, *stations: Station) -> Steps[list[Grip] | None]:
@@ -94,5 +96,5 @@ class Worksite:
             return None
         stations = tuple(each._replace(crew=crew, weight=1.0, is_key=True) for each in stations)
         assignments = yield from self.assignments(stations, self.wanted(crew), True, stations[-1].rests)
-        plan = yield from assignments.search(120, self.progress, may_change=False)
+        plan = yield from assignments.search([60], self.progress)
         return None if plan is None else [(each.effector, each.row) for each in plan if each.takes]

@@ -31,6 +31,7 @@ class Attachment(NamedTuple):
 
     prop: str
     joint: int
+    grasp: str  # its kind
     first: int
     last: int
 
@@ -65,6 +66,11 @@ class Motion:
     def travels(self) -> bool:
         """Whether a foot leaves its place."""
         return any(each.part.kind == "foot" and each.last < len(self) - 1 for each in self.contacts)
+
+    @property
+    def keeps_contacts(self) -> bool:
+        """Whether it must be keyed closely, and cannot be blended with other animation."""
+        return self.travels or bool(self.props)
 
     def delayed(self, frames: int) -> "Motion":
         """Return the motion after so many frames of waiting in its first pose."""

@@ -16,6 +16,7 @@ class Outcome(NamedTuple, Generic[Node]):
 
     path: list[Node]
     arrived: bool
+    cost: float = 0.0  # of a path that A* has arrived by
 
 
 def a_star(
@@ -37,6 +38,7 @@ def a_star(
     ]
     parents: dict[Node, Node | None] = {}
     nearest, least, arrived = waiting[0][3], float("inf"), False
+    cost = 0.0
     while waiting and len(parents) < budget and not arrived:
         total, _, cost, node, parent = heapq.heappop(waiting)
         if node in parents or (parent is not None and not passable(parents[parent], parent, node)):
@@ -52,4 +54,4 @@ def a_star(
     path = [nearest]
     while (before := parents.get(path[-1])) is not None:
         path.append(before)
-    return Outcome(path[::-1], arrived)
+    return Outcome(path[::-1], arrived, cost)

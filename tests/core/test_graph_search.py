@@ -73,7 +73,7 @@ def test_a_star_goes_round_edges_that_fail_their_check():
 
 @pytest.mark.parametrize(("limits", "nearest"), [({"walls": WALL}, (5, 5)), ({"budget": 4}, (3, 5))])
 def test_a_star_that_fails_leads_as_near_as_it_came(limits, nearest):
-    path, arrived = search(**limits)
+    path, arrived, _ = search(**limits)
     assert (path[0], path[-1], arrived) == (START, nearest, False)
 
 
@@ -85,5 +85,5 @@ def test_random_walks_get_a_descent_out_of_a_local_minimum(seed):
 
 
 def test_a_descent_that_fails_leads_to_the_lowest_place():
-    path, arrived = slide(WALL, 100)
+    path, arrived, _ = slide(WALL, 100)
     assert (path[0], path[-1], arrived) == (START, (5, 5), False)
