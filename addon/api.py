@@ -3,7 +3,7 @@
 import inspect
 import numbers
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ import bpy
 
 from ..planning_core.errors import InputError
 from ..planning_core.progress import finish
-from . import hold_marks, jobs, setups, takes
+from . import grasp_marks, hold_marks, jobs, setups, takes
 from .launch import choose_cache_folder, launch
 from .request import TASKS, all_fields, checked_point, find_character, find_object, make_request
 from .result import Result
@@ -50,6 +50,9 @@ def _task_function(kind: str) -> Callable[..., Result]:
 
 reach = _task_function("reach")
 traverse = _task_function("traverse")
+move = _task_function("move")
+pick = _task_function("pick")
+place = _task_function("place")
 
 
 def add_mannequin(
@@ -96,6 +99,34 @@ def set_hold(where: Any, use: str) -> bpy.types.Object:
         return hold_marks.add_marker(scene, scene.collection, checked_point("hold", where), use)
     hold_marks.set_use(obj := find_object(scene, "hold", where), use)
     return obj
+
+
+def find_grasps(character: Any, object: Any) -> list[dict[str, Any]]:
+    """Return a character's grasps of an object, wherever that is.
+
+    Each has its "hand", its "kind", whether it is "pinned", and in the world its "position", the direction of
+    its "approach", and that of its "closing", from the thumb to the fingers.
+    """
+    choose_cache_folder()
+    from .grasp_survey import show_grasps
+
+    return show_grasps(bpy.context.scene, character, object)
+
+
+def set_grasp(object: Any, where: Any, use: str) -> bpy.types.Object:
+    """Make grasps of an object "added", "pinned" or "forbidden", and return the Empty that says so.
+
+    `where` is a point, for the grasps round it, or one grasp as `find_grasps` gives it.
+    """
+    scene = bpy.context.scene
+    obj, grasp = (
+        find_object(scene, "object", object),
+        where if isinstance(where, Mapping) else {"position": where},
+    )
+    ways = [checked_point(name, grasp[name]) if name in grasp else None for name in ("approach", "closing")]
+    return grasp_marks.add_marker(
+        scene, obj, use, checked_point("grasp's position", grasp.get("position")), *ways
+    )
 
 
 def get_setup(character: Any) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Say in plain words what is wrong with a character, and what a plan leaves out of account."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -62,7 +63,7 @@ def stuck_gear(rig: Rig, world: World) -> StuckGear | None:
 
 def animation_warnings(
     scene: bpy.types.Scene,
-    armature: bpy.types.Object,
+    keyed: Sequence[bpy.types.Object],
     request: Request,
     world: World,
     first: int,
@@ -73,7 +74,7 @@ def animation_warnings(
     relevant = {obstacle.name for obstacle in world.obstacles} | {
         value for value in request.values.values() if isinstance(value, str)
     }
-    for obj in other_animated(scene, armature):
+    for obj in other_animated(scene, keyed[0]):
         action = obj.animation_data.action
         moves = (
             action
@@ -82,16 +83,17 @@ def animation_warnings(
         )
         if (
             moves
-            and not is_part_of(obj, armature)
+            and not any(is_part_of(obj, each) for each in keyed)
             and relevant & {each.name for each in (obj, *obj.children_recursive)}
         ):
             warnings.append(f'"{obj.name}" is animated, but is taken as it stands on frame {first}.')
-    action = armature.animation_data.action if armature.animation_data else None
-    if action and action.frame_range[1] > last and request.options.output == "action":
-        warnings.append(
-            f'"{action.name}" no longer plays after this motion.'
-            + ' The output "insert" would keep it.' * (request.kind == "reach")
-        )
+    for obj in keyed:
+        action = obj.animation_data.action if obj.animation_data else None
+        if action and action.frame_range[1] > last and request.options.output == "action":
+            warnings.append(
+                f'"{action.name}" no longer plays after this motion.'
+                + ' The output "insert" would keep it.' * (request.kind == "reach")
+            )
     return warnings[-5:]
 
 

@@ -57,13 +57,14 @@ def _run_tasks(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
             began, options = time.perf_counter(), request.options
             start = frame if options.start_frame is None else options.start_frame
             result = yield from launch(replace(request, options=replace(options, start_frame=start)))
-            earlier = superseded.pop(request.character, None)
-            if options.output == "action" and options.takes == 1:
-                if earlier and earlier.users == earlier.use_fake_user:  # the new action repeats it
-                    name = earlier.name
-                    bpy.data.actions.remove(earlier)
-                    result.action.name = name
-                superseded[request.character] = result.action
+            for owner, action in {request.character: result.action, **result.others}.items():
+                earlier = superseded.pop(owner, None)
+                if options.output == "action" and options.takes == 1:
+                    if earlier and earlier.users == earlier.use_fake_user:  # the new action repeats it
+                        name = earlier.name
+                        bpy.data.actions.remove(earlier)
+                        action.name = name
+                    superseded[owner] = action
             frame = result.frames[1]
             entries[number] |= {
                 "status": "ok",
@@ -76,6 +77,8 @@ def _run_tasks(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
                 "warnings": list(result.warnings),
                 "phases": {label: list(frames) for label, frames in result.phases.items()},
                 "palms": {side: list(point) for side, point in result.palms.items()},
+                "grips": [grip | {"frames": list(grip["frames"])} for grip in result.grips],
+                "others": {name: action.name for name, action in result.others.items()},
             }
     except MotionwrightError as error:
         entries[number] |= {"reason": str(error), "seconds": round(time.perf_counter() - began, 3)}

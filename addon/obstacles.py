@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, groupby
 from typing import Any
@@ -29,6 +29,7 @@ def read_world(
     to_plan: Floats | None = None,
     include: str | None = None,
     exclude: str | None = None,
+    movers: Sequence[bpy.types.Object] = (),
 ) -> World:
     """Read every rendered mesh that is not the character. The World is reused until one changes.
 
@@ -38,6 +39,7 @@ def read_world(
         to_plan: A (4, 4) affine map to apply to all triangles.
         include: The name of the only collection whose objects are obstacles.
         exclude: The name of a collection whose objects are not.
+        movers: More objects that are left out, with all that is part of them.
 
     Raises:
         InputError: A collection is unknown, or there are more than MOST_TRIANGLES.
@@ -49,7 +51,7 @@ def read_world(
     def may_count(obj: bpy.types.Object) -> bool:
         if included is not None and obj not in included and not _may_instance(obj):
             return False
-        return obj not in excluded and not is_part_of(obj, armature)
+        return obj not in excluded and not any(is_part_of(obj, each) for each in (armature, *movers))
 
     def counts(lineage: Lineage) -> bool:
         if included is not None and included.isdisjoint(lineage):

@@ -24,7 +24,7 @@ class Options:
     takes: int = declare(
         "count",
         "Takes",
-        "How many different variants to plan, each as an action",
+        "For a reach or a traverse, how many different variants to plan, each as an action",
         1,
         bounds=(1, 12),
         needs=(("output", "action"),),

@@ -1,4 +1,4 @@
-"""Draws the capsules, the holds, the last path and the last blocker in the viewport.
+"""Draws the capsules, the holds, the grasps, the last path and the last blocker in the viewport.
 
 What it shows is kept as plain arrays and names, never as Blender data, and is not saved with the file.
 """
@@ -25,6 +25,13 @@ _HOLDS = {
     "hybrid": (1.0, 0.85, 0.1, 1.0),
     "forbidden": _BLOCKER,
 }
+_GRASPS = {
+    "power": (0.2, 0.9, 0.3, 0.9),
+    "handle": (1.0, 0.85, 0.1, 0.9),
+    "pinch": (0.2, 0.6, 1.0, 0.9),
+    "two-handed": (0.8, 0.4, 1.0, 0.9),
+    "pinned": (1.0, 1.0, 1.0, 1.0),
+}
 _FURTHEST = (1.0, 0.45, 0.1, 0.9)
 _MOST_BLOCKER_TRIANGLES = 5000
 
@@ -40,6 +47,8 @@ class Drawing:
     furthest: list[Floats] = field(default_factory=list)  # the capsules of the pose where a route ended
     holds: dict[str, Floats] = field(default_factory=dict)  # by use; these and the next are in the world
     surfaces: Floats | None = None  # None while holds are not shown
+    grasped: str = ""  # the object whose grasps are shown
+    grasps: dict[str, Floats] = field(default_factory=dict)  # by kind, in that object's own space
     to_world: Floats = field(default_factory=lambda: np.eye(4))  # from planning space
     scale: float = 1.0
     roles: dict[str, str] = field(default_factory=dict)  # the mapping, which the Character panel shows
@@ -129,6 +138,14 @@ def posed_capsule_lines(scene: bpy.types.Scene) -> list[Floats]:
     return lines
 
 
+def grasp_lines(scene: bpy.types.Scene) -> dict[str, Floats]:
+    """Return the grasps' lines in world space, where their object is now."""
+    if (obj := scene.objects.get(drawing.grasped)) is None:
+        return {}
+    matrix = np.array(obj.matrix_world)
+    return {kind: lines @ matrix[:3, :3].T + matrix[:3, 3] for kind, lines in drawing.grasps.items()}
+
+
 def _in_world(lines: list[Floats]) -> list[Floats]:
     return [each @ drawing.to_world[:3, :3].T for each in lines]
 
@@ -154,6 +171,7 @@ def _draw() -> None:
             "LESS_EQUAL",
         ),
         *(([lines], _HOLDS[use], 5.0, "LESS_EQUAL") for use, lines in drawing.holds.items()),
+        *(([lines], _GRASPS[kind], 1.5, "LESS_EQUAL") for kind, lines in grasp_lines(context.scene).items()),
     ]
     shader = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
     gpu.state.blend_set("ALPHA")

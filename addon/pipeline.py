@@ -1,30 +1,30 @@
 """Read, plan, write: the one path that every way in takes."""
 
-import math
 import time
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import bpy
 import numpy as np
 
-from ..planning_core.arrays import Floats
+from ..planning_core.body.vocabulary import SIDES
 from ..planning_core.errors import InputError, PlanningError
-from ..planning_core.fields import Target, fields_of
-from ..planning_core.geometry.rotations import basis, transform
-from ..planning_core.geometry.world import World
-from ..planning_core.locomotion.marks import Mark
+from ..planning_core.geometry.rigid import placed
+from ..planning_core.geometry.rotations import transform
 from ..planning_core.motion.motion import Motion
 from ..planning_core.progress import Progress, Steps
 from . import overlay, takes
+from .baking.bake import Bake, must_blend
 from .baking.blending import is_animated_after
-from .baking.keys import Bake, must_blend
-from .checkup import animation_warnings, size_warnings, stuck_gear
+from .baking.keys import Keying
+from .baking.props import PropBake
+from .checkup import animation_warnings
 from .frames import outside_tweak_mode, visiting
-from .hold_marks import read_marks
-from .obstacles import read_world
 from .planners import PLANNERS, differ
-from .request import LAST_FRAME, LONGEST_SECONDS, TASKS, Place, Request, find_character, find_object
+from .reading import Reading, read_scene
+from .request import LAST_FRAME, Request, find_character
 from .result import Result
 from .rig import Rig
 from .scene import world_matrix
@@ -40,44 +40,57 @@ def carry_out(request: Request) -> Steps[Result]:
     began, options = time.perf_counter(), request.options
     yield Progress("Reading the scene", 0.0)
     start = bpy.context.scene.frame_current if options.start_frame is None else options.start_frame
-    with outside_tweak_mode(bpy.context.scene.objects.get(request.character)):
-        rig, world, marks, task, fps, warnings = _read(request, start)
+    with _outside_tweak_mode(request):
+        reading = _read(request, start)
+    rig, warnings, name = reading.rigs[0], reading.warnings, f"{request.character} {request.kind.title()}"
     overlay.forget_outcome()
     overlay.show_character(rig)
+    to_world = np.linalg.inv(rig.to_plan)
     try:
-        motions = yield from _plan_takes(rig, world, marks, task, fps, request)
+        motions = yield from _plan_takes(reading, request)
         _check_length(max(map(len, motions)), start)
         yield Progress("Writing keys", 0.95)
-        name = f"{request.character} {request.kind.title()}"
-        scene = bpy.context.scene
-        with outside_tweak_mode(scene.objects.get(rig.name), stay_out=True):
-            written = Bake(scene, _unchanged(rig, start), rig, world, options, start, name).write(motions)
+        with _outside_tweak_mode(request, stay_out=True):
+            actions, last = _write(reading, request, motions, start)
     except PlanningError as error:
-        overlay.show_failure(error, world, rig)
+        overlay.show_failure(error, reading.world, rig)
         if error.point:
-            error.point = tuple(transform(np.linalg.inv(rig.to_plan), np.array(error.point)).tolist())
+            error.point = tuple(transform(to_world, np.array(error.point)).tolist())
         raise
-    actions, motion = [action for action, _ in written], motions[0]
-    if len(actions) > 1:
-        takes.tag(actions, name)
-    if len(actions) < options.takes:
-        warnings.append(f"Only {len(actions)} of {options.takes} takes could be made to differ.")
-    pelvis = min(rig.body.parts)
-    overlay.show_paths(
-        [trace for each in motions for trace in each.traces.values() or [each.poses.positions[:, pelvis]]]
-    )
-    arrival, to_world = motion.arrival, np.linalg.inv(rig.to_plan)
+    own, motion = actions.pop(rig.name), motions[0]
+    if len(own) > 1:
+        takes.tag(own, name)
+    if len(own) < options.takes:
+        warnings.append(f"Only {len(own)} of {options.takes} takes could be made to differ.")
+    if reading.cargo:
+        overlay.show_paths([placed(each, reading.cargo.prop.centre) for each in motion.props.values()])
+    else:
+        pelvis = min(rig.body.parts)
+        overlay.show_paths(
+            [trace for each in motions for trace in each.traces.values() or [each.poses.positions[:, pelvis]]]
+        )
     return Result(
-        action=actions[0],
-        frames=(start, written[0][1]),
+        action=own[0],
+        frames=(start, last),
         phases=_phases(motion, start),
         palms={
-            name: tuple(transform(to_world, path[arrival]).tolist()) for name, path in motion.traces.items()
+            name: tuple(transform(to_world, path[motion.arrival]).tolist())
+            for name, path in motion.traces.items()
         },
-        takes=tuple(actions),
-        warnings=tuple(warnings),
+        grips=_grips(reading, motion, start),
+        others={name: each[0] for name, each in actions.items()},
+        takes=tuple(own),
+        warnings=(*warnings, *motion.warnings),
         seconds=time.perf_counter() - began,
     )
+
+
+@contextmanager
+def _outside_tweak_mode(request: Request, stay_out: bool = False) -> Iterator[None]:
+    with ExitStack() as stack:
+        for name in request.keyed:
+            stack.enter_context(outside_tweak_mode(bpy.context.scene.objects.get(name), stay_out))
+        yield
 
 
 def _phases(motion: Motion, start: int) -> dict[str, tuple[int, int]]:
@@ -89,6 +102,21 @@ def _phases(motion: Motion, start: int) -> dict[str, tuple[int, int]]:
     return phases
 
 
+def _grips(reading: Reading, motion: Motion, start: int) -> tuple[dict[str, Any], ...]:
+    grips = [
+        {
+            "character": rig.name,
+            "hand": SIDES[side] if (side := rig.body.parts[joint].side) >= 0 else rig.body.tip_name,
+            "bone": rig.body.skeleton.names[joint],
+            "kind": kind,
+            "frames": (start + first, start + last),
+        }
+        for rig in reading.rigs
+        for _, joint, kind, first, last in motion.partners.get(rig.name, motion).attachments
+    ]
+    return tuple(sorted(grips, key=lambda grip: grip["frames"]))
+
+
 def _check_length(frames: float, start: int) -> None:
     if frames > MOST_FRAMES or start + frames > LAST_FRAME:
         raise InputError(
@@ -97,53 +125,65 @@ def _check_length(frames: float, start: int) -> None:
         )
 
 
-def _read(request: Request, start: int) -> tuple[Rig, World, list[Mark], Any, float, list[str]]:
+def _read(request: Request, start: int) -> Reading:
     scene, options, planner = bpy.context.scene, request.options, PLANNERS[request.kind]
-    armature = find_character(scene, request.character)
-    fps = scene.render.fps / scene.render.fps_base
-    blends = must_blend(armature, options, start)
-    with visiting(scene, armature, start):
-        depsgraph = bpy.context.evaluated_depsgraph_get()
-        rig = planner.read(armature, request.values)
-        world = read_world(armature, depsgraph, rig.to_plan, options.include, options.exclude)
-        marks = read_marks(depsgraph, rig.to_plan, {each.name for each in world.obstacles})
-        task = _make_task(request, depsgraph, world, rig.to_plan, start, fps)
-        warnings = size_warnings(rig)
-        if (stuck := stuck_gear(rig, world)) is not None:
-            rig = planner.read(armature, request.values, stuck.joints)
-            warnings.append(stuck.warning)
-    _check_length(frames := planner.seconds(rig, task) * fps, start)
-    warnings += animation_warnings(scene, armature, request, world, start, start + frames)
-    if blends and (handing_back := planner.handing_back(task)):
-        task = handing_back
-    elif blends and is_animated_after(armature, start):
-        if options.output == "insert":
-            raise InputError(
-                f'"{armature.name}" has keys after frame {start}, which would pull it back. '
-                'Start after its last key, or use the output "action" or "strip".'
-            )
-        warnings.append(f"The new strip hides the animation after frame {start}.")
-    return rig, world, marks, task, fps, warnings
+    with visiting(scene, find_character(scene, request.character), start):
+        reading = read_scene(request, start)
+    _check_length(frames := planner.seconds(reading.rigs[0], reading.task) * reading.fps, start)
+    keyed = [scene.objects[name] for name in request.keyed]
+    reading.warnings.extend(animation_warnings(scene, keyed, request, reading.world, start, start + frames))
+    for obj in (each for each in keyed if must_blend(each, options, start)):
+        if handing_back := planner.handing_back(reading.task):
+            reading = reading._replace(task=handing_back)
+        elif is_animated_after(obj, start):
+            if options.output == "insert":
+                raise InputError(
+                    f'"{obj.name}" has keys after frame {start}, which would pull it back. '
+                    'Start after its last key, or use the output "action" or "strip".'
+                )
+            reading.warnings.append(f"The new strip hides the animation after frame {start}.")
+    return reading
 
 
-def _plan_takes(
-    rig: Rig, world: World, marks: list[Mark], task: Any, fps: float, request: Request
-) -> Steps[list[Motion]]:
+def _plan_takes(reading: Reading, request: Request) -> Steps[list[Motion]]:
     planner, wanted, motions = PLANNERS[request.kind], request.options.takes, list[Motion]()
     for take in range(3 * wanted - 2):
         try:
-            motion = yield from planner.plan(
-                rig.body, world, rig.pose, task, fps, request.options.seed, take, marks
-            )
+            motion = yield from planner.plan(reading, request.options.seed, take)
         except PlanningError:
             if not motions:
                 raise
             continue
-        if all(differ(rig, motion, other) for other in motions):
+        if all(differ(reading.rigs[0], motion, other) for other in motions):
             motions.append(motion)
         if len(motions) == wanted:
             break
     return motions
+
+
+def _write(
+    reading: Reading, request: Request, motions: list[Motion], start: int
+) -> tuple[dict[str, list[bpy.types.Action]], int]:
+    """Key all that moves, or nothing. Returns the takes of each object, and the first one's last frame."""
+    scene, cargo, keyings = bpy.context.scene, reading.cargo, list[Keying]()
+    armatures = [_unchanged(rig, start) for rig in reading.rigs]
+
+    def keying(obj: bpy.types.Object) -> Keying:
+        keyings.append(
+            Keying(scene, obj, request.options.output, start, f"{obj.name} {request.kind.title()}")
+        )
+        return keyings[-1]
+
+    with ExitStack() as rollback:
+        # It is read before the hands that may carry it are keyed.
+        prop = cargo and PropBake(keying(_unmoved(reading, armatures[0], start)), cargo, request.options.keys)
+        for armature, rig in zip(armatures, reading.rigs, strict=True):
+            own = [each.partners.get(rig.name, each) for each in motions]
+            Bake(keying(armature), rig, reading.world, request.options).write(own, rollback)
+        if prop:
+            prop.write(motions[0], dict(zip(armatures, reading.rigs, strict=True)), rollback)
+        rollback.pop_all()
+    return {each.obj.name: each.finish() for each in keyings}, keyings[-1].ends[0]
 
 
 def _unchanged(rig: Rig, start: int) -> bpy.types.Object:
@@ -166,43 +206,13 @@ def _unchanged(rig: Rig, start: int) -> bpy.types.Object:
     raise InputError(f'"{rig.name}" was changed or deleted while it was being planned. Plan again.')
 
 
-def _make_task(
-    request: Request, depsgraph: bpy.types.Depsgraph, world: World, to_plan: Floats, start: int, fps: float
-) -> Any:
-    """Convert the user's objects and frames to the planner's places and seconds."""
-    values = dict(request.values)
-    for field in fields_of(TASKS[request.kind]):
-        if (value := values[field.name]) is None:
-            continue
-        if field.kind == "target":
-            values[field.name] = _target(field.name, value, depsgraph, world, to_plan)
-        elif field.kind == "targets":
-            role = field.name.removesuffix("s")
-            values[field.name] = tuple(_target(role, each, depsgraph, world, to_plan) for each in value)
-        elif field.kind == "angle":
-            values[field.name] = math.radians(value)
-        elif field.kind == "frame":
-            values[field.name] = (value - start) / fps
-            if not 0 < values[field.name] <= LONGEST_SECONDS:
-                raise InputError(
-                    f"{field.name} is frame {value}, but must come after the start at frame {start}, "
-                    f"by at most {LONGEST_SECONDS} seconds."
-                )
-    return TASKS[request.kind](**values)
-
-
-def _target(role: str, place: Place, depsgraph: bpy.types.Depsgraph, world: World, to_plan: Floats) -> Target:
-    if not isinstance(place, str):
-        return Target("({:g}, {:g}, {:g})".format(*place), transform(to_plan, np.array(place)))
-    matrix = np.array(world_matrix(find_object(depsgraph.scene, role, place), depsgraph), float)
-    if not np.isfinite(matrix).all():
-        raise InputError(f'The {role} "{place}" has a transform that is NaN or infinite. Reset it.')
-    matrix = to_plan @ matrix
-    rotation = basis(matrix[:3, 1], matrix[:3, 2])[:, [2, 0, 1]]
-    is_obstacle = any(obstacle.name == place for obstacle in world.obstacles)
-    return Target(
-        f'"{place}"',
-        matrix[:3, 3],
-        rotation if rotation[:, 0].any() else np.eye(3),
-        place if is_obstacle else None,
-    )
+def _unmoved(reading: Reading, armature: bpy.types.Object, start: int) -> bpy.types.Object:
+    """Likewise for the object that is moved."""
+    scene, cargo = bpy.context.scene, reading.cargo
+    assert cargo
+    if obj := scene.objects.get(cargo.prop.name):
+        with visiting(scene, armature, start):
+            matrix = np.array(world_matrix(obj, bpy.context.evaluated_depsgraph_get()))
+            if np.allclose(matrix, cargo.matrix, rtol=1e-5, atol=1e-4 * np.abs(cargo.matrix[:3, :3]).max()):
+                return obj
+    raise InputError(f'"{cargo.prop.name}" was changed or deleted while it was being planned. Plan again.')

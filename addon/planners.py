@@ -1,35 +1,29 @@
-"""What differs between the kinds of task: the body that each needs, its planner, and how long it may take."""
+"""What differs between the kinds of task: the planner of each, and how long it may take."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
-
-import bpy
 
 from ..planning_core.body.body import Body
 from ..planning_core.chains.planner import plan_chain_reach
 from ..planning_core.geometry.rotations import norm
 from ..planning_core.locomotion.planner import plan_traverse
-from ..planning_core.locomotion.task import Traverse
+from ..planning_core.manipulation.planner import plan_move
+from ..planning_core.manipulation.workers import Character
 from ..planning_core.motion.motion import Motion
 from ..planning_core.progress import Steps
 from ..planning_core.reaching.approach import plan_reach_with_steps
-from ..planning_core.reaching.task import Reach
-from .rig import Rig, read_rig
+from .reading import Reading
+from .rig import Rig
 
 _DISTINCT = 0.03  # an adult's metres, by which some joint must be elsewhere for a take to count
 
 
 class Planner(NamedTuple):
-    plan: Callable[..., Steps[Motion]]  # takes a body, world, pose, task, frame rate, seed, take and marks
+    plan: Callable[[Reading, int, int], Steps[Motion]]  # with a seed and a take
     seconds: Callable[[Rig, Any], float]  # about how long a task's motion will last
     # Gives the task as it must be if other animation takes over after it, or None if that cannot be.
-    handing_back: Callable[[Any], Any]
-    on_legs: bool  # whether a rig that is no humanoid is read as an animal, rather than as a chain
-
-    def read(self, armature: bpy.types.Object, values: dict[str, Any], dropped: Collection[int] = ()) -> Rig:
-        depsgraph, chain = bpy.context.evaluated_depsgraph_get(), values.get("chain_length", 0)
-        return read_rig(armature, depsgraph, values.get("bone"), chain, dropped, self.on_legs)
+    handing_back: Callable[[Any], Any] = lambda _: None
 
 
 def differ(rig: Rig, first: Motion, second: Motion) -> bool:
@@ -39,27 +33,42 @@ def differ(rig: Rig, first: Motion, second: Motion) -> bool:
     return bool(norm(places[0] - places[1]).max() > _DISTINCT * rig.body.scale)
 
 
-def _plan_reach(body: Any, *arguments: Any) -> Steps[Motion]:
-    return (
-        plan_reach_with_steps(body, *arguments)
-        if isinstance(body, Body)
-        else plan_chain_reach(body, *arguments[:-1])
-    )
+def _reach(reading: Reading, seed: int, take: int) -> Steps[Motion]:
+    (rig,), world, marks, task, fps, *_ = reading
+    if isinstance(rig.body, Body):
+        return plan_reach_with_steps(rig.body, world, rig.pose, task, fps, seed, take, marks)
+    return plan_chain_reach(rig.body, world, rig.pose, task, fps, seed, take)
 
 
-def _reach_seconds(_: Rig, task: Reach) -> float:
-    return (task.arrival or 3) + task.hold + 3 * task.go_back
+def _traverse(reading: Reading, seed: int, take: int) -> Steps[Motion]:
+    (rig,), world, marks, task, fps, *_ = reading
+    return plan_traverse(rig.body, world, rig.pose, task, fps, seed, take, marks)
 
 
-def _traverse_seconds(rig: Rig, task: Traverse) -> float:
+def _move(reading: Reading, seed: int, _: int) -> Steps[Motion]:
+    rigs, world, marks, task, fps, _warnings, cargo, holders = reading
+    assert cargo
+    characters = [
+        Character(rig.name, rig.body, rig.pose, joint) for rig, joint in zip(rigs, holders, strict=True)
+    ]
+    return plan_move(characters, world, cargo.prop, task, fps, seed, marks, cargo.marks)
+
+
+def _way_seconds(rig: Rig, task: Any) -> float:
     distance = float(norm(task.goal.position - rig.pose.positions[min(rig.body.parts)])) / rig.body.scale
     return task.arrival or min(2 + distance, 60.0)
 
 
+_MOVE = Planner(_move, lambda rig, task: _way_seconds(rig, task) + 3)
 PLANNERS = {
-    # A blend knows nothing of obstacles, so the hand comes out along a planned path first.
     "reach": Planner(
-        _plan_reach, _reach_seconds, lambda task: replace(task, go_back=True, step=False), False
+        _reach,
+        lambda _, task: (task.arrival or 3) + task.hold + 3 * task.go_back,
+        # A blend knows nothing of obstacles, so the hand comes out along a planned path first.
+        lambda task: replace(task, go_back=True, step=False),
     ),
-    "traverse": Planner(plan_traverse, _traverse_seconds, lambda _: None, True),
+    "traverse": Planner(_traverse, _way_seconds),
+    "move": _MOVE,
+    "pick": Planner(_move, lambda _, task: task.arrival or 4),
+    "place": _MOVE,
 }

@@ -6,7 +6,7 @@ import bpy
 
 from ..planning_core.errors import MotionwrightError
 from ..planning_core.fields import Field
-from . import overlay, status
+from . import grasp_marks, overlay, status
 from .launch import choose_cache_folder
 from .registration import props, register_classes, unregister_classes
 from .request import LAST_FRAME, LONGEST_SECONDS, TASKS, all_fields, armature_of, find_character
@@ -16,8 +16,17 @@ FORMAT = 1
 _OPTIONAL_NUMBERS: dict[str, Any] = {
     "frame": (props.IntProperty, {"default": 48, "min": -LAST_FRAME, "max": LAST_FRAME}),
     "speed": (props.FloatProperty, {"default": 1.2, "min": 0, "soft_min": 0.3, "soft_max": 2}),
+    "mass": (props.FloatProperty, {"default": 10, "min": 0, "soft_max": 100, "step": 50}),
     "angle": (props.FloatProperty, {"soft_min": -180, "soft_max": 180, "step": 500, "precision": 0}),
 }
+
+
+def _possible_helpers(_: Any, context: bpy.types.Context, __: str) -> list[str]:
+    armatures = [obj for obj in context.scene.objects if obj.type == "ARMATURE"]
+    collections = {
+        each.name for obj in armatures for each in obj.users_collection if each.name in bpy.data.collections
+    }
+    return [obj.name for obj in armatures if obj != chosen_character(context)] + sorted(collections)
 
 
 def task_properties(kind: str, for_operator: bool) -> dict[str, Any]:
@@ -33,11 +42,13 @@ def task_properties(kind: str, for_operator: bool) -> dict[str, Any]:
         if field.kind == "target" and for_operator:
             properties[field.name] = props.StringProperty(**text)
             properties[f"{field.name}_location"] = props.FloatVectorProperty(subtype="TRANSLATION", **text)
-        elif field.kind == "target":
+        elif field.kind == "characters":
+            properties[field.name] = props.StringProperty(search=_possible_helpers, **text)
+        elif field.kind in ("target", "object") and not for_operator:
             properties[field.name] = props.PointerProperty(type=bpy.types.Object, **text)
         elif field.kind in ("collection", "targets") and not for_operator:
             properties[field.name] = props.PointerProperty(type=bpy.types.Collection, **text)
-        elif field.kind in ("bone", "collection", "targets"):
+        elif field.kind in ("bone", "collection", "targets", "object"):
             properties[field.name] = props.StringProperty(**text)
         elif field.kind == "count":
             low, high = field.bounds
@@ -90,6 +101,17 @@ def chosen_character(context: Any) -> bpy.types.Object | None:
     return armatures[0] if len(armatures) == 1 else None
 
 
+def chosen_object(context: Any) -> bpy.types.Object | None:
+    """Return the object of the sidebar's task, or else the active one, or the one that it marks a grasp of."""
+    settings, active = context.scene.motionwright, context.view_layer.objects.active
+    chosen = getattr(getattr(settings, settings.task.lower()), "object", None)
+    if chosen and chosen.name in context.scene.objects:
+        return chosen
+    if active and grasp_marks.is_marker(active):
+        return active.parent
+    return active if active and not armature_of(active) else None
+
+
 def refresh_capsules(settings: Any, context: bpy.types.Context) -> None:
     if not settings.show_capsules:
         return
@@ -98,8 +120,12 @@ def refresh_capsules(settings: Any, context: bpy.types.Context) -> None:
 
     try:
         armature = find_character(context.scene, chosen_character(context))
-        on_legs = settings.task != "REACH"
-        bone = settings.reach.bone if settings.reach.bone in armature.data.bones else None
+        on_legs = settings.task == "TRAVERSE"
+        bone = (
+            settings.reach.bone
+            if settings.task == "REACH" and settings.reach.bone in armature.data.bones
+            else None
+        )
         depsgraph = context.evaluated_depsgraph_get()
         rig = read_rig(armature, depsgraph, bone, settings.reach.chain_length, on_legs=on_legs)
     except MotionwrightError as error:
@@ -148,6 +174,9 @@ class MotionwrightSettings(bpy.types.PropertyGroup):
     )
     reach: props.PointerProperty(type=_TASK_SETTINGS["reach"])
     traverse: props.PointerProperty(type=_TASK_SETTINGS["traverse"])
+    move: props.PointerProperty(type=_TASK_SETTINGS["move"])
+    pick: props.PointerProperty(type=_TASK_SETTINGS["pick"])
+    place: props.PointerProperty(type=_TASK_SETTINGS["place"])
 
 
 _CLASSES = [*_TASK_SETTINGS.values(), MotionwrightSettings]

@@ -4,7 +4,7 @@ import math
 import numbers
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import MISSING, dataclass
 from itertools import islice
 from typing import Any
@@ -14,14 +14,18 @@ import bpy
 from ..planning_core.errors import InputError, suggest
 from ..planning_core.fields import Field, fields_of
 from ..planning_core.locomotion.task import MOST_WAYPOINTS, Traverse
+from ..planning_core.manipulation.task import MOST_HELPERS, Move, Pick
+from ..planning_core.manipulation.task import Place as PlaceTask
 from ..planning_core.reaching.task import Reach
 from .options import Options
+from .scene import is_part_of, is_skinned_to
 
-TASKS: dict[str, Any] = {"reach": Reach, "traverse": Traverse}
+TASKS: dict[str, Any] = {"reach": Reach, "traverse": Traverse, "move": Move, "pick": Pick, "place": PlaceTask}
 
 LONGEST_SECONDS = 600
 LAST_FRAME = 1_000_000  # Blender's own limit is just above
 _FARTHEST = 1e9
+_UNITS = {"angle": "degrees", "speed": "metres per second, above 0", "mass": "kilograms, above 0"}
 
 # An object's name, or a point.
 Place = str | tuple[float, float, float]
@@ -36,10 +40,22 @@ class Request:
     values: dict[str, Any]  # the task's own fields, in the user's units
     options: Options
 
+    @property
+    def keyed(self) -> list[str]:
+        """The names of all that gets keys."""
+        moved = [self.values["object"]] if "object" in self.values else []
+        return [self.character, *self.values.get("helpers", ()), *moved]
+
+
+def option_fields(kind: str) -> list[Field]:
+    """A take is one action, so there are none where several objects get keys."""
+    moves = any(field.kind == "object" for field in fields_of(TASKS[kind]))
+    return [field for field in fields_of(Options) if field.name != "takes" or not moves]
+
 
 def all_fields(kind: str) -> list[Field]:
     """Return a task's own fields, followed by those that every task has."""
-    return [*fields_of(TASKS[kind]), *fields_of(Options)]
+    return [*fields_of(TASKS[kind]), *option_fields(kind)]
 
 
 def make_request(scene: bpy.types.Scene, kind: str, character: Any, given: Mapping[str, Any]) -> Request:
@@ -69,7 +85,13 @@ def make_request(scene: bpy.types.Scene, kind: str, character: Any, given: Mappi
                 raise InputError(
                     f'{field.name} needs {name} = "{choice}". Set that, or leave {field.name} out.'
                 )
-    options = Options(**{field.name: values.pop(field.name) for field in fields_of(Options)})
+    if "object" in values:
+        obj = find_movable(scene, values["object"], [armature, *map(scene.objects.get, values["helpers"])])
+        if obj.name in (values.get("goal"), *values.get("via", ())):
+            raise InputError(
+                f'"{obj.name}" cannot be its own goal. Add an Empty or a copy where it is to go.'
+            )
+    options = Options(**{field.name: values.pop(field.name) for field in option_fields(kind)})
     return Request(kind, armature.name, values, options)
 
 
@@ -113,6 +135,23 @@ def find_character(scene: bpy.types.Scene, character: Any) -> bpy.types.Object:
     return armature
 
 
+def find_movable(scene: bpy.types.Scene, value: Any, armatures: Sequence[Any]) -> bpy.types.Object:
+    """Return an object that some characters could move, and that can take keys."""
+    obj = find_object(scene, "object", value)
+    for armature in armatures:
+        if is_skinned_to(obj, armature) or is_part_of(armature, obj):
+            raise InputError(
+                f'The object "{obj.name}" is the character "{armature.name}", or carries it. Choose another.'
+            )
+    if obj.library or (obj.override_library and obj.override_library.is_system_override):
+        raise InputError(
+            f'"{obj.name}" is linked from another file and cannot take keys. Make an editable library override.'
+        )
+    if obj.mode == "EDIT":
+        raise InputError(f'"{obj.name}" is in Edit Mode. Switch to Object Mode.')
+    return obj
+
+
 def find_object(
     scene: bpy.types.Scene, role: str, value: Any, candidates: list[str] | None = None
 ) -> bpy.types.Object:
@@ -148,16 +187,20 @@ def _checked(scene: bpy.types.Scene, armature: bpy.types.Object, field: Field, v
     name = field.name
     if value is None:
         if field.default is MISSING:
-            raise InputError(f"The {name} is missing. Choose an object, or give a point [x, y, z].")
+            other = ", or give a point [x, y, z]" * (field.kind == "target")
+            raise InputError(f"The {name} is missing. Choose an object{other}.")
         return field.default
     if field.kind == "target":
         return _place(scene, name, value)
     if field.kind == "targets":
         return _places(scene, name, value)
-    if field.kind in ("speed", "angle"):
-        if not _is_number(value) or not abs(value) < _FARTHEST or (field.kind == "speed" and value <= 0):
-            unit = "degrees" if field.kind == "angle" else "metres per second, above 0"
-            raise InputError(f"{name} must be a number of {unit}, not {value!r}.")
+    if field.kind == "object":
+        return find_object(scene, name, value).name
+    if field.kind == "characters":
+        return _characters(scene, armature, name, value)
+    if field.kind in _UNITS:
+        if not _is_number(value) or not abs(value) < _FARTHEST or (field.kind != "angle" and value <= 0):
+            raise InputError(f"{name} must be a number of {_UNITS[field.kind]}, not {value!r}.")
         return float(value)
     if field.kind == "frame":
         return whole_number(name, value, -LAST_FRAME, LAST_FRAME)
@@ -200,10 +243,35 @@ def _places(scene: bpy.types.Scene, name: str, value: Any) -> tuple[Place, ...]:
         value = [value]
     places = list(islice(value, MOST_WAYPOINTS + 1))
     if len(places) > MOST_WAYPOINTS:
-        raise InputError(f"There are more than {MOST_WAYPOINTS} {name}, which is the limit.")
+        raise InputError(
+            f"There are more than {MOST_WAYPOINTS} {name.replace('via', 'via poses')}, which is the limit."
+        )
     if places and all(map(_is_number, places)):
         places = [places]
     return tuple(_place(scene, name.removesuffix("s"), each) for each in places)
+
+
+def _characters(scene: bpy.types.Scene, own: bpy.types.Object, name: str, value: Any) -> tuple[str, ...]:
+    """Take a collection or its name, a list of characters, or one. The task's own is passed over."""
+    if (
+        isinstance(value, str)
+        and value.isprintable()
+        and value in bpy.data.collections
+        and not armature_of(scene.objects.get(value))
+    ):
+        value = bpy.data.collections[value]
+    if isinstance(value, bpy.types.Collection):
+        value = sorted(obj.name for obj in value.all_objects if obj.type == "ARMATURE")
+        if not value:
+            raise InputError(f"The collection of {name} has no armature. Put their armatures in it.")
+    if isinstance(value, str | bpy.types.Object) or not isinstance(value, Iterable):
+        value = [value]
+    objects = [find_object(scene, name.removesuffix("s"), each) for each in islice(value, 10 * MOST_HELPERS)]
+    names = dict.fromkeys(find_character(scene, each).name for each in objects)
+    names.pop(own.name, None)
+    if len(names) > MOST_HELPERS:
+        raise InputError(f"There are more than {MOST_HELPERS} {name}, which is the limit.")
+    return tuple(names)
 
 
 def checked_point(name: str, value: Any) -> tuple[float, float, float]:

@@ -1,6 +1,7 @@
 """What a planned task gives back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import bpy
 
@@ -15,7 +16,10 @@ class Result:
         phases: First and last frame of each phase, such as "reach", "hold" and "return", or "walk",
             "climb" and "walk 2".
         palms: For "left", "right" or both, the world position of the palm's middle on arrival.
-            For a chain, that of its tip, under the last bone's name. Empty for a traverse.
+            For a chain, that of its tip, under the last bone's name. Empty for all but a reach.
+        grips: Each time that an arm holds the object, in order: its "character", "hand", "bone", "kind",
+            and first and last "frames".
+        others: The new actions of the helpers and of the object that is moved, by their names.
         takes: The actions of all takes that were found; `action` is the first.
         warnings: Things that did not stop the planning, but that the user should know.
         seconds: How long reading, planning and writing took.
@@ -25,6 +29,8 @@ class Result:
     frames: tuple[int, int]
     phases: dict[str, tuple[int, int]]
     palms: dict[str, tuple[float, ...]]
+    grips: tuple[dict[str, Any], ...] = ()
+    others: dict[str, bpy.types.Action] = field(default_factory=dict)
     takes: tuple[bpy.types.Action, ...]
     warnings: tuple[str, ...]
     seconds: float

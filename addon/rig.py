@@ -18,7 +18,7 @@ from ..planning_core.body.shell import Shell
 from ..planning_core.body.skeleton import Pose, Skeleton
 from ..planning_core.body.vocabulary import Corrections
 from ..planning_core.errors import InputError, suggest
-from ..planning_core.geometry.rotations import from_vectors, inverse, signed_angle, unit
+from ..planning_core.geometry.rotations import from_vectors, inverse, nearest_rotations, signed_angle, unit
 from .layouts import general, rigify
 from .layouts.layout import Control, Layout
 from .meshes import Memo, fetch
@@ -53,7 +53,7 @@ class Rig:
 
     def poses_from(self, matrices: Floats) -> Pose:
         """Undo `bone_matrices`."""
-        turns = _rotation_part(matrices[..., :3, :3] @ np.linalg.pinv(self.matrices[:, :3, :3]))
+        turns = nearest_rotations(matrices[..., :3, :3] @ np.linalg.pinv(self.matrices[:, :3, :3]))
         return Pose(turns @ self.pose.rotations, matrices[..., :3, 3])
 
     def evaluated(self, armature: bpy.types.Object) -> Floats:
@@ -85,11 +85,13 @@ def read_rig(
     chain_length: int = 0,
     dropped: Collection[int] = (),
     on_legs: bool = False,
+    unworn: bpy.types.Object | None = None,
 ) -> Rig:
     """Read a humanoid at the current frame, or the chain that ends in `bone`.
 
     A rig that is one unbranched chain needs no `bone`. With `on_legs`, one that is no humanoid is read as a
-    Creature. Gear on the `dropped` joints is left out. The result is reused while nothing changes.
+    Creature. Gear on the `dropped` joints is left out, and so is the `unworn` object. The result is reused
+    while nothing changes.
     """
     bones, shown = armature.data.bones, armature.evaluated_get(depsgraph)
     if not 0 < len(bones) <= MOST_BONES:
@@ -124,8 +126,8 @@ def read_rig(
         )
     lengths = np.array([bones[name].length for name in names])
     skeleton = _skeleton(bones, layout, rest, lengths)
-    pose = Pose(_rotation_part(posed[:, :3, :3] @ np.linalg.inv(rest[:, :3, :3])), posed[:, :3, 3])
-    surface = read_surface(armature, depsgraph, to_plan, layout, dropped)
+    pose = Pose(nearest_rotations(posed[:, :3, :3] @ np.linalg.inv(rest[:, :3, :3])), posed[:, :3, 3])
+    surface = read_surface(armature, depsgraph, to_plan, layout, dropped, unworn)
     key = [
         names,
         skeleton.parents,
@@ -264,9 +266,3 @@ def _controls(armature: bpy.types.Object, body: Shell, setup: Setup, is_rigify: 
         if each.joint not in mapped and each.bone not in mapped.values()
     ]
     return (*found, *(Control(name, joint) for joint, name in mapped.items()))
-
-
-def _rotation_part(matrices: Floats) -> Floats:
-    left, _, right = np.linalg.svd(matrices)
-    left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
-    return left @ right

@@ -42,13 +42,15 @@ def read_surface(
     to_plan: Floats,
     layout: Layout,
     dropped: Collection[int],
+    unworn: bpy.types.Object | None,
 ) -> Surface | None:
     """Return None if no rendered mesh follows any of the layout's joints."""
     index, bones = {name: joint for joint, name in enumerate(layout.parents)}, armature.data.bones
     vertices, edges, weights, gear = [], [], [], []
     count = 0
     for source, is_instance, mesh, to_world in rendered_meshes(
-        depsgraph, lambda lineage: is_part_of(lineage[0], armature)
+        depsgraph,
+        lambda lineage: is_part_of(lineage[0], armature) and not (unworn and is_part_of(lineage[0], unworn)),
     ):
         points = transform(to_plan, world_vertices(mesh, to_world))
         skinned = not is_instance and is_skinned_to(source, armature)
@@ -61,7 +63,7 @@ def read_surface(
             ]
             joints = np.array([*deforming, -1])[np.minimum(groups, len(deforming))]
         elif holder := bones.get(holding_bone(source, armature)):
-            joint = _nearest_joint(bones, layout.followers.get(holder.name, holder.name), index)
+            joint = nearest_joint(bones, layout.followers.get(holder.name, holder.name), index)
             joints[:] = -1 if joint in dropped else joint
         kept = (joints >= 0) & (values > 1e-4)
         matrix = csr_matrix((values[kept], (rows[kept], joints[kept])), shape=(len(points), len(index)))
@@ -78,7 +80,7 @@ def read_surface(
     return Surface(np.vstack(vertices), np.vstack(edges), vstack(weights).tocsr(), np.concatenate(gear))
 
 
-def _nearest_joint(bones: Any, holder: str, index: dict[str, int]) -> int:
+def nearest_joint(bones: Any, holder: str, index: dict[str, int]) -> int:
     """A prop may hang on a control, which is no joint. It then goes with the joint that lies there."""
     if holder in index:
         return index[holder]

@@ -10,6 +10,7 @@ from .add import (
     draw_add_menu,
 )
 from .character import CHARACTER_OPERATORS
+from .grasps import GRASP_OPERATORS
 from .holds import HOLD_OPERATORS
 from .plan import TASK_OPERATORS, draw_object_menu
 
@@ -20,6 +21,7 @@ _CLASSES = [
     *TASK_OPERATORS,
     *CHARACTER_OPERATORS,
     *HOLD_OPERATORS,
+    *GRASP_OPERATORS,
 ]
 # Operator search lists only what is in a menu.
 _MENU_ENTRIES = [

@@ -44,10 +44,14 @@ class MOTIONWRIGHT_OT_add_target(bpy.types.Operator):
 
     def execute(self, context: Any) -> set[Any]:
         settings = context.scene.motionwright
-        field = all_fields(kind := settings.task.lower())[0]
+        kind = settings.task.lower()
+        if (field := next((each for each in all_fields(kind) if each.kind == "target"), None)) is None:
+            return {"CANCELLED"}
         target = bpy.data.objects.new(field.label, None)
         target.empty_display_type, target.empty_display_size = "ARROWS", 0.1
         target.location = context.scene.cursor.location
+        if thing := getattr(getattr(settings, kind), "object", None):  # or the goal would turn it
+            target.rotation_euler = thing.matrix_world.to_euler()
         context.collection.objects.link(target)
         setattr(getattr(settings, kind), field.name, target)
         if context.mode == "OBJECT":

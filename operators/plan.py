@@ -1,6 +1,7 @@
 """One operator for each kind of task. In a window it shows progress and can be stopped with Esc."""
 
 import time
+from dataclasses import MISSING
 from typing import Any
 
 import bpy
@@ -87,13 +88,13 @@ class PlanOperator(bpy.types.Operator):
         character = None if own.character else chosen_character(context)
         if character:
             own.character = character.name
-        if field_value(own, fields[0]) is None:
+        if any(field_value(own, field) is None for field in fields if field.default is MISSING):
             self._fill_in(context, character)
         given = {field.name: field_value(own, field) for field in fields if applies(own, field)}
         return make_request(context.scene, self.kind, own.character or None, given)
 
     def _fill_in(self, context: Any, character: bpy.types.Object | None) -> None:
-        """Take what the caller left out from the sidebar, and a missing target from the selection."""
+        """Take what the caller left out from the sidebar, and a missing object or place from the selection."""
         own, settings = self.properties, context.scene.motionwright
         sidebar = getattr(settings, self.kind)
         for name in task_properties(self.kind, for_operator=False):
@@ -109,9 +110,14 @@ class PlanOperator(bpy.types.Operator):
             for obj in context.view_layer.objects.selected
             if not (character and is_part_of(obj, character))
         ]
-        place = all_fields(self.kind)[0].name
-        if not getattr(own, place) and len(selected) == 1 and selected[0].type != "ARMATURE":
-            setattr(own, place, selected[0].name)
+        fields = [field for field in all_fields(self.kind) if field.default is MISSING]
+        for field in fields:
+            used = [getattr(own, each.name) for each in fields]
+            left = [obj for obj in selected if obj.name not in used and obj.type != "ARMATURE"]
+            if field.kind == "object":  # of a thing and an Empty, the Empty is the goal
+                left = [obj for obj in left if obj.type != "EMPTY" or obj.children or obj.is_instancer]
+            if field_value(own, field) is None and len(left) == 1:
+                setattr(own, field.name, left[0].name)
 
     def _succeed(self, result: Result) -> set[Any]:
         first, last = result.frames
@@ -130,7 +136,7 @@ class PlanOperator(bpy.types.Operator):
 def _summary(result: Result) -> str:
     """Say in a few words what was planned."""
     if not result.palms:
-        return ", ".join(dict.fromkeys(label.split()[0] for label in result.phases)).capitalize()
+        return ", ".join(dict.fromkeys(label.rstrip(" 0123456789") for label in result.phases)).capitalize()
     reacher = next(iter(result.palms))
     return (
         "Both hands" if len(result.palms) > 1 else f"{reacher.title()} hand" if reacher in SIDES else reacher
@@ -163,6 +169,9 @@ def draw_object_menu(menu: bpy.types.Menu, _: bpy.types.Context) -> None:
     menu.layout.operator_context = "INVOKE_DEFAULT"
     for operator in TASK_OPERATORS:
         menu.layout.operator(operator.bl_idname)
+    menu.layout.operator("motionwright.show_grasps")
+    menu.layout.operator_menu_enum("motionwright.add_grasp", "use")
+    menu.layout.operator_menu_enum("motionwright.set_grasp", "use")
     menu.layout.operator("motionwright.show_holds")
     menu.layout.operator_menu_enum("motionwright.add_hold", "use")
     menu.layout.operator_menu_enum("motionwright.set_hold", "use")

@@ -2,6 +2,7 @@
 
 from ..addon.registration import register_classes, unregister_classes
 from .character import CHARACTER_PANELS
+from .grasps import MOTIONWRIGHT_PT_grasps
 from .holds import MOTIONWRIGHT_PT_holds
 from .sidebar import (
     MOTIONWRIGHT_PT_overlay,
@@ -14,6 +15,7 @@ _CLASSES = [
     MOTIONWRIGHT_PT_task,
     MOTIONWRIGHT_PT_task_options,
     MOTIONWRIGHT_PT_task_output,
+    MOTIONWRIGHT_PT_grasps,
     MOTIONWRIGHT_PT_holds,
     *CHARACTER_PANELS,
     MOTIONWRIGHT_PT_overlay,

@@ -19,10 +19,7 @@ class MOTIONWRIGHT_PT_holds(SidebarPanel):
         row.operator("motionwright.show_holds", text="Refresh" if is_shown else "Show Holds", icon="HIDE_OFF")
         if is_shown:
             row.operator("motionwright.hide_holds", text="", icon="X")
-            legend = layout.column(align=True)
-            legend.scale_y, legend.active = 0.8, False
-            for line in _LEGEND:
-                legend.label(text=line)
+            self.legend(_LEGEND)
         layout.operator_menu_enum("motionwright.add_hold", "use", text="Add at Cursor", icon="ADD")
         active = context.view_layer.objects.active
         if active and active.type != "ARMATURE" and active.select_get():

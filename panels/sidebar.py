@@ -7,9 +7,8 @@ import bpy
 
 from ..addon import status, takes
 from ..addon.field_widgets import draw_fields
-from ..addon.options import Options
 from ..addon.properties import chosen_character
-from ..addon.request import TASKS
+from ..addon.request import TASKS, option_fields
 from ..planning_core.fields import fields_of
 
 _PIXELS_PER_LETTER, _MARGIN_PIXELS = 6.2, 75
@@ -24,15 +23,23 @@ class SidebarPanel(bpy.types.Panel):
         self.layout.use_property_split, self.layout.use_property_decorate = True, False
         return self.layout
 
+    def legend(self, lines: tuple[str, ...]) -> None:
+        column = self.layout.column(align=True)
+        column.scale_y, column.active = 0.8, False
+        for line in lines:
+            column.label(text=line)
+
 
 class MOTIONWRIGHT_PT_task(SidebarPanel):
     bl_label = "Task"
 
     def draw(self, context: Any) -> None:
         layout, settings, character = self.form(), context.scene.motionwright, chosen_character(context)
-        kind, tabs = settings.task.lower(), layout.row()
-        tabs.use_property_split = False
-        tabs.prop(settings, "task", expand=True)
+        kind, tabs = settings.task.lower(), layout.column(align=True)
+        for kinds in (list(TASKS)[:2], list(TASKS)[2:]):
+            row = tabs.row(align=True)
+            for each in kinds:
+                row.prop_enum(settings, "task", each.upper())
         row = layout.row(align=True)
         row.prop(settings, "character", placeholder=character.name if character else "", translate=False)
         if character is None:
@@ -70,8 +77,8 @@ class MOTIONWRIGHT_PT_task_output(SidebarPanel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Any) -> None:
-        settings = context.scene.motionwright
-        draw_fields(self.form(), getattr(settings, settings.task.lower()), fields_of(Options), None)
+        kind = context.scene.motionwright.task.lower()
+        draw_fields(self.form(), getattr(context.scene.motionwright, kind), option_fields(kind), None)
 
 
 class MOTIONWRIGHT_PT_overlay(SidebarPanel):

@@ -21,6 +21,9 @@ one armature.
 VALUES = {
     "target": "object, or [x, y, z]",
     "targets": "collection, or list of objects and points",
+    "object": "object",
+    "characters": "character, list of them, or collection",
+    "mass": "kilograms",
     "speed": "metres per second",
     "angle": "degrees",
     "flag": "true or false",
@@ -50,6 +53,9 @@ def page() -> str:
         *((f"`{kind}`", task) for kind, task in TASKS.items()),
         ("Every task", Options),
     ):
+        if title == "`place`":
+            sections.append("## `place`\n\nThe same as `move`, for an object that is already held.\n")
+            continue
         table = ["| Field | In the sidebar | Values | Default | Meaning |", "|---|---|---|---|---|"]
         sections.append("\n".join([f"## {title}", "", *table, *map(row, fields_of(declaration)), ""]))
     return "\n".join(sections)

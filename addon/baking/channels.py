@@ -1,11 +1,11 @@
 """Turn planned poses into values of the pose bones' own channels."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
-from mathutils import Quaternion
+from mathutils import Euler, Quaternion
 
 from ...planning_core.arrays import Floats
 from ...planning_core.body.body import Body
@@ -45,22 +45,25 @@ def motion_channels(armature: bpy.types.Object, rig: Rig, poses: Pose) -> list[C
     for solver in chain_solvers(armature, rig):
         path = solver.path_from_id("influence")
         channels[path] = Channel(path, (0,), "", np.zeros((1, 1)), 1e-3, solver.influence)
-    # Whatever else was animated is held at its present value, so that nothing moves under the motion.
+    return [*channels.values(), *held_channels(armature, channels)]
+
+
+def held_channels(obj: bpy.types.Object, keyed: Collection[str]) -> list[Channel]:
+    """Hold whatever else was animated at its present value, so that nothing moves under a motion."""
     held: dict[str, tuple[str, set[int]]] = {}
-    for curve in playing_curves(armature):
-        if curve.data_path not in channels:
+    for curve in playing_curves(obj):
+        if curve.data_path not in keyed:
             held.setdefault(curve.data_path, (curve.group.name if curve.group else "", set()))[1].add(
                 curve.array_index
             )
+    channels = []
     for path, (group, components) in held.items():
         indices = tuple(sorted(components))
         try:
-            channels[path] = Channel(
-                path, indices, group, np.array([read_channel(armature, path, indices)]), 1e-3
-            )
+            channels.append(Channel(path, indices, group, np.array([read_channel(obj, path, indices)]), 1e-3))
         except (ValueError, TypeError, IndexError):
-            continue  # a curve for something that this rig does not have, or that is no number
-    return list(channels.values())
+            continue  # a curve for something that this object does not have, or that is no number
+    return channels
 
 
 def chain_solvers(armature: bpy.types.Object, rig: Rig) -> list[Any]:
@@ -86,7 +89,7 @@ def playing_curves(armature: bpy.types.Object) -> Iterator[bpy.types.FCurve]:
         yield from versions.curves_of(user.action, versions.slot_of(user))
 
 
-def rotation_property(bone: bpy.types.PoseBone) -> str:
+def rotation_property(bone: bpy.types.PoseBone | bpy.types.Object) -> str:
     return {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}.get(
         bone.rotation_mode, "rotation_euler"
     )
@@ -119,12 +122,14 @@ def _bone_channels(armature: bpy.types.Object, rig: Rig, poses: Pose) -> Iterato
         # Only the change is applied, since the evaluated pose also holds what constraints did.
         axes = unit(bases[:, :3, :3].transpose(0, 2, 1)) * np.sign(np.array(bone.scale))[:, None]
         own = (
-            np.array(_present_rotation(bone).to_matrix()).T if was_solved and joint in body.parts else axes[0]
+            np.array(present_rotation(bone).to_matrix()).T if was_solved and joint in body.parts else axes[0]
         )
         turns = to_quaternions(own @ axes.transpose(0, 2, 1))
         turning, attribute = np.abs(turns[:, :3]).max() > _STILL, rotation_property(bone)
-        if turning or (joint in body.parts and not rig.controls) or abs(_present_rotation(bone).w) < 1 - 1e-7:
-            values = _rotation_values(bone, turns) if turning else np.array([getattr(bone, attribute)[:]])
+        if turning or (joint in body.parts and not rig.controls) or abs(present_rotation(bone).w) < 1 - 1e-7:
+            values = np.array([getattr(bone, attribute)[:]])
+            if turning:
+                values = rotation_values(bone.rotation_mode, values[0], present_rotation(bone), turns)
             yield channel(
                 attribute, values, fit / levers[joint] * (0.5 if bone.rotation_mode == "QUATERNION" else 1)
             )
@@ -149,7 +154,7 @@ def _levers(rig: Rig) -> Floats:
     return levers
 
 
-def _present_rotation(bone: bpy.types.PoseBone) -> Quaternion:
+def present_rotation(bone: bpy.types.PoseBone | bpy.types.Object) -> Quaternion:
     if bone.rotation_mode == "QUATERNION":
         return bone.rotation_quaternion.normalized()
     if bone.rotation_mode == "AXIS_ANGLE":
@@ -157,22 +162,19 @@ def _present_rotation(bone: bpy.types.PoseBone) -> Quaternion:
     return bone.rotation_euler.to_quaternion()
 
 
-def _rotation_values(bone: bpy.types.PoseBone, turns: Floats) -> Floats:
-    """Apply (F, 4) turns to the present rotation, in the bone's mode, with no jump between frames."""
-    present = _present_rotation(bone)
+def rotation_values(mode: Any, first: Floats, present: Quaternion, turns: Floats) -> Floats:
+    """Apply (F, 4) turns to a rotation whose values in a mode are `first`, with no jump between frames."""
     quaternions = [present]
     for x, y, z, w in turns.tolist():
         following = present @ Quaternion((w, x, y, z))
         quaternions.append(following if following.dot(quaternions[-1]) >= 0 else following * -1.0)
-    if bone.rotation_mode == "QUATERNION":
+    if mode == "QUATERNION":
         return np.array([each[:] for each in quaternions[1:]])
-    if bone.rotation_mode == "AXIS_ANGLE":
-        return _axis_angles(np.array([each[:] for each in quaternions]), np.array(bone.rotation_axis_angle))[
-            1:
-        ]
-    eulers = [bone.rotation_euler]
+    if mode == "AXIS_ANGLE":
+        return _axis_angles(np.array([each[:] for each in quaternions]), first)[1:]
+    eulers = [Euler(first.tolist(), mode)]
     for each in quaternions[1:]:
-        eulers.append(each.to_euler(bone.rotation_mode, eulers[-1]))
+        eulers.append(each.to_euler(mode, eulers[-1]))
     return np.array([each[:] for each in eulers[1:]])
 
 

@@ -19,7 +19,7 @@ _PROPERTIES = [
 ]  # fmt: skip
 FRAME, VALUE, LEFT, RIGHT, HANDLE_TYPES, INTERPOLATION = 0, 1, slice(2, 4), slice(4, 6), slice(6, 8), 8
 _FREE, _ALIGNED = 0, 3
-_LINEAR, _BEZIER = 1, 2
+_CONSTANT, _LINEAR, _BEZIER = range(3)
 _USUAL_EFFECTS = 1.70158, 0.8, 4.1
 
 
@@ -39,6 +39,16 @@ def make_table(
 def component_table(keys: Keys, component: int, start: int) -> Floats:
     values, slopes = keys.values[:, component], keys.slopes[:, component]
     return make_table(start + keys.frames, values, slopes)
+
+
+def step(frame: int, before: float, after: float) -> Floats:
+    """Return the keys of a switch that is thrown exactly on a frame."""
+    return make_table(np.array([frame - 1, frame]), np.array([before, after]), 0.0, _CONSTANT)
+
+
+def after_a_step(before: float, table: Floats) -> Floats:
+    """Add a key that holds a value until the very frame on which some keys begin."""
+    return np.vstack([step(table[0, FRAME], before, before)[:1], table])
 
 
 def write_table(curve: bpy.types.FCurve, table: Floats) -> None:
@@ -71,6 +81,8 @@ def spliced(old: bpy.types.FCurve, new: Floats, since: int, keep_later: bool) ->
         )
     table = _frozen_table(old)
     cuts = [first, last] if keep_later else [first]
+    if new[0, INTERPOLATION] == _CONSTANT and len(new) > 1:  # the old curve plays right up to the step
+        new[0, VALUE] = old.evaluate(first)
     # A pose that was changed by hand at the start must not leak into earlier frames. Nor may a curve
     # that runs on in a line beyond its keys lose its direction.
     if old.extrapolation != "CONSTANT" or abs(old.evaluate(first) - new[0, VALUE]) > 1e-5:

@@ -18,7 +18,7 @@ from ..layouts.rigify import is_rigify
 from ..rig import Rig
 
 # In an adult's metres, at a joint and at a lever's distance from it.
-_ON_THE_WAY, _AT_A_STOP, _AT_A_FOOT = 0.01, 0.002, 0.001
+_ON_THE_WAY, _AT_A_STOP, _AT_A_FOOT, _AT_A_GRIP = 0.01, 0.002, 0.001, 0.0006
 _CLOSE, _FRAMES_AT_ONCE = 0.0015, 100
 _SNAP = np.radians(7000)
 _STRETCH, _DEEPER_THAN_PLANNED = 0.0008, 0.001
@@ -60,6 +60,9 @@ def playback_fault(
     # Slip shows against the floor, however large the character is.
     at_a_foot = _AT_A_FOOT / (max(body.scale, 1.0) if fitted else 1.0)
     allowed = np.where([body.parts[joint].kind == "foot" for joint in joints], at_a_foot, allowed)
+    for _, joint, _, first, last in motion.attachments:
+        held = (frames[compared] >= first) & (frames[compared] <= last)
+        allowed[held, joints.index(joint)] = _AT_A_GRIP * (1 if fitted else 2)
     if fitted:
         parents, most_snap = body.skeleton.parents[joints], MOST_SNAP if motion.travels else _SNAP
         lengths = [norm(pose.positions[:, joints] - pose.positions[:, parents]) for pose in (shown, meant)]
@@ -75,7 +78,9 @@ def playback_fault(
             f'Bone "{name}" of "{armature.name}" does not follow the plan. {_remedy(armature, rig, name)}'
         )
 
-    if motion.travels:  # the plan was checked with its contacts, which stay good if it is followed closely
+    if (
+        motion.keeps_contacts
+    ):  # the plan was checked with its contacts, which stay good if it is followed closely
         return _strayed(rig, world, shown, meant, np.flatnonzero(errors.max(1) > _CLOSE))
 
     # Legs blend with whatever the other animation does, and that need not respect the floor.

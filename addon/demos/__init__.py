@@ -9,7 +9,7 @@ import bpy
 from ...planning_core.errors import InputError, suggest
 from ...planning_core.progress import Progress, Steps
 from .. import files
-from . import reach, robot_arm, traverse
+from . import move, reach, robot_arm, traverse
 from .film_strip import STANDING, Framing, render_film_strip
 
 _DEMOS: dict[str, tuple[Callable[[], tuple[bpy.types.Object, list[int]]], Framing]] = {
@@ -17,6 +17,7 @@ _DEMOS: dict[str, tuple[Callable[[], tuple[bpy.types.Object, list[int]]], Framin
     "reach-tour": (reach.play_tour, STANDING),
     "robot-arm": (robot_arm.play, robot_arm.FRAMING),
     **{name: (partial(traverse.play, name), traverse.FRAMING) for name in traverse.COURSES},
+    **{name: (partial(move.play, name), framing) for name, (_, framing) in move.SETS.items()},
 }
 
 

@@ -69,6 +69,13 @@ def basis(first: Floats, second: Floats) -> Floats:
     return np.stack(np.broadcast_arrays(x, y, cross(x, y)), axis=-1)
 
 
+def nearest_rotations(matrices: Floats) -> Floats:
+    """Take scale and shear out of (..., 3, 3) matrices."""
+    left, _, right = np.linalg.svd(matrices)
+    left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
+    return left @ right
+
+
 def from_vectors(rotation_vectors: Floats) -> Floats:
     flat = np.array(rotation_vectors, float).reshape(-1, 3)
     return Rotation.from_rotvec(flat).as_matrix().reshape(*np.shape(rotation_vectors), 3)

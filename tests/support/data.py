@@ -89,3 +89,19 @@ def load_character(name):
         empty_file()
     armature = add_mannequin() if name == "mannequin" else load_humanoid(name)
     return armature, float(np.ptp(skin_points(armature)[:, 2])) / 1.8
+
+
+def load_things():
+    """Return the triangles of the public bottle, brought down to 22 cm, and chair. Empties the file."""
+    things = {}
+    for name, file, size in (
+        ("bottle", "kaykit_bottle.glb", 0.25),
+        ("chair", "monobloc_chair/plastic_monobloc_chair_01_1k.gltf", 1),
+    ):
+        path = data_path(f"scenes/{file}")
+        empty_file()
+        bpy.ops.import_scene.gltf(filepath=str(path))
+        (obj,) = (each for each in bpy.context.scene.objects if each.type == "MESH")
+        points = size * np.array([obj.matrix_world @ each.co for each in obj.data.vertices])
+        things[name] = points[[each.vertices[:] for each in obj.data.loop_triangles]]
+    return things

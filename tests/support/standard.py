@@ -54,6 +54,7 @@ class _Solid:
 
     def __init__(self, points, triangles):
         self.tree = BVHTree.FromPolygons(points.tolist(), triangles.tolist())
+        self.points = points[np.unique(triangles)]
         self.low, self.high = points[triangles].min((0, 1)), points[triangles].max((0, 1))
         edges = np.sort(triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2))
         self.closed = (np.unique(edges, axis=0, return_counts=True)[1] == 2).all()
@@ -104,28 +105,34 @@ def meshes_of(armature):
     return [obj for obj in objects if obj.type == "MESH" and not obj.hide_render and _belongs(obj, armature)]
 
 
-def skin_points(armature):
+def skin_points(armature, without=()):
     depsgraph = bpy.context.evaluated_depsgraph_get()
-    evaluated = [obj.evaluated_get(depsgraph) for obj in meshes_of(armature)]
+    evaluated = [obj.evaluated_get(depsgraph) for obj in meshes_of(armature) if obj not in without]
     return np.asfortranarray(np.vstack([_vertices(obj.data, obj.matrix_world) for obj in evaluated]))
 
 
-def _solids(armature):
-    widgets = {bone.custom_shape for bone in armature.pose.bones}
+def solids_in(wanted, weld=False):
+    """Yield the pieces of the wanted objects. Importers split vertices along seams, which `weld` undoes."""
+    widgets = {bone.custom_shape for obj in bpy.data.objects if obj.pose for bone in obj.pose.bones}
     for instance in bpy.context.evaluated_depsgraph_get().object_instances:
         obj = instance.object.original
-        if instance.object.type != "MESH" or obj.hide_render or obj in widgets or _belongs(obj, armature):
+        if instance.object.type != "MESH" or obj.hide_render or obj in widgets or not wanted(obj):
             continue
         points = _vertices(instance.object.data, instance.matrix_world)
         triangles = np.array([each.vertices[:] for each in instance.object.data.loop_triangles], int)
         if len(triangles):
+            if weld:
+                firsts, groups = np.unique(points.round(5), axis=0, return_index=True, return_inverse=True)[
+                    1:
+                ]
+                triangles = firsts[groups.ravel()][triangles]
             links = (triangles[:, :2].ravel(), triangles[:, 1:].ravel())
             graph = coo_matrix((np.ones(len(links[0])), links), shape=(len(points),) * 2)
             pieces = connected_components(graph, directed=False)[1][triangles[:, 0]]
             yield from (_Solid(points, triangles[pieces == piece]) for piece in np.unique(pieces))
 
 
-def _skinning_links(armature):
+def skinning_links(armature):
     """Return the indices of the bones that move skin under a parent that does too, and of those parents."""
     used = set()
     for obj in meshes_of(armature):
@@ -160,11 +167,11 @@ def _fps():
     return bpy.context.scene.render.fps / bpy.context.scene.render.fps_base
 
 
-def _bearing_skin(armature, scale):
+def _bearing_skin(armature, scale, without):
     """Tell which skin is sole, knee or hand, from where it lies on the character at rest."""
     armature.data.pose_position = "REST"
     bpy.context.view_layer.update()
-    skin, joints = skin_points(armature), bone_matrices(armature)[:, :3, 3]
+    skin, joints = skin_points(armature, without), bone_matrices(armature)[:, :3, 3]
     armature.data.pose_position = "POSE"
     bpy.context.view_layer.update()
     bearing = skin[:, 2] < skin[:, 2].min() + _SOLE * scale
@@ -197,19 +204,21 @@ def _without_jumps(slides):
     return slides if aloft.all() or (flights > _LONGEST_JUMP * _fps()).any() else np.array(slides)[~aloft]
 
 
-def measure(armature, frames, scale=1.0, travelling=False):
+def measure(armature, frames, scale=1.0, travelling=False, movers=(), without=()):
     """Measure from the first frame to the last, among obstacles that stand still, on a floor at z = 0.
 
     `scale` is the character's size against an adult's. With `travelling`, any surface at any height may
-    support it, and soles, knees and hands all count as soles.
+    support it, and soles, knees and hands all count as soles. The `movers` are no obstacles, and what is
+    `without` is no skin.
     """
     go_to(frames[0])
-    solids, (children, parents) = list(_solids(armature)), _skinning_links(armature)
-    bearing = _bearing_skin(armature, scale) if travelling else None
+    solids = list(solids_in(lambda obj: obj not in movers and not _belongs(obj, armature)))
+    children, parents = skinning_links(armature)
+    bearing = _bearing_skin(armature, scale, without) if travelling else None
     first_depths, before, depths, slides, piercings, matrices = None, None, [], [], [], []
     for frame in np.arange(frames[0], frames[1] + 0.25, 0.5):
         go_to(frame)
-        skin = skin_points(armature)
+        skin = skin_points(armature, without)
         matrices.append(bone_matrices(armature))
         low, high, joints = (
             skin.min(0) - _SUPPORT * scale,

@@ -1,0 +1,115 @@
+"""Read the object that is moved. The meshes that go with it, such as its children, are part of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..planning_core.arrays import Floats
+from ..planning_core.errors import InputError
+from ..planning_core.geometry.rigid import all_placed, inverted, rigid
+from ..planning_core.geometry.rotations import basis, norm, transform
+from ..planning_core.manipulation.marks import GraspMark
+from ..planning_core.manipulation.prop import Prop
+from .grasp_marks import read_grasp_marks
+from .meshes import triangle_count, triangle_vertices, world_vertices
+from .render_state import as_rendered
+from .rig import Rig
+from .scene import holding_bone, is_part_of, rendered_meshes, world_matrix
+from .surface import nearest_joint
+
+MOST_TRIANGLES = 2_000_000
+_LARGEST_GHOST = 1.5  # times the size of the object
+
+
+@dataclass(frozen=True, eq=False)
+class Cargo:
+    """An object as it was when it was read. Holds no Blender data."""
+
+    prop: Prop
+    matrix: Floats  # (4, 4) in the world, with its scale
+    to_plan: Floats
+    marks: list[GraspMark]
+
+    def matrices(self, placements: Floats) -> Floats:
+        """Return the object's (..., 4, 4) matrices in the world, for placements of the prop."""
+        moves = np.linalg.inv(self.to_plan) @ placements @ inverted(self.prop.start) @ self.to_plan
+        return moves @ self.matrix
+
+
+def read_cargo(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph, to_plan: Floats) -> Cargo:
+    """Raises InputError if it has no surface, too dense a one, or a broken transform."""
+    matrix = np.array(world_matrix(obj, depsgraph), float)
+    if not np.isfinite(matrix).all() or abs(np.linalg.det(matrix)) < 1e-30:
+        raise InputError(
+            f'The object "{obj.name}" has a transform that is NaN, infinite or of zero scale. Reset it.'
+        )
+    triangles = transform(to_plan, _triangles(obj, depsgraph))
+    if not np.isfinite(triangles).all():
+        raise InputError(f'"{obj.name}" has coordinates that are NaN or infinite. Repair it.')
+    if (
+        not len(triangles)
+        or not np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]).any()
+    ):
+        raise InputError(
+            f'The object "{obj.name}" has no faces that are rendered, nor have its children. Choose a mesh.'
+        )
+    planned = to_plan @ matrix
+    start = rigid(basis(planned[:3, 1], planned[:3, 2])[:, [2, 0, 1]], planned[:3, 3])
+    body: Any = obj.rigid_body
+    prop = Prop(
+        obj.name,
+        all_placed(inverted(start), triangles),
+        start,
+        body.mass if body and body.type == "ACTIVE" else None,
+    )
+    return Cargo(prop, matrix, to_plan, read_grasp_marks(obj, depsgraph, inverted(start) @ to_plan))
+
+
+def _triangles(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> Floats:
+    parts, total = [np.zeros((0, 3, 3))], 0
+    with as_rendered(depsgraph, lambda each: is_part_of(each, obj)):
+        for _, _, mesh, to_world in rendered_meshes(depsgraph, lambda lineage: is_part_of(lineage[0], obj)):
+            if (total := total + triangle_count(mesh)) > MOST_TRIANGLES:
+                raise InputError(
+                    f'"{obj.name}" has more than {MOST_TRIANGLES:,} triangles, which is the limit. Decimate it.'
+                )
+            if triangle_count(mesh):
+                parts.append(world_vertices(mesh, to_world)[triangle_vertices(mesh)])
+    return np.concatenate(parts)
+
+
+def ghosts(
+    cargo: Cargo, places: Sequence[bpy.types.Object], depsgraph: bpy.types.Depsgraph
+) -> list[bpy.types.Object]:
+    """Return the goals that only show where the object is to be, such as a copy of it."""
+    found, size = [], float(norm(np.ptp(cargo.prop.corners, axis=0)))
+    for obj in places:
+        members = [
+            each.evaluated_get(depsgraph) for each in (obj, *obj.children_recursive) if each.type != "EMPTY"
+        ]
+        corners = [
+            transform(cargo.to_plan @ np.array(each.matrix_world), np.array(each.bound_box))
+            for each in members
+        ]
+        if not corners or np.ptp(np.vstack(corners), axis=0).max() < _LARGEST_GHOST * size:
+            found.append(obj)
+    return found
+
+
+def holder(obj: bpy.types.Object, armature: bpy.types.Object, rig: Rig) -> int | None:
+    """Return the joint of a hand or a tool to which an object is attached, if it is."""
+    if not (bone := holding_bone(obj, armature)):
+        return None
+    body, index = rig.body, {name: joint for joint, name in enumerate(rig.layout.parents)}
+    joint = int(
+        body.carriers[nearest_joint(armature.data.bones, rig.layout.followers.get(bone, bone), index)]
+    )
+    is_end = (
+        joint == max(body.parts)
+        if hasattr(body, "chain")
+        else joint >= 0 and body.parts[joint].kind in ("hand", "finger")
+    )
+    return joint if is_end else None

@@ -1,0 +1,122 @@
+"""Operators that show an object's grasps, and add, pin or forbid some."""
+
+from typing import Any
+
+import bpy
+
+from ..addon import grasp_marks, overlay, status
+from ..addon.launch import choose_cache_folder
+from ..addon.properties import chosen_character, chosen_object
+from ..addon.registration import props
+from ..planning_core.errors import MotionwrightError
+
+_USE_ITEMS = [
+    ("ADDED", "Added", "One more grasp to choose from. The hand comes in along the Empty's Y axis"),
+    ("PINNED", "Pinned", "The object is taken up there"),
+    ("FORBIDDEN", "Forbidden", "No hand takes hold there"),
+]
+
+
+def _show(operator: bpy.types.Operator, context: Any) -> set[Any]:
+    choose_cache_folder()
+    from ..addon.grasp_survey import show_grasps
+
+    try:
+        found = show_grasps(context.scene, chosen_character(context), chosen_object(context))
+    except MotionwrightError as error:
+        operator.report({"ERROR"}, str(error))
+        return {"CANCELLED"}
+    status.redraw("UI", "WINDOW")
+    operator.report({"INFO"}, f"Grasps found: {len(found)}")
+    return {"FINISHED"}
+
+
+class GraspOperator(bpy.types.Operator):
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        if chosen_object(context) is None:
+            cls.poll_message_set("Choose an object to move, or select one")
+        return chosen_object(context) is not None
+
+    def refresh(self, context: Any) -> None:
+        if overlay.drawing.grasped:
+            _show(self, context)
+
+
+class MOTIONWRIGHT_OT_show_grasps(GraspOperator):
+    """Find the character's grasps of the object, and show some of each kind in the viewport"""
+
+    bl_idname = "motionwright.show_grasps"
+    bl_label = "Show Grasps"
+
+    def execute(self, context: Any) -> set[Any]:
+        return _show(self, context)
+
+
+class MOTIONWRIGHT_OT_hide_grasps(bpy.types.Operator):
+    """Stop showing grasps in the viewport"""
+
+    bl_idname = "motionwright.hide_grasps"
+    bl_label = "Hide Grasps"
+
+    def execute(self, _: Any) -> set[Any]:
+        overlay.drawing.grasped, overlay.drawing.grasps = "", {}
+        status.redraw("UI", "WINDOW")
+        return {"FINISHED"}
+
+
+class MOTIONWRIGHT_OT_add_grasp(GraspOperator):
+    """Add an Empty to the object at the 3D cursor: one more grasp, or a sphere that pins or forbids those in it"""
+
+    bl_idname = "motionwright.add_grasp"
+    bl_label = "Add Grasp"
+    bl_options = {"REGISTER", "UNDO"}
+
+    use: props.EnumProperty(name="Use", items=_USE_ITEMS, default="PINNED")
+
+    def execute(self, context: Any) -> set[Any]:
+        obj: Any = chosen_object(context)
+        marker = grasp_marks.add_marker(context.scene, obj, self.use, context.scene.cursor.location)
+        context.view_layer.update()
+        if context.mode == "OBJECT" and marker.name in context.view_layer.objects:
+            for each in context.selected_objects:
+                each.select_set(False)
+            marker.select_set(True)
+            context.view_layer.objects.active = marker
+        self.refresh(context)
+        return {"FINISHED"}
+
+
+class MOTIONWRIGHT_OT_set_grasp(GraspOperator):
+    """Change what the selected grasp Empties do"""
+
+    bl_idname = "motionwright.set_grasp"
+    bl_label = "Set Grasps"
+    bl_options = {"REGISTER", "UNDO"}
+
+    use: props.EnumProperty(name="Use", items=_USE_ITEMS, default="PINNED")
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return any(map(grasp_marks.is_marker, context.view_layer.objects.selected))
+
+    def execute(self, context: Any) -> set[Any]:
+        markers = filter(grasp_marks.is_marker, context.view_layer.objects.selected)
+        try:
+            for marker in sorted(
+                markers, key=lambda obj: obj.library is None
+            ):  # one that refuses comes first
+                grasp_marks.set_use(marker, self.use)
+        except MotionwrightError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        self.refresh(context)
+        return {"FINISHED"}
+
+
+GRASP_OPERATORS = [
+    MOTIONWRIGHT_OT_show_grasps,
+    MOTIONWRIGHT_OT_hide_grasps,
+    MOTIONWRIGHT_OT_add_grasp,
+    MOTIONWRIGHT_OT_set_grasp,
+]
