@@ -57,7 +57,7 @@ def _hand_over() -> dict[str, Any]:
     add_boxes("Sideboard", [((0.85, -2.7, 0), (1.3, -1.7, 0.95))], _WOOD)
     add_vessel("Bottle", (-0.72, -0.4, 0.9), _BOTTLE, (0.1, 0.45, 0.2))
     _goal((0.98, -2.1, 0.95))
-    return {"object": "Bottle", "helpers": [_helper(0.2, -2.0, 180)]}
+    return {"object": "Bottle", "helpers": [_helper(0.05, -2.0, 180)]}
 
 
 def _team_lift() -> dict[str, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..geometry.rigid import all_placed, rigid, shifted, turns_between
-from ..geometry.rotations import FORWARD, UP, from_vectors, norm
+from ..geometry.rotations import FORWARD, LEFT, UP, from_vectors, norm
 from ..geometry.scenery import Scenery
 from ..geometry.world import World
 from .marks import GraspMark
@@ -17,6 +17,7 @@ from .sites import HANDLE, PALM, PINCH, POWER, Sites, grip_sites, joined, palm_s
 
 # In the lengths of a hand.
 _PLAY, _LEAST_PLAY, _SEAT_GAP, _LEAST_BITE, _TOOL_BITE = 0.13, 0.05, 0.004, 0.035, 0.16
+_LARGE = 1.25  # a radius
 _TILT = np.radians(27.0)
 _SAME_GRASP = np.radians(35.0)
 
@@ -110,13 +111,13 @@ def find_grasps(prop: Prop, grippers: Sequence[Gripper], marks: Sequence[GraspMa
         sites = sites.chosen(np.flatnonzero(sites.kinds >= PINCH))
     sets = []
     for gripper in grippers:
-        tilted, tilts = _tilted(sites, gripper)
+        tilted, tilts = _tilted(sites, gripper, prop.radius > _LARGE * gripper.length)
         grasps = _seated(prop, gripper, tilted, 0.25 * tilts)
         sets.append(_marked(prop, grasps, marks))
     return sets
 
 
-def _tilted(sites: Sites, gripper: Gripper) -> tuple[Sites, Mask]:
+def _tilted(sites: Sites, gripper: Gripper, is_large: bool) -> tuple[Sites, Mask]:
     """Add diagonal grips. A bar lies slanted across the palm, and a pinch swings about its pads."""
     if gripper.is_tool:
         return sites, np.zeros(len(sites.kinds), bool)
@@ -127,6 +128,11 @@ def _tilted(sites: Sites, gripper: Gripper) -> tuple[Sites, Mask]:
         gripped._replace(frames=gripped.frames @ rigid(from_vectors(angle * axes), np.zeros(3)))
         for angle in (-_TILT, _TILT)
     ]
+    if is_large:  # it cannot be turned to suit the wrist, so the hand also comes at a board's edge aslant
+        thin = gripped.chosen(np.flatnonzero(gripped.widths < 0.3 * gripper.length))
+        for angle in (-_TILT, _TILT):
+            frames = thin.frames @ rigid(from_vectors(angle * LEFT), np.zeros(3))
+            turned.append(thin._replace(frames=frames, widths=thin.widths + 0.08 * gripper.length))
     result = joined(sites, *turned)
     return result, np.arange(len(result.kinds)) >= len(sites.kinds)
 

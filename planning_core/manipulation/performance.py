@@ -157,7 +157,17 @@ class Performance:
                 "timing",
             )
         worst, frame = np.unravel_index(excesses.argmax(), excesses.shape)
-        raise FaultError("a joint would snap", self._actors[worst].worker, round(sources[frame]))
+        actor, local = (
+            self._actors[worst],
+            poses[worst][max(frame - 2, 0) : frame + 3].local_rotations(
+                self._actors[worst].worker.body.skeleton
+            ),
+        )
+        joints = sorted(actor.worker.body.parts)[1:]
+        joint = joints[np.abs(np.diff(local, 2, axis=0))[:, joints].max((0, 2, 3)).argmax()]
+        raise FaultError(
+            f"the {actor.worker.body.parts[joint]} would jerk", actor.worker, round(sources[frame]), joint
+        )
 
     def _drift(self, actor: Actor, sources: Floats, frames: Pose) -> Floats:
         """Return for each frame how far a hand slides on the prop just after it, in an adult's metres.

@@ -68,6 +68,9 @@ class Person(Worker):
         self.can_walk = may_walk and not self.is_seated
         self.resting = check_start(body, world, self.pose) if self.is_seated else {}
         self.touching = set(self.resting) if self.is_seated else touching_at_first(self.site)
+        for arm in self.puppet.arms:  # as a hand comes off something, any of its fingers may graze that
+            if self.touching & (hand := {arm.end, *self.puppet.fingers[arm.side]}):
+                self.touching |= hand
         self.home = self.footing(self._seat() if self.is_seated else starting_stand(self.site))
         self.hull = Hull(self.puppet, self.site.scenery, self.at_ease(self.home))
         model = self.home if self.is_seated else self.footing(self._square_stand())

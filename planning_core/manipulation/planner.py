@@ -41,6 +41,7 @@ from .walks import stand_in
 from .workers import Character, FaultError, Footing, Station, Worker
 from .worksite import Cast, Worksite
 
+_MOST_PERFORMANCES = 9
 _ATTEMPTS, _TRIES_OF_A_CAST, _BANS, _WIDTHS = 9, 5, 2, (30, 120)
 
 
@@ -171,12 +172,13 @@ class Planner:
         self._casting = Casting(site, targets)
         self._failures: list[NoWayError | FaultError] = []
         self._approaches: dict[tuple[Footing, ...], dict[int, Tracks]] = {}
-        self._waiting: list[_Candidate] = []
+        self._waiting, self._performances = list[_Candidate](), 0
 
     def plan(self) -> Steps[Motion]:
         site, casts, tries = self._site, self._casting.casts(), Counter[Cast]()
         for attempt in range(_ATTEMPTS):
-            if not (left := [each for each in casts if tries[each] < _TRIES_OF_A_CAST]):
+            left = [each for each in casts if tries[each] < _TRIES_OF_A_CAST]
+            if not left or self._performances == _MOST_PERFORMANCES:
                 break
             cast = min(left, key=lambda each: tries[each] + 1.5 * casts.index(each))
             site.progress = Progress("Choosing grasps", 1 - 0.88 * 0.65**attempt)
@@ -243,7 +245,8 @@ class Planner:
         progress = Progress(
             "Correcting the posture", site.progress.fraction + 0.2 * (1 - site.progress.fraction)
         )
-        while any(map(will_do, self._waiting)):
+        while any(map(will_do, self._waiting)) and self._performances < _MOST_PERFORMANCES:
+            self._performances += 1
             self._waiting.sort(key=lambda each: each.cost)
             _, _, itinerary, self.assignments, changes, bans = candidate = self._waiting.pop(0)
             try:

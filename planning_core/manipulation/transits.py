@@ -11,6 +11,7 @@ from ..body.puppet_limbs import end_rotations
 from ..body.tracks import Tracks
 from ..geometry.rigid import rigid
 from ..geometry.rotations import UP, about, facing, norm, to_vectors, unit
+from ..motion.departure import FADE
 from ..motion.easing import RATE, blurred, ease
 from ..motion.timing import minimum_jerk
 from ..progress import Progress, Steps
@@ -41,6 +42,10 @@ def add_arm(person: Person, schedule: Schedule, tracks: Tracks, side: int) -> No
     )
     channels, grasps = tracks.limb(2 + side), person.effectors[side].grasps
     channels[:, tr.YAW] = tracks.trunk[:, tr.YAW]
+    if not any(np.isinf(each.touch) for each in clasps):
+        channels[:, tr.REST] += np.outer(
+            1 - minimum_jerk(times / FADE), _first_rest(person, side) - channels[0, tr.REST]
+        )
     for before, after in zip(clasps, clasps[1:], strict=False):
         if after.reach - before.gone < _HOVERS_BELOW:
             ready = person.puppet.arms[side].at_rest(np.array([0.3]), np.array([1.35]), 0.3)
@@ -68,6 +73,18 @@ def add_arm(person: Person, schedule: Schedule, tracks: Tracks, side: int) -> No
         _shape_hand(person, schedule, tracks, clasp, rows, shares)
     if clasps:
         _choose_swivels(person, schedule, tracks, side)
+
+
+def _first_rest(person: Person, side: int) -> Floats:
+    """Return the REST that is nearest to an arm of the starting pose, so that its way down can be mended."""
+    puppet, arm = person.puppet, person.puppet.arms[side]
+    wrist, shoulder = (puppet.started_frame(joint).positions for joint in (arm.end, arm.upper))
+    line = (wrist - shoulder) @ puppet.started_frame(puppet.chest).rotations
+    # A Puppet's swivel is not defined for an arm that points straight to the side.
+    line[2] -= max(0.35 * abs(line[1]) - np.hypot(line[0], line[2]), 0) + 0.35 * abs(line[1]) * (
+        0 < line[2] < 0.3 * abs(line[1])
+    )
+    return unit(line) * np.minimum(norm(wrist - shoulder), arm.bones.span(0.3))
 
 
 def _unwrapped(turns: Floats) -> Floats:
@@ -132,6 +149,9 @@ def find_detours(
     progress: Progress,
 ) -> Steps[None]:
     """Bend each transit round whatever is in its way, which a local correction could not do."""
+    early = np.flatnonzero(schedule.times < 1.15 * FADE)
+    for side in (side for side in range(2) if tracks.limb(2 + side)[0, tr.FREE]):
+        yield from _detour(person, tracks, hazards, side, early, 0.86 * early / early[-1], rng, progress)
     for clasp in (each for each in schedule.clasps if each.effector.worker is person):
         shares = reach_shares(clasp, schedule.times)
         for half in (schedule.times < clasp.touch, schedule.times > clasp.let_go):
@@ -180,7 +200,7 @@ def _detour(
         return
     yaw = planned.trunk[0, tr.YAW]
     back, out = -facing(yaw), (1 - 2 * side) * facing(yaw + np.pi / 2)
-    ways = np.array([back, back + 0.6 * UP, back + 0.7 * out, UP, out, out + UP, back - 0.5 * UP])
+    ways = np.array([back, back + 0.6 * UP, back + 0.7 * out, UP, out, out + UP, back - 0.5 * UP, UP - out])
     sizes = np.array([(0.1, 0.03), (0.2, 0.1), (0.16, 0.22), (0.3, 0.2)])
     designs = np.pad(
         (sizes[:, None, :, None] * unit(ways)[:, None]).reshape(-1, 2, 3), ((0, 0), (0, 0), (0, 1))

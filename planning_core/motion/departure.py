@@ -14,7 +14,7 @@ from .easing import RATE, ease
 from .timing import minimum_jerk
 
 _SET_DOWN = 0.03  # a foot that is farther from its footprint is not in contact
-_FADE = 0.9  # seconds over which arms, fingers and spine leave the starting pose
+FADE = 0.9  # seconds over which arms, fingers and spine leave the starting pose
 
 
 def started_tracks(puppet: Puppet, like: Tracks) -> Tracks:
@@ -93,7 +93,7 @@ def from_start(puppet: Puppet, poses: Pose, rate: float, gripping: dict[int, Flo
     So do the hands whose sides are in `gripping`, which gives the share of their first shape in each pose.
     """
     skeleton, start, gripping = puppet.body.skeleton, puppet.start, gripping or {}
-    fade = min(round(_FADE * rate) + 1, len(poses.positions))
+    fade = min(round(FADE * rate) + 1, len(poses.positions))
     count = len(poses.positions) if gripping else fade
     weights, planned = 1 - minimum_jerk(np.arange(count) / (fade - 1)), poses[:count]
     local, shares = planned.local_rotations(skeleton), np.tile(weights[:, None], len(skeleton))
