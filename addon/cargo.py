@@ -73,9 +73,7 @@ def _triangles(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> Floats:
     with as_rendered(depsgraph, lambda each: is_part_of(each, obj)):
         for _, _, mesh, to_world in rendered_meshes(depsgraph, lambda lineage: is_part_of(lineage[0], obj)):
             if (total := total + triangle_count(mesh)) > MOST_TRIANGLES:
-                raise InputError(
-                    f'"{obj.name}" has more than {MOST_TRIANGLES:,} triangles, which is the limit. Decimate it.'
-                )
+                raise InputError(f'"{obj.name}" has more than {MOST_TRIANGLES:,} triangles. Decimate it.')
             if triangle_count(mesh):
                 parts.append(world_vertices(mesh, to_world)[triangle_vertices(mesh)])
     return np.concatenate(parts)

@@ -8,7 +8,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from mathutils import Matrix, Vector
+from mathutils import Matrix
 
 from ..planning_core.arrays import Floats
 from ..planning_core.errors import InputError, suggest
@@ -31,7 +31,7 @@ def use_of(obj: bpy.types.Object) -> str | None:
         return None
     if not hasattr(stored, "get") or stored.get("format") != FORMAT or str(stored.get("use")) not in USES:
         raise InputError(
-            f'The grasp "{obj.name}" is not one that this version can read. Update Motionwright, or delete it.'
+            f'The grasp "{obj.name}" cannot be read by this version. Update Motionwright, or delete it.'
         )
     return str(stored["use"])
 
@@ -66,19 +66,20 @@ def add_marker(
     """Add a sphere at a place in the world, or with an approach one grasp. An added one is always one."""
     use, units = checked_use(use), scene.unit_settings
     bpy.context.view_layer.update()
-    if approach is None and use == "added":
-        middle = obj.matrix_world @ (sum(map(Vector, obj.bound_box), Vector()) / 8)
-        approach = Vector((middle.x - place[0], middle.y - place[1], 0))
-    marker, turn = bpy.data.objects.new("Grasp", None), Matrix.Identity(3)
+    if approach is None and use == "added":  # level, and towards the middle
+        approach = (np.array(obj.matrix_world) @ [*np.mean(obj.bound_box, axis=0), 1])[:3] - place
+        approach[2] = 0
+    marker, turn = bpy.data.objects.new("Grasp", None), np.eye(3)
     if approach is not None:
-        along = Vector(approach).normalized() if any(approach) else Vector((0, 0, -1))
-        across = along.cross(Vector(closing if closing is not None else along.cross((0, 0, 1))))
-        across = across.normalized() if across.length > 1e-6 else along.orthogonal().normalized()
-        turn = Matrix([across, along, across.cross(along)]).transposed()
+        along = np.array(approach if np.any(approach) else (0, 0, -1), float)
+        ways = [*([] if closing is None else [closing]), np.cross(along, (0, 0, 1)), (1, 0, 0)]
+        across = next(each for way in ways if np.linalg.norm(each := np.cross(along, way)) > 1e-9)
+        turn = np.column_stack([across, along, np.cross(across, along)])
+        turn /= np.linalg.norm(turn, axis=0)
     marker.empty_display_type, marker.show_in_front = "SPHERE" if approach is None else "ARROWS", True
     marker.empty_display_size = _USUAL_RADIUS / (1.0 if units.system == "NONE" else units.scale_length)
     marker.parent, marker.matrix_parent_inverse = obj, obj.matrix_world.inverted_safe()
-    marker.matrix_basis = Matrix.Translation(place) @ turn.to_4x4()
+    marker.matrix_basis = Matrix.Translation(place) @ Matrix(turn.tolist()).to_4x4()
     set_use(marker, use)
     next(
         (each for each in obj.users_collection if not each.library and not each.override_library),

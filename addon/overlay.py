@@ -140,7 +140,8 @@ def posed_capsule_lines(scene: bpy.types.Scene) -> list[Floats]:
 
 def grasp_lines(scene: bpy.types.Scene) -> dict[str, Floats]:
     """Return the grasps' lines in world space, where their object is now."""
-    if (obj := scene.objects.get(drawing.grasped)) is None:
+    obj: Any = scene.objects.get(drawing.grasped)
+    if obj is None:
         return {}
     matrix = np.array(obj.matrix_world)
     return {kind: lines @ matrix[:3, :3].T + matrix[:3, 3] for kind, lines in drawing.grasps.items()}

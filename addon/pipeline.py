@@ -210,7 +210,8 @@ def _unmoved(reading: Reading, armature: bpy.types.Object, start: int) -> bpy.ty
     """Likewise for the object that is moved."""
     scene, cargo = bpy.context.scene, reading.cargo
     assert cargo
-    if obj := scene.objects.get(cargo.prop.name):
+    obj: Any = scene.objects.get(cargo.prop.name)
+    if obj:
         with visiting(scene, armature, start):
             matrix = np.array(world_matrix(obj, bpy.context.evaluated_depsgraph_get()))
             if np.allclose(matrix, cargo.matrix, rtol=1e-5, atol=1e-4 * np.abs(cargo.matrix[:3, :3]).max()):

@@ -102,7 +102,7 @@ def chosen_character(context: Any) -> bpy.types.Object | None:
 
 
 def chosen_object(context: Any) -> bpy.types.Object | None:
-    """Return the object of the sidebar's task, or else the active one, or the one that it marks a grasp of."""
+    """Return the sidebar's object, or else the active one, or the one that this marks a grasp of."""
     settings, active = context.scene.motionwright, context.view_layer.objects.active
     chosen = getattr(getattr(settings, settings.task.lower()), "object", None)
     if chosen and chosen.name in context.scene.objects:

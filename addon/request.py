@@ -144,9 +144,7 @@ def find_movable(scene: bpy.types.Scene, value: Any, armatures: Sequence[Any]) -
                 f'The object "{obj.name}" is the character "{armature.name}", or carries it. Choose another.'
             )
     if obj.library or (obj.override_library and obj.override_library.is_system_override):
-        raise InputError(
-            f'"{obj.name}" is linked from another file and cannot take keys. Make an editable library override.'
-        )
+        raise InputError(f'"{obj.name}" is linked and cannot take keys. Make an editable library override.')
     if obj.mode == "EDIT":
         raise InputError(f'"{obj.name}" is in Edit Mode. Switch to Object Mode.')
     return obj

@@ -66,7 +66,7 @@ class MOTIONWRIGHT_OT_hide_grasps(bpy.types.Operator):
 
 
 class MOTIONWRIGHT_OT_add_grasp(GraspOperator):
-    """Add an Empty to the object at the 3D cursor: one more grasp, or a sphere that pins or forbids those in it"""
+    """Add an Empty at the 3D cursor: one more grasp, or a sphere that pins or forbids those in it"""
 
     bl_idname = "motionwright.add_grasp"
     bl_label = "Add Grasp"

@@ -94,7 +94,7 @@ class PlanOperator(bpy.types.Operator):
         return make_request(context.scene, self.kind, own.character or None, given)
 
     def _fill_in(self, context: Any, character: bpy.types.Object | None) -> None:
-        """Take what the caller left out from the sidebar, and a missing object or place from the selection."""
+        """Take what the caller left out from the sidebar, and what is still missing from the selection."""
         own, settings = self.properties, context.scene.motionwright
         sidebar = getattr(settings, self.kind)
         for name in task_properties(self.kind, for_operator=False):

@@ -10,8 +10,8 @@ from .arrays import Floats
 # A "frame" is a scene frame to the user, and seconds after the task's start to the planner.
 # An "angle" is in degrees to the user, and in radians to the planner.
 Kind = Literal[
-    "target", "targets", "speed", "angle", "choice", "flag", "seconds", "frame", "count", "bone", "collection",
-    "object", "characters", "mass",
+    "target", "targets", "speed", "angle", "choice", "flag", "seconds", "frame", "count", "bone",
+    "collection", "object", "characters", "mass",
 ]  # fmt: skip
 
 

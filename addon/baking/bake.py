@@ -55,6 +55,7 @@ class Bake:
         self._blends = must_blend(armature, self.options, start) and not any(
             each.keeps_contacts for each in motions
         )
+        self.keying.hands_back = self._blends
         with visiting(scene, armature, start):
             takes = _completed([motion_channels(armature, self.rig, motion.poses) for motion in motions])
         for solver in chain_solvers(armature, self.rig):

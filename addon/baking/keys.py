@@ -28,6 +28,7 @@ class Keying:
     output: str
     start: int
     name: str
+    hands_back: bool = False  # whether other animation takes over after the keys
     ends: list[int] = field(default_factory=list)  # the last frame of each take
     _accepted: list[tuple[bpy.types.Action, Tables, Sequence[Phase]]] = field(default_factory=list)
 
@@ -133,7 +134,7 @@ class Keying:
         }:
             self._add_strip(*self._new_action(f"{self.name} Pose", unkeyed, undo), "HOLD", undo)
         action, slot = self._new_action(self.name, tables, undo)
-        self._add_strip(action, slot, "NOTHING" if self._blends else "HOLD_FORWARD", undo)
+        self._add_strip(action, slot, "NOTHING" if self.hands_back else "HOLD_FORWARD", undo)
         return action
 
     def _push_down(self, undo: ExitStack) -> None:

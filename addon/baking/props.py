@@ -191,5 +191,5 @@ def _remedy(obj: Any) -> str:
     if obj.rigid_body:
         return "Free the rigid body world's bake, or remove its rigid body."
     if obj.parent or len(obj.constraints):
-        return "It is sheared by a parent or a constraint that is scaled unevenly. Apply that scale, or clear the parent and keep the transform."
+        return "A parent or a target that is scaled unevenly shears it. Apply that scale."
     return "Unmute or unsolo its NLA tracks."

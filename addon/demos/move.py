@@ -1,7 +1,7 @@
 """The move demos. Each builds a set round a character who stands at the origin, and says what to move."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import product
 from typing import Any
 
@@ -25,7 +25,7 @@ def _table(x: float, y: float, width: float, depth: float, height: float) -> lis
     return [((x - width / 2, y - depth / 2, height - 0.04), (x + width / 2, y + depth / 2, height)), *legs]
 
 
-def _goal(location: tuple[float, float, float], *degrees: float) -> None:
+def _goal(location: Sequence[float], *degrees: float) -> None:
     add_marker("Goal", location).rotation_euler = [math.radians(each) for each in degrees or (0, 0, 0)]
 
 

@@ -139,7 +139,7 @@ class Assignments:
                     to_go[:, key] = np.minimum(to_go[:, key], _LEAVING * taking[:, key] + again)
 
     def _missed(self, key: int) -> float:
-        """Return a finite cost for an arm that finds no grasp at a key. Less would make giving up look good."""
+        """Return the cost of an arm that finds no grasp at a key. Less would make giving up look good."""
         return 4 * (_IN_THE_AIR + _SHORT_HANDED * max(sum(self._weights[key:]), 1))
 
     def _grips(self, hold: tuple[int, ...]) -> list[Grip]:
@@ -267,8 +267,8 @@ class Assignments:
                 ranks += np.minimum(load.tipping_costs(tipping), 30) * max(sum(self._weights[key:]), 1)
             if self._demands.wanted == 1 and not grips:
                 ranks += needs_partner(arm, rows) * min(self._fresh[:, key].min(), self._missed(key))
-            for other, row in grips:
-                if other.worker is arm.worker:
+            for partner, row in grips:
+                if partner.worker is arm.worker:
                     paired = arm.worker.pair_costs(arm, rows, row, station)
                     ranks += paired * (1 + (len(grips) < self._demands.wanted))
                     costs[options] += 0.3 * paired

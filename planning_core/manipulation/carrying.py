@@ -148,7 +148,7 @@ def others(site: Worksite, station: Station, crew: tuple[int, ...]) -> list[Obst
 def carry(
     site: Worksite, walker: Walker | None, start: Station, end: Station, hold: list[Grip]
 ) -> Steps[tuple[Floats, Carry] | None]:
-    """Return the placement in which the prop sets off from one station's footings, and the walk to another's."""
+    """Return how the prop sets off from one station's footings, and the walk to another's."""
     poses, pace, number = carrying_poses(site, start, hold, (end,)), pace_under(site, hold), start.crew[0]
     obstacles = others(site, start, start.crew)
     if len(poses) and len(start.crew) == 1 and walker:

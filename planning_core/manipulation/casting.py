@@ -1,6 +1,7 @@
 """Decide who moves the prop, and turn that into the stations that it must pass, with everybody's footing."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -67,7 +68,9 @@ class Casting:
             return (yield from self._team(cast.takers))
         (number,), placements = cast.takers, [each.placement for each in self._targets]
         footings = yield from self.stands[number].choose(placements, self._bystanders(cast.crew))
-        return footings and [
+        if footings is None:
+            return None
+        return [
             self._station(target, {number: each})
             for target, each in zip(self._targets, footings, strict=True)
         ]
@@ -126,8 +129,8 @@ class Casting:
         site, prop, scale = self._site, self._site.prop, self._site.scale
         pair = site.workers[giver], site.workers[taker]
         foci = [each.focus(each.home) for each in pair]
-        lines = [foci, [pair[0].home.place, pair[1].home.place], self._centres[[0, -1]]]
-        points = np.vstack([np.linspace(*line, 9) for line in lines])
+        lines = np.array([foci, [pair[0].home.place, pair[1].home.place], self._centres[[0, -1]]])
+        points = np.linspace(lines[:, 0], lines[:, 1], 9).reshape(-1, 3)
         points[:, 2] = np.mean([each[2] for each in foci])
         points = points[:, None] + np.outer(np.arange(5) * 0.11 * scale, UP)
         placements = shifted(prop.start, points - self._centres[0])
@@ -162,7 +165,7 @@ class Casting:
         """Everybody keeps their place at the prop, so they walk in formation."""
         site, prop, start = self._site, self._site.prop, self._targets[0].placement
         moves = [np.eye(4)]
-        for target, centre in zip(self._targets[1:], self._centres[1:], strict=True):
+        for target in self._targets[1:]:
             move = level_move(prop.centre, start, target.placement)
             corners = all_placed(start, prop.extremes)
             is_near = norm(all_placed(move - moves[-1], corners)).max() < _WITHOUT_A_STEP * site.scale
@@ -200,7 +203,7 @@ class Casting:
         for first in firsts:
             yield self._site.progress
             footings: list[Footing] = [first]
-            for before, move in zip(moves, moves[1:], strict=False):
+            for before, move in pairwise(moves):
                 if footing := footings[-1] if move is before else stands.moved(first, move):
                     footings.append(footing)
             if len(footings) == len(moves):

@@ -14,7 +14,8 @@ from .worksite import Worksite
 
 _GOAL_DEPTH = 0.004  # an adult's metres
 _UPRIGHT = np.radians(2.0)
-_STAGES = ("route", "grasp", "path", "regrasp", "verify")  # in the order in which planning gets to them
+_STAGES = ("grasp", "route", "path", "regrasp", "verify")  # in the order in which planning gets to them
+_LIGHTEN = "Add a helper, or change mass or strength."
 
 
 def _refusal(
@@ -23,133 +24,103 @@ def _refusal(
     return PlanningError(message, stage, blocker, placed(placement, site.prop.centre))
 
 
+def _touched(site: Worksite, placement: Floats) -> str:
+    return site.world.owner(int(site.prop.fine.gaps(site.world, placement[None], 1e-5).triangles[0]))
+
+
 def check_prop(site: Worksite) -> None:
     """Refuse what no plan could move, wherever it is to go."""
     prop, load, arms = site.prop, site.load, site.arms(range(len(site.workers)))
     if load.arms_needed(arms) > len(arms):
-        strength = sum(each.strength for each in arms)
         who = "one arm bears" if len(arms) == 1 else f"{len(arms)} arms bear"
-        message = f'"{prop.name}" is too heavy: it has {load.mass:.3g} kg, and {who} {strength:.3g} kg. Add a helper, or change mass or strength.'
-        raise _refusal(site, message, "weight", prop.start)
+        facts = f"it has {load.mass:g} kg, and {who} {sum(each.strength for each in arms):.3g} kg"
+        raise _refusal(site, f'"{prop.name}" is too heavy: {facts}. {_LIGHTEN}', "weight", prop.start)
     if not any(len(each.grasps) for each in arms):
-        size = spell_length(2 * prop.radius)
-        message = f'No grasp fits "{prop.name}", which is about {size} across. Add a grasp, allow a forbidden one, or change its size.'
+        message = (
+            f'No grasp fits "{prop.name}", which is about {spell_length(2 * prop.radius)} across. '
+            "Add a grasp, allow a forbidden one, or change its size."
+        )
         raise _refusal(site, message, "grasp", prop.start)
 
 
 def check_targets(site: Worksite, targets: Sequence[Station], names: Sequence[str]) -> list[str]:
     """Refuse placements that the prop cannot have, and return warnings."""
-    prop, world, scale = site.prop, site.world, site.scale
-    if (out := prop.way_out(world, prop.start, MOST_SUNK * scale)) is None:
-        blocker = world.owner(int(prop.fine.gaps(world, prop.start[None], 1e-5).triangles[0]))
-        message = f'"{prop.name}" starts more than {spell_length(MOST_SUNK * scale)} inside "{blocker}". Move it clear of that.'
+    prop, most = site.prop, MOST_SUNK * site.scale
+    if (out := prop.way_out(site.world, prop.start, most)) is None:
+        blocker = _touched(site, prop.start)
+        message = f'"{prop.name}" starts more than {spell_length(most)} inside "{blocker}". Move it clear.'
         raise _refusal(site, message, "start", prop.start, blocker)
-    focus = site.workers[0].focus(site.workers[0].home)
     for target, name in zip(targets[1:], names, strict=True):
-        placement, centre = target.placement, placed(target.placement, prop.centre)
-        if site.upright and (tilt := angle_between(placement[:3, :3] @ prop.start[2, :3], UP)) > _UPRIGHT:
-            message = f'The {name} tilts "{prop.name}" by {np.degrees(tilt):.0f}°, but it is to be kept upright. Level the one, or turn the other off.'
-            raise _refusal(site, message, "goal", placement)
-        allowed = max(_GOAL_DEPTH * scale, 1.3 * float(norm(out))) if target.rests else 1e-4 * scale
-        if prop.way_out(world, placement, allowed) is None:
-            blocker = world.owner(int(prop.fine.gaps(world, placement[None], 1e-5).triangles[0]))
-            lifts = np.linspace(0, 2 * prop.radius, 200)
-            free = ~prop.rough.crosses(world, shifted(placement, np.outer(lifts, UP)))
-            remedy = (
-                f"It would be clear {spell_length(lifts[free.argmax()])} higher."
-                if free.any()
-                else "Move or turn it."
-            )
-            message = f'The pose of the {name} collides: there "{prop.name}" is in "{blocker}". {remedy}'
-            raise _refusal(site, message, "goal", placement, blocker)
-        if solid := world.encloser(
-            centre, site.workers[0].pose.positions[min(site.workers[0].body.parts)] * 0.9 + 0.1 * focus
-        ):
-            raise _refusal(
-                site,
-                f'The pose of the {name} collides: it is buried inside "{solid}". Move it out.',
-                "goal",
-                placement,
-                solid,
-            )
-    if names and site.lets_go and not prop.is_supported(world, targets[-1].placement):
-        return [
-            f'The pose of the {names[-1]} is unsupported: "{prop.name}" will stay there, but would fall or tip over.'
-        ]
+        # It may end as deep in a support as the user has put it at the start.
+        allowed = max(_GOAL_DEPTH * site.scale, 1.3 * float(norm(out))) if target.rests else 1e-4 * site.scale
+        _check_target(site, target.placement, name, allowed)
+    if names and site.lets_go and not prop.is_supported(site.world, targets[-1].placement):
+        return [f'The pose of the {names[-1]} is unsupported: "{prop.name}" stays there, but would fall.']
     return []
+
+
+def _check_target(site: Worksite, placement: Floats, name: str, depth: float) -> None:
+    prop, world, first = site.prop, site.world, site.workers[0]
+    if site.upright and (tilt := angle_between(placement[:3, :3] @ prop.start[2, :3], UP)) > _UPRIGHT:
+        message = (
+            f'The {name} tilts "{prop.name}" by {np.degrees(tilt):.0f}°, but it is to be kept upright. '
+            "Level the one, or turn the other off."
+        )
+        raise _refusal(site, message, "goal", placement)
+    opening = f'The pose of the {name} collides: there "{prop.name}" is'
+    if prop.way_out(world, placement, depth) is None:
+        blocker, lifts = _touched(site, placement), np.linspace(0, 2 * prop.radius, 200)
+        free = ~prop.rough.crosses(world, shifted(placement, np.outer(lifts, UP)))
+        lift = spell_length(lifts[free.argmax()])
+        remedy = f"It would be clear {lift} higher." if free[1:].any() and not free[0] else "Move or turn it."
+        raise _refusal(site, f'{opening} in "{blocker}". {remedy}', "goal", placement, blocker)
+    if solid := world.encloser(placed(placement, prop.centre), first.pose.positions[max(first.body.parts)]):
+        raise _refusal(site, f'{opening} buried inside "{solid}". Move it out.', "goal", placement, solid)
 
 
 def explain(
     site: Worksite, failures: Sequence[NoWayError | FaultError], targets: Sequence[Station]
 ) -> PlanningError:
     """Report the failure that came latest in the planning, since the earlier stages could be passed."""
-    prop = site.prop
-    failure = max(failures, key=lambda each: _STAGES.index(each.stage))
+    name, failure = f'"{site.prop.name}"', max(failures, key=lambda each: _STAGES.index(each.stage))
     if isinstance(failure, FaultError):
-        whose = f' of "{failure.worker.name}"' * (len(site.workers) > 1)
-        message = f'No way to move "{prop.name}" passed the last check{whose}: {failure}. Make more room, or try another seed.'
-        return PlanningError(message, "verify", failure.blocker, failure.point)
+        whose = f' for "{failure.worker.name}"' * (len(site.workers) > 1)
+        message = f"No way to move {name} passed the last check{whose}: {failure}."
+        return PlanningError(
+            f"{message} Make more room, or try another seed.", "verify", failure.blocker, failure.point
+        )
     placement = failure.station.placement
-    where = (
-        "where it is"
-        if site.is_start(placement)
-        else "at its goal"
-        if placement is targets[-1].placement
-        else "on its way"
-    )
+    where = "at its goal" if placement is targets[-1].placement else "on its way"
+    where = "where it is" if site.is_start(placement) else where
     if failure.stage == "grasp":
-        return _no_grasp(site, placement, where)
+        return _no_grasp(site, placement, f"No grasp fits {name} {where}")
+    hit = f': it hits "{failure.blocker}"' if failure.blocker else ""
     messages = {
-        "route": f'There is no way to walk to "{prop.name}" {where}, or none with room for it. Clear the way.',
-        "path": f'There is no path for "{prop.name}"'
-        + (f': it hits "{failure.blocker}"' if failure.blocker else "")
-        + ". Make more room, or add a via pose.",
-        "regrasp": f'No grasp of "{prop.name}" lasts all the way, and no regrasp was found, from hand to hand or by setting it down. '
-        "Turn the goal less, allow both hands, add a helper, or make room to set it down.",
+        "route": f"There is no way to walk to {name} {where}, or none with room for it. Clear the way.",
+        "path": f"There is no path for {name}{hit}. Make more room, or add a via pose.",
+        "regrasp": f"No grasp of {name} lasts all the way, and no regrasp was found, from hand to hand or by "
+        "setting it down. Turn the goal less, allow both hands, add a helper, or make room to set it down.",
     }
     return _refusal(site, messages[failure.stage], failure.stage, placement, failure.blocker)
 
 
-def _no_grasp(site: Worksite, placement: Floats, where: str) -> PlanningError:
-    prop, arms = site.prop, site.arms(range(len(site.workers)))
-    opening = f'No grasp fits "{prop.name}" {where}: '
-    free = [np.arange(len(arm.grasps)) for arm in arms]
-    free = [
-        rows[np.isfinite(arm.crowding(site.world, rows, placement))]
-        for arm, rows in zip(arms, free, strict=True)
-    ]
-    free = [rows[arm.has_access(site.world, rows, placement)] for arm, rows in zip(arms, free, strict=True)]
-    if not any(map(len, free)):
-        centre = placed(placement, prop.centre) + 0.5 * prop.radius * UP
-        blocker = site.world.owner(int(site.world.nearest(centre, centre, np.inf).triangles[0]))
-        return _refusal(
-            site,
-            opening + f'"{blocker}" leaves no room for a hand. Make room round it.',
-            "grasp",
-            placement,
-            blocker,
-        )
-    if site.is_start(placement) and any((arm.grasps.pins >= 0).any() for arm in arms):
-        return _refusal(
-            site, opening + "no pinned grasp can be reached. Pin another, or none.", "grasp", placement
-        )
+def _no_grasp(site: Worksite, placement: Floats, opening: str) -> PlanningError:
+    prop, arms, is_free = site.prop, site.arms(range(len(site.workers))), False
+    for arm in arms:
+        rows = np.flatnonzero(np.isfinite(arm.crowding(site.world, np.arange(len(arm.grasps)), placement)))
+        is_free |= bool(arm.has_access(site.world, rows, placement).any())
+    if not is_free:
+        above = placed(placement, prop.centre) + 0.5 * prop.radius * UP
+        blocker = site.world.owner(int(site.world.nearest(above, above, np.inf).triangles[0]))
+        message = f'{opening}: "{blocker}" leaves no room for a hand. Make room round it.'
+        return _refusal(site, message, "grasp", placement, blocker)
     if site.load.has_tipped:
-        message = f'"{prop.name}" is too heavy: with {site.load.mass:.3g} kg it would tip out of every hold within reach. Add a helper, or change mass or strength.'
-        return _refusal(site, message, "weight", placement)
-    if not any(each.can_walk for each in site.workers):
-        return _refusal(
-            site,
-            opening + "none is within reach without a step. Move it or the character, or allow walking.",
-            "grasp",
-            placement,
-        )
-    needed = "both hands at once" if site.hand == "both" or site.wanted([0]) > 1 else "it"
-    return _refusal(
-        site,
-        opening
-        + f"there is no place to walk to from which an arm can get {needed}. Clear the way, or add a helper.".replace(
-            "get it", "get at it"
-        ).replace("an arm can get both hands at once", "enough hands can get at it"),
-        "grasp",
-        placement,
-    )
+        facts = f"with {site.load.mass:g} kg it would tip out of every hold within reach"
+        return _refusal(site, f'"{prop.name}" is too heavy: {facts}. {_LIGHTEN}', "weight", placement)
+    if site.is_start(placement) and any((arm.grasps.pins >= 0).any() for arm in arms):
+        cause = "no pinned grasp can be reached. Pin another, or none."
+    elif not any(each.can_walk for each in site.workers):
+        cause = "none is within reach without a step. Move it or the character, or let that stand and walk."
+    else:
+        cause = "it cannot be got at from any place that can be walked to. Clear the way, or add a helper."
+    return _refusal(site, f"{opening}: {cause}", "grasp", placement)

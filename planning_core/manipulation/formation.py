@@ -1,4 +1,4 @@
-"""Walk with a bulky load, alone or as a team: bearers and prop keep their places, like one piece of furniture.
+"""Walk with a bulky load, alone or as a team: bearers and prop keep their places as if they were one body.
 
 Dijkstra's search runs over a lattice of places and headings, and the way is then smoothed against the same
 clearance fields. Lengths are the World's metres, and the ground must be about level.
@@ -246,7 +246,8 @@ def _in_step(site: Worksite, start: Station, end: Station, moves: Floats, pace: 
             start.footings[person.number].stand,
             end.footings[person.number].stand,
         )
-        assert first and last
+        assert first
+        assert last
         last, gait = last.turned_to(guide.headings[-1]), Gait(person.site.carriage, speed)
         steps = yield from plan_steps(person.site, guide, first, last, site.rng, False, site.progress)
         walks.append(gait.walk(first, steps, guide, last))

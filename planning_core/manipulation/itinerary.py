@@ -131,7 +131,8 @@ class Itineraries:
             targets = yield from self._with_set_downs(targets)
         itinerary = Itinerary([targets[0]], targets[0].placement[None])
         turns = [float(norm(turns_between(a.placement, b.placement))) for a, b in pairwise(targets)]
-        for (start, end), turn in zip(pairwise(targets), turns, strict=True):
+        for (origin, end), turn in zip(pairwise(targets), turns, strict=True):
+            start = origin
             first, last = yield from self._holds_between(start, end)
             crew = tuple(number for number in start.crew if number in end.crew)
             if start.footings != end.footings:

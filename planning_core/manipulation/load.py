@@ -63,7 +63,7 @@ class Load:
         return np.minimum(0.8 * shares, 3) if self.is_guess else np.where(shares > 1, np.inf, 2 * shares)
 
     def tipping(self, grips: Sequence[Grip], effector: Effector, rows: Ints, placement: Floats) -> Floats:
-        """Return the shares of the wrists' strength that keep the prop level, with each of some grasps added."""
+        """Return the shares of the wrists' strength that keep the prop level, with each grasp added."""
         flat = placement[:2, :3].T
         points = [(each.grasps.contacts[row] - self._prop.centre) @ flat for each, row in grips]
         points.append((effector.grasps.contacts[rows] - self._prop.centre) @ flat)

@@ -73,13 +73,13 @@ class Performance:
                 found[-1] += self._brushes(actor, sources, poses)
             if not any(found):
                 return self._finished(sources, poses)
-            for actor, own in zip(self._actors, found, strict=True):
-                if own and (not remaining or any(self._is_hopeless(actor, each) for each in own)):
-                    fault = max(own, key=lambda each: self._is_hopeless(actor, each))
+            for actor, wrong in zip(self._actors, found, strict=True):
+                hopeless = [each for each in wrong if not remaining or self._is_hopeless(actor, each)]
+                for fault in hopeless:
                     cause = f'the {actor.worker.body.parts[fault.joint]} hits "{fault.obstacle}"'
                     raise FaultError(cause, actor.worker, int(fault.moments[0]), fault.joint, fault.obstacle)
-                if own:
-                    yield from actor.mend(own, self._neighbours(actor), progress)
+                if wrong:
+                    yield from actor.mend(wrong, self._neighbours(actor), progress)
         raise AssertionError
 
     def _is_hopeless(self, actor: Actor, fault: Intrusion) -> bool:
@@ -153,7 +153,8 @@ class Performance:
             self._slowness = pacing.calmed(self._slowness, sources, excesses.max(0), self._fps)
         if self._wanted is not None and self._wanted < natural:
             raise PlanningError(
-                f"The arrival is too soon: this needs about {natural} frames and has {self._wanted}. Choose a later arrival, or none.",
+                f"The arrival is too soon: this needs about {natural} frames and has {self._wanted}. "
+                "Choose a later arrival, or none.",
                 "timing",
             )
         worst, frame = np.unravel_index(excesses.argmax(), excesses.shape)

@@ -211,7 +211,7 @@ class Person(Worker):
         placements: Floats,
         most: float = UNBEARABLE,
     ) -> Floats:
-        """Return (N, SWIVELS) discomforts, with the nearness to world and prop of those that are below `most`."""
+        """Return (N, SWIVELS) discomforts. Those below `most` include the nearness to world and prop."""
         costs, shoulders, elbows = strain(self.puppet.arms[side], chests, shoulders, hands)
         rows, swivels = np.nonzero(costs < most)
         elbows, wrists = elbows[rows, swivels], hands[rows, :3, 3]

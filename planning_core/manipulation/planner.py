@@ -55,7 +55,7 @@ def plan_move(
     marks: Sequence[Mark] = (),
     grasp_marks: Sequence[GraspMark] = (),
 ) -> Steps[Motion]:
-    """Plan for the task's character, which comes first, and its helpers. The World has none of them, nor the prop.
+    """Plan for the task's character, which comes first, and its helpers. The World is all else but the prop.
 
     The same arguments give the same motion, and another seed favours other grasps.
 
@@ -105,7 +105,8 @@ def make_worksite(
     distance = float(norm(np.diff([first.pose.positions[min(first.body.parts)], *centres], axis=0)).sum())
     if distance > FARTHEST * first.body.scale:
         raise InputError(
-            f"The way is {distance:.0f} m long, and the limit for this character is {FARTHEST * first.body.scale:.0f} m."
+            f"The way is {distance:.0f} m long, and the limit for this character is "
+            f"{FARTHEST * first.body.scale:.0f} m."
         )
     for each in characters:
         world = (
@@ -128,15 +129,15 @@ def make_worksite(
         for arm in worker.effectors if seed else ():
             arm.grasps.costs[:] += rng.uniform(0, 1.0, len(arm.grasps))
         worker.hold_on(is_attached)
-    is_move = isinstance(task, Move)
+    upright, lets_go = (task.upright, not task.keep_hold) if isinstance(task, Move) else (False, False)
     site = Worksite(
         world,
         prop,
         workers,
         task.hand,
         task.mass,
-        is_move and task.upright,
-        is_move and not task.keep_hold,
+        upright,
+        lets_go,
         rng,
     )
     if isinstance(task, Place) and not site.holders:

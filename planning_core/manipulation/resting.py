@@ -14,7 +14,7 @@ _FLAT, _LEAST_TIPPING = np.cos(np.radians(3.0)), np.tan(np.radians(7.0))
 
 def stable_faces(prop: Prop) -> Floats:
     """Return (F, 3) outward normals of the hull's faces that it stands on, the steadiest first."""
-    planes, faces = prop.hull.equations, []
+    planes, faces = prop.hull.equations, list[tuple[float, Floats]]()
     corners = prop.hull.points[prop.hull.simplices]
     order = np.argsort(-norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])))
     angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)

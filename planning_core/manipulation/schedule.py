@@ -207,13 +207,13 @@ class Schedule:
             holders = {each.effector.worker for each in self._holding()}
             if walk := itinerary.carries.get(start):
                 is_lifting = bool(self.transfers) and self.transfers[-1].end == self._now
-                begin = round(RATE * max(self._now - _OUT_OF_A_STAND * is_lifting, _SETTLED * 0.5))
-                self.carries.append((begin, end * ROWS, walk))
+                sample = round(RATE * max(self._now - _OUT_OF_A_STAND * is_lifting, _SETTLED * 0.5))
+                self.carries.append((sample, end * ROWS, walk))
                 for number, tracks in walk.tracks.items():
-                    self.walks[number].append((begin, tracks))
+                    self.walks[number].append((sample, tracks))
                 self.labels.append(("carry", self._now))
-                self._now = (begin + len(walk.moves)) / RATE - _OUT_OF_A_STAND - 0.1
-                self.arrival = (begin + len(walk.moves)) / RATE
+                self._now = (sample + len(walk.moves)) / RATE - _OUT_OF_A_STAND - 0.1
+                self.arrival = (sample + len(walk.moves)) / RATE
                 continue
             path = itinerary.path[start * ROWS : end * ROWS + 1]
             steps = steps_along(path, site.prop, site.scale)

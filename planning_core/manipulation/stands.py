@@ -199,7 +199,8 @@ class Stands:
             for pool, target in list(zip(pools, targets, strict=True))[is_held:]:
                 for footing in found:
                     yield self._site.progress
-                    pool += [footing] * bool(np.isfinite(self.ease(self.outlook(footing, target))))
+                    if np.isfinite(self.ease(self.outlook(footing, target))):
+                        pool.append(footing)
             cost, footings = self._cheapest(targets, pools)
         return footings if np.isfinite(cost) else None
 

@@ -31,7 +31,7 @@ def wrist_angles(outward: int, forearms: Floats, hinges: Floats) -> Floats:
 
 
 def strain(arm: Arm, chests: Floats, shoulders: Floats, hands: Floats, swivels: Floats = SWIVELS) -> Strain:
-    """Rate an arm for (N, 3, 3) chests, (N, 3) shoulders at rest and (N, 4, 4) hands, as a Puppet poses it."""
+    """Rate a Puppet's arm for (N, 3, 3) chests, (N, 3) shoulders at rest and (N, 4, 4) hands."""
     upper, lower, outward = norm(arm.bones.upper), norm(arm.bones.lower), arm.outward
     wrists = apply(inverse(chests), hands[:, :3, 3] - shoulders)
     shifts = arm.shrugs(unit(wrists)) @ arm.collar - arm.collar

@@ -3,6 +3,8 @@
 Lengths are an adult's metres.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from ..arrays import Floats, Ints
@@ -29,7 +31,7 @@ _DETOURS, _ROUNDS, _GOOD_ENOUGH = 26, 4, 4.0
 
 
 def reach_shares(clasp: Clasp, times: Floats) -> Floats:
-    """Return how far an arm is through its reach, from 0 away to 1 on the prop. A withdrawal runs backwards."""
+    """Return how far an arm is through its reach, from 0 to 1 on the prop. A withdrawal runs backwards."""
     coming = (times - clasp.reach) / (clasp.touch - clasp.reach) if np.isfinite(clasp.touch) else 1.0
     going = (clasp.gone - times) / (clasp.gone - clasp.let_go - OPENING) if np.isfinite(clasp.gone) else 1.0
     return np.minimum(coming, going).clip(0, 1) + 0 * times
@@ -46,7 +48,7 @@ def add_arm(person: Person, schedule: Schedule, tracks: Tracks, side: int) -> No
         channels[:, tr.REST] += np.outer(
             1 - minimum_jerk(times / FADE), _first_rest(person, side) - channels[0, tr.REST]
         )
-    for before, after in zip(clasps, clasps[1:], strict=False):
+    for before, after in pairwise(clasps):
         if after.reach - before.gone < _HOVERS_BELOW:
             ready = person.puppet.arms[side].at_rest(np.array([0.3]), np.array([1.35]), 0.3)
             shares = ease(times, before.let_go - 0.2, before.let_go) * ease(
@@ -215,4 +217,4 @@ def _detour(
         designs = designs[order[rng.integers(0, 4, _DETOURS)]] + spread * rng.normal(
             size=(_DETOURS, 2, 4)
         ) * [1, 1, 1, 4]
-    tracks.values[np.ix_(rows, columns)] += swells @ best[0]
+    tracks.values[rows[:, None], columns] += swells @ best[0]

@@ -74,7 +74,8 @@ class Walker:
     def _walk(
         self, router: Router, start: Footing, end: Footing, pace: float, progress: Progress
     ) -> Steps[Tracks | None]:
-        assert start.stand and end.stand
+        assert start.stand
+        assert end.stand
         speed, goal = pace * usual_speed(self.person.puppet.leg_length), Stop("", end.stand.place)
         router.start, router.stops = start.stand.place, [goal]
         mover = Mover(router.site, self.person.hull, self._rng, speed, False, self.troubles, progress)

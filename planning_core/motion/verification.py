@@ -32,7 +32,7 @@ class Intrusion(NamedTuple):
 def intrusions(
     body: Shell, world: World, poses: Pose, only: Collection[int] | None = None
 ) -> Iterator[Intrusion]:
-    """Yield an Intrusion for each joint, or each of `only`, whose skin is behind a surface in any of some poses.
+    """Yield an Intrusion for each joint, or each of `only`, whose skin is behind a surface in some pose.
 
     Skin is behind a surface if that lies between it and the inside of its part, which also holds for open
     meshes. Its depth is its distance from the nearest surface, or from that one's plane if that is less.

@@ -9,7 +9,7 @@ import pytest
 from mathutils import Matrix, Vector
 
 from motionwright import reach
-from motionwright.addon.baking.keys import Bake
+from motionwright.addon.baking.bake import Bake
 from motionwright.addon.demos.sets import add_marker
 from support.scenes import NEAR, curves, play, span
 from support.standard import assert_meets_standard, assert_palm_on
@@ -23,9 +23,9 @@ def plans(monkeypatch):
     """Collect the joint names and motion of each plan on its way to the keys."""
     collected, write = [], Bake.write
 
-    def record(bake, motions):
+    def record(bake, motions, rollback):
         collected.append((bake.rig.body.skeleton.names, motions[0]))
-        return write(bake, motions)
+        return write(bake, motions, rollback)
 
     monkeypatch.setattr(Bake, "write", record)
     return collected

@@ -29,11 +29,16 @@ def test_the_public_names_are_these():
         "add_mannequin",
         "add_robot_arm",
         "check",
+        "find_grasps",
         "find_holds",
         "get_setup",
         "keep_take",
+        "move",
+        "pick",
+        "place",
         "reach",
         "run_job",
+        "set_grasp",
         "set_hold",
         "set_setup",
         "show_take",
@@ -50,6 +55,18 @@ def test_the_signature_of_reach_is_this():
         "go_back=False, step=True, relax=True, look=True, bone=None, chain_length=0, output='action', "
         "keys='sparse', takes=1, start_frame=None, seed=0, include=None, exclude=None)"
     )
+
+
+def test_the_signatures_of_move_pick_and_place_are_these():
+    move, pick, place = (
+        str(inspect.signature(each).replace(return_annotation=inspect.Signature.empty))
+        for each in (motionwright.move, motionwright.pick, motionwright.place)
+    )
+    arms = "hand='auto', helpers=(), mass=None, strength=None, helper_strength=None"
+    rest = "step=True, output='action', keys='sparse', start_frame=None, seed=0, include=None, exclude=None"
+    way = "upright=False, via=(), arrival=None, keep_hold=False"
+    assert move == place == f"(character, object, goal, *, {arms}, {way}, {rest})"
+    assert pick == f"(character, object, *, {arms}, arrival=None, {rest})"
 
 
 def test_the_signature_of_traverse_is_this():
