@@ -100,7 +100,9 @@ def read_grasp_marks(
             use, along = use_of(marker) or "", matrix[:3, 1] / sizes[1]
             if marker.empty_display_type == "SPHERE" and use != "added":
                 marks.append(
-                    GraspMark(use, matrix[:3, 3], marker.empty_display_size * float(sizes.max()), None)
+                    GraspMark(
+                        use, matrix[:3, 3], marker.empty_display_size * float(sizes.max()), None, marker.name
+                    )
                 )
             else:
                 across = np.cross(matrix[:3, 2], along)
@@ -108,7 +110,11 @@ def read_grasp_marks(
                 radius = _SAME_PLACE / _USUAL_RADIUS * marker.empty_display_size * float(sizes.max())
                 marks.append(
                     GraspMark(
-                        use, matrix[:3, 3], radius, np.column_stack([along, across, np.cross(along, across)])
+                        use,
+                        matrix[:3, 3],
+                        radius,
+                        np.column_stack([along, across, np.cross(along, across)]),
+                        marker.name,
                     )
                 )
     return marks

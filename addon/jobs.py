@@ -57,14 +57,15 @@ def _run_tasks(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
             began, options = time.perf_counter(), request.options
             start = frame if options.start_frame is None else options.start_frame
             result = yield from launch(replace(request, options=replace(options, start_frame=start)))
-            for owner, action in {request.character: result.action, **result.others}.items():
-                earlier = superseded.pop(owner, None)
-                if options.output == "action" and options.takes == 1:
-                    if earlier and earlier.users == earlier.use_fake_user:  # the new action repeats it
-                        name = earlier.name
-                        bpy.data.actions.remove(earlier)
-                        action.name = name
-                    superseded[owner] = action
+            actions = {request.character: result.action, **result.others}
+            earlier = {superseded.pop(owner): actions[owner] for owner in actions if owner in superseded}
+            if options.output == "action" and options.takes == 1:
+                for old, new in earlier.items():
+                    if old.users == old.use_fake_user:  # the new action repeats it
+                        name = old.name
+                        bpy.data.actions.remove(old)
+                        new.name = name
+                superseded |= actions
             frame = result.frames[1]
             entries[number] |= {
                 "status": "ok",

@@ -165,25 +165,23 @@ def _write(
     reading: Reading, request: Request, motions: list[Motion], start: int
 ) -> tuple[dict[str, list[bpy.types.Action]], int]:
     """Key all that moves, or nothing. Returns the takes of each object, and the first one's last frame."""
-    scene, cargo, keyings = bpy.context.scene, reading.cargo, list[Keying]()
+    scene, cargo, kind = bpy.context.scene, reading.cargo, request.kind.title()
     armatures = [_unchanged(rig, start) for rig in reading.rigs]
-
-    def keying(obj: bpy.types.Object) -> Keying:
-        keyings.append(
-            Keying(scene, obj, request.options.output, start, f"{obj.name} {request.kind.title()}")
-        )
-        return keyings[-1]
-
+    objects = [*armatures, _unmoved(reading, armatures[0], start)] if cargo else armatures
+    keyings = [Keying(scene, obj, request.options.output, start, f"{obj.name} {kind}") for obj in objects]
+    for keying in keyings[1:]:
+        keying.host = keyings[0]
+    prop = cargo and PropBake(
+        keyings[-1], cargo, request.options.keys
+    )  # before a hand that carries it has keys
     with ExitStack() as rollback:
-        # It is read before the hands that may carry it are keyed.
-        prop = cargo and PropBake(keying(_unmoved(reading, armatures[0], start)), cargo, request.options.keys)
-        for armature, rig in zip(armatures, reading.rigs, strict=True):
+        for keying, rig in zip(keyings, reading.rigs, strict=False):
             own = [each.partners.get(rig.name, each) for each in motions]
-            Bake(keying(armature), rig, reading.world, request.options).write(own, rollback)
+            Bake(keying, rig, reading.world, request.options).write(own, rollback)
         if prop:
             prop.write(motions[0], dict(zip(armatures, reading.rigs, strict=True)), rollback)
         rollback.pop_all()
-    return {each.obj.name: each.finish() for each in keyings}, keyings[-1].ends[0]
+    return {each.obj.name: each.finish() for each in keyings}, keyings[0].ends[0]
 
 
 def _unchanged(rig: Rig, start: int) -> bpy.types.Object:

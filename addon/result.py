@@ -19,7 +19,8 @@ class Result:
             For a chain, that of its tip, under the last bone's name. Empty for all but a reach.
         grips: Each time that an arm holds the object, in order: its "character", "hand", "bone", "kind",
             and first and last "frames".
-        others: The new actions of the helpers and of the object that is moved, by their names.
+        others: The new actions of the helpers and of the object that is moved, by their names. From
+            Blender 4.4 on, with the output "action", they are slots of `action`.
         takes: The actions of all takes that were found; `action` is the first.
         warnings: Things that did not stop the planning, but that the user should know.
         seconds: How long reading, planning and writing took.

@@ -40,6 +40,15 @@ def curve_holder(action: Any, slot: Any, obj: bpy.types.Object) -> tuple[Any, An
     return slot, strip.channelbag(slot, ensure=True)
 
 
+def remove_slot(action: Any, slot: Any) -> None:
+    action.slots.remove(slot)
+
+
+def can_share_actions() -> bool:
+    """Tell whether one action can hold different keys for several objects."""
+    return _SLOTTED
+
+
 def assign_action(animation: Any, action: bpy.types.Action | None, slot: Any) -> None:
     animation.action = action
     if _SLOTTED and action:

@@ -28,6 +28,7 @@ class Keying:
     output: str
     start: int
     name: str
+    host: "Keying | None" = None  # whose new action takes these keys too, so that exporters make one clip
     hands_back: bool = False  # whether other animation takes over after the keys
     ends: list[int] = field(default_factory=list)  # the last frame of each take
     _accepted: list[tuple[bpy.types.Action, Tables, Sequence[Phase]]] = field(default_factory=list)
@@ -47,12 +48,15 @@ class Keying:
         self._animation = obj.animation_data
         self._previous, self._previous_slot = self._animation.action, versions.slot_of(self._animation)
         yield
-        if self.output == "action":
-            first = self._accepted[0][0]
-            versions.assign_action(self._animation, first, versions.first_slot(first))
+        if len(self._accepted) > 1:
+            versions.assign_action(self._animation, self.first_action, versions.first_slot(self.first_action))
         restore_pose()
         scene.frame_set(frame, subframe=subframe)
         restore_others()
+
+    @property
+    def first_action(self) -> bpy.types.Action:
+        return self._accepted[0][0]
 
     def place(self, tables: Tables, undo: ExitStack) -> bpy.types.Action:
         """Let some keys play."""
@@ -69,7 +73,7 @@ class Keying:
         for placed, tables, phases in self._accepted:
             is_own = self.output == "insert" and self._previous and not self._is_shared()
             actions.append(self._adopt(placed, tables) if is_own else placed)
-            for phase in phases:
+            for phase in phases if not self.host or placed != self.host.first_action else ():
                 actions[-1].pose_markers.new(phase.label).frame = self.start + phase.first
         if self._previous and self._previous.users == 0:
             self._previous.use_fake_user = True  # or Blender would drop it on saving
@@ -112,7 +116,13 @@ class Keying:
             elif animation.action == self._previous:  # its mix with the strips cannot be repeated, only kept
                 self._push_down(undo)
             layered = bool(playing_strips(self.obj))
-        action, slot = self._new_action(self.name, tables, undo)
+        if self.host and self.output == "action" and versions.can_share_actions():
+            action = self.host.first_action
+            slot, holder = versions.curve_holder(action, None, self.obj)
+            undo.callback(versions.remove_slot, action, slot)
+            _fill(holder, tables)
+        else:
+            action, slot = self._new_action(self.name, tables, undo)
         self._assign(action, slot, undo)
         self._set(undo, action_blend_type="REPLACE", action_influence=1.0)
         if layered:  # the strips go on playing until the motion starts

@@ -131,6 +131,16 @@ def to_vectors(rotations: Floats) -> Floats:
     return unit(axes) * 2 * np.arctan2(norm(axes), quaternions[..., 3])[..., None]
 
 
+def unwrapped(turns: Floats) -> Floats:
+    """Let (N, 3) rotation vectors grow past half a turn rather than jump."""
+    others = turns - 2 * np.pi * unit(turns)
+    jumps = norm(turns[1:] - turns[:-1]) > norm(others[1:] - turns[:-1])
+    is_other = np.cumsum(np.r_[0, jumps]) % 2 == 1
+    if norm(others[is_other]).max(initial=0) > norm(others[~is_other]).max(initial=0):
+        is_other = ~is_other
+    return np.where(is_other[:, None], others, turns)
+
+
 def swing_twist(rotations: Floats, axis: Floats) -> tuple[Floats, Floats]:
     """Split into a twist angle about a unit axis, followed by a swing (a rotation vector square to it)."""
     quaternions = to_quaternions(rotations)

@@ -12,6 +12,7 @@ from ..body.skeleton import Pose
 from ..body.tracks import Tracks
 from ..geometry.rotations import norm
 from ..motion import pacing
+from ..motion.burden import bearing_sides, keep_bearing
 from ..motion.correction import Correction
 from ..motion.departure import from_start, lead_in
 from ..motion.easing import RATE, blurred
@@ -57,6 +58,11 @@ class Performance:
             owners.append(np.full(len(parts[-1]), number))
         joined = Tracks(np.vstack(parts), len(self.site.puppet.limbs))
         self.tracks = lead_in(self.site.puppet, joined, _STILL_AT_FIRST)
+        # Any other way of moving needs the hands.
+        self._bearing = (
+            bearing_sides(self.site.puppet) if all(each.mode == "walk" for each in self.pieces) else []
+        )
+        keep_bearing(self.site.puppet, self.tracks, self._bearing)
         self._settled = len(self.tracks) - len(joined) + round(RATE * (_STILL_AT_FIRST + 0.1))
         self.owners = np.pad(np.concatenate(owners), (len(self.tracks) - len(joined), 0))
         tempos = np.array([self.tempo if piece.mode in ("climb", "crawl") else 1.0 for piece in self.pieces])
@@ -173,7 +179,8 @@ class Performance:
         for _ in range(8):
             yield progress
             sampled = pacing.sample(tracks, self.slowness, frames or max(round(self.seconds * fps), 2))
-            poses = from_start(self.site.puppet, self.site.puppet.poses(sampled.tracks), fps)
+            gripping = dict.fromkeys(self._bearing, np.ones(len(sampled.tracks)))
+            poses = from_start(self.site.puppet, self.site.puppet.poses(sampled.tracks), fps, gripping)
             excesses = pacing.snaps(self.site.puppet.body, poses, fps) / pacing.MOST_SNAP
             if excesses.max() <= 1:
                 return sampled, poses

@@ -104,7 +104,14 @@ def _for_one(site: Worksite, station: Station, hold: list[Grip]) -> tuple[Floats
     shoulders = postures.shoulders[(slice(None), *postures.upright)].mean(0)
     places = placed(footing.frame, person.scale * (shoulders + length * grid[:, :3]))
     placements = level(grid[:, 3], places) @ shifted(station.placement, -wrists)
-    costs = 0.5 * grid[:, 3] ** 2
+    # What is picked up goes up, unless it comes from above the waist.
+    heights = [
+        (placed(each, site.prop.centre)[..., 2] - footing.place[2]) / person.scale
+        for each in (placements, station.placement)
+    ]
+    costs = 0.5 * grid[:, 3] ** 2 + 7 * np.maximum(
+        np.clip(heights[1] + 0.08, 0, 1.08 * person.site.carriage.hip_height) - heights[0], 0
+    ) * (heights[1] > 0.55)
     if site.holders and site.is_start(station.placement):  # it is being carried already
         placements, costs = np.concatenate([placements, [station.placement]]), np.r_[costs, -1.5]
     return placements, costs

@@ -8,7 +8,9 @@ from ..arrays import Floats
 from ..errors import PlanningError, spell_length
 from ..geometry.rigid import placed, shifted
 from ..geometry.rotations import UP, angle_between, norm
+from .grasps import grasps_at
 from .itinerary import MOST_SUNK, NoWayError
+from .marks import GraspMark
 from .workers import FaultError, Station
 from .worksite import Worksite
 
@@ -41,6 +43,18 @@ def check_prop(site: Worksite) -> None:
             "Add a grasp, allow a forbidden one, or change its size."
         )
         raise _refusal(site, message, "grasp", prop.start)
+
+
+def check_marks(site: Worksite, marks: Sequence[GraspMark]) -> list[str]:
+    """Refuse a pin that no hand can follow, and return warnings of added grasps that none can take."""
+    arms, prop, warnings = site.arms(range(len(site.workers))), site.prop, []
+    for number, mark in enumerate(marks):
+        if mark.use == "pinned" and not any((arm.grasps.pins == number).any() for arm in arms):
+            message = f'No grasp fits "{prop.name}" where "{mark.name}" pins one. Move, turn or enlarge that.'
+            raise PlanningError(message, "grasp", point=placed(prop.start, mark.centre))
+        if mark.use == "added" and not any(len(grasps_at(prop, arm.grasps.gripper, mark)) for arm in arms):
+            warnings.append(f'No hand fits the added grasp "{mark.name}". Move or turn it.')
+    return warnings
 
 
 def check_targets(site: Worksite, targets: Sequence[Station], names: Sequence[str]) -> list[str]:

@@ -188,30 +188,43 @@ def _seated(prop: Prop, gripper: Gripper, sites: Sites, costs: Floats) -> GraspS
 
 
 def _marked(prop: Prop, grasps: GraspSet, marks: Sequence[GraspMark]) -> GraspSet:
-    for mark in marks:
-        if mark.axes is not None and mark.use != "forbidden":
-            grasps = grasps.joined(
-                _seated(prop, grasps.gripper, _measured(prop, grasps.gripper, mark), np.full(2, -1.0))
-            )
-    pins, kept = grasps.pins.copy(), np.ones(len(grasps), bool)
     for number, mark in enumerate(marks):
-        inside = norm(grasps.contacts - mark.centre) <= mark.radius
-        if mark.axes is not None:
-            inside &= norm(turns_between(grasps.frames, rigid(mark.axes, mark.centre))) < _SAME_GRASP
-        pins[inside & (mark.use == "pinned")] = number
-        kept &= ~inside | (mark.use != "forbidden")
-    return replace(grasps, pins=pins)[kept]
+        if mark.use == "pinned":
+            grasps = replace(grasps, pins=np.where(_are_meant(grasps, mark), number, grasps.pins))
+        if mark.axes is not None and mark.use != "forbidden":
+            added = grasps_at(prop, grasps.gripper, mark)
+            grasps = grasps.joined(
+                replace(added, pins=np.full(len(added), number if mark.use == "pinned" else -1))
+            )
+    for mark in marks:
+        grasps = grasps[~_are_meant(grasps, mark)] if mark.use == "forbidden" else grasps
+    return grasps
 
 
-def _measured(prop: Prop, gripper: Gripper, mark: GraspMark) -> Sites:
-    """Return two sites at a mark: to wrap and to pinch, or for a palm if the prop is too wide there."""
+def _are_meant(grasps: GraspSet, mark: GraspMark) -> Mask:
+    inside = norm(grasps.contacts - mark.centre) <= mark.radius
+    if mark.axes is not None:
+        inside &= norm(turns_between(grasps.frames, rigid(mark.axes, mark.centre))) < _SAME_GRASP
+    return inside
+
+
+def grasps_at(prop: Prop, gripper: Gripper, mark: GraspMark) -> GraspSet:
+    """Seat a gripper as a mark with axes says: to wrap or pinch, or flat if the prop is too wide there."""
     assert mark.axes is not None
     frame, size = rigid(mark.axes, mark.centre), gripper.length
     ways = np.array([-0.8 * size * FORWARD, 0.55 * gripper.widest * UP, -0.55 * gripper.widest * UP])
-    hits = Scenery(prop.surface, 1.0).cast(all_placed(frame, ways), all_placed(frame, -ways))
-    ahead, high, low = ((hits.points - mark.centre) @ mark.axes)[[0, 1, 2], [0, 2, 2]]
-    front = -ahead if hits.found[0] else 0.1 * size
-    is_gripped = hits.found[1] and high >= low
-    frame = shifted(frame, mark.axes[:, 2] * 0.5 * (high + low) * is_gripped)
-    kinds = np.array([POWER, PINCH] if is_gripped else [PALM, PALM])
-    return Sites(np.array([frame, frame]), kinds, np.full(2, (high - low) * is_gripped), np.full(2, front))
+    shape = Scenery(prop.surface, 1.0)
+    lead = shape.cast(*all_placed(frame, np.array([ways[0], -ways[0]])))
+    front = -float((lead.points - mark.centre) @ mark.axes[:, 0]) if lead.found else 0.1 * size
+    # A marker on the surface, or before it, means a grip just behind that.
+    frame, front = shifted(frame, mark.axes[:, 0] * max(0.1 * size - front, 0)), max(front, 0.1 * size)
+    hits = shape.cast(all_placed(frame, ways[1:]), all_placed(frame, -ways[1:]))
+    high, low = (hits.points - mark.centre) @ mark.axes[:, 2]
+    is_gripped = bool(hits.found.all() and high >= low)
+    if is_gripped:
+        frame, kinds = shifted(frame, mark.axes[:, 2] * 0.5 * (high + low)), np.tile([POWER, PINCH], 3)
+    else:
+        frame, front, kinds = shifted(frame, -front * mark.axes[:, 0]), 0.0, np.array([PALM])
+    widths = is_gripped * (high - low + size * np.repeat([0, 0.1, 0.2], 2)[: len(kinds)])
+    sites = Sites(np.tile(frame, (len(kinds), 1, 1)), kinds, widths, np.full(len(kinds), front))
+    return _seated(prop, gripper, sites, np.full(len(kinds), -1.5))

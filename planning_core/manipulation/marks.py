@@ -14,3 +14,4 @@ class GraspMark(NamedTuple):
     centre: Floats  # (3,) in the World's metres
     radius: float
     axes: Floats | None  # (3, 3) of a grasp's frame
+    name: str = ""  # for messages

@@ -81,7 +81,8 @@ def plan_move(
         Station(placement, (), (), rests=flag) for placement, flag in zip(placements, rests, strict=True)
     ]
     diagnosis.check_prop(site)
-    warnings = diagnosis.check_targets(site, targets, [_name(task, each) for each in aims])
+    warnings = diagnosis.check_marks(site, grasp_marks)
+    warnings += diagnosis.check_targets(site, targets, [_name(task, each) for each in aims])
     motion = yield from Planner(site, targets, fps, task.arrival).plan()
     return replace(motion, warnings=tuple(warnings))
 

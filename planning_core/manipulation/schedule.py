@@ -24,9 +24,10 @@ from .workers import Effector, FaultError, Station
 from .worksite import Worksite
 
 CLOSING, OPENING = 0.2, 0.16  # from touching to bearing, and from loosening to leaving
-_FIRST_GLANCE, _SETTLED, _CLEARING, _NEAR_AT_HAND, _AFTERWARDS = 0.18, 1.0, 0.5, 0.72, 0.2
+_FIRST_GLANCE, _SETTLED, _CLEARING, _NEAR_AT_HAND, _AFTERWARDS = 0.32, 1.0, 0.5, 0.72, 0.2
 _INTO_A_STAND, _OUT_OF_A_STAND = 0.8, 0.55  # by which handling overlaps a walk
 _ROBOT_TRANSIT = 2.1
+_WITHDRAWAL = 0.9  # of the time of a reach, since it needs no aim
 
 
 @dataclass(eq=False)
@@ -146,7 +147,10 @@ class Schedule:
                         each.takes and each.effector is clasp.effector
                         for each in changes[changes.index(run[0]) :]
                     )
-                    clasp.let_go, clasp.gone = firm, firm + OPENING + self._transit(clasp, station, again)
+                    clasp.let_go, clasp.gone = (
+                        firm,
+                        firm + OPENING + _WITHDRAWAL * self._transit(clasp, station, again),
+                    )
                     clear = max(
                         clear,
                         firm + _CLEARING + 0.3 if isinstance(clasp.effector.worker, Person) else clasp.gone,

@@ -12,7 +12,7 @@ from ..body import tracks as tr
 from ..body.puppet_limbs import end_rotations
 from ..body.tracks import Tracks
 from ..geometry.rigid import rigid
-from ..geometry.rotations import UP, about, facing, norm, to_vectors, unit
+from ..geometry.rotations import UP, about, facing, norm, to_vectors, unit, unwrapped
 from ..motion.departure import FADE
 from ..motion.easing import RATE, blurred, ease
 from ..motion.timing import minimum_jerk
@@ -68,9 +68,7 @@ def add_arm(person: Person, schedule: Schedule, tracks: Tracks, side: int) -> No
         back = 1.25 * grasps.leads[row] / person.scale * ease(shares, 1, _LINED_UP)
         held = minimum_jerk(shares / _RAISED)
         channels[rows, tr.PLACE] = hands[:, :3, 3] - back[:, None] * approaches
-        channels[rows, tr.TURN] = _unwrapped(
-            to_vectors(about(UP, -channels[rows, tr.YAW]) @ hands[:, :3, :3])
-        )
+        channels[rows, tr.TURN] = unwrapped(to_vectors(about(UP, -channels[rows, tr.YAW]) @ hands[:, :3, :3]))
         channels[rows, tr.HELD], channels[rows, tr.FREE] = held, ease(shares, 0.9, 0.55)
         _shape_hand(person, schedule, tracks, clasp, rows, shares)
     if clasps:
@@ -87,16 +85,6 @@ def _first_rest(person: Person, side: int) -> Floats:
         0 < line[2] < 0.3 * abs(line[1])
     )
     return unit(line) * np.minimum(norm(wrist - shoulder), arm.bones.span(0.3))
-
-
-def _unwrapped(turns: Floats) -> Floats:
-    """Let rotation vectors grow past half a turn rather than jump."""
-    others = turns - 2 * np.pi * unit(turns)
-    jumps = norm(turns[1:] - turns[:-1]) > norm(others[1:] - turns[:-1])
-    is_other = np.cumsum(np.r_[0, jumps]) % 2 == 1
-    if norm(others[is_other]).max(initial=0) > norm(others[~is_other]).max(initial=0):
-        is_other = ~is_other
-    return np.where(is_other[:, None], others, turns)
 
 
 def _shape_hand(

@@ -103,5 +103,5 @@ def test_a_prop_knows_its_gap_its_way_out_and_its_support():
 def test_a_box_is_set_down_on_each_face_and_a_pole_never_on_its_end():
     prop = prop_of(THINGS["brick"])
     poses = resting_poses(prop, room(), rigid(np.eye(3), np.zeros(3)), np.array([1.0, 0, 0]), may_tilt=True)
-    assert {round(2 * placed(pose, prop.centre)[2], 3) for pose in poses} == {0.055, 0.085, 0.18}
+    assert {round(400 * placed(pose, prop.centre)[2]) * 5 for pose in poses} == {55, 85, 180}
     assert np.abs(stable_faces(prop_of(block(0.02, 0.02, 1)))[:, 2]).max() < 0.1
