@@ -131,12 +131,15 @@ def to_vectors(rotations: Floats) -> Floats:
     return unit(axes) * 2 * np.arctan2(norm(axes), quaternions[..., 3])[..., None]
 
 
-def unwrapped(turns: Floats) -> Floats:
-    """Let (N, 3) rotation vectors grow past half a turn rather than jump."""
+def unwrapped(turns: Floats, from_first: bool = False) -> Floats:
+    """Let (N, 3) rotation vectors grow past half a turn rather than jump.
+
+    Of the two ways to do that it takes the one that stays smaller, or else the one that keeps the first.
+    """
     others = turns - 2 * np.pi * unit(turns)
     jumps = norm(turns[1:] - turns[:-1]) > norm(others[1:] - turns[:-1])
     is_other = np.cumsum(np.r_[0, jumps]) % 2 == 1
-    if norm(others[is_other]).max(initial=0) > norm(others[~is_other]).max(initial=0):
+    if not from_first and norm(others[is_other]).max(initial=0) > norm(others[~is_other]).max(initial=0):
         is_other = ~is_other
     return np.where(is_other[:, None], others, turns)
 

@@ -20,7 +20,7 @@ from .terrain import CELL, Edges, Region, Terrain, scene_bounds, survey
 # How far from the straight line a way is looked for, until one is found or the cells run out.
 MARGINS, MOST_CELLS = (2.5, 7.0, 18.0, 45.0, 110.0), 2_500_000
 _SHUNNED_RADIUS = 0.3
-_AROUND = np.array([(0, 0, 0), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])
+_AROUND = np.array([(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])
 _LINK_FINDERS = {"climb": find_ladders, "swing": find_monkey_bars}
 
 
@@ -166,11 +166,14 @@ class Router:
                     source[0],
                     dijkstra(self._graph()[0], directed=False, indices=source[0]),
                 )
-            # A point close to a wall may lie in a cell that has no place.
-            places = self._terrain.find(
-                points[:, None] + 0.6 * CELL * _AROUND, 0.3 * self.site.build.step_height
-            )
-            costs = np.where(places >= 0, self._potential[2][places], np.inf).min(1)
+            costs = np.full(len(points), np.inf)
+            for distance in (0.0, 0.6 * CELL, 0.6 * self.site.build.upright.radius):
+                # A point close to a wall or a table may lie in a cell that has no place.
+                rows = np.flatnonzero(np.isinf(costs))
+                places = self._terrain.find(
+                    points[rows, None] + distance * _AROUND, 0.3 * self.site.build.step_height
+                )
+                costs[rows] = np.where(places >= 0, self._potential[2][places], np.inf).min(1)
             if np.isfinite(costs).any() or self._is_cut_off(self._graph()[0], source) or not self._widen():
                 return costs
 

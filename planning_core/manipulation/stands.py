@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..geometry.rigid import all_placed, inverted, level, placed, spread_out
+from ..geometry.rigid import all_placed, inverted, level, placed, scaled, spread_out
 from ..geometry.rotations import UP, facing, norm, wrapped, yaw_of
 from ..locomotion.footholds import find_stand
 from ..progress import Steps
@@ -19,7 +19,7 @@ from .worksite import Worksite
 
 # In an adult's metres.
 _GAPS = np.array([0.2, 0.27, 0.35, 0.44, 0.54, 0.66, 0.8])  # from between the feet to the prop
-_ELBOW_ROOM = 0.66  # between two workers
+_ELBOW_ROOM, _LIKED_ROOM = 0.66, 0.12  # between two workers, and round a body
 _BEARINGS, _SAMPLED_GRASPS, _TRIED = 24, 220, 9
 SETTING_OFF, PER_METRE, REGRASP = 2.6, 0.55, 2.0
 _HOPELESS = 1e6
@@ -51,51 +51,31 @@ class Stands:
 
     def spots(self, placement: Floats) -> Steps[Spots]:
         """Return the places round the prop where there is room to stand, and a way to."""
-        person, prop = self.worker, self._site.prop
+        person = self.worker
         if not self.walker or not isinstance(person, Person):
             return Spots(np.zeros((0, 3)), *np.zeros((3, 0)))
-        scenery, scale, size = person.site.scenery, person.scale, person.puppet.arms[0].bones.length / 0.56
-        centre, corners = placed(placement, prop.centre) / scale, all_placed(placement, prop.corners) / scale
-        axis = placement[:3, np.abs(placement[2, :3]).argmin()]
-        bearings = yaw_of(axis) + 2 * np.pi * np.arange(_BEARINGS) / _BEARINGS
-        middle = 0.5 * (corners.min(0) + corners.max(0))
-        edges = ((corners - middle) @ facing(bearings).T).max(0)
-        gaps = np.tile(_GAPS * size + max(person.site.carriage.half_depth - 0.13, 0), _BEARINGS)
-        bearings, edges = np.repeat(bearings, len(_GAPS)), np.repeat(edges, len(_GAPS))
-        points = middle + (edges + gaps)[:, None] * facing(bearings)
-        # The floor may be above the prop, or under a table beside it.
-        places, column = (
-            list[Floats](),
-            person.site.build.upright._replace(radius=person.site.carriage.half_depth + 0.035),
+        scenery, scale, postures = person.site.scenery, person.scale, person.postures
+        ground, headings, costs = _ring(person, placement)
+        frames = level(headings, ground)
+        ends = all_placed(frames, postures.ends[postures.upright])
+        room = (
+            scenery.nearest(ends[..., 0, :], ends[..., 1, :], postures.radii + _LIKED_ROOM).distances
+            - postures.radii
         )
-        rows, starts = [], np.column_stack([points[:, :2], np.full(len(points), corners[:, 2].min() + 0.25)])
-        for _ in range(3):
-            hits = scenery.ground(starts, 0.0, starts[:, 2] - centre[2] + 2.3)
-            kept = np.flatnonzero(person.site.bears(hits) & column.fits(scenery, hits.points))
-            rows.append(kept)
-            places.append(hits.points[kept])
-            starts = hits.points - 0.003 * UP
-        chosen, ground = np.concatenate(rows), np.vstack(places)
-        frames = level(bearings[chosen] + np.pi, scale * ground)
-        costs, turns = person.guess(frames, placement)
-        costs = (costs + person.postures.costs[turns]).min(1)
-        shoulder = person.site.carriage.hip_height + person.puppet.arms[0].root[2]
+        room = room[:, (postures.ends[postures.upright][..., 2].min(1) - postures.radii) > _LIKED_ROOM].min(1)
+        guesses, turns = person.guess(scaled(frames, scale), placement)
+        costs += (guesses + postures.costs[turns]).min(1) + self._askew(headings, placement)
+        costs += np.where(room > -0.01, 8 * (_LIKED_ROOM - room), np.inf)
+        centre = placed(placement, person.prop.centre) / scale
+        shoulder = postures.shoulders[(0, *postures.upright)][2]
         levels = np.clip(centre[2] - ground[:, 2], 0.25, shoulder), np.full(len(ground), shoulder)
         hidden = [scenery.cast(ground + np.outer(each, UP), centre).found for each in levels]
         costs += 0.8 * hidden[0] + 0.6 * hidden[1] + 4 * (hidden[0] & hidden[1])
-        costs += 6 * np.maximum(0.33 * size - gaps[chosen], 0) + 3 * (edges[chosen] - edges.min()) * (
-            len(self._site.workers) == 1
-        )
-        costs += self._askew(bearings[chosen], placement)
-        costs += 8 * np.maximum(0.3 - column.clearance(scenery, ground, 0.3), 0)
-        kept = np.flatnonzero(costs < costs.min(initial=8) + 6)
-        ways = (
-            (yield from self.walker.distances(scale * ground[kept], self._site.progress))
-            if len(kept)
-            else np.zeros(0)
-        )
+        kept, ways = np.flatnonzero(costs < costs.min(initial=8) + 6), np.zeros(0)
+        if len(kept):
+            ways = yield from self.walker.distances(scale * ground[kept], self._site.progress)
         kept, ways = kept[np.isfinite(ways)], ways[np.isfinite(ways)]
-        return Spots(scale * ground[kept], wrapped(bearings[chosen][kept] + np.pi), costs[kept], ways)
+        return Spots(scale * ground[kept], headings[kept], costs[kept], ways)
 
     def _askew(self, headings: Floats | float, placement: Floats) -> Floats:
         """People stand square to a thing that takes both hands."""
@@ -245,6 +225,34 @@ class Stands:
         """Return the footing to which a level (4, 4) move takes another."""
         frame = move @ footing.frame
         return self.at(frame[:3, 3], float(yaw_of(frame[:, 0])), self.ways[footing])
+
+
+def _ring(person: Person, placement: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return (N, 3) places on the ground round the prop in an adult's metres, with headings and costs."""
+    site, postures, size = person.site, person.postures, person.puppet.arms[0].bones.length / 0.56
+    corners = all_placed(placement, person.prop.corners) / person.scale
+    low, middle = corners[:, 2].min(), 0.5 * (corners.min(0) + corners.max(0))
+    bearings = (
+        yaw_of(placement[:3, np.abs(placement[2, :3]).argmin()])
+        + 2 * np.pi * np.arange(_BEARINGS) / _BEARINGS
+    )
+    edges = ((corners - middle) @ facing(bearings).T).max(0)
+    # A belly keeps its distance, but a large head may hang over things.
+    ends = postures.ends[postures.upright]
+    below_the_arms = ends[..., 2].mean(1) < postures.shoulders[(0, *postures.upright)][2] - 0.1
+    belly = max(np.median((ends[..., 0].max(1) + postures.radii)[below_the_arms]) - 0.13, 0)
+    gaps = np.tile(_GAPS * max(size, 0.85), _BEARINGS)
+    bearings, edges = np.repeat(bearings, len(_GAPS)), np.repeat(edges, len(_GAPS))
+    starts = middle * [1, 1, 0] + (edges + gaps + belly)[:, None] * facing(bearings) + (low + 0.25) * UP
+    rows, places, column = [], [], site.build.upright._replace(radius=0.1)
+    for _ in range(3):  # the floor may be above the prop, or under a table beside it
+        hits = site.scenery.ground(starts, 0.0, starts[:, 2] - middle[2] + 2.3)
+        rows.append(np.flatnonzero(site.bears(hits) & column.fits(site.scenery, hits.points)))
+        places.append(hits.points[rows[-1]])
+        starts = hits.points - 0.003 * UP
+    costs = 6 * np.maximum(0.33 * size - gaps, 0) + 1.5 * np.minimum(edges - edges.min(), 0.3)
+    chosen = np.concatenate(rows)
+    return np.vstack(places), wrapped(bearings[chosen] + np.pi), costs[chosen]
 
 
 def _soft_least(costs: Floats) -> Floats:

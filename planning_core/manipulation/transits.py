@@ -3,6 +3,7 @@
 Lengths are an adult's metres.
 """
 
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..body import tracks as tr
 from ..body.puppet_limbs import end_rotations
 from ..body.tracks import Tracks
 from ..geometry.rigid import rigid
-from ..geometry.rotations import UP, about, facing, norm, to_vectors, unit, unwrapped
+from ..geometry.rotations import UP, about, facing, from_vectors, norm, to_vectors, unit, unwrapped
 from ..motion.departure import FADE
 from ..motion.easing import RATE, blurred, ease
 from ..motion.timing import minimum_jerk
@@ -73,6 +74,31 @@ def add_arm(person: Person, schedule: Schedule, tracks: Tracks, side: int) -> No
         _shape_hand(person, schedule, tracks, clasp, rows, shares)
     if clasps:
         _choose_swivels(person, schedule, tracks, side)
+    for _, rows, shares in _transits(clasps, times):
+        _turn_with_the_forearm(person, tracks, side, rows, shares)
+
+
+def _transits(clasps: Iterable[Clasp], times: Floats) -> Iterator[tuple[Clasp, Ints, Floats]]:
+    """Yield the samples of each reach and each withdrawal, with their `reach_shares`."""
+    for clasp in clasps:
+        shares = reach_shares(clasp, times)
+        for half in (times < clasp.touch, times > clasp.let_go):
+            if len(rows := np.flatnonzero(half & (shares > 0) & (shares < 1))):
+                yield clasp, rows, shares[rows]
+
+
+def _turn_with_the_forearm(person: Person, tracks: Tracks, side: int, rows: Ints, shares: Floats) -> None:
+    """Far from the prop a hand's final direction may be one that its wrist cannot take, or not smoothly."""
+    channels, lined_up = tracks.limb(2 + side), np.abs(shares - _RAISED).argmin()
+    forearms = person.puppet.frames(tracks[rows])[0][person.puppet.arms[side].lower].rotations
+    swings = unwrapped(to_vectors(forearms @ forearms[lined_up].T)) * ease(shares, _RAISED, 0.35)[:, None]
+    turns = to_vectors(
+        about(UP, -channels[rows, tr.YAW]) @ from_vectors(swings) @ end_rotations(channels[rows])
+    )
+    # They must join the turns on the prop's side without a jump.
+    order = np.argsort(-shares)
+    joined = np.vstack([channels[rows[order[0]], tr.TURN], turns[order]])
+    channels[rows[order], tr.TURN] = unwrapped(joined, from_first=True)[1:]
 
 
 def _first_rest(person: Person, side: int) -> Floats:
@@ -142,13 +168,10 @@ def find_detours(
     early = np.flatnonzero(schedule.times < 1.15 * FADE)
     for side in (side for side in range(2) if tracks.limb(2 + side)[0, tr.FREE]):
         yield from _detour(person, tracks, hazards, side, early, 0.86 * early / early[-1], rng, progress)
-    for clasp in (each for each in schedule.clasps if each.effector.worker is person):
-        shares = reach_shares(clasp, schedule.times)
-        for half in (schedule.times < clasp.touch, schedule.times > clasp.let_go):
-            if len(rows := np.flatnonzero(half & (shares > 0) & (shares < 1))):
-                yield from _detour(
-                    person, tracks, hazards, clasp.effector.side, rows, shares[rows], rng, progress
-                )
+    for clasp, rows, shares in _transits(
+        (each for each in schedule.clasps if each.effector.worker is person), schedule.times
+    ):
+        yield from _detour(person, tracks, hazards, clasp.effector.side, rows, shares, rng, progress)
 
 
 def _detour(

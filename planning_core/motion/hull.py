@@ -117,10 +117,16 @@ class Hull:
         """Return (N, C, 2, 3) capsule ends in their links' frames, with the fingers as they are curled."""
         shapes, puppet, fingers = np.tile(self.ends, (len(tracks), 1, 1, 1)), self.puppet, self._fingers
         if len(fingers):
-            poses = puppet.poses(tracks)
+            # The fingers keep one shape for most of a motion.
+            curls = [tracks.limb(len(puppet.legs) + side)[:, [tr.CURL, tr.OPPOSE]] for side in range(2)]
+            states = np.hstack([*curls, tracks.fingers(0), tracks.fingers(1)])
+            is_new = np.r_[True, np.diff(states, axis=0).any(1)]
+            poses = puppet.poses(tracks[np.flatnonzero(is_new)])
             hands = [puppet.limbs[limb].end for limb in self.limbs[fingers]]
             offsets = puppet.body.capsule_ends(poses)[:, fingers] - poses.positions[:, hands, None]
-            shapes[:, fingers] = offsets @ poses.rotations[:, hands] @ puppet.axes / puppet.scale
+            shapes[:, fingers] = (offsets @ poses.rotations[:, hands] @ puppet.axes / puppet.scale)[
+                np.cumsum(is_new) - 1
+            ]
         return shapes
 
     def placed(self, links: Links, shapes: Floats) -> Floats:
