@@ -49,15 +49,15 @@ def show_grasps(scene: bpy.types.Scene, character: Any, thing: Any) -> list[dict
     return [
         {
             "hand": hand,
-            "kind": KINDS[kind],
+            "kind": grasps.kind_of(row),
             "position": tuple(transform(to_world, contact).tolist()),
             "approach": tuple((cargo.prop.start[:3, :3] @ frame[:3, 0]).tolist()),
             "closing": tuple((cargo.prop.start[:3, :3] @ frame[:3, 2]).tolist()),
             "pinned": bool(pin >= 0),
         }
         for hand, grasps in sets.items()
-        for kind, contact, frame, pin in zip(
-            grasps.kinds, grasps.contacts, grasps.frames, grasps.pins, strict=True
+        for row, (contact, frame, pin) in enumerate(
+            zip(grasps.contacts, grasps.frames, grasps.pins, strict=True)
         )
     ]
 

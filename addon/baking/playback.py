@@ -55,6 +55,8 @@ def playback_fault(
     shown, meant = played[compared], planned[frames[compared]]
     turned = norm(to_vectors(shown.rotations[:, joints] @ meant.rotations[:, joints].swapaxes(-1, -2)))
     levers = np.where([body.parts[joint].kind == "finger" for joint in joints], 0.02, 0.1)
+    if rig.controls:  # Rigify cannot twist a finger's first bone. Where it points shows in the next joint.
+        levers[(levers < 0.1) & np.isin(joints, body.skeleton.parents[joints])] = 0
     errors = norm(shown.positions - meant.positions)[:, joints] / body.scale + levers * turned
     allowed = np.where(np.isin(frames[compared], stops), _AT_A_STOP, _ON_THE_WAY)[:, None]
     # Slip shows against the floor, however large the character is.

@@ -20,7 +20,7 @@ from .load import Grip, Load, has_partner, needs_partner, opposes
 from .workers import Effector, Ratings, Station
 
 _TAKING, _IN_THE_AIR, _SHORT_HANDED, _NEXT_BATCH = 0.4, 3.5, 7.0, 0.6
-_USUAL_EFFORT, _EASIEST, _MOST_MISFITS = 3.0, 5.0, 10
+_USUAL_EFFORT, _EASIEST, _MOST_MISFITS, _MOST_LOOSE = 3.0, 5.0, 14, 3
 _GREED, _LEAVING = 1.3, 0.6  # the second is of what it costs to take the same grasp
 _BATCH, _MOST_BATCHES = 5, 8
 _HANDS_APART = 0.17  # of a gripper's length, between the points that stand for two of them
@@ -66,6 +66,7 @@ class Assignments:
             sum(each.weight for each in stations[a + 1 : b + 1]) for a, b in pairwise(self._keys)
         ]
         self._taking, self._keeping = zip(*map(self._tables, effectors, ratings), strict=True)
+        self._loose: set[Grip] = set()
         self._clouds: dict[int, Floats] = {}
         self.cost = np.inf  # of what was last found
         self._width, self._visits = 0, Counter[int]()
@@ -322,7 +323,7 @@ class Assignments:
         if demands.from_start and len(self._grips(start.hold)) < sum(arm.present >= 0 for arm in self._arms):
             return None
         widths = list(widths)
-        for _ in range(_MOST_MISFITS + len(widths)):
+        for round_ in range(_MOST_MISFITS + len(widths)):
             able = [
                 arm
                 for arm, to_go in zip(self._arms, self._to_go, strict=True)
@@ -336,15 +337,23 @@ class Assignments:
                 [start], self._expand, lambda node: node.key == len(self._keys), budget, progress
             )
             grips = dict.fromkeys(grip for node in path for grip in self._grips(node.hold) if arrived)
-            misfits = [
-                (arm, row) for arm, row in grips if row != arm.present and not arm.worker.fits(arm, row)
-            ]
+            misfits = {(arm, row): arm.worker.misfit(arm, row) for arm, row in grips if row != arm.present}
+            # A loose grasp is only avoided as long as there are good hopes of a better one.
+            misfits = {
+                grip: cost
+                for grip, cost in misfits.items()
+                if cost and (np.isinf(cost) or (round_ < _MOST_LOOSE and grip not in self._loose))
+            }
             if not arrived:
                 del widths[0]
             elif not misfits:
                 return self._changes(path)
-            for arm, row in misfits:
-                arm.ban(row, 0.3)
+            for (arm, row), cost in misfits.items():
+                number = self._arms.index(arm)
+                self._taking[number][arm.like(row, 0.3)[self._ratings[number].rows]] += cost
+                self._loose.add((arm, row))
+                if np.isinf(cost):
+                    arm.ban(row, 0.3)
             if misfits:
                 self.refresh()
         return None

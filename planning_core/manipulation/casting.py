@@ -24,8 +24,9 @@ class Casting:
 
     def __init__(self, site: Worksite, targets: Sequence[Station]) -> None:
         self._site, self._targets = site, targets
-        self._centres = placed(np.array([each.placement for each in targets]), site.prop.centre)
-        self.stands = [Stands(site, each, self._centres) for each in site.workers]
+        placements = np.array([each.placement for each in targets])
+        self._centres = placed(placements, site.prop.centre)
+        self.stands = [Stands(site, each, placements) for each in site.workers]
         self._meetings: dict[Cast, list[tuple[Floats, Floats]]] = {}
 
     def casts(self) -> list[Cast]:

@@ -12,20 +12,21 @@ from ..body.skeleton import Pose
 from ..geometry.rigid import all_placed, inverted, placed, shifted, spread_out
 from ..geometry.rotations import FORWARD, LEFT, UP, about, inner, norm, unit
 from ..geometry.world import World
-from ..motion.verification import Intrusion, faults
+from ..motion.verification import faults
 from .grasps import Gripper, Shape
 from .sites import PALM, PINCH, site_frames
 
 # Degrees at a finger's three joints, and then at the thumb's.
-_NARROW, _WIDE = np.radians([[[42, 28, 12], [0, 4, 6]], [[-4, 14, 10], [-32, 2, 6]]])
+_NARROW, _WIDE = np.radians([[[49, 30, 12], [5, 4, 6]], [[-4, 14, 10], [-32, 2, 6]]])
 _CUPPED = np.radians([[3, 5, 3], [0, 0, 0]])
 _FIST = np.radians([[78, 92, 55], [28, 42, 48]])
-_PINCHED = np.radians([[80, 50, 25], [22, 20, 20]])
+_PINCHED = np.radians([[80, 50, 25], [34, 20, 20]])
 _PRESSED = np.radians([[30, 40, 25], [12, 10, 10]])
 # By these the fingers lead the thumb, as the hand comes in more along its length.
 _PINCH_SLANT, _WRAP_SLANT = np.radians([5.0, 20.0])
-_OPENINGS, _CLOSING_STEPS, _POINTS_PER_BONE = 8, 20, 22
+_OPENINGS, _CLOSING_STEPS, _POINTS_PER_BONE = 9, 20, 22
 _PRESS, _AROUND_A_BONE = 0.0015, 0.003  # an adult's metres
+_LOOSEST_GRIP, _LOOSE = 0.006, 1.5  # and what a looser one costs
 _DEEPEST_GRIP = 0.002  # beyond what any skin may be in anything
 
 
@@ -142,10 +143,8 @@ class Fingers:
                 break
         return closings
 
-    def first_fault(
-        self, shape: Shape, closed: Floats, surface: World, frame: Floats, lead: float
-    ) -> Intrusion | None:
-        """Bring the hand in to a grasp's frame, close it, and return where its skin gets into the prop."""
+    def misfit(self, shape: Shape, closed: Floats, surface: World, frame: Floats, lead: float) -> float:
+        """Bring the hand in to a grasp's frame, close it, and return the cost of how it lies on the prop."""
         shares = np.array([0, 0, 0, 0.35, 0.7, 1])[:, None]
         poses = self._puppet.hand_poses(
             self._side, shape.closings + shares * (closed - shape.closings), shape.opposed
@@ -153,7 +152,13 @@ class Fingers:
         hands = shifted(frame, -np.outer([0.8, 0.4, 0, 0, 0, 0], lead * frame[:3, 0]))[:, None] @ shape.hand
         poses = Pose(hands[..., :3, :3] @ poses.rotations, placed(hands, poses.positions))
         joints = dict.fromkeys([self._end, *self._bones], _DEEPEST_GRIP * self._body.scale)
-        return next(faults(self._body, surface, poses, joints, (), joints), None)
+        skin = self._body.skin.posed(self._body.skeleton, poses[-1], self._skin)
+        is_near = surface.nearest(skin, skin, _LOOSEST_GRIP * self._body.scale).triangles >= 0
+        if not is_near.any() or any(faults(self._body, surface, poses, joints, (), joints)):
+            return np.inf
+        # A thumb or fingers that close on air show only from near.
+        on_thumb = np.isin(self._riders, self._fingers[-1]) if shape.opposed else is_near
+        return _LOOSE * bool(shape.opposed and not (is_near[on_thumb].any() and is_near[~on_thumb].any()))
 
     def _gaps(self, closings: Floats, opposed: float, touchable: Sequence[tuple[World, Floats]]) -> Floats:
         """Return (N, bones) values that fall below 0 as a bone, or its skin, presses too far."""

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
-from ..geometry.rigid import all_placed, rigid, shifted, turns_between
-from ..geometry.rotations import FORWARD, LEFT, UP, from_vectors, norm
+from ..geometry.rigid import all_placed, rigid, shifted, spread_out, turns_between
+from ..geometry.rotations import FORWARD, LEFT, UP, from_vectors, inner, norm
 from ..geometry.scenery import Scenery
 from ..geometry.world import World
 from .marks import GraspMark
 from .prop import Prop
-from .sites import HANDLE, PALM, PINCH, POWER, Sites, grip_sites, joined, palm_sites
+from .sites import HANDLE, KINDS, PALM, PINCH, POWER, Sites, grip_sites, joined, palm_sites
 
 # In the lengths of a hand.
 _PLAY, _LEAST_PLAY, _SEAT_GAP, _LEAST_BITE, _TOOL_BITE = 0.13, 0.05, 0.004, 0.035, 0.16
@@ -74,6 +74,9 @@ class GraspSet:
         columns = zip(list(vars(self).values())[1:], list(vars(other).values())[1:], strict=True)
         return GraspSet(other.gripper, *map(np.concatenate, columns))
 
+    def kind_of(self, row: int) -> str:
+        return "tool" if self.gripper.is_tool else KINDS[self.kinds[row]]
+
     def hands(self, rows: Ints | int) -> Floats:
         """Return (..., 4, 4) frames of the gripper itself."""
         return self.frames[rows] @ np.array([each.hand for each in self.gripper.shapes])[self.shapes[rows]]
@@ -99,6 +102,20 @@ class GraspSet:
         gaps[near] = (found.distances - radii).min(1)
         return gaps
 
+    def grazes(self, world: World, rows: Ints, placement: Floats, back: Floats | float = 0.0) -> Mask:
+        """Tell where the open gripper's very skin meets a world. Its capsules are blunter."""
+        frames, result = placement @ self.frames[rows], np.zeros(len(rows), bool)
+        frames = shifted(frames, -np.reshape(back, (-1, 1)) * frames[:, :3, 0])
+        for index in np.unique(self.shapes[rows]):
+            own, skin = self.shapes[rows] == index, self.gripper.shapes[index].points
+            points = all_placed(frames[own], np.vstack([skin.mean(0), skin]))
+            result[own] = (
+                Scenery(world, 1.0)
+                .cast(points[:, :1], points[:, :1] + 1.008 * (points[:, 1:] - points[:, :1]))
+                .found.any(1)
+            )
+        return result
+
 
 def find_grasps(prop: Prop, grippers: Sequence[Gripper], marks: Sequence[GraspMark] = ()) -> list[GraspSet]:
     """Return a set for each of some grippers of one size, such as a pair of hands."""
@@ -111,9 +128,13 @@ def find_grasps(prop: Prop, grippers: Sequence[Gripper], marks: Sequence[GraspMa
         sites = sites.chosen(np.flatnonzero(sites.kinds >= PINCH))
     sets = []
     for gripper in grippers:
-        tilted, tilts = _tilted(sites, gripper, prop.radius > _LARGE * gripper.length)
+        tilted, tilts = _tilted(
+            joined(sites, _between_the_fingers(prop, gripper, sites)),
+            gripper,
+            prop.radius > _LARGE * gripper.length,
+        )
         grasps = _seated(prop, gripper, tilted, 0.25 * tilts)
-        sets.append(_marked(prop, grasps, marks))
+        sets.append(_marked(prop, grasps.joined(_pinched_by_the_tips(prop, grasps)), marks))
     return sets
 
 
@@ -128,11 +149,11 @@ def _tilted(sites: Sites, gripper: Gripper, is_large: bool) -> tuple[Sites, Mask
         gripped._replace(frames=gripped.frames @ rigid(from_vectors(angle * axes), np.zeros(3)))
         for angle in (-_TILT, _TILT)
     ]
-    if is_large:  # it cannot be turned to suit the wrist, so the hand also comes at a board's edge aslant
-        thin = gripped.chosen(np.flatnonzero(gripped.widths < 0.3 * gripper.length))
-        for angle in (-_TILT, _TILT):
-            frames = thin.frames @ rigid(from_vectors(angle * LEFT), np.zeros(3))
-            turned.append(thin._replace(frames=frames, widths=thin.widths + 0.08 * gripper.length))
+    # A rim is also taken aslant, and so is the edge of a board, which cannot be turned to suit the wrist.
+    thin = gripped.chosen(np.flatnonzero(gripped.widths < (0.3 if is_large else 0.05) * gripper.length))
+    for angle in (-_TILT, _TILT):
+        frames = thin.frames @ rigid(from_vectors(angle * LEFT), np.zeros(3))
+        turned.append(thin._replace(frames=frames, widths=thin.widths + 0.08 * gripper.length))
     result = joined(sites, *turned)
     return result, np.arange(len(result.kinds)) >= len(sites.kinds)
 
@@ -185,6 +206,34 @@ def _seated(prop: Prop, gripper: Gripper, sites: Sites, costs: Floats) -> GraspS
     return grasps[
         clear & (grasps.gaps(prop.surface, rows, np.eye(4), 0.01 * size, grasps.leads / 2) > -0.02 * size)
     ]
+
+
+def _pinched_by_the_tips(prop: Prop, grasps: GraspSet) -> GraspSet:
+    """Return pinches of a thin prop, drawn back until the fingers end short of its far side and any table."""
+    size, approaches = grasps.gripper.length, grasps.frames[:, :3, 0]
+    tips = np.array([each.points[:, 0].max() for each in grasps.gripper.shapes])[grasps.shapes]
+    spans = prop.corners[spread_out(prop.corners, 200)] @ approaches.T - inner(
+        grasps.frames[:, :3, 3], approaches
+    )
+    depths = np.ptp(spans, axis=0)
+    backs = tips - spans.max(0) + np.maximum(0.2 * depths, 0.012 * size)
+    kept = (grasps.kinds == PINCH) & (backs > 0) & (0.04 * size < depths) & (depths < 0.25 * size)
+    frames = shifted(grasps.frames, -backs[:, None] * approaches)
+    return replace(grasps, frames=frames, costs=grasps.costs + 0.4)[kept & bool(grasps.gripper.jaws)]
+
+
+def _between_the_fingers(prop: Prop, gripper: Gripper, sites: Sites) -> Sites:
+    """Return the palms' sites on narrow faces, moved across until the hand ends short of the edge."""
+    palms, size = sites.chosen(np.flatnonzero((sites.kinds == PALM) & (not gripper.is_tool))), gripper.length
+    angles, corners = np.arange(16) * np.pi / 8, prop.corners[spread_out(prop.corners, 200)]
+    across = np.column_stack([0 * angles, np.sin(angles), np.cos(angles)])[np.r_[0:4, 13:16]]  # fingers first
+    ways = across @ palms.frames[:, :3, :3].swapaxes(1, 2)
+    spans = ways @ corners.T - inner(ways, palms.frames[:, None, :3, 3])[..., None]
+    rows, best = np.arange(len(ways)), np.ptp(spans, axis=2).argmin(1)
+    widths, tips = np.ptp(spans[rows, best], axis=1), (gripper.flat.points @ across.T).max(0)[best]
+    backs = tips - spans[rows, best].max(1) + np.clip(0.15 * widths, 0.02 * size, 0.06 * size)
+    moved = palms._replace(frames=shifted(palms.frames, -backs[:, None] * ways[rows, best]))
+    return moved.chosen(np.flatnonzero((backs > 0.03 * size) & (widths > 0.08 * size)))
 
 
 def _marked(prop: Prop, grasps: GraspSet, marks: Sequence[GraspMark]) -> GraspSet:

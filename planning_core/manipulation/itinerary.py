@@ -164,10 +164,9 @@ class Itineraries:
         variant: Variant,
     ) -> Steps[None]:
         site, prop = self._site, self._site.prop
-        if (
-            np.allclose(stations[0].placement, stations[1].placement, rtol=0, atol=1e-6)
-            and not variant.in_the_air
-        ):
+        # A thing that is at its goal already is lifted and put back, unless it is in hand.
+        is_there = np.allclose(stations[0].placement, stations[1].placement, rtol=0, atol=1e-5)
+        if is_there and not variant.in_the_air and (site.holders or not stations[0].rests):
             return
         ends, foci = [], [site.workers[number].focus(stations[1].footings[number]) for number in crew]
         for station, hold in zip(stations, holds, strict=True):

@@ -20,7 +20,6 @@ from .acting import Actor, PersonActor
 from .person import Person
 from .robot import Robot, RobotActor
 from .schedule import Schedule
-from .sites import KINDS
 from .workers import Bulk, FaultError
 from .worksite import Worksite
 
@@ -306,7 +305,7 @@ class Performance:
                 Attachment(
                     prop.name,
                     actor.worker.end_of(each.effector),
-                    KINDS[each.effector.grasps.kinds[each.row]],
+                    each.effector.grasps.kind_of(each.row),
                     frame_at(each.touch),
                     frame_at(each.let_go) - bool(np.isfinite(each.let_go)),
                 )

@@ -82,7 +82,7 @@ class Person(Worker):
         ]
 
         self.fingers = [Fingers(self.puppet, body, side) for side in range(2)]
-        self._fitting: dict[tuple[int, int], bool] = {}
+        self._fitting: dict[tuple[int, int], float] = {}
         sets = find_grasps(prop, [each.gripper for each in self.fingers], grasp_marks)
         strength = ADULT_STRENGTH * self.scale**2 if strength is None else strength
         self.effectors = [
@@ -101,15 +101,13 @@ class Person(Worker):
     def end_of(self, effector: Effector) -> int:
         return self.puppet.arms[effector.side].end
 
-    def fits(self, effector: Effector, row: int) -> bool:
+    def misfit(self, effector: Effector, row: int) -> float:
         grasps, fingers = effector.grasps, self.fingers[effector.side]
         shape = grasps.gripper.shapes[grasps.shapes[row]]
         if (effector.side, row) not in self._fitting:
             closed = fingers.close(shape, int(grasps.kinds[row]), [(self.prop.surface, grasps.hands(row))])
-            fault = fingers.first_fault(
-                shape, closed, self.prop.surface, grasps.frames[row], grasps.leads[row]
-            )
-            self._fitting[effector.side, row] = fault is None
+            surface, frame, lead = self.prop.surface, grasps.frames[row], grasps.leads[row]
+            self._fitting[effector.side, row] = fingers.misfit(shape, closed, surface, frame, lead)
         return self._fitting[effector.side, row]
 
     def _square_stand(self) -> Stand:

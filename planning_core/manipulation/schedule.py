@@ -81,6 +81,7 @@ class Schedule:
         ends = [each.gone for each in self.clasps if np.isfinite(each.gone)]
         ends += [(first + len(tracks)) / RATE for walks in self.walks for first, tracks in walks]
         self.times = clock(max(self._now, _SETTLED, *ends) + _AFTERWARDS)
+        self.labels = self.labels or [("wait", 0.0)]
         self._place_prop()
 
     def __len__(self) -> int:
@@ -166,8 +167,8 @@ class Schedule:
             if after == before
             else "hand over"
         )
-        if reaches or number:
-            self.labels.append((label, self._now if before else min(reaches)))
+        if reaches or number or not after:
+            self.labels.append((label, self._now if before else min(reaches, default=self._now)))
             self._now = max(firm, clear - 0.3)
 
     def _take(self, clasps: list[Clasp], station: Station, earliest: float) -> float:

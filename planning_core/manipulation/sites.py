@@ -21,7 +21,7 @@ _SAMPLES, _APPROACHES, _ROLLS = 900, 12, 8
 _FEWEST_SITES, _MOST_SITES, _MOST_PALM_PAIRS = 50, 220, 14
 _OPPOSED = np.cos(np.radians(32.0))  # friction holds between faces that are this near to parallel
 # In the lengths of a hand.
-_DEEPEST, _BY_THE_TIPS, _BAR, _WIDEST_PAIR = 0.3, 0.05, 0.24, 4.6
+_DEEPEST, _SHALLOW, _BAR, _WIDEST_PAIR = 0.3, 0.05, 0.24, 4.6
 
 
 class Sites(NamedTuple):
@@ -106,12 +106,10 @@ def grip_sites(prop: Prop, hand: float, widest: float) -> Sites:
     wraps = is_bar | (widths > 0.1 * hand)
     sites = Sites(site_frames(approaches, closings, centres), np.where(is_bar, HANDLE, POWER), widths, fronts)
     pinches = sites._replace(kinds=np.full(len(widths), PINCH))
-    # A flat thing is taken with the very tips, or they would meet what it lies on.
-    flat = pinches.chosen(np.flatnonzero((depths < 0.45 * hand) & (fronts > 1.4 * _BY_THE_TIPS * hand)))
-    flat = flat._replace(
-        frames=shifted(flat.frames, (_BY_THE_TIPS * hand - flat.fronts)[:, None] * flat.frames[:, :3, 0]),
-        fronts=np.full(len(flat.fronts), _BY_THE_TIPS * hand),
-    )
+    # A flat thing is also taken less deeply, or the fingers would meet what it lies on.
+    flat = pinches.chosen(np.flatnonzero((depths < 0.45 * hand) & (fronts > 1.4 * _SHALLOW * hand)))
+    frames = shifted(flat.frames, (_SHALLOW * hand - flat.fronts)[:, None] * flat.frames[:, :3, 0])
+    flat = flat._replace(frames=frames, fronts=np.full(len(frames), _SHALLOW * hand))
     sites = joined(sites.chosen(np.flatnonzero(wraps)), pinches, flat)
     flipped = sites._replace(frames=sites.frames @ rigid(about(np.eye(3)[0], np.pi), np.zeros(3)))
     return joined(sites, flipped)

@@ -20,7 +20,7 @@ from .worksite import Worksite
 # In an adult's metres.
 _GAPS = np.array([0.2, 0.27, 0.35, 0.44, 0.54, 0.66, 0.8])  # from between the feet to the prop
 _ELBOW_ROOM, _LIKED_ROOM = 0.66, 0.12  # between two workers, and round a body
-_BEARINGS, _SAMPLED_GRASPS, _TRIED = 24, 220, 9
+_BEARINGS, _SAMPLED_GRASPS, _TRIED = 24, 55, 9
 SETTING_OFF, PER_METRE, REGRASP = 2.6, 0.55, 2.0
 _HOPELESS = 1e6
 _AT_EASE = 3.2  # below this nobody looks for a better place
@@ -38,12 +38,13 @@ class Spots(NamedTuple):
 class Stands:
     """The footings of one worker."""
 
-    def __init__(self, site: Worksite, worker: Worker, points: Floats) -> None:
-        self._site, self.worker = site, worker
+    def __init__(self, site: Worksite, worker: Worker, placements: Floats) -> None:
+        """The prop is to pass (K, 4, 4) placements."""
+        self._site, self.worker, points = site, worker, placed(placements, site.prop.centre)
         self.walker = (
             Walker(worker, points, site.rng) if isinstance(worker, Person) and worker.can_walk else None
         )
-        self._rows = {arm: _sample(arm) for arm in site.arms([worker.number])}
+        self._rows = {arm: _sample(arm, placements) for arm in site.arms([worker.number])}
         self._near: dict[bytes, list[Footing]] = {}
         self._outlooks: dict[tuple[Footing, bytes], list[Floats]] = {}
         self.ways = {worker.home: 0.0}
@@ -261,22 +262,25 @@ def _soft_least(costs: Floats) -> Floats:
     return np.minimum(least, least[..., :1] + 1.5).mean(-1)
 
 
-def _sample(arm: Effector) -> Ints:
-    grasps = arm.grasps
+def _sample(arm: Effector, placements: Floats) -> Ints:
+    """Choose unlike grasps, most of them among those with room at the first or last of some placements."""
+    grasps, world = arm.grasps, arm.worker.world
     order = np.argsort(grasps.costs, kind="stable")
-    features = (
-        grasps.frames[order][:, :3, [0, 2, 3]] * [1.5, 1.5, 1 / max(grasps.gripper.length, 1e-9)]
-    ).reshape(len(order), 9)
-    # The cheaper half is sampled more closely.
-    rows = [
-        order[spread_out(features[:count], _SAMPLED_GRASPS // 2)] for count in (len(order) // 3, len(order))
-    ]
-    special = np.flatnonzero(grasps.pins >= 0)
-    return np.unique(
-        np.concatenate(
-            [*rows, special[:: len(special) // 60 + 1], np.flatnonzero(np.arange(len(order)) == arm.present)]
-        )
+    first, last = (np.isfinite(arm.crowding(world, order, each)) for each in placements[[0, -1]])
+    features = (grasps.frames[:, :3, [0, 2, 3]] * [1.5, 1.5, 1 / grasps.gripper.length]).reshape(
+        len(order), 9
     )
+    both = order[first & last]
+    pools = (
+        both[: len(both) // 3],
+        both,
+        order[first & ~last],
+        order[last & ~first],
+        order,
+        order[grasps.pins[order] >= 0],
+    )
+    rows = [pool[spread_out(features[pool], _SAMPLED_GRASPS)] for pool in pools]
+    return np.unique(np.concatenate([*rows, order[order == arm.present]]))
 
 
 def level_move(prop_centre: Floats, first: Floats, last: Floats) -> Floats:

@@ -12,7 +12,7 @@ from ..arrays import Floats, Ints
 from ..body import tracks as tr
 from ..body.puppet_limbs import end_rotations
 from ..body.tracks import Tracks
-from ..geometry.rigid import rigid
+from ..geometry.rigid import placed, rigid
 from ..geometry.rotations import UP, about, facing, from_vectors, norm, to_vectors, unit, unwrapped
 from ..motion.departure import FADE
 from ..motion.easing import RATE, blurred, ease
@@ -119,11 +119,16 @@ def _shape_hand(
     side, grasps, times = clasp.effector.side, clasp.effector.grasps, schedule.times
     shape, hand = grasps.gripper.shapes[grasps.shapes[clasp.row]], grasps.hands(clasp.row)
     ends = (np.clip([clasp.touch, clasp.let_go], 0, times[-1]) * RATE).astype(int)
-    touchable = [
-        (person.prop.surface, hand),
-        *((person.world, each @ hand) for each in schedule.placements[ends]),
-    ]
-    closed = person.fingers[side].close(shape, int(grasps.kinds[clasp.row]), touchable)
+    kind, fingers, own = int(grasps.kinds[clasp.row]), person.fingers[side], (person.prop.surface, hand)
+    closed = np.tile(free := fingers.close(shape, kind, [own]), (len(rows), 1))
+    # A support may stop the fingers early. They close the rest of the way as they come off it.
+    places = placed(schedule.placements[rows], grasps.contacts[clasp.row])
+    for placement in schedule.placements[ends]:
+        nearness = ease(
+            norm(places - placed(placement, grasps.contacts[clasp.row])) / person.scale, 0.06, 0.012
+        )
+        stopped = fingers.close(shape, kind, [own, (person.world, placement @ hand)])
+        closed = np.minimum(closed, free + np.outer(nearness, stopped - free))
     opened, closing = ease(shares, 0.03, 0.58), np.ones(len(rows))
     if np.isfinite(clasp.touch):
         closing *= ease(times[rows], clasp.touch - 0.12, clasp.touch + CLOSING)
@@ -131,7 +136,9 @@ def _shape_hand(
         closing *= ease(times[rows], clasp.let_go + OPENING + 0.14, clasp.let_go - 0.02)
     channels = tracks.limb(2 + side)
     channels[rows, tr.CURL], channels[rows, tr.OPPOSE] = opened, opened * shape.opposed
-    tracks.fingers(side)[rows] = np.outer(opened, shape.closings) + np.outer(closing, closed - shape.closings)
+    tracks.fingers(side)[rows] = np.outer(opened, shape.closings) + closing[:, None] * (
+        closed - shape.closings
+    )
 
 
 def _choose_swivels(person: Person, schedule: Schedule, tracks: Tracks, side: int) -> None:

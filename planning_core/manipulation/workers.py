@@ -18,7 +18,7 @@ from .grasps import GraspSet
 from .prop import Prop
 from .sites import POWER
 
-_HAND_ROOM, _LEAST_HAND_ROOM = 0.1, 0.018  # of the gripper's length
+_HAND_ROOM, _LEAST_HAND_ROOM, _LOW = 0.1, 0.018, 0.22  # of the gripper's length
 
 
 class Character(NamedTuple):
@@ -69,37 +69,41 @@ class Effector:
     def __post_init__(self) -> None:
         self.banned = np.zeros(len(self.grasps), bool)
 
-    def ban(self, row: int, likeness: float = 0.75) -> None:
-        """Do not use a grasp again, nor one within about so many radians of it."""
+    def like(self, row: int, likeness: float) -> Mask:
+        """Tell which grasps are within about so many radians of one."""
         changes = (self.grasps.frames - self.grasps.frames[row])[:, :3] * [
             1,
             1,
             1,
             5 / self.grasps.gripper.length,
         ]
-        self.banned |= norm(changes.reshape(len(changes), -1)) <= likeness
+        return norm(changes.reshape(len(changes), -1)) <= likeness
+
+    def ban(self, row: int, likeness: float = 0.75) -> None:
+        self.banned |= self.like(row, likeness)
         if self.present >= 0:
             self.banned[self.present] = False
 
-    def crowding(self, world: World, rows: Ints, placement: Floats) -> Floats:
+    def crowding(self, world: World, rows: Ints, placement: Floats, back: Floats | float = 0.0) -> Floats:
         """Return the cost of how near the gripper is to the world, which is infinite if it touches."""
-        size = self.grasps.gripper.length
-        gaps = self.grasps.gaps(world, rows, placement, _HAND_ROOM * size) / size
-        return np.where(
-            (gaps > _LEAST_HAND_ROOM) | (rows == self.present),
-            1.2 * (1 - gaps.clip(0) / _HAND_ROOM) ** 2,
-            np.inf,
-        )
+        size, prop = self.grasps.gripper.length, self.worker.prop
+        gaps = self.grasps.gaps(world, rows, placement, _HAND_ROOM * size, back) / size
+        is_clear = gaps > _LEAST_HAND_ROOM
+        if np.ptp(prop.corners @ placement[2, :3]) < _LOW * size:  # then the fingertips must all but touch
+            close = np.flatnonzero(~is_clear & (gaps > -3 * _LEAST_HAND_ROOM))
+            is_clear[close] = ~self.grasps.grazes(
+                world, rows[close], placement, np.broadcast_to(back, len(rows))[close]
+            )
+        return np.where(is_clear | (rows == self.present), 1.2 * (1 - gaps.clip(0) / _HAND_ROOM) ** 2, np.inf)
 
     def has_access(self, world: World, rows: Ints, placement: Floats) -> Mask:
         """Tell which grasps the gripper can come to and leave along their approach."""
-        room, clear = _LEAST_HAND_ROOM * self.grasps.gripper.length, np.ones(len(rows), bool)
+        clear = np.ones(len(rows), bool)
         for share in (1.2, 0.6):
-            some = rows[clear]
-            clear[clear] = (
-                self.grasps.gaps(world, some, placement, 2 * room, share * self.grasps.leads[some]) > room
+            clear[clear] = np.isfinite(
+                self.crowding(world, rows[clear], placement, share * self.grasps.leads[rows[clear]])
             )
-        return clear | (rows == self.present)
+        return clear
 
     def take_present(self, prop: Prop, hand: Floats) -> None:
         """Add the grasp in which a gripper at a (4, 4) frame holds the prop now."""
@@ -187,9 +191,9 @@ class Worker(ABC):
     def end_of(self, effector: Effector) -> int:
         """Return the joint that carries what an arm holds."""
 
-    def fits(self, effector: Effector, row: int) -> bool:
-        """Check a grasp with all of the skin, which is too slow for more than the chosen few."""
-        return True
+    def misfit(self, effector: Effector, row: int) -> float:
+        """Rate a grasp with all of the skin, which is too slow for more than the chosen few."""
+        return 0.0
 
     def pair_costs(self, effector: Effector, rows: Ints, other: int, station: Station) -> Floats:
         """Return what grasps cost beyond their own rating, if its other arm has the grasp `other`."""

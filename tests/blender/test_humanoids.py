@@ -13,6 +13,8 @@ from motionwright.addon.rig import read_rig
 from support.data import HUMANOIDS, load_humanoid, load_rig
 from support.standard import assert_meets_standard, assert_palm_on, meshes_of, skin_points
 
+pytestmark = pytest.mark.once
+
 
 def scramble_names(armature):
     """Give each bone a meaningless name, and return the new names by the old."""

@@ -11,6 +11,8 @@ from motionwright.addon.demos.sets import add_marker
 from support.scenes import NEAR, empty_file, go_to, play, span
 from support.standard import assert_meets_standard, assert_palm_on
 
+pytestmark = pytest.mark.once
+
 
 def test_the_reach_demo_meets_the_standard():
     empty_file()

@@ -17,6 +17,8 @@ from support.handling import assert_moves, build_errand, matrix_at
 from support.rigify_human import saved_human
 from support.scenes import empty_file, go_to, keys, reopen, save, select_only, snapshot
 
+pytestmark = pytest.mark.once
+
 TOP = 0.92
 
 
@@ -50,7 +52,6 @@ def assert_ends_on(obj, goal, frame):
     assert abs(found.to_quaternion().dot(wanted.to_quaternion())) > math.cos(0.002)
 
 
-@pytest.mark.once
 @pytest.mark.parametrize("name", SETS)
 def test_the_demos_meet_the_standard(name):
     empty_file()
@@ -68,7 +69,6 @@ def test_the_demos_meet_the_standard(name):
     assert expected[name], result.grips
 
 
-@pytest.mark.once
 @pytest.mark.parametrize(("name", "seed"), [("rocketbox", 0), ("quaternius", 1)])
 def test_public_rigs_carry_the_public_bottle_and_chair(name, seed):
     things = load_things()
@@ -77,7 +77,6 @@ def test_public_rigs_carry_the_public_bottle_and_chair(name, seed):
     assert_moves(motionwright.move(character, **fields), named(fields["object"]), named("Goal"), scale=scale)
 
 
-@pytest.mark.once
 def test_a_rigify_character_moves_a_can_with_its_controls(tmp_path_factory):
     reopen(saved_human(tmp_path_factory.getbasetemp(), "human"))
     add_boxes("Table", [((-0.65, -1, 1), (0.65, -0.35, 1.04)), ((-3, -3, -0.1), (3, 3, 0))])
@@ -92,7 +91,6 @@ def test_a_rigify_character_moves_a_can_with_its_controls(tmp_path_factory):
     assert np.ptp(offsets, axis=0)[:3, 3].max() < 0.002
 
 
-@pytest.mark.once
 def test_all_four_ways_in_give_the_same_keys(can, registered, tmp_path):
     scene = save(tmp_path / "scene.blend")
     result = motionwright.move("Mannequin", "Can", "Goal", hand="right")

@@ -17,6 +17,8 @@ from support.mutations import add_bone, add_cubby, editing, family, mutate, tran
 from support.scenes import NEAR, empty_file, go_to, play, span
 from support.standard import assert_meets_standard, assert_palm_on
 
+pytestmark = pytest.mark.once
+
 # MOTIONWRIGHT_MUTANTS=200 makes a wider sweep.
 FAMILY = family(int(os.environ.get("MOTIONWRIGHT_MUTANTS", "12")), seed=1)
 

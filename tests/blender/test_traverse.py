@@ -14,6 +14,8 @@ from support.rigify_human import saved_human
 from support.scenes import bone_matrices, curves, go_to, key_turns, play, reopen, snapshot, span
 from support.standard import assert_palm_on, assert_travels_to, skin_points
 
+pytestmark = pytest.mark.once
+
 GOAL = (0, -1.5, 0)
 
 
