@@ -45,7 +45,7 @@ def _pick_place() -> dict[str, Any]:
 
 
 def _regrasp() -> dict[str, Any]:
-    """The carton is turned upside down, and round too."""
+    """The carton is turned upside down."""
     add_boxes("Table", _table(0, -0.66, 1.3, 0.7, 0.92), _WOOD)
     add_boxes("Carton", [((-0.035, -0.035, 0), (0.035, 0.035, 0.2))], _RED).location = (-0.2, -0.45, 0.92)
     _goal((0.2, -0.45, 1.12), 180, 0, 0)
@@ -61,8 +61,10 @@ def _hand_over() -> dict[str, Any]:
 
 
 def _team_lift() -> dict[str, Any]:
-    walls: list[Box] = [((-2.4, -2.3, 0), (-0.5, -2.2, 2.3)), ((0.5, -2.3, 0), (2.4, -2.2, 2.3))]
-    add_boxes("Wall", [*walls, ((-0.5, -2.3, 2.05), (0.5, -2.2, 2.3))], _WALL)
+    """The wall is cut down, so that both sides can be seen."""
+    posts: list[Box] = [((x, -2.31, 0), (x + 0.08, -2.19, 2.13)) for x in (-0.58, 0.5)]
+    add_boxes("Door Frame", [*posts, ((-0.5, -2.3, 2.05), (0.5, -2.2, 2.13))], _STEEL)
+    add_boxes("Wall", [((x, -2.3, 0), (x + 3.5, -2.2, 0.6)) for x in (-4.08, 0.58)], _WALL)
     add_boxes("Table", _table(0, 0, 1.3, 0.7, 0.74), _WOOD).location = (1.1, -0.5, 0)
     _goal((0.2, -4.2, 0), 0, 0, 70)
     return {"object": "Table", "helpers": [_helper(2.4, -0.3, -90)], "mass": 30}
@@ -83,7 +85,7 @@ SETS: dict[str, tuple[Callable[[], dict[str, Any]], Framing]] = {
     "pick-place": (_pick_place, Framing((0, -0.25, 1.0), 5.4, (-118, -152), (220, 340))),
     "regrasp": (_regrasp, Framing((0, -0.3, 1.25), 3.6, (-20, -75), (220, 300))),
     "hand-over": (_hand_over, Framing((0.1, -1.2, 0.9), 9.0, (-60, 120), (300, 250))),
-    "team-lift": (_team_lift, Framing((0, 0, 0.1), 10.0, (-35, -140), (300, 250), follows=True)),
+    "team-lift": (_team_lift, Framing((0.5, -2.2, 0.9), 12.5, (-68, 25), (380, 240))),
     "robot-helper": (_robot_helper, Framing((0, -1.0, 0.95), 8.0, (-92, -35), (300, 250))),
 }
 

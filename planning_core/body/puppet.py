@@ -76,6 +76,7 @@ class Puppet:
             for side in range(2)
             if isinstance(body, Body)
         ]
+        self._held_out: dict[int, dict[int, Frame]] = {}  # for `hand_poses`, all but that hand's fingers
         self._thumbs = {
             hand.fingers[-1][0]: np.array([hand.opposition, np.cross(hand.normal, hand.direction)])
             @ self.axes
@@ -240,25 +241,40 @@ class Puppet:
     def poses(self, tracks: Tracks) -> Pose:
         """Return N poses, in the world's own metres."""
         frames = self.frames(tracks)[0]
-        for side, shapes in enumerate(self.fingers):
-            flatness, opposed = tracks.limb(len(self.legs) + side).T[[tr.CURL, tr.OPPOSE], :, None]
-            for index, (joint, (idle, flat, axis)) in enumerate(shapes.items()):
-                parent = self._drivers[self.body.skeleton.parents[joint]]
-                angles = tracks.fingers(side)[:, index % tr.FINGER_JOINTS] * (index < tr.FINGER_JOINTS)
-                turn = from_vectors(idle + flatness * (flat - idle))
-                if joint in self._thumbs:  # once opposed, it closes straight towards the fingers
-                    opposition, across = self._thumbs[joint]
-                    turn = about(across, opposed[:, 0] * angles) @ from_vectors(opposed * opposition) @ turn
-                    angles = (1 - opposed[:, 0]) * angles
-                turn = turn @ about(axis, angles)
-                place = self._carried(frames, parent, self.neutral[joint])
-                frames[joint] = Frame(frames[parent].rotations @ turn, place)
-        rotations = np.tile(self.start.rotations, (len(tracks), 1, 1, 1))
-        positions = np.tile(self.start.positions, (len(tracks), 1, 1))
+        for side in range(len(self.fingers)):
+            frames |= self._finger_frames(frames, tracks, side)
+        return self._posed(frames, len(tracks))
+
+    def _finger_frames(self, frames: dict[int, Frame], tracks: Tracks, side: int) -> dict[int, Frame]:
+        joints, frames = list(self.fingers[side]), dict(frames)
+        idle, flat, axes = np.reshape(list(self.fingers[side].values()), (-1, 3, 3)).swapaxes(0, 1)[
+            :, :, None
+        ]
+        flatness, opposed = tracks.limb(len(self.legs) + side).T[[tr.CURL, tr.OPPOSE], :, None]
+        angles = np.pad(tracks.fingers(side).T, ((0, len(joints)), (0, 0)))[: len(joints), :, None]
+        shapes, closings = from_vectors(idle + flatness * (flat - idle)), from_vectors(axes * angles)
+        for joint, shape, closing, axis, angle in zip(joints, shapes, closings, axes, angles, strict=True):
+            turn, parent = shape @ closing, self._drivers[self.body.skeleton.parents[joint]]
+            if joint in self._thumbs:  # once opposed, it closes straight towards the fingers
+                opposition, across = self._thumbs[joint]
+                turn = from_vectors(across * opposed * angle) @ from_vectors(opposed * opposition) @ shape
+                turn = turn @ from_vectors(axis * (1 - opposed) * angle)
+            place = self._carried(frames, parent, self.neutral[joint])
+            frames[joint] = Frame(frames[parent].rotations @ turn, place)
+        return {joint: frames[joint] for joint in joints}
+
+    def _posed(self, frames: dict[int, Frame], count: int) -> Pose:
+        rotations = np.tile(self.start.rotations, (count, 1, 1, 1))
+        positions = np.tile(self.start.positions, (count, 1, 1))
         for joint in np.flatnonzero(self._drivers >= 0).tolist():
             driver = self._drivers[joint]
             rotations[:, joint] = frames[driver].rotations @ (self._turns[joint] @ self.axes.T)
-            positions[:, joint] = self.scale * self._carried(frames, driver, self.neutral[joint])
+            place = (
+                frames[joint].positions
+                if joint == driver
+                else self._carried(frames, driver, self.neutral[joint])
+            )
+            positions[:, joint] = self.scale * place
         return Pose(rotations, positions)
 
     def hand_poses(self, side: int, closings: Floats, opposed: float = 0.0) -> Pose:
@@ -271,8 +287,13 @@ class Puppet:
             way = FORWARD if limb is arm else -UP
             tracks.limb(index)[:, tr.PLACE] = limb.root + 0.8 * limb.bones.length * way
             tracks.limb(index)[:, [tr.HELD, tr.CURL, tr.OPPOSE]] = 1, 1, opposed
+        if side not in self._held_out:
+            frames = self.frames(tracks[:1])[0]
+            self._held_out[side] = frames | self._finger_frames(frames, tracks[:1], 1 - side)
         tracks.fingers(side)[:] = closings
-        poses = self.poses(tracks)
+        poses = self._posed(
+            self._held_out[side] | self._finger_frames(self._held_out[side], tracks, side), len(tracks)
+        )
         return Pose(poses.rotations, poses.positions - poses.positions[:, arm.end, None])
 
     def started_frame(self, joint: int) -> Frame:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats, Ints
-from .rotations import UP, about, apply, from_vectors, inverse, norm, to_vectors
+from .rotations import UP, about, apply, from_vectors, inner, inverse, to_vectors
 
 
 def rigid(rotations: Floats, positions: Floats) -> Floats:
@@ -58,7 +58,8 @@ def sampled(placements: Floats, rows: Floats) -> Floats:
 def spread_out(features: Floats, most: int, least_gap: float = 0.0) -> Ints:
     """Choose rows of (N, D) features, from the first on, each as far as can be from all before it."""
     chosen, gaps = list[int](), np.full(len(features), np.inf)
-    while len(chosen) < most and gaps.max(initial=0) > least_gap:
-        chosen.append(int(gaps.argmax()))
-        gaps = np.minimum(gaps, norm(features - features[chosen[-1]]))
+    while len(chosen) < min(most, len(gaps)) and gaps[farthest := int(gaps.argmax())] > least_gap**2:
+        chosen.append(farthest)
+        offsets = features - features[farthest]
+        np.minimum(gaps, inner(offsets, offsets), out=gaps)
     return np.array(chosen, int)

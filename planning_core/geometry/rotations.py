@@ -85,7 +85,8 @@ def about(axis: Floats, angles: Floats | float) -> Floats:
     """Return turns by (...) angles about one unit axis."""
     x, y, z = axis
     skew = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
-    factors = np.stack([np.ones_like(angles), np.sin(angles), 1 - np.cos(angles)], axis=-1)
+    factors = np.ones((*np.shape(angles), 3))
+    factors[..., 1], factors[..., 2] = np.sin(angles), 1 - np.cos(angles)
     return (factors @ np.array([np.eye(3), skew, skew @ skew]).reshape(3, 9)).reshape(*np.shape(angles), 3, 3)
 
 

@@ -100,7 +100,7 @@ class PersonActor(Actor):
     ) -> Steps[None]:
         person, self._hazards.neighbours = self.worker, list(neighbours)
         yield from find_detours(person, self.schedule, self._tracks, self._hazards, rng, progress)
-        self._correction = Correction(person.hull, self._tracks, self._hazards, person.is_seated)
+        self._correction = Correction(person.hull, self._tracks, self._hazards, person.is_seated, stride=2)
         self._correction.excuse(
             person.touching, len(self.schedule) if person.is_seated else self.settled - RATE // 6
         )

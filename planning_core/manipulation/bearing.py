@@ -121,7 +121,7 @@ def _posture(
     costs, turns = [], np.argsort(np.abs(TURNS - wanted))[:3].tolist()
     for turn in turns:
         own = (
-            person.posture_costs(footing, placement, turn, schedule.station_at(sample).walks)
+            person.posture_costs(footing, placement, turn, schedule.station_at(sample).erect)
             + 2.5 * (TURNS[turn] - wanted) ** 2
         )
         for side, hand in hands.items():

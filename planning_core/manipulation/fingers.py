@@ -82,6 +82,7 @@ class Fingers:
         skins = body.skin.posed(body.skeleton, poses, self._skin)
         capsules, shapes = body.capsule_ends(poses)[:, self._capsules], []
         radii = np.minimum(body.capsules.core_radii[self._capsules], 0.07 * body.hands[self._side].length)
+        few = spread_out(skins[len(skins) // 2], 80)
         for row, skin in enumerate(skins):
             if opposed:
                 frame, aperture = self._jaws(skin, poses.positions[row], slant)
@@ -92,9 +93,8 @@ class Fingers:
                     pad = front[np.argsort(front[:, 2])[: len(front) // 6 + 1]].mean(0)
                 frame, aperture = site_frames(-UP, FORWARD, pad), np.inf
             inside = inverted(frame)
-            points = all_placed(inside, skin)
+            points = all_placed(inside, skin[few])
             depth = float((frame[2, 3] - self._palm[2]) / frame[2, 0]) * bool(opposed)
-            points = points[spread_out(points, 70)]
             ends = all_placed(inside, capsules[row])
             shapes.append(Shape(aperture, depth, inside, points, ends, radii, closings[row], opposed))
         return shapes

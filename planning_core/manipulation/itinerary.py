@@ -9,8 +9,8 @@ import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
 from ..arrays import Floats
-from ..geometry.rigid import placed, turns_between
-from ..geometry.rotations import norm
+from ..geometry.rigid import inverted, placed, turns_between
+from ..geometry.rotations import norm, wrapped, yaw_of
 from ..progress import Steps
 from .carrying import carry, carrying_poses, hands_bulk
 from .load import Grip
@@ -22,6 +22,7 @@ from .workers import Bulk, Station
 from .worksite import Worksite
 
 MOST_SUNK = 0.02  # an adult's metres, by which a prop may start in its support
+_ERECT = 0.4  # nobody bows over what they could as well hold up
 _MAY_GO_ROUND = np.radians(110.0)
 
 
@@ -34,11 +35,20 @@ class Itinerary:
     stops: list[int] = field(default_factory=list)  # stations at which the prop comes to rest
     carries: dict[int, Carry] = field(default_factory=dict)  # by the station where each sets off
 
-    def add_stroke(self, path: Floats, crew: tuple[int, ...], end: Station) -> None:
+    def add_stroke(self, path: Floats, crew: tuple[int, ...], end: Station, erect: float) -> None:
+        """`erect` is for its middle."""
         count = len(path) // ROWS
         for number in range(1, count):
             self.stations.append(
-                Station(path[number * ROWS], end.footings, crew, number % 2 == 0, False, 0.8 / count)
+                Station(
+                    path[number * ROWS],
+                    end.footings,
+                    crew,
+                    number % 2 == 0,
+                    False,
+                    0.8 / count,
+                    erect * float(np.sin(np.pi * number / count)) ** 4,
+                )
             )
         self._arrive(path[1:], end._replace(weight=0.4))
 
@@ -58,6 +68,7 @@ class Variant(NamedTuple):
     in_the_air: bool = False  # bring the prop before the chest, where the hands have room to change
     long_way: bool = False
     sets_down: bool = False
+    squares_up: bool = False  # swing it round, so that it tumbles from one hand to the other
 
 
 class NoWayError(Exception):
@@ -113,9 +124,10 @@ class Itineraries:
             and site.load.arms_needed(arms) < len(arms)
             and (site.hand != "both" or len(arms) > 2)
         )
-        variants = [Variant(False, way) for way in ways if lasting] + [
-            Variant(True, way) for way in ways if may_change
-        ]
+        variants = [Variant(False, way) for way in ways if lasting]
+        if may_change and len(arms) == 2 and abs(_swing(*self._targets[-2:], arms[0].worker.number)) > 0.4:
+            variants += [Variant(True, way, squares_up=True) for way in ways]
+        variants += [Variant(True, way) for way in ways if may_change]
         return variants + [Variant(sets_down=True)] * (len(self._targets) > 1)
 
     def build(self, variant: Variant) -> Steps[Itinerary]:
@@ -126,7 +138,7 @@ class Itineraries:
                 raise NoWayError("grasp", targets[0])
             if not len(poses := carrying_poses(site, targets[0], hold)):
                 raise NoWayError("path", targets[0])
-            targets = [targets[0], targets[0]._replace(placement=poses[0], rests=False, walks=True)]
+            targets = [targets[0], targets[0]._replace(placement=poses[0], rests=False, erect=1.0)]
         if variant.sets_down:
             targets = yield from self._with_set_downs(targets)
         itinerary = Itinerary([targets[0]], targets[0].placement[None])
@@ -143,10 +155,10 @@ class Itineraries:
                     )
                 if (found := self._carries[key]) is None:
                     raise NoWayError("route", end)
-                ready = leaving._replace(placement=found[0], rests=False, walks=True)
+                ready = leaving._replace(placement=found[0], rests=False, erect=1.0)
                 yield from self._add_stroke(itinerary, (start, ready), (first, first), crew, Variant())
                 start = end._replace(
-                    placement=found[1].moves[-1] @ found[0], crew=crew, rests=False, walks=True
+                    placement=found[1].moves[-1] @ found[0], crew=crew, rests=False, erect=1.0
                 )
                 itinerary.add_carry(found[1], start)
             is_hardest = first is not last or turn == max(turns)
@@ -185,8 +197,10 @@ class Itineraries:
             and norm(turns_between(ends[0].placement, ends[1].placement)) > 0.5 * _MAY_GO_ROUND
         )
         key = np.array([each.placement for each in ends]).tobytes() + bytes(
-            [variant.in_the_air, bool(long_way)]
+            [variant.in_the_air, bool(long_way), variant.squares_up]
         )
+
+        swing = variant.squares_up * _swing(*stations, crew[0])
 
         def bodies(placement: Floats) -> Bulk:
             pairs = zip(site.workers, stations[1].footings, strict=True)
@@ -195,11 +209,13 @@ class Itineraries:
             )
 
         if key not in self._strokes:
-            stroke = Stroke(prop, site.world, site.scale, (ends[0], ends[1]), bodies, spot, bool(long_way))
+            stroke = Stroke(
+                prop, site.world, site.scale, (ends[0], ends[1]), bodies, spot, bool(long_way), swing
+            )
             if (path := (yield from stroke.plan(site.rng, self._effort, site.progress))) is None:
                 raise NoWayError("path", stations[1], stroke.blocker)
             self._strokes[key] = path
-        itinerary.add_stroke(self._strokes[key], crew, stations[1])
+        itinerary.add_stroke(self._strokes[key], crew, stations[1], _ERECT * variant.in_the_air)
 
     def _with_set_downs(self, targets: list[Station]) -> Steps[list[Station]]:
         """Add resting poses wherever no hold lasts from one target to the next, or else before the goal."""
@@ -257,3 +273,10 @@ class Itineraries:
                 else:
                     return [nodes[each] for each in chain[1:-1]]
         raise NoWayError("regrasp", end)
+
+
+def _swing(start: Station, end: Station, worker: int) -> float:
+    """Return the least yaw that makes the prop tumble about a worker's line of sight, if it tumbles."""
+    frames = start.footings[worker].frame, end.footings[worker].frame
+    turn = turns_between(inverted(frames[0]) @ start.placement, inverted(frames[1]) @ end.placement)
+    return -float(wrapped(2 * yaw_of(turn))) / 2 if norm(turn[:2]) > 1 else 0.0

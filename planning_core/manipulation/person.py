@@ -171,7 +171,7 @@ class Person(Worker):
         costs = 30 * np.maximum(spans - 0.78, 0) ** 2 + 300 * np.maximum(spans - 0.93, 0) ** 2
         return costs + 14 * np.maximum(0.6 - spans, 0) ** 2, turns
 
-    def posture_costs(self, footing: Footing, placement: Floats, turn: int, walks: bool = False) -> Floats:
+    def posture_costs(self, footing: Footing, placement: Floats, turn: int, erect: float = 0.0) -> Floats:
         """Return the (P,) discomforts, with what it costs to come near the world or the prop."""
         postures, frame = self.postures, self.frame_of(footing)
 
@@ -179,8 +179,8 @@ class Person(Worker):
             ends, room = all_placed(frame, ends), postures.radii + _ROOM
             return room - scenery.nearest(ends[..., 0, :], ends[..., 1, :], room).distances
 
-        if walks:
-            return self.posture_costs(footing, placement, turn) + postures.walking_costs[turn]
+        if erect:
+            return self.posture_costs(footing, placement, turn) + erect * postures.walking_costs[turn]
         if turn not in footing.memory:
             # What it touches just by standing or sitting here is no fault of the posture.
             given = shortfalls(self.site.scenery, frame, postures.ends[postures.upright])
@@ -230,7 +230,7 @@ class Person(Worker):
         footing, side = station.footings[self.number], effector.side
         if self.number not in station.crew:
             return np.full(len(rows), np.inf)
-        key = effector.name, station.placement.tobytes(), station.walks
+        key = effector.name, station.placement.tobytes(), station.erect
         known = footing.memory.setdefault(key, np.full(len(effector.grasps), np.nan))
         new = rows[np.isnan(known[rows])]
         known[new] = np.inf
@@ -243,7 +243,7 @@ class Person(Worker):
         turns = self.postures.turns_for(local[:, :3, 3], side)
         chosen, costs = np.zeros(len(new), int), np.zeros(len(new))
         for turn in np.unique(turns).tolist():
-            own, efforts = turns == turn, self.posture_costs(footing, station.placement, turn, station.walks)
+            own, efforts = turns == turn, self.posture_costs(footing, station.placement, turn, station.erect)
             chosen[own] = (self.postures.reach_costs(side, turn, local[own]) + efforts).argmin(1)
             costs[own] = efforts[chosen[own]]
         arms = self.arm_costs(
@@ -273,7 +273,7 @@ class Person(Worker):
         inside = inverted(footing.frame) @ station.placement
         own, second = self.hands(side, rows, inside), self.hands(1 - side, np.array([other]), inside)
         turn = int(self.postures.turns_for(0.5 * (own[:, :3, 3].mean(0) + second[:, :3, 3]), None)[0])
-        efforts = self.posture_costs(footing, station.placement, turn, station.walks)
+        efforts = self.posture_costs(footing, station.placement, turn, station.erect)
         mine, theirs = (
             self.postures.reach_costs(side, turn, own),
             self.postures.reach_costs(1 - side, turn, second),

@@ -223,11 +223,15 @@ class Planner:
             assignments = yield from site.assignments(itinerary.stations, wanted, keeps, site.lets_go)
             yield from self._consider(_Candidate(0.0, stations, itinerary, assignments, []))
             known = len(self._failures)
+            # Of a regrasp's two ways round, one is often much the easier.
+            following = variants[variants.index(variant) + 1 :][:1]
+            if variant.in_the_air and following and following[0].long_way:
+                continue
             if motion := (yield from self._perform_best(lambda each: each.is_plain)):
                 return motion
             if any(each.stage != "regrasp" for each in self._failures[known:]):
                 break  # it is these footings that do not work
-        return None
+        return (yield from self._perform_best(lambda each: each.is_plain))
 
     def _consider(self, candidate: _Candidate) -> Steps[None]:
         """Search for the holds along an itinerary, and let it wait for its turn."""

@@ -165,7 +165,11 @@ class Stands:
         home, is_held = self.worker.home, self.worker.number in self._site.holders
         pools = [[home] for _ in targets]
         cost, footings = self._cheapest(targets, pools)
-        if self.walker and cost > _AT_EASE * len(targets):
+        # A regrasp alone is hardly worth a walk.
+        if self.walker and (
+            np.isinf(cost)
+            or any(self.ease(self.outlook(home, each)) + self.bias(home, each) > _AT_EASE for each in targets)
+        ):
             found = []
             for target in targets[is_held:]:
                 found += yield from self.near(target)

@@ -47,15 +47,18 @@ class Stroke:
         bodies: Callable[[Floats], Bulk],
         spot: Floats | None,
         long_way: bool,
+        swing: float,
     ) -> None:
         """It turns at the (3,) `spot`, if there is one, and with `long_way` by more than half a turn.
+
+        Half way it has also been swung about the vertical by so many radians.
 
         `bodies` gives the workers as they would be with the prop in a placement.
         """
         self._prop, self._world, self._scale, self._ends, self._spot = prop, world, scale, ends, spot
         self._centres = np.array([placed(end.placement, prop.centre) for end in ends])
         self._turn = turns_between(ends[0].placement, ends[1].placement)
-        self._turn -= 2 * np.pi * long_way * unit(self._turn)
+        self._turn, self._swing = self._turn - 2 * np.pi * long_way * unit(self._turn), swing
         self.blocker: str | None = None
         places = np.linspace(0, 1, 5)
         bulks = [bodies(each) for each in self._placements(self._plain()[None], places)[0]]
@@ -72,6 +75,7 @@ class Stroke:
         shares = np.column_stack([0 * lift[:, :2], np.sort(turning.clip(0, 1)), 1 + 0 * lift[:, :2]])
         weights = BSpline.design_matrix(places, _KNOTS, 3).toarray()
         turns = from_vectors((shares @ weights.T)[..., None] * self._turn) @ self._ends[0].placement[:3, :3]
+        turns = about(UP, self._swing * np.sin(np.pi * shares @ weights.T) ** 2) @ turns
         return rigid(turns, weights @ np.stack(points, axis=1) - turns @ self._prop.centre)
 
     def _away(self, placements: Floats) -> list[Floats]:

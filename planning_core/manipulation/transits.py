@@ -200,7 +200,7 @@ def _detour(
         [ease(shares, 0, 0.3) * ease(shares, 0.62, 0.3), ease(shares, 0.15, 0.5) * ease(shares, 0.86, 0.5)]
     )
     some = np.flatnonzero(shares < 0.9)
-    some = some[:: max(len(some) // 16, 1)]
+    some = some[:: max(len(some) // 13, 1)]
     planned = tracks[rows[some]]
     shapes, room = hull.shapes(planned), hull.wanted_room(planned) * (hull.limbs == 2 + side)
 

@@ -52,7 +52,7 @@ class Station(NamedTuple):
     is_key: bool = True  # whether grasps may change
     rests: bool = False
     weight: float = 1.0  # how much comfort counts here
-    walks: bool = False  # whether it is carried from or to here
+    erect: float = 0.0  # how much it matters that the trunk is upright: 1 where a walk begins or ends
 
 
 @dataclass(eq=False)

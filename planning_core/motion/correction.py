@@ -38,9 +38,15 @@ class Correction:
     """Holds Tracks at RATE, and how much room each capsule wants in each sample."""
 
     def __init__(
-        self, hull: Hull, tracks: Tracks, more: MoreMisses | None = None, is_seated: bool = False
+        self,
+        hull: Hull,
+        tracks: Tracks,
+        more: MoreMisses | None = None,
+        is_seated: bool = False,
+        stride: int = 1,
     ) -> None:
-        """If it `is_seated`, hips and legs are left alone."""
+        """If it `is_seated`, hips and legs are left alone. A `stride` of 2 checks every other sample."""
+        self._stride = stride
         self.hull, self.tracks, self._planned, self._more = hull, tracks.copy(), tracks, more
         self._room = hull.wanted_room(tracks)
         self._weights = np.ones_like(self._room)
@@ -84,7 +90,7 @@ class Correction:
         for first in range(0, len(wrong) if only is None else 0, _SAMPLES_AT_ONCE):
             rows = slice(first, first + _SAMPLES_AT_ONCE)
             misses = self._misses(self.tracks[rows], self.hull.shapes(self.tracks[rows]), rows)[1]
-            wrong[first + misses.samples[np.abs(misses.values) > _NEGLIGIBLE]] = True
+            wrong[first + misses.samples[np.abs(misses.values) > _NEGLIGIBLE * np.sqrt(self._stride)]] = True
             yield progress
         windows, count = label(maximum_filter1d(wrong, 2 * round(_CONTEXT_SECONDS * RATE) + 1))
         for number in range(1, count + 1):
@@ -97,10 +103,14 @@ class Correction:
         return changed
 
     def _misses(self, tracks: Tracks, shapes: Floats, rows: slice) -> tuple[Links, Misses]:
-        links = self.hull.links_in(tracks)
-        samples = np.arange(len(self._room))[rows]
-        return links, self.hull.misses(
-            tracks, links, shapes, self._room[rows], self._weights[rows], self._more, samples
+        """The links are those of the samples that are looked at."""
+        some = slice(None, None, self._stride)
+        tracks, samples = tracks[some], np.arange(len(self._room))[rows][some]
+        links, room, weights = self.hull.links_in(tracks), self._room[samples], self._weights[samples]
+        misses = self.hull.misses(tracks, links, shapes[some], room, weights, self._more, samples)
+        gain = np.sqrt(self._stride)
+        return links, misses._replace(
+            samples=self._stride * misses.samples, values=gain * misses.values, pulls=gain * misses.pulls
         )
 
     def _with(self, offsets: Floats, rows: slice) -> Tracks:
@@ -147,7 +157,9 @@ class Correction:
                 break
             gain, offsets = 1 - trial[0] / cost, offsets + share * step
             cost, tracks, links, misses = trial
-            if gain < 0.025 * share or np.abs(misses.values).max(initial=0) < _NEGLIGIBLE:
+            if gain < 0.025 * share or np.abs(misses.values).max(initial=0) < _NEGLIGIBLE * np.sqrt(
+                self._stride
+            ):
                 break
         self._offsets[rows], self.tracks.values[rows] = offsets, tracks.values
 
@@ -157,7 +169,9 @@ class Correction:
         if not len(slopes):
             return slopes
         # Neighbouring samples share their slopes. No limb moves another, so one trial serves them all.
-        nearest = np.minimum((misses.samples + 1) // _SHARING * _SHARING, len(tracks) - 1)
+        nearest = np.minimum(
+            (misses.samples + 1) // _SHARING * _SHARING, (len(tracks) - 1) // self._stride * self._stride
+        )
         samples, rows = np.unique(nearest, return_inverse=True)
         count = self._trunk_count + len(_LIMB)
         trials = np.tile(tracks.values[samples], (count, 1, 1))
@@ -168,10 +182,10 @@ class Correction:
             trials[channel][:, columns] += _NUDGE
         moved = self.hull.links_in(Tracks(trials.reshape(-1, trials.shape[2]), tracks.limb_count))
         turns, shifts = (
-            (after.reshape(count, len(samples), *after.shape[1:]) - before[samples]) / _NUDGE
+            (after.reshape(count, len(samples), *after.shape[1:]) - before[samples // self._stride]) / _NUDGE
             for after, before in zip(moved, links, strict=True)
         )
-        at, every = (misses.samples[:, None], misses.links), np.arange(len(slopes))
+        at, every = (misses.samples[:, None] // self._stride, misses.links), np.arange(len(slopes))
         local = apply(inverse(links.rotations[at]), misses.points - links.positions[at])
         for end in range(2):
             own = misses.links[:, end]

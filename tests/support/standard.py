@@ -19,6 +19,7 @@ from .scenes import bone_matrices, curves, go_to
 
 _SUPPORT = 0.015  # an adult's metres: skin this near to the floor stands on it
 _SOLE = 0.05  # and skin this near counts as sole
+_CELLS = 40
 _LONGEST_JUMP = 0.5  # seconds
 _KNEE = re.compile(r"(shin\.[LR]|Calf|(Left|Right)Leg)$")
 _WRIST = re.compile(r"(hand\.[LR]|Hand)$")
@@ -54,17 +55,29 @@ class _Solid:
 
     def __init__(self, points, triangles):
         self.tree = BVHTree.FromPolygons(points.tolist(), triangles.tolist())
-        self.points = points[np.unique(triangles)]
+        self.points, self._air = points[np.unique(triangles)], np.full((_CELLS,) * 3, -1, np.int8)
         self.low, self.high = points[triangles].min((0, 1)), points[triangles].max((0, 1))
         edges = np.sort(triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2))
         self.closed = (np.unique(edges, axis=0, return_counts=True)[1] == 2).all()
 
     def depths(self, points):
         depths = np.zeros(len(points))
-        for index in np.flatnonzero(((points > self.low) & (points < self.high)).all(1) & self.closed):
+        rows = np.flatnonzero(((points > self.low) & (points < self.high)).all(1) & self.closed)
+        for index in rows[~self._are_well_outside(points[rows])] if len(rows) > _CELLS else rows:
             if self._contains(point := Vector(points[index])):
                 depths[index] = self.tree.find_nearest(point)[3]
         return depths
+
+    def _are_well_outside(self, points):
+        """Most of a chair's box is air. A cell whose middle is outside by more than its radius is all air."""
+        sizes = (self.high - self.low) / _CELLS
+        cells = np.minimum(((points - self.low) / sizes).astype(int), _CELLS - 1)
+        for cell in np.unique(cells[self._air[tuple(cells.T)] < 0], axis=0):
+            middle = Vector(self.low + (cell + 0.5) * sizes)
+            self._air[tuple(cell)] = not self.touches(
+                middle, np.linalg.norm(sizes) / 2
+            ) and not self._contains(middle)
+        return self._air[tuple(cells.T)] > 0
 
     def touches(self, point, margin):
         return self.tree.find_nearest(point, margin)[0] is not None
