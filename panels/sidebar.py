@@ -36,6 +36,7 @@ class MOTIONWRIGHT_PT_task(SidebarPanel):
     def draw(self, context: Any) -> None:
         layout, settings, character = self.form(), context.scene.motionwright, chosen_character(context)
         kind, tabs = settings.task.lower(), layout.column(align=True)
+        tabs.use_property_split = False
         for kinds in (list(TASKS)[:2], list(TASKS)[2:]):
             row = tabs.row(align=True)
             for each in kinds:

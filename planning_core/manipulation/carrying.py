@@ -23,6 +23,7 @@ _AHEAD, _BELOW, _ASIDE = (0.1, 0.25, 0.4, 0.55, 0.7, 0.82), (0.85, 0.72, 0.58, 0
 _YAWS = (0.0, 0.45, -0.45, 0.9, -0.9)
 _LIFTS = np.array([0.07, 0.12, 0.18, 0.26, 0.36, 0.48, 0.62, 0.78])  # an adult's metres, as are the next
 _ROOM, _ROOM_FROM_A_BODY = 0.025, 0.03
+_TOO_HARD = 60.0
 
 
 def hands_bulk(hold: list[Grip]) -> Bulk:
@@ -69,7 +70,7 @@ def carrying_poses(
         inside, room = all_placed(inverted(placements), body.ends), body.radii + _ROOM_FROM_A_BODY * scale
         near = Scenery(prop.surface, 1.0).nearest(inside[..., 0, :], inside[..., 1, :], room)
         costs += ((room - near.distances).max(1) / (0.02 * scale)) ** 2
-    order = np.argsort(costs, kind="stable")[: min(150, int((costs < costs.min(initial=0) + 60).sum()))]
+    order = np.argsort(costs, kind="stable")[: min(150, int((costs < _TOO_HARD).sum()))]
     frame = inverted(station.footings[station.crew[0]].frame)
     moves = np.array([each.footings[station.crew[0]].frame @ frame for each in (station, *ends)])
     return placements[order[_are_clear(site, placements[order], moves, hold)]]

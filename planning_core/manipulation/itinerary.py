@@ -125,7 +125,11 @@ class Itineraries:
             and (site.hand != "both" or len(arms) > 2)
         )
         variants = [Variant(False, way) for way in ways if lasting]
-        if may_change and len(arms) == 2 and abs(_swing(*self._targets[-2:], arms[0].worker.number)) > 0.4:
+        if (
+            may_change
+            and len(arms) == 2
+            and abs(_swing(self._targets[-2], self._targets[-1], arms[0].worker.number)) > 0.4
+        ):
             variants += [Variant(True, way, squares_up=True) for way in ways]
         variants += [Variant(True, way) for way in ways if may_change]
         return variants + [Variant(sets_down=True)] * (len(self._targets) > 1)

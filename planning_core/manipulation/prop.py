@@ -39,7 +39,7 @@ class Wires:
         count, limits = len(placements), np.broadcast_to(limits, len(placements))
         centres = all_placed(placements, self._centres).reshape(-1, 3)
         near = world.nearest(centres, centres, (self._radii + limits[:, None]).ravel())
-        distances = near.distances.reshape(count, -1)
+        distances = near.distances.reshape(count, len(self._centres))
         # A centre lies on the surface, so no bundle matters that cannot be nearer than the nearest centre.
         bounds = np.minimum(limits, distances.min(1) + 1e-9)
         rows, wires = np.nonzero((distances - self._radii < bounds[:, None] - 1e-12)[:, self._bundles])
