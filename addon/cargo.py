@@ -10,7 +10,7 @@ import numpy as np
 from ..planning_core.arrays import Floats
 from ..planning_core.errors import InputError
 from ..planning_core.geometry.rigid import all_placed, inverted, rigid
-from ..planning_core.geometry.rotations import basis, norm, transform
+from ..planning_core.geometry.rotations import basis, transform, unit
 from ..planning_core.manipulation.marks import GraspMark
 from ..planning_core.manipulation.prop import Prop
 from .grasp_marks import read_grasp_marks
@@ -21,7 +21,7 @@ from .scene import holding_bone, is_part_of, rendered_meshes, world_matrix
 from .surface import nearest_joint
 
 MOST_TRIANGLES = 2_000_000
-_LARGEST_GHOST = 1.5  # times the size of the object
+_GHOSTS_DIFFER = 1.5  # the most by which the length, width or height of one is scaled
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +83,7 @@ def ghosts(
     cargo: Cargo, places: Sequence[bpy.types.Object], depsgraph: bpy.types.Depsgraph
 ) -> list[bpy.types.Object]:
     """Return the goals that only show where the object is to be, such as a copy of it."""
-    found, size = [], float(norm(np.ptp(cargo.prop.corners, axis=0)))
+    found, sizes = [], np.sort(np.ptp(cargo.prop.corners, axis=0))
     for obj in places:
         members = [
             each.evaluated_get(depsgraph) for each in (obj, *obj.children_recursive) if each.type != "EMPTY"
@@ -92,7 +92,10 @@ def ghosts(
             transform(cargo.to_plan @ np.array(each.matrix_world), np.array(each.bound_box))
             for each in members
         ]
-        if not corners or np.ptp(np.vstack(corners), axis=0).max() < _LARGEST_GHOST * size:
+        axes = unit((cargo.to_plan @ np.array(world_matrix(obj, depsgraph)))[:3, :3].T)
+        own = np.sort(np.ptp(np.vstack(corners) @ axes.T, axis=0)) if corners else sizes
+        ratios = (own + 0.05 * sizes[2]) / (sizes + 0.05 * sizes[2])
+        if np.maximum(ratios, 1 / ratios).max() < _GHOSTS_DIFFER:
             found.append(obj)
     return found
 

@@ -60,11 +60,7 @@ def _run_tasks(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
             actions = {request.character: result.action, **result.others}
             earlier = {superseded.pop(owner): actions[owner] for owner in actions if owner in superseded}
             if options.output == "action" and options.takes == 1:
-                for old, new in earlier.items():
-                    if old.users == old.use_fake_user:  # the new action repeats it
-                        name = old.name
-                        bpy.data.actions.remove(old)
-                        new.name = name
+                _supersede(earlier, entries[:number])
                 superseded |= actions
             frame = result.frames[1]
             entries[number] |= {
@@ -87,6 +83,21 @@ def _run_tasks(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
             entries[number] |= {"stage": error.stage, "blocker": error.blocker, "closest": error.closest}
         error.args = (f"Task {number + 1}: {error}",)
         raise
+
+
+def _supersede(successors: dict[bpy.types.Action, bpy.types.Action], entries: list[dict[str, Any]]) -> None:
+    """Remove the unused actions that later ones repeat, and let the report's entries name those."""
+    heirs = {}
+    for old, new in successors.items():
+        if old.users == old.use_fake_user:
+            name = old.name
+            bpy.data.actions.remove(old)
+            heirs[name], new.name = new, name
+    names = {name: action.name for name, action in heirs.items()}
+    for entry in entries:
+        entry["action"] = names.get(entry["action"], entry["action"])
+        entry["takes"] = [names.get(each, each) for each in entry["takes"]]
+        entry["others"] = {owner: names.get(each, each) for owner, each in entry["others"].items()}
 
 
 def _request(job: Job, number: int) -> Request:

@@ -85,7 +85,7 @@ SETS: dict[str, tuple[Callable[[], dict[str, Any]], Framing]] = {
     "pick-place": (_pick_place, Framing((0, -0.25, 1.0), 5.4, (-118, -152), (220, 340))),
     "regrasp": (_regrasp, Framing((0, -0.3, 1.25), 3.6, (-20, -75), (220, 300))),
     "hand-over": (_hand_over, Framing((0.1, -1.2, 0.9), 9.0, (-60, 120), (300, 250))),
-    "team-lift": (_team_lift, Framing((0.5, -2.2, 0.9), 12.5, (-68, 25), (380, 240))),
+    "team-lift": (_team_lift, Framing((0.5, -2.6, 0.9), 13.5, (-68, 25), (380, 240))),
     "robot-helper": (_robot_helper, Framing((0, -1.0, 0.95), 8.0, (-92, -35), (300, 250))),
 }
 

@@ -12,6 +12,7 @@ from ..body import tracks as tr
 from ..body.skeleton import Pose
 from ..body.tracks import Tracks
 from ..geometry.rotations import facing, norm
+from ..motion.burden import bearing_sides, keep_bearing
 from ..motion.correction import Correction
 from ..motion.departure import eased_in, from_start, lead_in_seconds
 from ..motion.easing import RATE, blurred, ease
@@ -93,6 +94,9 @@ class PersonActor(Actor):
         self._tracks = eased_in(person.puppet, tracks, seconds)
         for side in range(2):
             add_arm(person, schedule, self._tracks, side)
+        working = {each.effector.side for each in self.clasps}
+        self._laden = [side for side in bearing_sides(person.puppet) if side not in working]
+        keep_bearing(person.puppet, self._tracks, self._laden, stoops=True)
         self._hazards = Hazards(person, schedule.placements, balance[:, :2])
 
     def rehearse(
@@ -138,7 +142,7 @@ class PersonActor(Actor):
             else 1 + 0 * seconds
             for each in self.clasps
             if not np.isfinite(each.touch)
-        }
+        } | dict.fromkeys(self._laden, np.ones(len(sources)))
         poses = from_start(puppet, puppet.poses(self._at(sources)), rate, gripping)
         if self.worker.is_seated:
             legs = np.flatnonzero(puppet.body.skeleton.inherit({leg.upper: 1 for leg in puppet.legs}, 0))

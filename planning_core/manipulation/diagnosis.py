@@ -8,9 +8,11 @@ from ..arrays import Floats
 from ..errors import PlanningError, spell_length
 from ..geometry.rigid import placed, shifted
 from ..geometry.rotations import UP, angle_between, norm
+from ..motion.burden import bearing_sides
 from .grasps import grasps_at
 from .itinerary import MOST_SUNK, NoWayError
 from .marks import GraspMark
+from .person import Person
 from .workers import FaultError, Station
 from .worksite import Worksite
 
@@ -133,6 +135,10 @@ def _no_grasp(site: Worksite, placement: Floats, opening: str) -> PlanningError:
         return _refusal(site, f'"{prop.name}" is too heavy: {facts}. {_LIGHTEN}', "weight", placement)
     if site.is_start(placement) and any((arm.grasps.pins >= 0).any() for arm in arms):
         cause = "no pinned grasp can be reached. Pin another, or none."
+    elif laden := [
+        arm for arm in arms if isinstance(arm.worker, Person) and arm.side in bearing_sides(arm.worker.puppet)
+    ]:
+        cause = f'the {laden[0].name} of "{laden[0].worker.name}" holds something else. Place that first.'
     elif not any(each.can_walk for each in site.workers):
         cause = "none is within reach without a step. Move it or the character, or let that stand and walk."
     else:

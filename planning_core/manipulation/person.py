@@ -93,7 +93,7 @@ class Person(Worker):
         for effector, arm in zip(self.effectors, self.puppet.arms, strict=True):
             joints = [arm.end, *self.puppet.fingers[arm.side]]
             is_holder = self.holder is not None and self.body.carriers[self.holder] in joints
-            if is_holder or (is_attached and self.touches(joints)):
+            if is_attached and self.touches(joints, is_holder):
                 turn = self.puppet.started_frame(arm.end).rotations @ arm.hand_axes
                 effector.take_present(self.prop, rigid(turn, self.pose.positions[arm.end]))
                 self.puppet.relax_fingers(arm.side)

@@ -34,6 +34,7 @@ from .marks import GraspMark
 from .performance import Performance
 from .person import Person
 from .prop import Prop
+from .resting import set_onto
 from .robot import Robot
 from .schedule import Schedule
 from .task import Move, Pick, Place
@@ -67,15 +68,17 @@ def plan_move(
     aims = [*task.via, task.goal] if isinstance(task, Move) else []
     placements = [prop.start]
     for aim in aims:
+        turn = placements[-1][:3, :3] if aim.rotation is None or aim.obstacle else aim.rotation
         placements.append(
-            rigid(placements[-1][:3, :3] if aim.rotation is None else aim.rotation, aim.position)
+            set_onto(prop, world, aim.obstacle, turn) if aim.obstacle else rigid(turn, aim.position)
         )
     site = yield from make_worksite(
         characters, world, prop, task, np.array(placements), seed, marks, grasp_marks
     )
     rests = [
         not site.holders or prop.is_supported(site.world, prop.start),
-        *(each is task.goal for each in aims if isinstance(task, Move)),
+        *(prop.is_supported(site.world, each) for each in placements[1:-1]),
+        *[True] * bool(aims),
     ]
     targets = [
         Station(placement, (), (), rests=flag) for placement, flag in zip(placements, rests, strict=True)

@@ -1,4 +1,4 @@
-"""The stable poses in which a prop can be set down, to be taken again in another grip."""
+"""The poses in which a prop can be set down: on an obstacle, or to be taken again in another grip."""
 
 import numpy as np
 
@@ -9,7 +9,22 @@ from ..geometry.world import World
 from .prop import Prop
 
 _MOST_FACES, _YAWS = 6, 8
+_HAIR = 1e-4  # metres
 _FLAT, _LEAST_TIPPING = np.cos(np.radians(3.0)), np.tan(np.radians(7.0))
+
+
+def set_onto(prop: Prop, world: World, name: str, rotation: Floats) -> Floats:
+    """Return where the prop first touches something as it is lowered over the middle of an obstacle."""
+    points = np.vstack([each.triangles.reshape(-1, 3) for each in world.obstacles if each.name == name])
+    low, high, corners = points.min(0), points.max(0), prop.corners @ rotation.T
+    middle = 0.5 * (low + high - corners.min(0) - corners.max(0))
+    base = rigid(rotation, np.append(middle[:2], -corners[:, 2].min()))
+    above, below = high[2] + _HAIR, low[2]
+    for _ in range(3):
+        heights = np.linspace(above, below, 40)
+        blocked = np.append(prop.fine.crosses(world, shifted(base, np.outer(heights, UP)))[:-1], True)
+        above, below = heights[max(blocked.argmax() - 1, 0)], heights[blocked.argmax()]
+    return shifted(base, above * UP)
 
 
 def stable_faces(prop: Prop) -> Floats:

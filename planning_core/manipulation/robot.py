@@ -83,7 +83,7 @@ class Robot(Worker):
         ]
 
     def hold_on(self, is_attached: bool) -> None:
-        if self.holder is not None or (is_attached and self.touches(self.body.chain.joints[-1:])):
+        if is_attached and self.touches(self.body.chain.joints[-1:], self.holder is not None):
             self.effectors[0].take_present(self.prop, self._tool)
 
     def end_of(self, effector: Effector) -> int:

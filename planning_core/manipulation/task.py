@@ -16,7 +16,7 @@ def _goal() -> Any:
     return declare(
         "target",
         "Goal",
-        "Where the object ends: at another object's location and rotation, or unturned at a point",
+        "Where the object ends: in the pose of an Empty or a copy, on top of any other mesh, or at a point",
         advanced=False,
     )
 

@@ -199,13 +199,16 @@ class Worker(ABC):
         """Return what grasps cost beyond their own rating, if its other arm has the grasp `other`."""
         return np.zeros(len(rows))
 
-    def touches(self, joints: Sequence[int]) -> bool:
-        """Tell whether the skin that rides on some joints starts on the prop."""
-        body = self.body
+    def touches(self, joints: Sequence[int], is_holder: bool) -> bool:
+        """Tell whether the skin that rides on some joints starts on the prop, or near it if that is attached.
+
+        An attachment alone is no hold: a prop that was put down stays a child of the hand.
+        """
+        body, gap = self.body, (0.05 if is_holder else 0.008) * self.body.scale
         chosen = np.flatnonzero(np.isin(body.carriers[body.skin.owners], joints) & ~body.skin.gear)
         points = all_placed(inverted(self.prop.start), body.skin.posed(body.skeleton, self.pose, chosen))
-        points = points[norm(points - self.prop.centre) < self.prop.radius + 0.02 * body.scale]
-        return bool((self.prop.surface.nearest(points, points, 0.008 * body.scale).triangles >= 0).any())
+        points = points[norm(points - self.prop.centre) < self.prop.radius + 2 * gap]
+        return bool((self.prop.surface.nearest(points, points, gap).triangles >= 0).any())
 
 
 class FaultError(Exception):

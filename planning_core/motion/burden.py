@@ -1,4 +1,4 @@
-"""Keep the arms that bear something before the body as they are, while it walks."""
+"""Keep the arms that bear something before the body as they are, while it does something else."""
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -43,8 +43,11 @@ def bearing_sides(puppet: Puppet) -> list[int]:
     return sides
 
 
-def keep_bearing(puppet: Puppet, tracks: Tracks, sides: list[int]) -> None:
-    """Let those hands ride with the chest. One may give way to obstacles, but two must keep together."""
+def keep_bearing(puppet: Puppet, tracks: Tracks, sides: list[int], stoops: bool = False) -> None:
+    """Let those hands ride with the chest. One may give way to obstacles, but two must keep together.
+
+    If the body `stoops`, a single hand stays level.
+    """
     chests, first = puppet.trunk_frames(tracks.trunk)[puppet.chest], puppet.started_frame(puppet.chest)
     for side in sides:
         arm, channels = puppet.arms[side], tracks.limb(len(puppet.legs) + side)
@@ -61,5 +64,7 @@ def keep_bearing(puppet: Puppet, tracks: Tracks, sides: list[int]) -> None:
         channels[:, tr.TURN] = unwrapped(
             to_vectors(about(UP, -channels[:, tr.YAW]) @ chests.rotations @ hand)
         )
+        if stoops and len(sides) == 1:
+            channels[:, tr.TURN] = channels[0, tr.TURN]
         channels[:, tr.SWIVEL] = arm.outward * signed_angle(below, elbow - shoulder, line)
         channels[:, tr.HELD], channels[:, tr.FREE] = 1.0, float(len(sides) == 1)

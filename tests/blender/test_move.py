@@ -139,6 +139,48 @@ def test_what_is_picked_up_goes_with_the_hand_until_it_is_placed(can, character)
         motionwright.pick(character, can, start_frame=picked.frames[1])
 
 
+def test_a_child_of_the_hand_that_was_put_down_is_reached_for_again(can, character):
+    go_to(1)
+    matrix = can.matrix_world.copy()
+    can.parent, can.parent_type, can.parent_bone = character, "BONE", "hand.R"
+    can.matrix_world = matrix
+    result = motionwright.move(character, can, "Goal")
+    assert "reach" in result.phases
+    assert_ends_on(can, named("Goal"), result.frames[1])
+
+
+def test_a_mesh_as_the_goal_is_stood_on_and_a_via_may_rest_on_the_table(can, character):
+    coaster = add_boxes("Coaster", [((0.05, -0.5, TOP), (0.15, -0.4, TOP + 0.01))])
+    result = motionwright.move(character, can, coaster, via=[(-0.06, -0.45, TOP)])
+    assert np.allclose(matrix_at(can, result.frames[1])[:3, 3], (0.1, -0.45, TOP + 0.01), atol=0.001)
+    assert np.linalg.norm(path_of(can, *result.frames)[:, :3, 3] - (-0.06, -0.45, TOP), axis=1).min() < 0.002
+    assert not result.warnings
+
+
+def test_a_full_hand_keeps_its_load_level_and_is_named_when_asked_for_more(can, character):
+    other = add_vessel("Other", (0.25, -0.45, TOP), [(0.034, 0), (0.034, 0.13)], (0, 1, 0))
+    start = motionwright.pick(character, can, hand="right").frames[1]
+    with pytest.raises(motionwright.PlanningError, match=r"right hand .* holds something else"):
+        motionwright.pick(character, other, hand="right", start_frame=start, step=False)
+    path = path_of(can, *motionwright.pick(character, other, start_frame=start).frames)
+    assert (path[:, :3, 2] @ path[0, :3, 2]).min() > math.cos(math.radians(10))
+
+
+def test_a_report_names_the_actions_that_the_file_has(can, tmp_path):
+    tasks = [
+        {"kind": "pick", "object": "Can", "hand": "right"},
+        {"kind": "reach", "target": [0.2, -0.4, 1.3], "hand": "left"},
+        {"kind": "place", "object": "Can", "goal": "Goal"},
+    ]
+    scene, job = save(tmp_path / "scene.blend"), tmp_path / "job.json"
+    job.write_text(json.dumps({"scene": scene.name, "output": "out.blend", "tasks": tasks}))
+    entries = motionwright.run_job(job)["tasks"]
+    reopen(tmp_path / "out.blend")
+    assert {name for each in entries for name in (each["action"], *each["others"].values())} == set(
+        bpy.data.actions.keys()
+    )
+
+
 def on_a_turning_parent(can):
     parent = add_marker("Turntable", (-0.3, -0.6, TOP))
     parent.scale, can.rotation_mode, can.delta_location.x, can.delta_rotation_quaternion = (
