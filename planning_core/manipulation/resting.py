@@ -23,7 +23,8 @@ def set_onto(prop: Prop, world: World, name: str, rotation: Floats) -> Floats:
     for _ in range(3):
         heights = np.linspace(above, below, 40)
         blocked = np.append(prop.fine.crosses(world, shifted(base, np.outer(heights, UP)))[:-1], True)
-        above, below = heights[max(blocked.argmax() - 1, 0)], heights[blocked.argmax()]
+        first = int(blocked.argmax())
+        above, below = heights[max(first - 1, 0)], heights[first]
     return shifted(base, above * UP)
 
 
