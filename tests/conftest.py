@@ -1,15 +1,19 @@
-_ONE_IN = 5
+_SHARED = {"once": 5, "alternate": 2}  # by marker: one test in so many goes to the small share
 
 
 def pytest_addoption(parser):
-    parser.addoption("--share", choices=("small", "large"), help="run this share of the tests marked `once`")
+    parser.addoption(
+        "--share", choices=("small", "large"), help=f"run this share of the tests marked {[*_SHARED]}"
+    )
 
 
 def pytest_collection_modifyitems(config, items):
     if share := config.getoption("--share"):
-        once = [item for item in items if item.get_closest_marker("once")]
-        others = [
-            item for number, item in enumerate(once, 1) if (number % _ONE_IN == 0) != (share == "small")
-        ]
-        items[:] = [item for item in items if item not in set(others)]
-        config.hook.pytest_deselected(items=others)
+        others = {
+            item
+            for marker, one_in in _SHARED.items()
+            for number, item in enumerate((each for each in items if each.get_closest_marker(marker)), 1)
+            if (number % one_in == 0) != (share == "small")
+        }
+        config.hook.pytest_deselected(items=[item for item in items if item in others])
+        items[:] = [item for item in items if item not in others]

@@ -103,6 +103,10 @@ def grip_sites(prop: Prop, hand: float, widest: float) -> Sites:
     rear = shape.cast(centres + 0.7 * hand * approaches, centres - fronts[:, None] * approaches)
     depths = fronts + inner(rear.points - centres, approaches)
     is_bar = np.maximum(depths, widths) < _BAR * hand
+    # A slanting ray leaves a rim as soon as it would a bar, but the wall goes on behind it, to both sides.
+    span = 0.6 * _BAR * hand
+    behind = centres + span * (approaches + np.multiply.outer([-0.5, 0, 0.5], cross(approaches, closings)))
+    is_bar &= ~shape.cast(behind - span * closings, behind + span * closings).found.all(0)
     wraps = is_bar | (widths > 0.1 * hand)
     sites = Sites(site_frames(approaches, closings, centres), np.where(is_bar, HANDLE, POWER), widths, fronts)
     pinches = sites._replace(kinds=np.full(len(widths), PINCH))

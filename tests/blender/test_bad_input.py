@@ -12,6 +12,8 @@ from motionwright.addon.request import make_request
 from motionwright.planning_core.progress import finish
 from support.scenes import NEAR, go_to, key_turns, snapshot
 
+pytestmark = pytest.mark.alternate
+
 
 @pytest.fixture(autouse=True)
 def work_in_progress(character):

@@ -18,6 +18,8 @@ from support.data import load_rig
 from support.scenes import empty_file, go_to, play, span
 from support.standard import assert_meets_standard, measure, skin_points
 
+pytestmark = pytest.mark.alternate
+
 AXES = ["Turret", "Upper Arm", "Elbow", "Forearm", "Wrist", "Tool"]
 
 

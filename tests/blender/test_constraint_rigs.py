@@ -14,6 +14,8 @@ from support.mutations import add_bone, add_cubby, add_twist_bone, editing
 from support.scenes import bone_matrices, curves, go_to, play, snapshot
 from support.standard import assert_meets_standard, assert_palm_on
 
+pytestmark = pytest.mark.alternate
+
 LOW = (0.25, -0.4, 0.4)
 ARM, LEG = ("upper_arm", "forearm", "hand"), ("thigh", "shin", "foot")
 

@@ -9,6 +9,8 @@ from motionwright.addon import overlay
 from motionwright.addon.demos.sets import add_boxes
 from support.scenes import reopen, save, select_only, snapshot
 
+pytestmark = pytest.mark.alternate
+
 
 @pytest.fixture(autouse=True)
 def bars(character):

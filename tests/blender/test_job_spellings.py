@@ -16,6 +16,8 @@ from motionwright.addon.job_file import read_job
 from support.scenes import NEAR, empty_file, reopen, save
 from support.standard import assert_palm_on
 
+pytestmark = pytest.mark.alternate
+
 TASK = {"kind": "reach", "target": "Café “true”", "hand": "right"}
 TOML = """scene = "new/tést set.blend"  # Zoë's
 output = "out/shot.blend"

@@ -12,6 +12,8 @@ from motionwright import InputError, PlanningError, add_mannequin, run_job
 from support.scenes import NEAR, reopen, save
 from support.standard import assert_meets_standard, assert_palm_on, assert_travels_to
 
+pytestmark = pytest.mark.alternate
+
 HEAD = 'scene = "scene.blend"\noutput = "out/shot.blend"\n'
 FAR, LEFT = (0, -5, 1), (0.25, -0.4, 1.4)
 

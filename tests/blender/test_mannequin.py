@@ -15,6 +15,8 @@ from scipy.spatial import KDTree
 from motionwright.addon.mannequin.figure import build_figure
 from motionwright.addon.mannequin.objects import add_mannequin
 
+pytestmark = pytest.mark.alternate
+
 FINGERS = ("index", "middle", "ring", "pinky")
 PHALANGES = [f"{digit}.0{number}" for digit in ("thumb", *FINGERS) for number in (1, 2, 3)]
 SIDED = ["shoulder", "upper_arm", "forearm", "hand", *PHALANGES, "thigh", "shin", "foot", "toe"]

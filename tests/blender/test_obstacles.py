@@ -9,6 +9,8 @@ from motionwright.addon.demos.sets import add_boxes, add_object
 from support.scenes import NEAR, go_to
 from support.standard import assert_meets_standard, assert_palm_on, skin_points
 
+pytestmark = pytest.mark.alternate
+
 ASIDE = 3
 
 

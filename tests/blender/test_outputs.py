@@ -10,6 +10,8 @@ from motionwright.addon.demos.sets import add_boxes, add_marker
 from support.scenes import NEAR, curves, go_to, key_turns, keys, play, reopen, save, snapshot, span
 from support.standard import assert_meets_standard, assert_palm_on, count_quaternion_flips
 
+pytestmark = pytest.mark.alternate
+
 
 def sway(character):
     key_turns(character, "spine", {1: 0, 25: 8, 70: -4, 160: 6, 200: 0})

@@ -14,6 +14,8 @@ from motionwright.addon.demos.sets import add_marker
 from support.scenes import NEAR, curves, play, span
 from support.standard import assert_meets_standard, assert_palm_on
 
+pytestmark = pytest.mark.alternate
+
 LOW = (-0.25, -0.4, 0.45)  # takes the legs and the spine too
 MODES = ["QUATERNION", "AXIS_ANGLE", "XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX"]
 

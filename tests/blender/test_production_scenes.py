@@ -13,6 +13,8 @@ from support.data import data_path
 from support.scenes import NEAR, empty_file, go_to, save
 from support.standard import assert_meets_standard, assert_palm_on
 
+pytestmark = pytest.mark.alternate
+
 
 def read(armature=None, **options):
     armature = armature or bpy.data.objects["Rig"]

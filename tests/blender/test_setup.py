@@ -13,6 +13,8 @@ from motionwright.addon.demos.sets import add_boxes
 from motionwright.addon.rig import read_rig
 from support.scenes import NEAR, go_to, reopen, save
 
+pytestmark = pytest.mark.alternate
+
 STORED_FORMAT_1 = (
     '{"format": 1, "bones": {"head": "neck"}, "controls": {}, "limits": {"elbow": [3, 90]}, '
     '"padding": {"hand": 0.01}}'

@@ -6,6 +6,8 @@ from motionwright.addon.demos.sets import add_boxes
 from support.scenes import key_turns
 from support.standard import beyond_limits, measure, measure_travel, speed_profile
 
+pytestmark = pytest.mark.alternate
+
 
 def key_locations(owner, locations):
     for frame, location in locations.items():

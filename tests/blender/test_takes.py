@@ -11,6 +11,8 @@ from motionwright.planning_core.progress import finish
 from support.scenes import NEAR, play, reopen, save, snapshot
 from support.standard import assert_meets_standard, assert_palm_on
 
+pytestmark = pytest.mark.alternate
+
 
 def test_takes_differ_and_each_meets_the_standard(character):
     result = motionwright.reach(character, NEAR, hand="right", takes=4)

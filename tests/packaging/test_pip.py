@@ -40,10 +40,17 @@ def git_url(run, tree):
     return f"git+{tree.as_uri()}"
 
 
-@pytest.mark.parametrize("source", ["wheel", "git_url"])
-def test_installed_command_runs_the_demo(source, request, product_files, run, tmp_path):
-    target = tmp_path / "installed"
-    run(*PIP, "install", "--no-deps", "--target", target, request.getfixturevalue(source))
+def test_a_wheel_and_a_git_url_install_the_same_files_and_those_run_the_demo(
+    wheel, git_url, product_files, run, tmp_path
+):
+    target, other = tmp_path / "installed", tmp_path / "from_git"
+    contents = []
+    for source, folder in ((wheel, target), (git_url, other)):
+        run(*PIP, "install", "--no-deps", "--no-compile", "--target", folder, source)
+        files = [path for path in (folder / "motionwright").rglob("*") if path.is_file()]
+        contents.append({path.relative_to(folder): path.read_bytes() for path in files})
+        assert any(folder.glob("bin/motionwright*"))
+    assert contents[0] == contents[1]
     package = target / "motionwright"
     assert {path.relative_to(package).as_posix() for path in package.rglob("*.py")} == product_files
 
