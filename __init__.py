@@ -15,8 +15,10 @@ if TYPE_CHECKING:
         add_mannequin,
         add_robot_arm,
         check,
+        clear_experience,
         find_grasps,
         find_holds,
+        get_experience,
         get_setup,
         keep_take,
         move,
@@ -39,8 +41,10 @@ __all__ = [
     "add_mannequin",
     "add_robot_arm",
     "check",
+    "clear_experience",
     "find_grasps",
     "find_holds",
+    "get_experience",
     "get_setup",
     "keep_take",
     "move",
@@ -57,9 +61,11 @@ __all__ = [
 
 _REGISTERING = (
     ".addon.setups",
+    ".addon.experience",
     ".addon.properties",
     ".addon.setup_properties",
     ".addon.overlay",
+    ".addon.preview",
     ".operators",
     ".panels",
 )

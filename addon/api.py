@@ -12,7 +12,8 @@ import bpy
 
 from ..planning_core.errors import InputError
 from ..planning_core.progress import finish
-from . import grasp_marks, hold_marks, jobs, setups, takes
+from ..planning_core.search.lessons import to_table
+from . import experience, grasp_marks, hold_marks, jobs, setups, takes
 from .launch import choose_cache_folder, launch
 from .request import TASKS, all_fields, checked_point, find_character, find_object, make_request
 from .result import Result
@@ -137,6 +138,16 @@ def get_setup(character: Any) -> dict[str, Any]:
 def set_setup(character: Any, setup: dict[str, Any]) -> None:
     """Replace the corrections that are saved with a character. An empty table resets them."""
     setups.write_setup(find_character(bpy.context.scene, character), setup)
+
+
+def get_experience(character: Any) -> dict[str, Any]:
+    """Return what a character has learned: the "format", and the "reaches", the oldest first."""
+    return to_table(experience.read_lessons(find_character(bpy.context.scene, character)))
+
+
+def clear_experience(character: Any) -> None:
+    """Make a character forget the reaches that it has learned."""
+    experience.clear(find_character(bpy.context.scene, character))
 
 
 def show_take(character: Any, number: int) -> None:

@@ -15,7 +15,7 @@ from ..planning_core.geometry.rigid import placed
 from ..planning_core.geometry.rotations import transform
 from ..planning_core.motion.motion import Motion
 from ..planning_core.progress import Progress, Steps
-from . import overlay, takes
+from . import experience, overlay, takes
 from .baking.bake import Bake, must_blend
 from .baking.blending import is_animated_after
 from .baking.keys import Keying
@@ -58,6 +58,10 @@ def carry_out(request: Request) -> Steps[Result]:
             error.point = tuple(transform(to_world, np.array(error.point)).tolist())
         raise
     own, motion = actions.pop(rig.name), motions[0]
+    if motion.lesson:
+        experience.remember(bpy.context.scene.objects[rig.name], motion.lesson)
+    elif request.values.get("experience") == "learn":
+        warnings.append("Nothing was learned: only a hand's reach in a scene that stands still can be.")
     if len(own) > 1:
         takes.tag(own, name)
     if len(own) < options.takes:

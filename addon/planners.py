@@ -36,7 +36,7 @@ def differ(rig: Rig, first: Motion, second: Motion) -> bool:
 def _reach(reading: Reading, seed: int, take: int) -> Steps[Motion]:
     (rig,), world, marks, task, fps, *_ = reading
     if isinstance(rig.body, Body):
-        return plan_reach_with_steps(rig.body, world, rig.pose, task, fps, seed, take, marks)
+        return plan_reach_with_steps(rig.body, world, rig.pose, task, fps, seed, take, marks, reading.lessons)
     return plan_chain_reach(rig.body, world, rig.pose, task, fps, seed, take)
 
 
@@ -45,8 +45,8 @@ def _traverse(reading: Reading, seed: int, take: int) -> Steps[Motion]:
     return plan_traverse(rig.body, world, rig.pose, task, fps, seed, take, marks)
 
 
-def _move(reading: Reading, seed: int, _: int) -> Steps[Motion]:
-    rigs, world, marks, task, fps, _warnings, cargo, holders = reading
+def _move(reading: Reading, seed: int, _take: int) -> Steps[Motion]:
+    rigs, world, marks, task, fps, _warnings, cargo, holders, *_ = reading
     assert cargo
     characters = [
         Character(rig.name, rig.body, rig.pose, joint) for rig, joint in zip(rigs, holders, strict=True)

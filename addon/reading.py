@@ -13,8 +13,10 @@ from ..planning_core.fields import Target, fields_of
 from ..planning_core.geometry.rotations import basis, transform
 from ..planning_core.geometry.world import World
 from ..planning_core.locomotion.marks import Mark
+from ..planning_core.search.lessons import Lesson
 from .cargo import Cargo, ghosts, holder, read_cargo
 from .checkup import size_warnings, stuck_gear
+from .experience import read_lessons
 from .hold_marks import read_marks
 from .obstacles import read_world
 from .request import LONGEST_SECONDS, TASKS, Place, Request, find_character, find_movable, find_object
@@ -35,6 +37,7 @@ class Reading(NamedTuple):
     warnings: list[str]
     cargo: Cargo | None = None
     holders: Sequence[int | None] = ()  # for each rig, the joint to which the cargo is attached
+    lessons: Sequence[Lesson] = ()  # the character's, if the task uses them
 
 
 def read_scene(request: Request, start: int) -> Reading:
@@ -69,7 +72,8 @@ def read_scene(request: Request, start: int) -> Reading:
         if (stuck := stuck_gear(rigs[number], world)) is not None:
             rigs[number] = read(armature, stuck.joints)
             warnings.append(stuck.warning)
-    return Reading(rigs, world, marks, task, fps, warnings, cargo, holders)
+    lessons = read_lessons(armatures[0]) if values.get("experience", "off") != "off" else ()
+    return Reading(rigs, world, marks, task, fps, warnings, cargo, holders, lessons)
 
 
 def read_worker(armature: bpy.types.Object, obj: bpy.types.Object, dropped: Collection[int] = ()) -> Rig:

@@ -13,6 +13,7 @@ from .character import CHARACTER_OPERATORS
 from .grasps import GRASP_OPERATORS
 from .holds import HOLD_OPERATORS
 from .plan import TASK_OPERATORS, draw_object_menu
+from .reuse import REUSE_OPERATORS, draw_reuse_menu
 
 _CLASSES = [
     MOTIONWRIGHT_OT_add_mannequin,
@@ -22,12 +23,15 @@ _CLASSES = [
     *CHARACTER_OPERATORS,
     *HOLD_OPERATORS,
     *GRASP_OPERATORS,
+    *REUSE_OPERATORS,
 ]
 # Operator search lists only what is in a menu.
 _MENU_ENTRIES = [
     (bpy.types.VIEW3D_MT_add, draw_add_menu),
     (bpy.types.VIEW3D_MT_object_animation, draw_object_menu),
+    (bpy.types.VIEW3D_MT_object_animation, draw_reuse_menu),
     (bpy.types.VIEW3D_MT_pose, draw_object_menu),
+    (bpy.types.VIEW3D_MT_pose, draw_reuse_menu),
 ]
 
 

@@ -4,6 +4,7 @@ from ..addon.registration import register_classes, unregister_classes
 from .character import CHARACTER_PANELS
 from .grasps import MOTIONWRIGHT_PT_grasps
 from .holds import MOTIONWRIGHT_PT_holds
+from .reuse import REUSE_PANELS
 from .sidebar import (
     MOTIONWRIGHT_PT_overlay,
     MOTIONWRIGHT_PT_task,
@@ -13,6 +14,7 @@ from .sidebar import (
 
 _CLASSES = [
     MOTIONWRIGHT_PT_task,
+    *REUSE_PANELS,
     MOTIONWRIGHT_PT_task_options,
     MOTIONWRIGHT_PT_task_output,
     MOTIONWRIGHT_PT_grasps,

@@ -56,6 +56,18 @@ def declare(
     )
 
 
+def concurrency() -> Any:
+    """Declare the field by which a task is laid over the character's animation."""
+    return declare(
+        "choice",
+        "Keep Playing",
+        "Let the character's animation play on under the task. Auto does so if that takes it somewhere, "
+        "or if something else moves. Never takes the whole scene as it stands at the start",
+        "auto",
+        choices=("auto", "always", "never"),
+    )
+
+
 def fields_of(task_type: Any) -> Iterator[Field]:
     for field in dataclasses.fields(task_type):
         yield Field(field.name, field.default, *field.metadata["declared"])

@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import Floats, Mask
 from ..body.shell import Part
 from ..body.skeleton import Pose
+from ..search.lessons import Lesson
 
 
 class Phase(NamedTuple):
@@ -58,6 +59,7 @@ class Motion:
     props: dict[str, Floats] = field(default_factory=dict)  # (F, 4, 4) placements, by name
     partners: dict[str, "Motion"] = field(default_factory=dict)  # of other characters, over the same frames
     warnings: tuple[str, ...] = ()
+    lesson: Lesson | None = None  # what a reach that was told to learn has learned
 
     def __len__(self) -> int:
         return len(self.poses.positions)
@@ -97,4 +99,5 @@ class Motion:
             (*self.contacts, *contacts),
             traces,
             other.arrival + shift,
+            lesson=other.lesson,
         )

@@ -20,6 +20,7 @@ from ..locomotion.stops import furnished
 from ..locomotion.terrain import UPRIGHT, Terrain
 from ..motion.motion import Motion
 from ..progress import Steps
+from ..search.lessons import Lesson
 from .planner import plan_reach
 from .task import Reach
 
@@ -38,6 +39,7 @@ def plan_reach_with_steps(
     seed: int = 0,
     take: int = 0,
     marks: Sequence[Mark] = (),
+    lessons: Sequence[Lesson] = (),
 ) -> Steps[Motion]:
     """Like `plan_reach`, but walk first if the feet cannot stay where they are."""
     stance = read_stance(body, world, pose)
@@ -46,7 +48,7 @@ def plan_reach_with_steps(
     may_step, failure = task.step and stance.standing and _NEAR_ENOUGH < distance < FARTHEST, None
     if distance < _TOO_FAR or not may_step:
         try:
-            return (yield from plan_reach(body, world, pose, task, fps, seed, take))
+            return (yield from plan_reach(body, world, pose, task, fps, seed, take, lessons))
         except PlanningError as error:
             is_buried = error.stage == "target" and error.closest is None
             if not may_step or is_buried or error.stage not in ("target", "posture", "path"):
@@ -73,7 +75,8 @@ def plan_reach_with_steps(
                 walk = yield from _hurried(Journey(site, fps, seed, take), stop, task.arrival, walk)
             left = replace(task, arrival=task.arrival and task.arrival - (len(walk) - 1) / fps)
             try:
-                return walk.then((yield from plan_reach(body, world, walk.poses[-1], left, fps, seed, take)))
+                reach = yield from plan_reach(body, world, walk.poses[-1], left, fps, seed, take, lessons)
+                return walk.then(reach)
             except PlanningError as error:
                 failure = error
                 tried.append(walk.poses.positions[-1, body.anatomy.pelvis] / body.scale)
@@ -83,7 +86,7 @@ def plan_reach_with_steps(
         if isinstance(error, PlanningError) and error.stage in ("start", "timing"):
             raise
         if failure is None:
-            return (yield from _planted(body, world, pose, task, fps, error))
+            return (yield from _planted(body, world, pose, task, fps, lessons, error))
     assert failure is not None
     raise failure
 
@@ -103,11 +106,17 @@ def _hurried(journey: Journey, stop: Stop, arrival: float, unhurried: Motion) ->
 
 
 def _planted(
-    body: Body, world: World, pose: Pose, task: Reach, fps: float, obstacle: Exception
+    body: Body,
+    world: World,
+    pose: Pose,
+    task: Reach,
+    fps: float,
+    lessons: Sequence[Lesson],
+    obstacle: Exception,
 ) -> Steps[Motion]:
     """Reach without steps after all, or say both why that fails and why there are none."""
     try:
-        return (yield from plan_reach(body, world, pose, task, fps))
+        return (yield from plan_reach(body, world, pose, task, fps, lessons=lessons))
     except PlanningError as error:
         error.args = (f"{error} Steps do not help. {obstacle}",)
         raise

@@ -1,5 +1,6 @@
 """Plan a Reach: aims, goal postures, a path, its timing, and a last check with the skin."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +22,7 @@ from ..motion.motion import Contact, Motion, Phase
 from ..motion.timing import SAMPLES_PER_FRAME, join_strokes
 from ..motion.verification import Intrusion, check_start, first_fault
 from ..progress import Progress, Steps
+from ..search.lessons import Lesson
 from .aims import Aim, aims_for, hand_choices
 from .comfort import Comfort
 from .diagnosis import Diagnosis, refuse_out_of_range
@@ -45,7 +47,14 @@ class _Attempt:
 
 
 def plan_reach(
-    body: Body, world: World, pose: Pose, task: Reach, fps: float, seed: int = 0, take: int = 0
+    body: Body,
+    world: World,
+    pose: Pose,
+    task: Reach,
+    fps: float,
+    seed: int = 0,
+    take: int = 0,
+    lessons: Sequence[Lesson] = (),
 ) -> Steps[Motion]:
     """Plan from a pose. The same arguments give the same motion.
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..errors import InputError
-from ..fields import Target, declare
+from ..fields import Target, concurrency, declare
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,14 @@ class Reach:
         "flag", "Relax", "Let an idle arm hang from a T- or A-pose, and straight fingers curl", True
     )
     look: bool = declare("flag", "Look at Target", "Turn the head to the target before the hand moves", True)
+    concurrent: str = concurrency()
+    experience: str = declare(
+        "choice",
+        "Experience",
+        "Use lets the reaches that the character has learned guide this one. Learn also adds it to them",
+        "off",
+        choices=("off", "use", "learn"),
+    )
     bone: str | None = declare(
         "bone",
         "Bone",

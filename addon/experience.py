@@ -1,0 +1,57 @@
+"""A character's experience: the reaches that it was told to learn. It is saved with the rig."""
+
+import functools
+import json
+
+import bpy
+
+from ..planning_core.search.lessons import Lesson, damaged, from_table, to_table
+from .registration import props
+
+_PROPERTY = "motionwright_experience"
+
+
+def register() -> None:
+    """A registered property, unlike a custom one, can be set on a library override."""
+    if not hasattr(bpy.types.Object, _PROPERTY):
+        setattr(
+            bpy.types.Object,
+            _PROPERTY,
+            props.StringProperty(options={"HIDDEN"}, override={"LIBRARY_OVERRIDABLE"}),
+        )
+
+
+def unregister() -> None:
+    delattr(bpy.types.Object, _PROPERTY)
+
+
+def read_lessons(armature: bpy.types.Object) -> tuple[Lesson, ...]:
+    """Return what a character has learned, the oldest first.
+
+    Raises:
+        InputError: It is damaged, or of a newer format.
+    """
+    register()  # scripts need not have enabled the add-on
+    return _parse(getattr(armature, _PROPERTY), f'The experience of "{armature.name}"')
+
+
+def remember(armature: bpy.types.Object, lesson: Lesson) -> None:
+    """Add a lesson, in place of any of the same task."""
+    others = [each for each in read_lessons(armature) if not lesson.repeats(each)]
+    setattr(armature, _PROPERTY, json.dumps(to_table([*others, lesson]), separators=(",", ":")))
+
+
+def clear(armature: bpy.types.Object) -> None:
+    register()
+    setattr(armature, _PROPERTY, "")
+
+
+@functools.lru_cache(2)  # the sidebar asks at each redraw
+def _parse(text: str, subject: str) -> tuple[Lesson, ...]:
+    if not text:
+        return ()
+    try:
+        table = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise damaged(subject, error) from None
+    return from_table(table, subject)

@@ -1,0 +1,41 @@
+"""The reach's live preview, and what the character has learned."""
+
+from collections import Counter
+from typing import Any
+
+from ..addon import experience
+from ..addon.properties import chosen_character
+from ..planning_core.errors import InputError
+from .sidebar import SidebarPanel, draw_message
+
+
+class ReachPanel(SidebarPanel):
+    bl_parent_id = "MOTIONWRIGHT_PT_task"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool(context.scene.motionwright.task == "REACH")
+
+
+class MOTIONWRIGHT_PT_experience(ReachPanel):
+    bl_label = "Experience"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Any) -> None:
+        layout, character = self.layout, chosen_character(context)
+        layout.prop(context.scene.motionwright.reach, "experience", expand=True)
+        if character is None:
+            return
+        try:
+            hands = Counter(each.hand for each in experience.read_lessons(character))
+        except InputError as error:
+            draw_message(layout, context, str(error), "ERROR")
+        else:
+            counts = ", ".join(f"{count} {hand}" for hand, count in sorted(hands.items()))
+            layout.label(text=f"Learned: {counts}" if hands else "Nothing learned yet")
+            if not hands:
+                return
+        layout.operator("motionwright.clear_experience", icon="TRASH")
+
+
+REUSE_PANELS = [MOTIONWRIGHT_PT_experience]
