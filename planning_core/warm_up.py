@@ -1,5 +1,7 @@
 """Compile the kernels, or load them from the cache, with progress in between."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from .body.clearance import Margins, clearance_penalty
@@ -9,6 +11,8 @@ from .body.space import Limits, Space
 from .geometry.scenery import Scenery
 from .geometry.world import Obstacle, World
 from .progress import Progress, Steps
+from .search.cells import Grid
+from .search.roadmap import Roadmap
 from .search.rrt import Search
 
 STAGE = "Preparing (slow only the first time)"
@@ -40,3 +44,7 @@ def warm_up() -> Steps[None]:
     clearance_penalty(collider, world.tree, Margins(qs[0], qs[0], 1.0, 1.0), qs)
     yield Progress(STAGE, 0.85)
     Search(space, qs[0], qs[1:]).grow(qs)
+    yield Progress(STAGE, 0.93)
+    roadmap = Roadmap(space, qs, Grid(origin, 1.0))
+    roadmap.update(replace(space, world=World()))
+    roadmap.find(qs, ())

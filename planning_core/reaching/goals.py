@@ -28,6 +28,7 @@ _TRUNKS_TRIED, _TRUNKS_KEPT, _REFINED = 300, 16, 5
 # Away from the natural swivel, alternately in and out, as far as a shoulder goes.
 _SWIVELS = np.radians([0, 16, -16, 34, -34, 55, 80, 105])
 _HAND_VARIANTS = 4
+_AS_GOOD = 0.6  # goals within this much discomfort of the best are searched for together
 _PALM_TOLERANCE, _ANGLE_TOLERANCE = 0.0008, np.radians(1)  # an adult's metres; radians
 
 
@@ -39,6 +40,10 @@ class Goals(NamedTuple):
     misses: Floats  # (N,) metres from the aim
     valid: Floats  # (N,) on the aim, clear and balanced
     options: Ints  # (N, aims) which of each aim's places is meant
+
+    def best(self, round_number: int) -> Floats:
+        """Return the valid postures that are about as good as the first. Later rounds are less choosy."""
+        return self.qs[self.valid & (self.costs <= self.costs[self.valid][0] + _AS_GOOD * 3**round_number)]
 
 
 def find_goals(
@@ -198,19 +203,24 @@ def _reaching_arms(
     return candidates, (strain + away**2) * (1 - 0.7 * variety)
 
 
+def let_hang(comfort: Comfort, arm: Arm, qs: Floats) -> Floats:
+    """Return (N, n) configurations with an arm that follows gravity."""
+    block, qs = co.ARMS[arm.side], qs.copy()
+    girdles = forward_kinematics(comfort.whole.linkage, qs, [arm.girdle_link]).rotations[:, 0]
+    down, back = (apply(inverse(girdles), direction) for direction in comfort.hang(arm, qs))
+    offsets = arm.reach * (0.97 - 0.08 * qs[:, co.KNEE, None]) * unit(down - 0.12 * back)
+    qs[:, block[co.RAISE :]] = arm.solve(offsets, back, comfort.home[block[co.PRONATE :]])
+    return qs
+
+
 def _idle_arms(
     comfort: Comfort, arm: Arm, qs: Floats, rng: np.random.Generator, variety: float
 ) -> tuple[Floats, Floats]:
     """Return (N, M, n) ways to keep an idle arm out of the way, the first as it likes, and their costs."""
     block, count = co.ARMS[arm.side], 12
-    candidates = np.repeat(qs[:, None], count, axis=1)
-    if arm in comfort.hanging:
-        girdles = forward_kinematics(comfort.whole.linkage, qs, [arm.girdle_link]).rotations[:, 0]
-        down, back = (apply(inverse(girdles), direction) for direction in comfort.hang(arm, qs))
-        offsets = arm.reach * (0.97 - 0.08 * qs[:, co.KNEE, None]) * unit(down - 0.12 * back)
-        candidates[..., block[co.RAISE :]] = arm.solve(offsets, back, comfort.home[block[co.PRONATE :]])[
-            :, None
-        ]
+    candidates = np.repeat(
+        (let_hang(comfort, arm, qs) if arm in comfort.hanging else qs)[:, None], count, axis=1
+    )
     changes = rng.normal(size=(len(qs), count, 4)) * np.linspace(0, 0.5 + 0.5 * variety, count)[:, None]
     candidates[..., block[co.RAISE : co.PRONATE]] += changes
     return candidates, (changes**2).sum(-1)

@@ -1,5 +1,7 @@
 """Connect a posture to goal postures with a smooth, clear curve."""
 
+import itertools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -106,6 +108,21 @@ def withdrawn_postures(
     return whole.space.limits.clip(qs)
 
 
+def sample_batches(
+    whole: WholeBody, sides: tuple[int, ...], start: Floats, goals: Floats, rng: np.random.Generator
+) -> Iterator[Floats]:
+    """Yield (N, n) samples for one search without end: withdrawn postures and ever wilder ones, in turn."""
+    for number in itertools.count(1):
+        if number % 2:
+            ends = goals[rng.integers(len(goals), size=_SAMPLES_PER_SLICE)]
+            # The start may be in a tight place too.
+            inwards = number % 6 != 5
+            pair = (start, ends) if inwards else (ends, np.tile(start, (len(ends), 1)))
+            yield withdrawn_postures(whole, sides, *pair, rng)
+        else:
+            yield sample_postures(whole, sides, start, goals, rng, min(number / 40, 1.0))
+
+
 def connect(
     whole: WholeBody,
     space: Space,
@@ -120,22 +137,13 @@ def connect(
     paths = [np.array([start, goals[0]])]
     search = Search(space, start, goals)
     if not space.passable(paths[0]):
-        paths, used = [], 0
+        paths, batches = [], sample_batches(whole, sides, start, goals, rng)
         for budget in range(slices):
             yield progress
-            used += 1
-            if used % 2:
-                ends = goals[rng.integers(len(goals), size=_SAMPLES_PER_SLICE)]
-                # The start may be in a tight place too.
-                inwards = used % 6 != 5
-                pair = (start, ends) if inwards else (ends, np.tile(start, (len(ends), 1)))
-                samples = withdrawn_postures(whole, sides, *pair, rng)
-            else:
-                samples = sample_postures(whole, sides, start, goals, rng, min(used / 40, 1.0))
-            path = search.grow(samples)
+            path = search.grow(next(batches))
             if path is not None:
                 paths.append(shorten(space, path, _GROUPS[:4], rng, tries=6))
-                search, used = Search(space, start, goals), 0
+                search, batches = Search(space, start, goals), sample_batches(whole, sides, start, goals, rng)
             if len(paths) == _ALTERNATIVES or (paths and budget > 8):
                 break
         paths.sort(key=lambda path: space.distances_along(path)[-1])

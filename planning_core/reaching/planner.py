@@ -34,7 +34,6 @@ from .task import Reach
 _ROUNDS = 8
 _EASY = 2.5  # discomfort below which the other hand is not even considered
 _OTHER_HAND = 1.0  # and by how much it must be the better one
-_AS_GOOD = 0.6  # goals within this much discomfort of the best are searched for together
 
 
 @dataclass
@@ -91,9 +90,7 @@ def plan_reach(
             if found[-1][0] < _EASY:
                 break
         for _, attempt, goals in sorted(found, key=lambda entry: entry[0]):
-            ends = goals.qs[
-                goals.valid & (goals.costs <= goals.costs[goals.valid][0] + _AS_GOOD * 3**round_number)
-            ]
+            ends = goals.best(round_number)
             progress = Progress("Finding a path", done + 0.2 * (1 - done))
             slices = 24 + 16 * round_number
             way = yield from connect(

@@ -126,13 +126,15 @@ class Search:
     """Two trees that grow in slices. The caller supplies the samples, and with them the budget."""
 
     def __init__(self, space: Space, start: Floats, goals: Floats, capacity: int = 4096) -> None:
-        """Root one tree at a valid (n,) start and the other at (G, n) valid goals."""
+        """Root one tree at a valid (n,) start, or at (S, n) of them, and the other at (G, n) valid goals."""
+        starts = np.atleast_2d(start)
         self._space = space
-        self._count = 1 + len(goals)
-        self._nodes = np.empty((self._count + capacity, len(start)))
+        self._count = len(starts) + len(goals)
+        self._nodes = np.empty((self._count + capacity, starts.shape[1]))
         self._table = np.empty((self._count + capacity, 4), np.int64)
-        self._nodes[0], self._table[0] = start, (-1, _START, 1, 0)
-        self._nodes[1 : self._count], self._table[1 : self._count] = goals, (-1, _GOAL, 1, 0)
+        self._nodes[: len(starts)], self._nodes[len(starts) : self._count] = starts, goals
+        self._table[: self._count] = -1, _GOAL, 1, 0
+        self._table[: len(starts), _SIDE] = _START
 
     def grow(self, samples: Floats) -> Floats | None:
         """Grow towards (N, n) samples. Returns a clear polyline from start to goal, once there is one."""
