@@ -76,6 +76,17 @@ def read_scene(request: Request, start: int) -> Reading:
     return Reading(rigs, world, marks, task, fps, warnings, cargo, holders, lessons)
 
 
+def read_again(reading: Reading, request: Request, obstacles: bool) -> Reading:
+    """Bring a reach's target, and perhaps the `obstacles`, up to date. This spares reading the character."""
+    scene, depsgraph, options = bpy.context.scene, bpy.context.evaluated_depsgraph_get(), request.options
+    world, to_plan = reading.world, reading.rigs[0].to_plan
+    if obstacles:
+        armature = scene.objects[request.character]
+        world = read_world(armature, depsgraph, to_plan, options.include, options.exclude)
+    task = _make_task(request, depsgraph, world, to_plan, scene.frame_current, reading.fps)
+    return reading._replace(world=world, task=task)
+
+
 def read_worker(armature: bpy.types.Object, obj: bpy.types.Object, dropped: Collection[int] = ()) -> Rig:
     """Read a humanoid or a robot arm that is to move an object, which is then no part of it."""
     depsgraph = bpy.context.evaluated_depsgraph_get()
