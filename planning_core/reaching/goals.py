@@ -4,7 +4,7 @@ Posture control proposes trunks, analytic IK searches each arm's swivel on them,
 then settles the most promising into the least discomfort that clearance allows.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -28,6 +28,7 @@ _TRUNKS_TRIED, _TRUNKS_KEPT, _REFINED = 300, 16, 5
 # Away from the natural swivel, alternately in and out, as far as a shoulder goes.
 _SWIVELS = np.radians([0, 16, -16, 34, -34, 55, 80, 105])
 _HAND_VARIANTS = 4
+_HABIT = 1.5  # discomfort per unit of distance from a learned posture
 _AS_GOOD = 0.6  # goals within this much discomfort of the best are searched for together
 _PALM_TOLERANCE, _ANGLE_TOLERANCE = 0.0008, np.radians(1)  # an adult's metres; radians
 
@@ -47,9 +48,17 @@ class Goals(NamedTuple):
 
 
 def find_goals(
-    comfort: Comfort, space: Space, rng: np.random.Generator, variety: float, progress: Progress
+    comfort: Comfort,
+    space: Space,
+    rng: np.random.Generator,
+    variety: float,
+    progress: Progress,
+    habits: Sequence[Floats] = (),
 ) -> Steps[Goals]:
-    """Make one round of tries. With `variety` 0 they stay near the natural; with 1 they try anything."""
+    """Make one round of tries. With `variety` 0 they stay near the natural; with 1 they try anything.
+
+    `habits` are (n,) end postures of similar reaches. They are tried too, and goals near the first win.
+    """
     whole = comfort.whole
     qs, options = _propose_trunks(comfort, space, rng, variety)
     yield progress
@@ -75,7 +84,11 @@ def find_goals(
     )
     costs = (comfort.residuals(qs[:, None], options, 15) ** 2).sum((1, 2)) * (1 - 0.8 * variety)
     best = np.argsort(costs + extra + _overlap(comfort, space, qs))[:_REFINED]
-    qs, options = qs[best], options[best]
+    qs, options, extra = qs[best], options[best], extra[best]
+    if habits:  # each aims at the place that the best proposal has chosen
+        rows = np.r_[np.arange(len(qs)), np.zeros(len(habits), int)]
+        qs, options, extra = qs[rows], options[rows], extra[rows]
+        qs[len(best) :, comfort.free] = np.array(habits)[:, comfort.free]
     # Stiff penalties make slow progress, so they come last, when little is left to do.
     for insistence, iterations in ((40, 12), (200, 5), (1500, 5)):
         margins = comfort.margins(space, min(2.5 * insistence, 900))
@@ -86,8 +99,11 @@ def find_goals(
     tolerance = _PALM_TOLERANCE * whole.body.scale * (4 if all(aim.roams for aim in comfort.aims) else 1)
     valid = (misses < tolerance) & (angles < _ANGLE_TOLERANCE) & space.valid(qs)
     # Pressing on a hard margin is no discomfort, so postures are ranked without it.
-    costs = (comfort.residuals(qs[:, None], options, 0) ** 2).sum((1, 2)) + extra[best]
+    costs = (comfort.residuals(qs[:, None], options, 0) ** 2).sum((1, 2)) + extra
     costs += clearance_penalty(space.collider, space.world.tree, comfort.margins(space, 0), qs).costs
+    if habits:
+        strangeness = _HABIT * norm((qs - habits[0]) * space.weights)
+        costs += strangeness - strangeness.min()
     order = np.argsort(costs)
     return Goals(qs[order], costs[order], misses[order], valid[order], options[order])
 

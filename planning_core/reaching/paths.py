@@ -1,7 +1,7 @@
 """Connect a posture to goal postures with a smooth, clear curve."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from ..body.space import Space
 from ..body.whole_body import WholeBody
 from ..geometry.rotations import UP, apply, inverse, reject, unit
 from ..progress import Progress, Steps
+from ..search.attractors import follow
 from ..search.rrt import Search
 from ..search.shortcut import shorten
 from ..search.smoothing import smooth
@@ -132,11 +133,19 @@ def connect(
     rng: np.random.Generator,
     slices: int,
     progress: Progress,
+    guides: Sequence[Floats] = (),
 ) -> Steps[Connection]:
-    """Search for at most `slices` batches of samples. `goals` is (G, n), the preferred first."""
+    """Search for at most `slices` batches of samples. `goals` is (G, n), the preferred first.
+
+    A path like one of the (K, n) `guides` is taken without a look at others, which keeps their style.
+    """
     paths = [np.array([start, goals[0]])]
     search = Search(space, start, goals)
-    if not space.passable(paths[0]):
+    if space.passable(paths[0]):
+        pass
+    elif (guided := follow(space, search, start, goals, guides, rng)) is not None:
+        paths = [guided]
+    else:
         paths, batches = [], sample_batches(whole, sides, start, goals, rng)
         for budget in range(slices):
             yield progress

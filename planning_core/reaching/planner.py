@@ -29,9 +29,11 @@ from .diagnosis import Diagnosis, refuse_out_of_range
 from .goals import Goals, find_goals
 from .paths import connect
 from .performance import Stroke
+from .recall import HABITS, learn, recall
 from .task import Reach
 
 _ROUNDS = 8
+_GUIDED_ROUNDS = 2  # after these, lessons are taken to mislead
 _EASY = 2.5  # discomfort below which the other hand is not even considered
 _OTHER_HAND = 1.0  # and by how much it must be the better one
 
@@ -43,6 +45,7 @@ class _Attempt:
     sides: tuple[int, ...]
     comfort: Comfort
     space: Space
+    guides: list[Floats]  # the postures of similar reaches
 
 
 def plan_reach(
@@ -57,7 +60,8 @@ def plan_reach(
 ) -> Steps[Motion]:
     """Plan from a pose. The same arguments give the same motion.
 
-    Take 0 is the most natural reach, and each later one has a manner of its own.
+    Take 0 is the most natural reach, and each later one has a manner of its own. Take 0 is guided by
+    the `lessons`, if the task uses experience.
 
     Raises:
         PlanningError: No motion was found; it says at which stage, and what was in the way.
@@ -69,7 +73,11 @@ def plan_reach(
     attempts = []
     for sides in hand_choices(whole, task)[:: -1 if take % 4 == 3 else 1]:
         aims = aims_for(whole, task, sides, rng)
-        attempts.append(_Attempt(sides, Comfort(whole, task, aims, take), _space_for_touching(whole, aims)))
+        point = np.mean([aim.positions[0] for aim in aims], axis=0)
+        guides = recall(whole, sides, point, lessons) if task.experience != "off" and not take else []
+        attempts.append(
+            _Attempt(sides, Comfort(whole, task, aims, take), _space_for_touching(whole, aims), guides)
+        )
     refuse_out_of_range(whole, task, [attempt.comfort.aims for attempt in attempts])
 
     diagnosis = Diagnosis(whole, task)
@@ -77,8 +85,11 @@ def plan_reach(
         variety, done = min(round_number / 3, 1.0), 1 - 0.9 * 0.6**round_number
         found: list[tuple[float, _Attempt, Goals]] = []
         for rank, attempt in enumerate(attempts):
+            if round_number == _GUIDED_ROUNDS:
+                attempt.guides = []
+            habits = [guide[-1] for guide in attempt.guides[:HABITS]]
             goals = yield from find_goals(
-                attempt.comfort, attempt.space, rng, variety, Progress("Finding a posture", done)
+                attempt.comfort, attempt.space, rng, variety, Progress("Finding a posture", done), habits
             )
             if not goals.valid.any():
                 if round_number in (1, _ROUNDS - 1):  # finding out why costs as much as a round
@@ -94,7 +105,7 @@ def plan_reach(
             progress = Progress("Finding a path", done + 0.2 * (1 - done))
             slices = 24 + 16 * round_number
             way = yield from connect(
-                whole, attempt.space, attempt.sides, whole.start, ends, rng, slices, progress
+                whole, attempt.space, attempt.sides, whole.start, ends, rng, slices, progress, attempt.guides
             )
             if way.curve is None:
                 diagnosis.no_path(attempt.space, attempt.sides, way.reached, ends[0])
@@ -106,9 +117,9 @@ def plan_reach(
             if (fault := first_fault(body, world, poses, resting, touching)) is None:
                 poses = poses[::SAMPLES_PER_FRAME]
                 traces = {SIDES[side]: body.palm(poses, side) for side in attempt.sides}
-                return Motion(
-                    fps, poses, phases, _contacts(whole, attempt.sides, qs, phases), traces, phases[0].last
-                )
+                contacts, learns = _contacts(whole, attempt.sides, qs, phases), task.experience == "learn"
+                lesson = learn(whole, attempt.space, attempt.sides, way.curve) if learns else None
+                return Motion(fps, poses, phases, contacts, traces, phases[0].last, lesson=lesson)
             diagnosis.skin_fault(fault)
             attempt.space = _thickened(whole, attempt.space, fault)
     raise diagnosis.error()
