@@ -26,6 +26,14 @@ def choose_cache_folder() -> None:
 
 def launch(request: Request, responsive: bool = False) -> Steps[Result]:
     """Carry out a request. With `responsive`, no single step takes long, even on first use."""
+    yield from prepare(responsive)
+    from .pipeline import carry_out
+
+    return (yield from carry_out(request))
+
+
+def prepare(responsive: bool) -> Steps[None]:
+    """Have the kernels ready. Call this before any module with kernels is imported."""
     global _is_warm  # noqa: PLW0603
     if not _is_warm:
         choose_cache_folder()
@@ -36,9 +44,6 @@ def launch(request: Request, responsive: bool = False) -> Steps[Result]:
 
         yield from warm_up()
         _is_warm = True
-    from .pipeline import carry_out
-
-    return (yield from carry_out(request))
 
 
 def _compile_in_child() -> Steps[None]:

@@ -95,26 +95,35 @@ def show_failure(error: PlanningError, world: "World", rig: "Rig") -> None:
         drawing.furthest = [
             _capsule_wires(rig.body.capsule_ends(pose), rig.body.capsules.radii).reshape(-1, 2, 3)
         ]
+    drawing.blocker = blocker_lines(error, world, drawing.scale)
+
+
+def blocker_lines(error: PlanningError, world: "World", scale: float) -> list[Floats]:
+    """Return the lines of a star where the trouble is, if it has a place, and then those of any blocker."""
     if error.point is None:
-        return
+        return []
     point = np.array(error.point)
     rays = (
-        0.04
-        * drawing.scale
-        * np.array([ray for ray in product((-1, 0, 1), repeat=3) if np.abs(ray).sum() in (1, 3)])
+        0.04 * scale * np.array([ray for ray in product((-1, 0, 1), repeat=3) if np.abs(ray).sum() in (1, 3)])
     )
-    drawing.blocker = [np.stack([np.broadcast_to(point, rays.shape), point + rays], axis=1)]
+    lines = [np.stack([np.broadcast_to(point, rays.shape), point + rays], axis=1)]
     if parts := [obstacle.triangles for obstacle in world.obstacles if obstacle.name == error.blocker]:
         triangles = np.concatenate(parts)
         nearest = np.argsort(np.linalg.norm(triangles[:, 0] - point, axis=1))[:_MOST_BLOCKER_TRIANGLES]
-        drawing.blocker.append(triangles[nearest][:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2, 3))
+        lines.append(triangles[nearest][:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2, 3))
+    return lines
+
+
+def capsule_axes(ends: Floats) -> Floats:
+    """Return (C, 3, 3) unit rows for (C, 2, 3) ends: towards the second end, and two across."""
+    frames = np.linalg.svd((ends[:, 1] - ends[:, 0])[:, None])[2]
+    frames[:, 0] *= np.where(np.einsum("ci,ci->c", frames[:, 0], ends[:, 1] - ends[:, 0]) < 0, -1, 1)[:, None]
+    return frames
 
 
 def _capsule_wires(ends: Floats, radii: Floats) -> Floats:
     """Return (C, lines, 2, 3): for each capsule a ring at either end and two outlines."""
-    frames = np.linalg.svd((ends[:, 1] - ends[:, 0])[:, None])[2]
-    frames[:, 0] *= np.where(np.einsum("ci,ci->c", frames[:, 0], ends[:, 1] - ends[:, 0]) < 0, -1, 1)[:, None]
-    angles = np.linspace(0, 2 * np.pi, 17)
+    frames, angles = capsule_axes(ends), np.linspace(0, 2 * np.pi, 17)
     cos, sin, zero = np.cos(angles), np.sin(angles), np.zeros(17)
     half = np.r_[0:9, 8:17, 0]  # a circle cut in two, to be pulled apart
     ring = np.column_stack([zero, cos, sin])
@@ -152,9 +161,6 @@ def _in_world(lines: list[Floats]) -> list[Floats]:
 
 
 def _draw() -> None:
-    import gpu
-    from gpu_extras.batch import batch_for_shader
-
     context: Any = bpy.context
     if not context.space_data.overlay.show_overlays:
         return
@@ -174,6 +180,15 @@ def _draw() -> None:
         *(([lines], _HOLDS[use], 5.0, "LESS_EQUAL") for use, lines in drawing.holds.items()),
         *(([lines], _GRASPS[kind], 1.5, "LESS_EQUAL") for kind, lines in grasp_lines(context.scene).items()),
     ]
+    draw_lines(layers)
+
+
+def draw_lines(layers: list[tuple[list[Floats], tuple[float, ...], float, Any]]) -> None:
+    """Draw layers of world-space lines, each with its colour, its width in pixels and its depth test."""
+    import gpu
+    from gpu_extras.batch import batch_for_shader
+
+    context: Any = bpy.context
     shader = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
     gpu.state.blend_set("ALPHA")
     for lines, colour, width, depth_test in layers:

@@ -4,8 +4,22 @@ from typing import Any
 
 import bpy
 
-from ..addon import experience
+from ..addon import experience, preview
 from ..addon.properties import chosen_character
+
+
+class MOTIONWRIGHT_OT_preview(bpy.types.Operator):
+    """Show the sidebar's reach in the viewport while you move its target or an obstacle, or stop that"""
+
+    bl_idname = "motionwright.preview"
+    bl_label = "Live Preview"
+
+    def execute(self, _: Any) -> set[Any]:
+        if preview.is_on():
+            preview.stop()
+        else:
+            preview.start()
+        return {"FINISHED"}
 
 
 class MOTIONWRIGHT_OT_clear_experience(bpy.types.Operator):
@@ -25,7 +39,7 @@ class MOTIONWRIGHT_OT_clear_experience(bpy.types.Operator):
         return {"FINISHED"}
 
 
-REUSE_OPERATORS = [MOTIONWRIGHT_OT_clear_experience]
+REUSE_OPERATORS = [MOTIONWRIGHT_OT_preview, MOTIONWRIGHT_OT_clear_experience]
 
 
 def draw_reuse_menu(menu: bpy.types.Menu, _: bpy.types.Context) -> None:

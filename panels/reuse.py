@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from ..addon import experience
+from ..addon import experience, ghost, preview
 from ..addon.properties import chosen_character
 from ..planning_core.errors import InputError
 from .sidebar import SidebarPanel, draw_message
@@ -15,6 +15,21 @@ class ReachPanel(SidebarPanel):
     @classmethod
     def poll(cls, context: Any) -> bool:
         return bool(context.scene.motionwright.task == "REACH")
+
+
+class MOTIONWRIGHT_PT_preview(ReachPanel):
+    bl_label = "Live Preview"
+    bl_options = {"HIDE_HEADER"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return preview.is_on() or super().poll(context)
+
+    def draw(self, context: Any) -> None:
+        is_on = preview.is_on()
+        self.layout.operator("motionwright.preview", icon="HIDE_OFF" if is_on else "HIDE_ON", depress=is_on)
+        if is_on:
+            draw_message(self.layout, context, ghost.sight.message, "ERROR" if ghost.sight.failed else "INFO")
 
 
 class MOTIONWRIGHT_PT_experience(ReachPanel):
@@ -38,4 +53,4 @@ class MOTIONWRIGHT_PT_experience(ReachPanel):
         layout.operator("motionwright.clear_experience", icon="TRASH")
 
 
-REUSE_PANELS = [MOTIONWRIGHT_PT_experience]
+REUSE_PANELS = [MOTIONWRIGHT_PT_preview, MOTIONWRIGHT_PT_experience]

@@ -62,22 +62,7 @@ def find_goals(
     whole = comfort.whole
     qs, options = _propose_trunks(comfort, space, rng, variety)
     yield progress
-    pending = [whole.of_kind(*ARM_PARTS, side=side) for side in range(2)]
-    proposals: list[tuple[Arm, Callable[..., tuple[Floats, Floats]]]] = [
-        (whole.arms[aim.side], partial(_reaching_arms, aim=aim, chosen=chosen))
-        for aim, chosen in zip(comfort.aims, options.T, strict=True)
-    ]
-    proposals += [
-        (arm, _idle_arms) for arm in whole.arms if all(arm.side != aim.side for aim in comfort.aims)
-    ]
-    for arm, propose in proposals:
-        own, pending[arm.side] = pending[arm.side], np.zeros_like(pending[0])
-        candidates, awkwardness = propose(comfort, arm, qs, rng, variety)
-        limited = space.limits.clip(candidates)
-        awkwardness = awkwardness + 20 * ((limited - candidates) ** 2).sum(-1)
-        overlap = _overlap(comfort, whole.restricted(space, own, pending[1 - arm.side]), limited)
-        qs = limited[np.arange(len(qs)), (awkwardness + overlap).argmin(1)]
-        yield progress
+    qs = yield from fit_arms(comfort, space, qs, options, rng, variety, progress)
 
     extra = sum(
         (aim.costs[chosen] for aim, chosen in zip(comfort.aims, options.T, strict=True)), np.zeros(len(qs))
@@ -106,6 +91,36 @@ def find_goals(
         costs += strangeness - strangeness.min()
     order = np.argsort(costs)
     return Goals(qs[order], costs[order], misses[order], valid[order], options[order])
+
+
+def fit_arms(
+    comfort: Comfort,
+    space: Space,
+    qs: Floats,
+    options: Ints,
+    rng: np.random.Generator,
+    variety: float,
+    progress: Progress,
+) -> Steps[Floats]:
+    """Give each of (N, n) trunks the arms that reach its (N, aims) options with least strain and overlap."""
+    whole = comfort.whole
+    pending = [whole.of_kind(*ARM_PARTS, side=side) for side in range(2)]
+    proposals: list[tuple[Arm, Callable[..., tuple[Floats, Floats]]]] = [
+        (whole.arms[aim.side], partial(_reaching_arms, aim=aim, chosen=chosen))
+        for aim, chosen in zip(comfort.aims, options.T, strict=True)
+    ]
+    proposals += [
+        (arm, _idle_arms) for arm in whole.arms if all(arm.side != aim.side for aim in comfort.aims)
+    ]
+    for arm, propose in proposals:
+        own, pending[arm.side] = pending[arm.side], np.zeros_like(pending[0])
+        candidates, awkwardness = propose(comfort, arm, qs, rng, variety)
+        limited = space.limits.clip(candidates)
+        awkwardness = awkwardness + 20 * ((limited - candidates) ** 2).sum(-1)
+        overlap = _overlap(comfort, whole.restricted(space, own, pending[1 - arm.side]), limited)
+        qs = limited[np.arange(len(qs)), (awkwardness + overlap).argmin(1)]
+        yield progress
+    return qs
 
 
 def closest_approach(comfort: Comfort, space: Space, goals: Goals) -> tuple[Floats, float]:

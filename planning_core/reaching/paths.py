@@ -23,8 +23,8 @@ _SAMPLES_PER_SLICE = 48
 _DISTANT_SHARE = 0.4
 _WITHDRAWAL = 0.45  # an adult's metres
 _ALTERNATIVES = 3  # searches whose shortened paths compete, since the first may go the long way round
-_GROUPS = [co.TRUNK, np.concatenate([co.HEAD, co.RELAX, co.FLATTEN, [co.SETTLE]]), *co.ARMS]
-_GROUPS += [
+GROUPS = [co.TRUNK, np.concatenate([co.HEAD, co.RELAX, co.FLATTEN, [co.SETTLE]]), *co.ARMS]
+GROUPS += [
     block[part]
     for block in co.ARMS
     for part in (slice(co.PRONATE, None), slice(co.RAISE), [co.ROLL], [co.ELBOW])
@@ -151,7 +151,7 @@ def connect(
             yield progress
             path = search.grow(next(batches))
             if path is not None:
-                paths.append(shorten(space, path, _GROUPS[:4], rng, tries=6))
+                paths.append(shorten(space, path, GROUPS[:4], rng, tries=6))
                 search, batches = Search(space, start, goals), sample_batches(whole, sides, start, goals, rng)
             if len(paths) == _ALTERNATIVES or (paths and budget > 8):
                 break
@@ -170,7 +170,7 @@ def connect(
 
     free = np.setdiff1d(np.flatnonzero(space.limits.high > space.limits.low), co.RELAX)
     for path in paths:
-        shortened = shorten(space, path, _GROUPS, rng, tries=16)
+        shortened = shorten(space, path, GROUPS, rng, tries=16)
         curve = yield from smooth(
             space, whole.margins(space.collider, 70, 400), shortened, free, landmarks, progress
         )

@@ -76,7 +76,7 @@ def plan_reach(
         point = np.mean([aim.positions[0] for aim in aims], axis=0)
         guides = recall(whole, sides, point, lessons) if task.experience != "off" and not take else []
         attempts.append(
-            _Attempt(sides, Comfort(whole, task, aims, take), _space_for_touching(whole, aims), guides)
+            _Attempt(sides, Comfort(whole, task, aims, take), space_for_touching(whole, aims), guides)
         )
     refuse_out_of_range(whole, task, [attempt.comfort.aims for attempt in attempts])
 
@@ -179,7 +179,7 @@ def _contacts(
     return (*hands, *feet * whole.stance.standing)
 
 
-def _space_for_touching(whole: WholeBody, aims: list[Aim]) -> Space:
+def space_for_touching(whole: WholeBody, aims: list[Aim]) -> Space:
     """Draw back the capsules of a hand that is to press on something, since they bulge beyond its palm."""
     collider = whole.space.collider
     capsules = collider.capsules.copy()
