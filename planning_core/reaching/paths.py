@@ -9,6 +9,7 @@ from scipy.interpolate import BSpline
 
 from ..arrays import Floats
 from ..body import coordinates as co
+from ..body.jacobian import Residuals
 from ..body.linkage import forward_kinematics
 from ..body.space import Space
 from ..body.whole_body import WholeBody
@@ -29,6 +30,7 @@ GROUPS += [
     for block in co.ARMS
     for part in (slice(co.PRONATE, None), slice(co.RAISE), [co.ROLL], [co.ELBOW])
 ]
+PATH_WEIGHTS = 70, 400  # of the soft and the hard margin
 _STRAIGHT_HAND, _STEADY_MASS = 2.2, 6.0  # weights per adult's metre, against a radian at the shoulder
 
 
@@ -124,6 +126,22 @@ def sample_batches(
             yield sample_postures(whole, sides, start, goals, rng, min(number / 40, 1.0))
 
 
+def landmarks_of(whole: WholeBody, sides: tuple[int, ...]) -> Residuals:
+    """Return the weighted places that should move straight: the hands, and the centre of mass."""
+    arms = [whole.arms[side] for side in sides]
+    palms = np.array([arm.palm - arm.wrist for arm in arms])
+
+    def landmarks(qs: Floats) -> Floats:
+        frames = forward_kinematics(whole.linkage, qs, [arm.hand_link for arm in arms])
+        hands = (frames.positions + 0.5 * apply(frames.rotations, palms)).reshape(*qs.shape[:-1], -1)
+        return (
+            np.concatenate([_STRAIGHT_HAND * hands, _STEADY_MASS * frames.mass_centres[..., :2]], axis=-1)
+            / whole.body.scale
+        )
+
+    return landmarks
+
+
 def connect(
     whole: WholeBody,
     space: Space,
@@ -157,23 +175,11 @@ def connect(
                 break
         paths.sort(key=lambda path: space.distances_along(path)[-1])
 
-    arms = [whole.arms[side] for side in sides]
-    palms = np.array([arm.palm - arm.wrist for arm in arms])
-
-    def landmarks(qs: Floats) -> Floats:
-        frames = forward_kinematics(whole.linkage, qs, [arm.hand_link for arm in arms])
-        hands = (frames.positions + 0.5 * apply(frames.rotations, palms)).reshape(*qs.shape[:-1], -1)
-        return (
-            np.concatenate([_STRAIGHT_HAND * hands, _STEADY_MASS * frames.mass_centres[..., :2]], axis=-1)
-            / whole.body.scale
-        )
-
+    landmarks, margins = landmarks_of(whole, sides), whole.margins(space.collider, *PATH_WEIGHTS)
     free = np.setdiff1d(np.flatnonzero(space.limits.high > space.limits.low), co.RELAX)
     for path in paths:
         shortened = shorten(space, path, GROUPS, rng, tries=16)
-        curve = yield from smooth(
-            space, whole.margins(space.collider, 70, 400), shortened, free, landmarks, progress
-        )
+        curve = yield from smooth(space, margins, shortened, free, landmarks, progress)
         if curve is not None:
             return Connection(curve, path)
     return Connection(None, search.reached())

@@ -28,19 +28,21 @@ from ..search.attractors import refit
 from ..search.lessons import HANDS, Lesson
 from ..search.roadmap import Roadmap
 from ..search.shortcut import resample, shorten
+from ..search.smoothing import relax
 from .aims import aims_for, hand_choices
 from .comfort import Comfort
 from .diagnosis import refuse_out_of_range
 from .goals import fit_arms
-from .paths import GROUPS, sample_batches
+from .paths import GROUPS, PATH_WEIGHTS, landmarks_of, sample_batches
 from .planner import space_for_touching
 from .repertoire import build_roadmap, palms_of
 from .task import Reach
 
 _PALM_TOLERANCE, _ANGLE_TOLERANCE = 0.01, np.radians(4)  # an adult's metres; radians
-_INSISTENCE, _HARD_MARGIN, _ITERATIONS = 100, 400, 3
+_INSISTENCE, _HARD_MARGIN, _ITERATIONS = 100, 400, 2
 _CHALLENGERS, _NEAR_NODES = 2, 12
 _CHALLENGE_EVERY = 5  # drafts, while the posture is valid
+_RIVAL_AT = 3  # in which of those drafts the path is challenged
 _LOYALTY = 0.5  # discomfort by which a challenger must win, so that the ghost does not flicker
 _TRACE_POINTS = 40
 
@@ -105,9 +107,7 @@ class Drafter:
         pose = whole.poses(self._postures[0])
         if path is None:
             return Draft(pose, [], self._explain(space, task, bool(len(goals))))
-        distances = space.distances_along(path)
-        qs = resample(path, distances, np.linspace(0, distances[-1], _TRACE_POINTS))
-        return Draft(pose, list(palms_of(whole, self._sides, qs).swapaxes(0, 1)))
+        return Draft(pose, list(self._traces(space, path)))
 
     def _enter(self, world: World) -> None:
         """Put the body into a changed world. Raises PlanningError if that has something inside it."""
@@ -162,20 +162,45 @@ class Drafter:
         )
 
     def _connect(self, space: Space, goals: Floats) -> Floats | None:
-        """Return a clear polyline to a goal: a straight one, the last one bent, or one from the roadmap."""
-        whole, start, last = self._whole, self._whole.start, self._path
-        tries = [np.array([start, goals[0]])]
-        if last is not None and len(last) > 2:
-            tries += [refit(space, last, start, goals[0]), np.vstack([last[:-1], goals[0]])]
-        self._path = next((path for path in tries if space.passable(path[::-1])), None)
-        if self._path is None:
-            batches = islice(sample_batches(whole, self._sides, start, goals, self._rng), 1)
-            if (found := self._roadmaps[self._sides].find(goals, batches)) is not None:
-                self._path = shorten(space, found, GROUPS[:4], self._rng, tries=2)
-                self._postures = found[-1:]
-        elif self._drafts % _CHALLENGE_EVERY:  # in the time that the challengers leave
-            self._path = shorten(space, self._path, GROUPS[:1], self._rng, tries=1)
-        return self._path
+        """Return a clear polyline to a goal: the last one bent to it, or else one from the roadmap."""
+        whole, sides, start, last = self._whole, self._sides, self._whole.start, self._path
+        tries = (
+            [] if last is None else [refit(space, last, start, goals[0]), np.vstack([last[:-1], goals[0]])]
+        )
+        path = next((each for each in tries if space.passable(each[::-1])), None)
+        if path is None:
+            path = self._search(space, goals, batches=1)
+        elif self._drafts % _CHALLENGE_EVERY == _RIVAL_AT:
+            # A path that is bent on and on ends up wound round whatever has passed by.
+            rival = self._search(space, goals[:1], batches=0)
+            if rival is not None and self._hand_length(space, rival) < self._hand_length(space, path):
+                path = rival
+        if path is not None:
+            free = np.intersect1d(
+                np.flatnonzero(space.limits.high > space.limits.low), [*co.TRUNK, *co.ARMS.ravel()]
+            )
+            margins = whole.margins(space.collider, *PATH_WEIGHTS)
+            path = relax(space, margins, path, free, landmarks_of(whole, sides))
+            self._postures = path[-1:] if (path[-1] != goals[0]).any() else self._postures
+        self._path = path
+        return path
+
+    def _search(self, space: Space, goals: Floats, batches: int) -> Floats | None:
+        whole, start = self._whole, self._whole.start
+        if space.passable(np.array([goals[0], start])):
+            return np.array([start, goals[0]])
+        samples = islice(sample_batches(whole, self._sides, start, goals, self._rng), batches)
+        found = self._roadmaps[self._sides].find(goals, samples)
+        return None if found is None else shorten(space, found, GROUPS[:1], self._rng, tries=3)
+
+    def _traces(self, space: Space, path: Floats) -> Floats:
+        """Return the (sides, F, 3) paths of the palms."""
+        distances = space.distances_along(path)
+        qs = resample(path, distances, np.linspace(0, distances[-1], _TRACE_POINTS))
+        return palms_of(self._whole, self._sides, qs).swapaxes(0, 1)
+
+    def _hand_length(self, space: Space, path: Floats) -> float:
+        return float(norm(np.diff(self._traces(space, path), axis=1)).sum())
 
     def _explain(self, space: Space, task: Reach, has_goal: bool) -> PlanningError:
         whole, q, tree = self._whole, self._postures[0], space.world.tree

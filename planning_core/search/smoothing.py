@@ -1,5 +1,6 @@
 """Turn a clear polyline into a smooth curve that keeps its distance from things."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ _LONGEST_STEP = 0.3
 _ITERATIONS = 22
 # Few control points give the calmest curve; more can follow the polyline through a tight place.
 _CONTROL_POINTS = (10, 17, 28)
+_BAND, _BAND_DAMPING = 12, 1.0  # the corners of a polyline that is relaxed
 
 
 class _Model(NamedTuple):
@@ -47,6 +49,16 @@ def smooth(
     return None
 
 
+def relax(space: Space, margins: Margins, path: Floats, free: Ints, landmarks: Residuals) -> Floats:
+    """Move a clear polyline one quick step towards the curve that `smooth` would make. It stays clear."""
+    while len(path) < _BAND:
+        longest = int(np.diff(space.distances_along(path)).argmax())
+        path = np.insert(path, longest + 1, path[longest : longest + 2].mean(0), axis=0)
+    now = _measurer(space, margins, np.eye(len(path)), free, landmarks)(path)
+    step = _stepped(space, now, path, free, _BAND_DAMPING) - path
+    return next((trial for share in (1, 0.3) if space.passable((trial := path + share * step)[::-1])), path)
+
+
 def _optimise(
     space: Space,
     margins: Margins,
@@ -59,7 +71,36 @@ def _optimise(
     """Return the cheapest clear control points that Levenberg-Marquardt passes through."""
     count = 2 * len(controls) + 8
     blend, dense = shapes(np.linspace(0, 1, count)), shapes(np.linspace(0, 1, 2 * count))
-    inner_blend, size = blend[:, 1:-1], (len(controls) - 2) * len(free)
+    measure = _measurer(space, margins, blend, free, landmarks)
+    best = controls if space.passable(dense @ controls) else None
+    now, damping = measure(controls), 0.3
+    for iteration in range(_ITERATIONS):
+        yield progress
+        if best is None and iteration == len(controls):
+            break
+        trial = _stepped(space, now, controls, free, damping)
+        tried = measure(trial)
+        # The samples can miss a thin board between them, so a clear curve is never traded for a blocked one.
+        clear = tried.cost < now.cost and space.passable(dense @ trial)
+        if tried.cost >= now.cost or (best is not None and not clear):
+            damping = 6 * damping + 0.5
+            if damping > 3000:
+                break
+            continue
+        settled = tried.cost > 0.985 * now.cost and (damping < 2 or iteration > 6)
+        controls, now, damping = trial, tried, 0.4 * damping
+        best = controls if clear else None
+        if settled and clear:
+            break
+    return best
+
+
+def _measurer(
+    space: Space, margins: Margins, blend: Floats, free: Ints, landmarks: Residuals
+) -> Callable[[Floats], _Model]:
+    """Return the cost of (K, n) control points, which a (samples, K) `blend` turns into a curve."""
+    count = len(blend)
+    inner_blend, size = blend[:, 1:-1], (blend.shape[1] - 2) * len(free)
     # x' stiffness x approximates the integral of speed² plus weighted acceleration², for samples x.
     speed, bending = np.diff(np.eye(count), axis=0), np.diff(np.eye(count), 2, axis=0)
     stiffness = count * speed.T @ speed + _ROUNDNESS**2 * count**3 * bending.T @ bending
@@ -84,31 +125,16 @@ def _optimise(
             cost, (inner_blend.T @ gradients).ravel(), fixed_hessian + hessian + blocks.reshape(size, size)
         )
 
-    best = controls if space.passable(dense @ controls) else None
-    now, damping = measure(controls), 0.3
+    return measure
+
+
+def _stepped(space: Space, now: _Model, controls: Floats, free: Ints, damping: float) -> Floats:
     low, high = space.limits.low[free], space.limits.high[free]
-    for iteration in range(_ITERATIONS):
-        yield progress
-        if best is None and iteration == len(controls):
-            break
-        values, gradient = controls[1:-1, free], now.gradient.reshape(-1, len(free))
-        loose = ~(((values <= low) & (gradient > 0)) | ((values >= high) & (gradient < 0))).ravel()
-        system = now.hessian * np.outer(loose, loose) + damping * np.eye(size)
-        step = -np.linalg.solve(system, now.gradient * loose).reshape(values.shape)
-        trial = controls.copy()
-        trial[1:-1, free] += step / max(np.abs(step).max() / _LONGEST_STEP, 1)
-        trial[1:-1] = space.limits.clip(trial[1:-1])
-        tried = measure(trial)
-        # The samples can miss a thin board between them, so a clear curve is never traded for a blocked one.
-        clear = tried.cost < now.cost and space.passable(dense @ trial)
-        if tried.cost >= now.cost or (best is not None and not clear):
-            damping = 6 * damping + 0.5
-            if damping > 3000:
-                break
-            continue
-        settled = tried.cost > 0.985 * now.cost and (damping < 2 or iteration > 6)
-        controls, now, damping = trial, tried, 0.4 * damping
-        best = controls if clear else None
-        if settled and clear:
-            break
-    return best
+    values, gradient = controls[1:-1, free], now.gradient.reshape(-1, len(free))
+    loose = ~(((values <= low) & (gradient > 0)) | ((values >= high) & (gradient < 0))).ravel()
+    system = now.hessian * np.outer(loose, loose) + damping * np.eye(len(loose))
+    step = -np.linalg.solve(system, now.gradient * loose).reshape(values.shape)
+    trial = controls.copy()
+    trial[1:-1, free] += step / max(np.abs(step).max() / _LONGEST_STEP, 1)
+    trial[1:-1] = space.limits.clip(trial[1:-1])
+    return trial
