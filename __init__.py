@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         add_robot_arm,
         check,
         clear_experience,
+        correct,
         find_grasps,
         find_holds,
         get_experience,
@@ -42,6 +43,7 @@ __all__ = [
     "add_robot_arm",
     "check",
     "clear_experience",
+    "correct",
     "find_grasps",
     "find_holds",
     "get_experience",
@@ -66,6 +68,7 @@ _REGISTERING = (
     ".addon.setup_properties",
     ".addon.overlay",
     ".addon.preview",
+    ".addon.collisions",
     ".operators",
     ".panels",
 )

@@ -54,6 +54,7 @@ traverse = _task_function("traverse")
 move = _task_function("move")
 pick = _task_function("pick")
 place = _task_function("place")
+correct = _task_function("correct")
 
 
 def add_mannequin(

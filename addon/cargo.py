@@ -9,8 +9,8 @@ import numpy as np
 
 from ..planning_core.arrays import Floats
 from ..planning_core.errors import InputError
-from ..planning_core.geometry.rigid import all_placed, inverted, rigid
-from ..planning_core.geometry.rotations import basis, transform, unit
+from ..planning_core.geometry.rigid import all_placed, inverted, unscaled
+from ..planning_core.geometry.rotations import transform, unit
 from ..planning_core.manipulation.marks import GraspMark
 from ..planning_core.manipulation.prop import Prop
 from .grasp_marks import read_grasp_marks
@@ -56,8 +56,7 @@ def read_cargo(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph, to_plan: F
         raise InputError(
             f'The object "{obj.name}" has no faces that are rendered, nor have its children. Choose a mesh.'
         )
-    planned = to_plan @ matrix
-    start = rigid(basis(planned[:3, 1], planned[:3, 2])[:, [2, 0, 1]], planned[:3, 3])
+    start = unscaled(to_plan @ matrix)
     body: Any = obj.rigid_body
     prop = Prop(
         obj.name,
@@ -102,8 +101,11 @@ def ghosts(
 
 def holder(obj: bpy.types.Object, armature: bpy.types.Object, rig: Rig) -> int | None:
     """Return the joint of a hand or a tool to which an object is attached, if it is."""
-    if not (bone := holding_bone(obj, armature)):
-        return None
+    return hand_joint(bone, armature, rig) if (bone := holding_bone(obj, armature)) else None
+
+
+def hand_joint(bone: str, armature: bpy.types.Object, rig: Rig) -> int | None:
+    """Return the joint of a hand or a tool that a bone goes with, if there is one."""
     body, index = rig.body, {name: joint for joint, name in enumerate(rig.layout.parents)}
     joint = int(
         body.carriers[nearest_joint(armature.data.bones, rig.layout.followers.get(bone, bone), index)]

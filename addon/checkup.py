@@ -61,7 +61,7 @@ def stuck_gear(rig: Rig, world: World) -> StuckGear | None:
     return None
 
 
-def animation_warnings(
+def frozen_warnings(
     scene: bpy.types.Scene,
     keyed: Sequence[bpy.types.Object],
     request: Request,
@@ -69,7 +69,7 @@ def animation_warnings(
     first: int,
     last: float,
 ) -> list[str]:
-    """Point out animation in about these frames that the plan ignores, or after them that it ends."""
+    """Point out animation in about these frames that the plan ignores."""
     warnings = []
     relevant = {obstacle.name for obstacle in world.obstacles} | {
         value for value in request.values.values() if isinstance(value, str)
@@ -87,6 +87,12 @@ def animation_warnings(
             and relevant & {each.name for each in (obj, *obj.children_recursive)}
         ):
             warnings.append(f'"{obj.name}" is animated, but is taken as it stands on frame {first}.')
+    return warnings[-3:]
+
+
+def ending_warnings(keyed: Sequence[bpy.types.Object], request: Request, last: float) -> list[str]:
+    """Point out animation after about this frame that the motion ends."""
+    warnings = []
     for obj in keyed:
         action = obj.animation_data.action if obj.animation_data else None
         if action and action.frame_range[1] > last and request.options.output == "action":
@@ -94,7 +100,7 @@ def animation_warnings(
                 f'"{action.name}" no longer plays after this motion.'
                 + ' The output "insert" would keep it.' * (request.kind == "reach")
             )
-    return warnings[-5:]
+    return warnings
 
 
 def _read_any(armature: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> Rig:

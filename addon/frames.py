@@ -81,9 +81,11 @@ def excursion(scene: bpy.types.Scene, armature: bpy.types.Object) -> Iterator[No
 
 
 @contextmanager
-def visiting(scene: bpy.types.Scene, armature: bpy.types.Object, frame: int) -> Iterator[None]:
-    """Be at a frame. At the present one, that means the pose as the user sees it, keyed or not."""
-    if frame == scene.frame_current:
+def visiting(
+    scene: bpy.types.Scene, armature: bpy.types.Object, frame: int, as_keyed: bool = False
+) -> Iterator[None]:
+    """Be at a frame. At the present one that means the pose as the user sees it, unless `as_keyed`."""
+    if frame == scene.frame_current and not as_keyed:
         yield
         return
     with excursion(scene, armature):

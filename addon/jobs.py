@@ -55,32 +55,40 @@ def _run_tasks(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
         frame, superseded = scene.frame_start, dict[str, bpy.types.Action]()
         for number, request in enumerate(requests):
             began, options = time.perf_counter(), request.options
-            start = frame if options.start_frame is None else options.start_frame
+            is_correction = request.kind == "correct"  # of all that came before, so it takes no time itself
+            start = (
+                (scene.frame_start if is_correction else frame)
+                if options.start_frame is None
+                else options.start_frame
+            )
             result = yield from launch(replace(request, options=replace(options, start_frame=start)))
             actions = {request.character: result.action, **result.others}
             earlier = {superseded.pop(owner): actions[owner] for owner in actions if owner in superseded}
-            if options.output == "action" and options.takes == 1:
+            earlier = {old: new for old, new in earlier.items() if old != new}
+            if options.output == "action" and options.takes == 1 and (result.phases or not is_correction):
                 _supersede(earlier, entries[:number])
                 superseded |= actions
-            frame = result.frames[1]
+            frame = frame if is_correction else result.frames[1]
             entries[number] |= {
                 "status": "ok",
                 "reason": "",
                 "frames": list(result.frames),
                 "seconds": round(result.seconds, 3),
                 "character": request.character,
-                "action": result.action.name,
+                "action": result.action.name if result.action else None,
                 "takes": [action.name for action in result.takes],
                 "warnings": list(result.warnings),
                 "phases": {label: list(frames) for label, frames in result.phases.items()},
                 "palms": {side: list(point) for side, point in result.palms.items()},
                 "grips": [grip | {"frames": list(grip["frames"])} for grip in result.grips],
+                "collisions": list(result.collisions),
                 "others": {name: action.name for name, action in result.others.items()},
             }
     except MotionwrightError as error:
         entries[number] |= {"reason": str(error), "seconds": round(time.perf_counter() - began, 3)}
         if isinstance(error, PlanningError):
             entries[number] |= {"stage": error.stage, "blocker": error.blocker, "closest": error.closest}
+            entries[number] |= {"collisions": list(error.collisions)} if error.collisions else {}
         error.args = (f"Task {number + 1}: {error}",)
         raise
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, groupby
 from typing import Any
@@ -44,20 +44,7 @@ def read_world(
     Raises:
         InputError: A collection is unknown, or there are more than MOST_TRIANGLES.
     """
-    included = _members("include", include) if include else None
-    excluded = _members("exclude", exclude) if exclude else set()
-
-    @functools.cache
-    def may_count(obj: bpy.types.Object) -> bool:
-        if included is not None and obj not in included and not _may_instance(obj):
-            return False
-        return obj not in excluded and not any(is_part_of(obj, each) for each in (armature, *movers))
-
-    def counts(lineage: Lineage) -> bool:
-        if included is not None and included.isdisjoint(lineage):
-            return False
-        return excluded.isdisjoint(lineage) and may_count(lineage[0])
-
+    may_count, counts = obstacle_filters([armature, *movers], include, exclude)
     with as_rendered(depsgraph, may_count):
         shapes = _gather(rendered_meshes(depsgraph, counts))
         vertices = [local_vertices(shape.mesh) for shape in shapes]
@@ -71,6 +58,27 @@ def read_world(
     return _worlds.get(
         [*key, *vertices, *triangles], lambda: World(_place(vertices, triangles, owners, matrices))
     )
+
+
+def obstacle_filters(
+    left_out: Sequence[bpy.types.Object], include: str | None, exclude: str | None
+) -> tuple[Callable[[bpy.types.Object], bool], Callable[[Lineage], bool]]:
+    """Return a test of whether an object may give an obstacle, and one of whether a mesh is one."""
+    included = _members("include", include) if include else None
+    excluded = _members("exclude", exclude) if exclude else set()
+
+    @functools.cache
+    def may_count(obj: bpy.types.Object) -> bool:
+        if included is not None and obj not in included and not _may_instance(obj):
+            return False
+        return obj not in excluded and not any(is_part_of(obj, each) for each in left_out)
+
+    def counts(lineage: Lineage) -> bool:
+        if included is not None and included.isdisjoint(lineage):
+            return False
+        return excluded.isdisjoint(lineage) and may_count(lineage[0])
+
+    return may_count, counts
 
 
 def _members(role: str, name: str) -> set[bpy.types.Object]:

@@ -15,21 +15,21 @@ from ..planning_core.geometry.rigid import placed
 from ..planning_core.geometry.rotations import transform
 from ..planning_core.motion.motion import Motion
 from ..planning_core.progress import Progress, Steps
-from . import experience, overlay, takes
+from . import concurrency, experience, overlay, takes
 from .baking.bake import Bake, must_blend
 from .baking.blending import is_animated_after
-from .baking.keys import Keying
+from .baking.keys import Keying, Patching
+from .baking.patch import Patch, patch_output
 from .baking.props import PropBake
-from .checkup import animation_warnings
+from .checkup import ending_warnings, frozen_warnings
+from .correcting import correct
 from .frames import outside_tweak_mode, visiting
 from .planners import PLANNERS, differ
 from .reading import Reading, read_scene
-from .request import LAST_FRAME, Request, find_character
+from .request import LAST_FRAME, MOST_FRAMES, Request, find_character
 from .result import Result
-from .rig import Rig
+from .rig import unchanged
 from .scene import world_matrix
-
-MOST_FRAMES = 20_000  # in one motion
 
 
 def carry_out(request: Request) -> Steps[Result]:
@@ -37,17 +37,22 @@ def carry_out(request: Request) -> Steps[Result]:
 
     No Blender data is held across a yield, since the user may delete or undo it meanwhile.
     """
+    if request.kind == "correct":
+        return (yield from correct(request))
     began, options = time.perf_counter(), request.options
     yield Progress("Reading the scene", 0.0)
     start = bpy.context.scene.frame_current if options.start_frame is None else options.start_frame
     with _outside_tweak_mode(request):
         reading = _read(request, start)
+    goings = yield from concurrency.watch(request, reading, start)
+    with _outside_tweak_mode(request):
+        reading = _fitted_in(request, reading, start, goings)
     rig, warnings, name = reading.rigs[0], reading.warnings, f"{request.character} {request.kind.title()}"
     overlay.forget_outcome()
     overlay.show_character(rig)
     to_world = np.linalg.inv(rig.to_plan)
     try:
-        motions = yield from _plan_takes(reading, request)
+        motions = yield from _plan_takes(reading, request, goings)
         _check_length(max(map(len, motions)), start)
         yield Progress("Writing keys", 0.95)
         with _outside_tweak_mode(request, stay_out=True):
@@ -130,12 +135,34 @@ def _check_length(frames: float, start: int) -> None:
 
 
 def _read(request: Request, start: int) -> Reading:
-    scene, options, planner = bpy.context.scene, request.options, PLANNERS[request.kind]
+    scene = bpy.context.scene
     with visiting(scene, find_character(scene, request.character), start):
         reading = read_scene(request, start)
-    _check_length(frames := planner.seconds(reading.rigs[0], reading.task) * reading.fps, start)
+    _check_length(PLANNERS[request.kind].seconds(reading.rigs[0], reading.task) * reading.fps, start)
+    return reading
+
+
+def _fitted_in(request: Request, reading: Reading, start: int, goings: concurrency.Goings | None) -> Reading:
+    """Suit a task to the animation that is there, and warn of what it ignores or ends."""
+    scene, options, planner = bpy.context.scene, request.options, PLANNERS[request.kind]
+    if gone := [name for name in request.keyed if name not in scene.objects]:
+        raise InputError(f'"{gone[0]}" was changed or deleted while it was being planned. Plan again.')
     keyed = [scene.objects[name] for name in request.keyed]
-    reading.warnings.extend(animation_warnings(scene, keyed, request, reading.world, start, start + frames))
+    if goings and goings.plays:
+        if options.output == "insert":
+            must_blend(keyed[0], options, start)
+        return (
+            reading._replace(task=planner.handing_back(reading.task) or reading.task)
+            if options.output != "action"
+            else reading
+        )
+    last = start + planner.seconds(reading.rigs[0], reading.task) * reading.fps
+    if not concurrency.follows_the_scene(request, reading):
+        reading.warnings.extend(frozen_warnings(scene, keyed, request, reading.world, start, last))
+    keyed = (
+        keyed[:-1] if goings and goings.meets and reading.cargo else keyed
+    )  # its own animation ends in the hand
+    reading.warnings.extend(ending_warnings(keyed, request, last))
     for obj in (each for each in keyed if must_blend(each, options, start)):
         if handing_back := planner.handing_back(reading.task):
             reading = reading._replace(task=handing_back)
@@ -149,18 +176,22 @@ def _read(request: Request, start: int) -> Reading:
     return reading
 
 
-def _plan_takes(reading: Reading, request: Request) -> Steps[list[Motion]]:
+def _plan_takes(reading: Reading, request: Request, goings: concurrency.Goings | None) -> Steps[list[Motion]]:
     planner, wanted, motions = PLANNERS[request.kind], request.options.takes, list[Motion]()
     for take in range(3 * wanted - 2):
         try:
-            motion = yield from planner.plan(reading, request.options.seed, take)
+            motion = yield from (
+                concurrency.plan(request, reading, goings, take)
+                if goings
+                else planner.plan(reading, request.options.seed, take)
+            )
         except PlanningError:
             if not motions:
                 raise
             continue
         if all(differ(reading.rigs[0], motion, other) for other in motions):
             motions.append(motion)
-        if len(motions) == wanted:
+        if len(motions) == wanted or motion.original is not None:
             break
     return motions
 
@@ -170,42 +201,32 @@ def _write(
 ) -> tuple[dict[str, list[bpy.types.Action]], int]:
     """Key all that moves, or nothing. Returns the takes of each object, and the first one's last frame."""
     scene, cargo, kind = bpy.context.scene, reading.cargo, request.kind.title()
-    armatures = [_unchanged(rig, start) for rig in reading.rigs]
+    armatures = [unchanged(rig, start) for rig in reading.rigs]
     objects = [*armatures, _unmoved(reading, armatures[0], start)] if cargo else armatures
-    keyings = [Keying(scene, obj, request.options.output, start, f"{obj.name} {kind}") for obj in objects]
-    for keying in keyings[1:]:
-        keying.host = keyings[0]
-    prop = cargo and PropBake(
-        keyings[-1], cargo, request.options.keys
-    )  # before a hand that carries it has keys
+    motion, output = motions[0], request.options.output
+    keyings = [Keying(scene, obj, output, start, f"{obj.name} {kind}") for obj in objects]
+    if motion.original is not None:
+        keyings[0] = Patching(scene, armatures[0], patch_output(armatures[0], output), start, keyings[0].name)
+    else:
+        for keying in keyings[1:]:
+            keying.host = keyings[0]
+    prop = None
+    if cargo:  # this takes note of it before a hand that carries it has keys
+        # What is taken in passing goes its own way until then.
+        skipped = motion.attachments[0].first if motion.meets or motion.original is not None else 0
+        keyings[-1].start += skipped
+        prop = PropBake(keyings[-1], cargo, request.options.keys, skipped)
     with ExitStack() as rollback:
         for keying, rig in zip(keyings, reading.rigs, strict=False):
-            own = [each.partners.get(rig.name, each) for each in motions]
-            Bake(keying, rig, reading.world, request.options).write(own, rollback)
+            if isinstance(keying, Patching):
+                Patch(keying, rig, request.options.keys).write(motion, rollback)
+            else:
+                own = [each.partners.get(rig.name, each) for each in motions]
+                Bake(keying, rig, reading.world, request.options).write(own, rollback)
         if prop:
-            prop.write(motions[0], dict(zip(armatures, reading.rigs, strict=True)), rollback)
+            prop.write(motion, dict(zip(armatures, reading.rigs, strict=True)), rollback)
         rollback.pop_all()
     return {each.obj.name: each.finish() for each in keyings}, keyings[0].ends[0]
-
-
-def _unchanged(rig: Rig, start: int) -> bpy.types.Object:
-    """Find the armature again, and make sure that the plan still fits it."""
-    scene = bpy.context.scene
-    armature: Any = scene.objects.get(rig.name)
-    if (
-        armature
-        and armature.pose
-        and {*rig.layout.parents, *(each.bone for each in rig.controls)} <= set(armature.pose.bones.keys())
-    ):
-        with visiting(scene, find_character(scene, armature), start):
-            if np.allclose(
-                rig.evaluated(armature),
-                rig.matrices,
-                rtol=0,
-                atol=1e-3 * max(rig.body.scale, np.abs(rig.matrices[:, :3, :3]).max()),
-            ):
-                return armature
-    raise InputError(f'"{rig.name}" was changed or deleted while it was being planned. Plan again.')
 
 
 def _unmoved(reading: Reading, armature: bpy.types.Object, start: int) -> bpy.types.Object:

@@ -177,6 +177,7 @@ class MotionwrightSettings(bpy.types.PropertyGroup):
     move: props.PointerProperty(type=_TASK_SETTINGS["move"])
     pick: props.PointerProperty(type=_TASK_SETTINGS["pick"])
     place: props.PointerProperty(type=_TASK_SETTINGS["place"])
+    correct: props.PointerProperty(type=_TASK_SETTINGS["correct"])
 
 
 _CLASSES = [*_TASK_SETTINGS.values(), MotionwrightSettings]

@@ -10,7 +10,8 @@ import numpy as np
 from ..planning_core.arrays import Floats
 from ..planning_core.errors import InputError
 from ..planning_core.fields import Target, fields_of
-from ..planning_core.geometry.rotations import basis, transform
+from ..planning_core.geometry.rigid import unscaled
+from ..planning_core.geometry.rotations import transform
 from ..planning_core.geometry.world import World
 from ..planning_core.locomotion.marks import Mark
 from ..planning_core.search.lessons import Lesson
@@ -38,6 +39,7 @@ class Reading(NamedTuple):
     cargo: Cargo | None = None
     holders: Sequence[int | None] = ()  # for each rig, the joint to which the cargo is attached
     lessons: Sequence[Lesson] = ()  # the character's, if the task uses them
+    left_out: Sequence[str] = ()  # the helpers, the cargo and its ghosts, which are no obstacles
 
 
 def read_scene(request: Request, start: int) -> Reading:
@@ -73,7 +75,9 @@ def read_scene(request: Request, start: int) -> Reading:
             rigs[number] = read(armature, stuck.joints)
             warnings.append(stuck.warning)
     lessons = read_lessons(armatures[0]) if values.get("experience", "off") != "off" else ()
-    return Reading(rigs, world, marks, task, fps, warnings, cargo, holders, lessons)
+    return Reading(
+        rigs, world, marks, task, fps, warnings, cargo, holders, lessons, [each.name for each in movers[1:]]
+    )
 
 
 def read_again(reading: Reading, request: Request, obstacles: bool) -> Reading:
@@ -168,7 +172,7 @@ def _target(role: str, place: Place, depsgraph: bpy.types.Depsgraph, world: Worl
     if not np.isfinite(matrix).all():
         raise InputError(f'The {role} "{place}" has a transform that is NaN or infinite. Reset it.')
     matrix = to_plan @ matrix
-    rotation = basis(matrix[:3, 1], matrix[:3, 2])[:, [2, 0, 1]]
+    rotation = unscaled(matrix)[:3, :3]
     is_obstacle = any(obstacle.name == place for obstacle in world.obstacles)
     return Target(
         f'"{place}"',

@@ -17,12 +17,21 @@ from ..planning_core.locomotion.task import MOST_WAYPOINTS, Traverse
 from ..planning_core.manipulation.task import MOST_HELPERS, Move, Pick
 from ..planning_core.manipulation.task import Place as PlaceTask
 from ..planning_core.reaching.task import Reach
+from ..planning_core.retouching.task import Correct
 from .options import Options
 from .scene import is_part_of, is_skinned_to
 
-TASKS: dict[str, Any] = {"reach": Reach, "traverse": Traverse, "move": Move, "pick": Pick, "place": PlaceTask}
+TASKS: dict[str, Any] = {
+    "reach": Reach,
+    "traverse": Traverse,
+    "move": Move,
+    "pick": Pick,
+    "place": PlaceTask,
+    "correct": Correct,
+}
 
 LONGEST_SECONDS = 600
+MOST_FRAMES = 20_000  # in one motion
 LAST_FRAME = 1_000_000  # Blender's own limit is just above
 _FARTHEST = 1e9
 _UNITS = {"angle": "degrees", "speed": "metres per second, above 0", "mass": "kilograms, above 0"}
@@ -48,9 +57,8 @@ class Request:
 
 
 def option_fields(kind: str) -> list[Field]:
-    """A take is one action, so there are none where several objects get keys."""
-    moves = any(field.kind == "object" for field in fields_of(TASKS[kind]))
-    return [field for field in fields_of(Options) if field.name != "takes" or not moves]
+    """A take is one action that replaces another, which only a reach and a traverse make."""
+    return [field for field in fields_of(Options) if field.name != "takes" or kind in ("reach", "traverse")]
 
 
 def all_fields(kind: str) -> list[Field]:

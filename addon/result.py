@@ -11,14 +11,17 @@ class Result:
     """A task that has been planned and keyed.
 
     Attributes:
-        action: The new action, already assigned to the character.
+        action: The new action, already assigned to the character. If a correction changes nothing, the one that plays.
         frames: The motion's first and last scene frame.
         phases: First and last frame of each phase, such as "reach", "hold" and "return", or "walk",
-            "climb" and "walk 2".
+            "climb" and "walk 2". For a correction, of each window in which a limb is changed.
         palms: For "left", "right" or both, the world position of the palm's middle on arrival.
             For a chain, that of its tip, under the last bone's name. Empty for all but a reach.
         grips: Each time that an arm holds the object, in order: its "character", "hand", "bone", "kind",
             and first and last "frames".
+        collisions: All that a correction found, in order. Each has its "limb", the "part" or held object that
+            goes deepest, the "obstacle", whether that is the character's "own_body", its first and last "frames",
+            the "frame", "depth" and "point" of its worst, whether it is "mended", and else the "reason".
         others: The new actions of the helpers and of the object that is moved, by their names. From
             Blender 4.4 on, with the output "action", they are slots of `action`.
         takes: The actions of all takes that were found; `action` is the first.
@@ -31,6 +34,7 @@ class Result:
     phases: dict[str, tuple[int, int]]
     palms: dict[str, tuple[float, ...]]
     grips: tuple[dict[str, Any], ...] = ()
+    collisions: tuple[dict[str, Any], ...] = ()
     others: dict[str, bpy.types.Action] = field(default_factory=dict)
     takes: tuple[bpy.types.Action, ...]
     warnings: tuple[str, ...]

@@ -19,9 +19,11 @@ from ..planning_core.body.skeleton import Pose, Skeleton
 from ..planning_core.body.vocabulary import Corrections
 from ..planning_core.errors import InputError, suggest
 from ..planning_core.geometry.rotations import from_vectors, inverse, nearest_rotations, signed_angle, unit
+from .frames import visiting
 from .layouts import general, rigify
 from .layouts.layout import Control, Layout
 from .meshes import Memo, fetch
+from .request import find_character
 from .setups import Setup, read_setup
 from .surface import Surface, read_surface
 
@@ -266,3 +268,23 @@ def _controls(armature: bpy.types.Object, body: Shell, setup: Setup, is_rigify: 
         if each.joint not in mapped and each.bone not in mapped.values()
     ]
     return (*found, *(Control(name, joint) for joint, name in mapped.items()))
+
+
+def unchanged(rig: Rig, start: int, as_keyed: bool = False) -> bpy.types.Object:
+    """Find the armature again, and make sure that the plan still fits it."""
+    scene = bpy.context.scene
+    armature: Any = scene.objects.get(rig.name)
+    if (
+        armature
+        and armature.pose
+        and {*rig.layout.parents, *(each.bone for each in rig.controls)} <= set(armature.pose.bones.keys())
+    ):
+        with visiting(scene, find_character(scene, armature), start, as_keyed):
+            if np.allclose(
+                rig.evaluated(armature),
+                rig.matrices,
+                rtol=0,
+                atol=1e-3 * max(rig.body.scale, np.abs(rig.matrices[:, :3, :3]).max()),
+            ):
+                return armature
+    raise InputError(f'"{rig.name}" was changed or deleted while it was being planned. Plan again.')

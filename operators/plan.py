@@ -88,7 +88,8 @@ class PlanOperator(bpy.types.Operator):
         character = None if own.character else chosen_character(context)
         if character:
             own.character = character.name
-        if any(field_value(own, field) is None for field in fields if field.default is MISSING):
+        required = [field_value(own, field) for field in fields if field.default is MISSING]
+        if None in required or (character and not required):
             self._fill_in(context, character)
         given = {field.name: field_value(own, field) for field in fields if applies(own, field)}
         return make_request(context.scene, self.kind, own.character or None, given)
@@ -121,7 +122,10 @@ class PlanOperator(bpy.types.Operator):
 
     def _succeed(self, result: Result) -> set[Any]:
         first, last = result.frames
-        outcome = f"{_summary(result)}, frames {first} to {last}. Planned in {result.seconds:.1f} s."
+        if self.kind == "correct":
+            outcome = f"{_tally(result)} in frames {first} to {last}. Took {result.seconds:.1f} s."
+        else:
+            outcome = f"{_summary(result)}, frames {first} to {last}. Planned in {result.seconds:.1f} s."
         message = " ".join([outcome, *result.warnings])
         status.conclude(message, failed=False)
         self.report({"WARNING" if result.warnings else "INFO"}, message)
@@ -131,6 +135,12 @@ class PlanOperator(bpy.types.Operator):
         status.conclude(str(error), failed=True)
         self.report({"ERROR"}, str(error))
         return {"CANCELLED"}
+
+
+def _tally(result: Result) -> str:
+    count, mended = len(result.collisions), sum(each["mended"] for each in result.collisions)
+    found = f"{count or 'No'} collision{'s' * (count != 1)}"
+    return f"Mended {mended} of {found}" if mended else found
 
 
 def _summary(result: Result) -> str:
@@ -153,7 +163,7 @@ def _operator_for(kind: str) -> type[PlanOperator]:
     }
     members = {
         "bl_idname": f"motionwright.{kind}",
-        "bl_label": f"Plan {kind.title()}",
+        "bl_label": "Correct Animation" if kind == "correct" else f"Plan {kind.title()}",
         "bl_description": TASKS[kind].__doc__.rstrip("."),
         "kind": kind,
         "__annotations__": properties,

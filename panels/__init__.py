@@ -2,6 +2,7 @@
 
 from ..addon.registration import register_classes, unregister_classes
 from .character import CHARACTER_PANELS
+from .collisions import MOTIONWRIGHT_PT_collisions, MOTIONWRIGHT_UL_collisions
 from .grasps import MOTIONWRIGHT_PT_grasps
 from .holds import MOTIONWRIGHT_PT_holds
 from .reuse import REUSE_PANELS
@@ -14,6 +15,8 @@ from .sidebar import (
 
 _CLASSES = [
     MOTIONWRIGHT_PT_task,
+    MOTIONWRIGHT_UL_collisions,
+    MOTIONWRIGHT_PT_collisions,
     *REUSE_PANELS,
     MOTIONWRIGHT_PT_task_options,
     MOTIONWRIGHT_PT_task_output,

@@ -37,7 +37,7 @@ class MOTIONWRIGHT_PT_task(SidebarPanel):
         layout, settings, character = self.form(), context.scene.motionwright, chosen_character(context)
         kind, tabs = settings.task.lower(), layout.column(align=True)
         tabs.use_property_split = False
-        for kinds in (list(TASKS)[:2], list(TASKS)[2:]):
+        for kinds in (("reach", "traverse", "correct"), ("move", "pick", "place")):
             row = tabs.row(align=True)
             for each in kinds:
                 row.prop_enum(settings, "task", each.upper())
@@ -47,13 +47,17 @@ class MOTIONWRIGHT_PT_task(SidebarPanel):
             row.operator("motionwright.add_mannequin", text="", icon="ADD")
         fields = (each for each in fields_of(TASKS[kind]) if not each.advanced)
         draw_fields(layout, getattr(settings, kind), fields, character)
-        button = layout.row()
+        button: Any = layout.row(align=True)
         button.scale_y = 1.5
         if progress := status.current.progress:
             button.progress(factor=progress.fraction, text=progress.stage)
             layout.label(text="Esc cancels")
         else:
-            button.operator(f"motionwright.{kind}", text="Plan", icon="PLAY")
+            if kind == "correct":
+                for text, icon, mends in (("Scan", "VIEWZOOM", False), ("Mend", "PLAY", True)):
+                    button.operator("motionwright.correct", text=text, icon=icon).mend = mends
+            else:
+                button.operator(f"motionwright.{kind}", text="Plan", icon="PLAY")
             _draw_takes(layout, character)
             if status.current.message:
                 draw_message(
@@ -68,7 +72,7 @@ class MOTIONWRIGHT_PT_task_options(SidebarPanel):
 
     def draw(self, context: Any) -> None:
         kind = context.scene.motionwright.task.lower()
-        fields = (each for each in fields_of(TASKS[kind]) if each.advanced)
+        fields = (each for each in fields_of(TASKS[kind]) if each.advanced and each.name != "mend")
         draw_fields(self.form(), getattr(context.scene.motionwright, kind), fields, chosen_character(context))
 
 

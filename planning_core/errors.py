@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from typing import Any
 
 
 class MotionwrightError(Exception):
@@ -17,11 +18,14 @@ class PlanningError(MotionwrightError):
 
     Attributes:
         stage: Where planning stopped: "start", "target", "posture", "path", "route", "contacts",
-            "weight", "goal", "grasp", "regrasp", "timing" or "verify".
+            "weight", "goal", "grasp", "regrasp", "timing", "mend" or "verify".
         blocker: Name of the obstacle in the way, if there is one.
         point: World position of the trouble, if it has one.
         closest: How near a palm or the character came to its target, in metres, if that is known.
+        collisions: Of a correction that could mend nothing, as in its `Result`.
     """
+
+    collisions: tuple[dict[str, Any], ...] = ()
 
     def __init__(
         self,

@@ -15,7 +15,7 @@ from ..options import Options
 from ..rig import Rig
 from . import curves
 from .blending import blended, is_animated_after
-from .channels import Channel, chain_solvers, motion_channels, playing_curves, playing_strips
+from .channels import Channel, chain_solvers, is_layered, motion_channels
 from .keys import Keying, Tables
 from .playback import playback_fault
 
@@ -29,7 +29,7 @@ _TRAVELLING_FITS = {"sparse": ((0.3, 1.0), (0.0, 1.0)), "every_frame": ((0.0, 1.
 def must_blend(armature: bpy.types.Object, options: Options, start: int) -> bool:
     """Tell whether a motion has to hand back to other animation. Raises InputError if it cannot be placed."""
     if options.output == "insert":
-        if playing_strips(armature) or any(curve.modifiers for curve in playing_curves(armature)):
+        if is_layered(armature):
             raise InputError(
                 f'"{armature.name}" plays NLA strips or curves with modifiers, which keys inside its action '
                 'would change on other frames too. Use the output "strip".'

@@ -89,6 +89,11 @@ def playing_curves(armature: bpy.types.Object) -> Iterator[bpy.types.FCurve]:
         yield from versions.curves_of(user.action, versions.slot_of(user))
 
 
+def is_layered(obj: bpy.types.Object) -> bool:
+    """Tell whether what plays is more than the keys of one action."""
+    return bool(playing_strips(obj)) or any(curve.modifiers for curve in playing_curves(obj))
+
+
 def rotation_property(bone: bpy.types.PoseBone | bpy.types.Object) -> str:
     return {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}.get(
         bone.rotation_mode, "rotation_euler"
@@ -99,7 +104,7 @@ def _bone_channels(armature: bpy.types.Object, rig: Rig, poses: Pose) -> Iterato
     """Channels that stay at their default are left out, except the rotations of a plain rig's parts."""
     body = rig.body
     metres = abs(np.linalg.det(rig.placement)) ** (1 / 3) / body.scale
-    levers, was_solved = _levers(rig), bool(chain_solvers(armature, rig))
+    levers, was_solved = joint_levers(rig), bool(chain_solvers(armature, rig))
     carries_legs = {
         "pelvis",
         "thigh",
@@ -143,7 +148,7 @@ def _bone_channels(armature: bpy.types.Object, rig: Rig, poses: Pose) -> Iterato
             yield channel("scale", np.array([bone.scale[:]]), 1e-3)
 
 
-def _levers(rig: Rig) -> Floats:
+def joint_levers(rig: Rig) -> Floats:
     """Return about how far the skin extends beyond each joint, in an adult's metres."""
     skeleton = rig.body.skeleton
     levers = np.full(len(skeleton), 0.15)

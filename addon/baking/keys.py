@@ -116,7 +116,7 @@ class Keying:
             elif animation.action == self._previous:  # its mix with the strips cannot be repeated, only kept
                 self._push_down(undo)
             layered = bool(playing_strips(self.obj))
-        if self.host and self.output == "action" and versions.can_share_actions():
+        if self.host and versions.can_share_actions():
             action = self.host.first_action
             slot, holder = versions.curve_holder(action, None, self.obj)
             undo.callback(versions.remove_slot, action, slot)
@@ -136,7 +136,7 @@ class Keying:
             raise InputError(
                 f'"{self.obj.name}" has its NLA stack turned off. Turn it on, or use another output.'
             )
-        if self._previous:  # the active action would play on top of all strips
+        if animation.action:  # it would play on top of all strips
             self._push_down(undo)
         # Outside its strips the NLA resets a channel, which would lose a pose that was never keyed.
         if unkeyed := {
@@ -151,6 +151,12 @@ class Keying:
         animation = self._animation
         strip = self._add_strip(self._previous, self._previous_slot, animation.action_extrapolation, undo)
         strip.blend_type = animation.action_blend_type
+        if any(map(_runs_on, versions.curves_of(self._previous, self._previous_slot))):
+            # A strip plays only its own range of the action.
+            first, last = self._previous.frame_range
+            strip.action_frame_start = min(first, self.scene.frame_start)
+            strip.action_frame_end = max(last, self.scene.frame_end)
+            strip.frame_start_ui = strip.action_frame_start
         if animation.action_influence < 1:
             strip.use_animated_influence, strip.influence = True, animation.action_influence
             strip.keyframe_insert("influence", frame=strip.frame_start)
@@ -206,6 +212,45 @@ class Keying:
         versions.assign_action(self._animation, self._previous, slot)
         bpy.data.actions.remove(copy)
         return self._previous
+
+
+class Patching(Keying):
+    """Changes windows of the animation that is playing, and leaves all other frames as they are."""
+
+    def patch(self, windows: Sequence[Tables], undo: ExitStack) -> tuple[bpy.types.Action, Tables]:
+        """Let the windows play, and return what `accept` takes. Without `hands_back` the last one holds."""
+        if self.output == "strip":
+            hands_back = self.hands_back
+            for tables in windows:
+                self.hands_back = hands_back or tables is not windows[-1]
+                action = self._as_strip(tables, undo)
+            return action, {}
+        action = self._previous.copy() if self._previous else bpy.data.actions.new(self.name)
+        undo.callback(bpy.data.actions.remove, action)
+        if self.output == "action":
+            action.name, action.use_fake_user = self.name, False
+        slot, holder = versions.curve_holder(
+            action, versions.same_slot(action, self._previous_slot), self.obj
+        )
+        whole: Tables = {}
+        for tables in windows:
+            for (path, index), (group, table) in tables.items():
+                old = holder.fcurves.find(path, index=index)
+                is_playing = old and len(old.keyframe_points) and not old.mute
+                whole[path, index] = (
+                    group,
+                    curves.spliced(old, table, self.start, True) if is_playing else table,
+                )
+            _fill(holder, {key: whole[key] for key in tables})
+        self._assign(action, slot, undo)
+        return action, whole
+
+    def _changed(self, tables: Tables) -> Tables:
+        return tables
+
+
+def _runs_on(curve: bpy.types.FCurve) -> bool:
+    return bool(len(curve.modifiers)) or curve.extrapolation != "CONSTANT"
 
 
 def _fill(holder: Any, tables: Tables) -> None:

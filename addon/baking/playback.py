@@ -76,9 +76,7 @@ def playback_fault(
         errors[:, stretch > _STRETCH * body.scale] = np.inf
     if (astray := (errors > allowed).any(0)).any():
         name = body.skeleton.names[joints[astray.argmax()]]
-        return InputError(
-            f'Bone "{name}" of "{armature.name}" does not follow the plan. {_remedy(armature, rig, name)}'
-        )
+        return astray_error(armature, rig, name)
 
     if (
         motion.keeps_contacts
@@ -98,6 +96,12 @@ def playback_fault(
             message += " Make room, or start on another frame."
             return PlanningError(message, "verify", fault.obstacle, fault.point)
     return None
+
+
+def astray_error(armature: bpy.types.Object, rig: Rig, bone: str) -> InputError:
+    return InputError(
+        f'Bone "{bone}" of "{armature.name}" does not follow the plan. {_remedy(armature, rig, bone)}'
+    )
 
 
 def _strayed(rig: Rig, world: World, shown: Pose, meant: Pose, frames: Ints) -> PlanningError | None:

@@ -15,7 +15,7 @@ from ...planning_core.errors import InputError
 from ...planning_core.geometry.rigid import all_placed
 from ...planning_core.geometry.rotations import inverse, nearest_rotations, norm, to_quaternions
 from ...planning_core.motion.keyframing import thin_keys
-from ...planning_core.motion.motion import Motion
+from ...planning_core.motion.motion import Motion, Phase
 from ..cargo import Cargo
 from ..frames import visiting
 from ..rig import Rig
@@ -29,8 +29,9 @@ _TRANSFORMS = "Object Transforms"  # Blender's own name for the group
 
 
 class PropBake:
-    def __init__(self, keying: Keying, cargo: Cargo, keys: str) -> None:
-        """Take note of the object as it is at the start."""
+    def __init__(self, keying: Keying, cargo: Cargo, keys: str, skipped: int = 0) -> None:
+        """Take note of the object as it is where its keys start, which is so many frames into the motion."""
+        self._skipped = skipped
         self._keying, self._cargo, self._fit = keying, cargo, _FIT * (keys == "sparse")
         obj: Any = keying.obj
         with visiting(keying.scene, obj, keying.start):
@@ -60,16 +61,30 @@ class PropBake:
             InputError: Blender does not play the keys as planned.
         """
         keying, cargo = self._keying, self._cargo
-        wanted, last = cargo.matrices(motion.props[cargo.prop.name]), keying.start + len(motion) - 1
+        wanted = cargo.matrices(motion.props[cargo.prop.name][self._skipped :])
+        phases = [
+            Phase(label, max(first - self._skipped, 0), last - self._skipped)
+            for label, first, last in motion.phases
+            if last > self._skipped
+        ]
+        holders = [
+            (armature, rig.body.skeleton.names[each.joint])
+            for armature, rig in rigs.items()
+            for each in motion.partners.get(rig.name, motion).attachments
+            if each.last == len(motion) - 1
+        ]
+        # A hand that goes on playing its animation takes the object along from the end of the task.
+        wanted = wanted[: phases[-1].last + 1] if holders else wanted
         for setting in self._settings:
             rollback.callback(setattr, *setting)
         with keying.session(rollback):
-            bases = np.linalg.inv(self._spaces(len(motion))) @ wanted
-            tables = self._tables(bases, [phase.last for phase in motion.phases]) | self._attach(
-                motion, rigs, rollback
-            )
+            bases = np.linalg.inv(self._spaces(len(wanted))) @ wanted
+            tables = self._tables(bases, [phase.last for phase in phases])
+            tables |= self._attach(holders[0], len(wanted) - 1, rollback) if holders else {}
             action = keying.place(tables, rollback)
-            frames = np.unique(np.r_[np.arange(0, len(motion), 4), motion.arrival, len(motion) - 1])
+            frames = np.unique(
+                np.r_[np.arange(0, len(wanted), 4), motion.arrival - self._skipped, len(wanted) - 1]
+            )
             errors = (
                 cargo.to_plan
                 @ (self._played(frames) - wanted[frames])
@@ -80,7 +95,7 @@ class PropBake:
                 next(iter(rigs.values())).body.scale, 1
             ):
                 raise InputError(f'"{keying.obj.name}" does not follow the plan. {_remedy(keying.obj)}')
-            keying.accept(action, tables, motion.phases, last)
+            keying.accept(action, tables, phases, keying.start + phases[-1].last)
 
     def _played(self, frames: Any) -> Floats:
         matrices = []
@@ -146,24 +161,16 @@ class PropBake:
             tables[path, 0] = "", curves.step(start, before, after)
         return tables
 
-    def _attach(self, motion: Motion, rigs: dict[bpy.types.Object, Rig], rollback: ExitStack) -> Tables:
-        """If a hand ends holding the object, let it go with that hand from the last frame on."""
-        keying, last = self._keying, len(motion) - 1
-        holders = [
-            (armature, rig.body.skeleton.names[each.joint])
-            for armature, rig in rigs.items()
-            for each in motion.partners.get(rig.name, motion).attachments
-            if each.last == last
-        ]
-        if not holders:
-            return {}
+    def _attach(self, holder: tuple[bpy.types.Object, str], last: int, rollback: ExitStack) -> Tables:
+        """Let the object go with a bone from the last of its keys on."""
+        keying = self._keying
         keying.scene.frame_set(keying.start + last)
         constraint: Any = keying.obj.constraints.new("CHILD_OF")
         rollback.callback(keying.obj.constraints.remove, constraint)
         constraint.name, constraint.influence, (constraint.target, constraint.subtarget) = (
             HOLD,
             0.0,
-            holders[0],
+            holder,
         )
         shown: Any = constraint.target.evaluated_get(bpy.context.evaluated_depsgraph_get())
         constraint.inverse_matrix = (

@@ -137,6 +137,32 @@ class Arm:
         swing, twist = swing_twist(turns @ self._from_neutral, self._neutral)
         return np.concatenate([swing @ self._swing_axes.T, OUTWARD[self.side] * twist[..., None]], axis=-1)
 
+    def coordinates(self, turns: Floats) -> Floats:
+        """Return the (T, 9) coordinates of a motion, from its joints' (T, J, 3, 3) turns against the chest.
+
+        Those are counted from the starting pose.
+        """
+        limb, qs = self.limb, np.tile(self.start, (len(turns), 1))
+        uppers, hands = turns[:, limb.upper], turns[:, limb.end]
+        girdles = np.eye(3)
+        if limb.lead:
+            qs[:, :2] += to_vectors(turns[:, limb.lead[0]]) @ self._clavicle_axes.T
+            girdles = from_vectors(qs[:, :2] @ self._clavicle_axes) @ from_vectors(
+                -self.start[:2] @ self._clavicle_axes
+            )
+        qs[:, co.RAISE : co.ELBOW] = self._shoulder_coordinates(inverse(girdles) @ uppers)
+        lower = apply(inverse(uppers) @ turns[:, limb.lower], self.wrist - self.elbow)
+        qs[:, co.ELBOW] = hinge_geometry(self.elbow - self.shoulder, lower, self.hinge)[2]
+        forearms = uppers @ from_vectors(np.outer(qs[:, co.ELBOW] - self.start[co.ELBOW], self.hinge))
+        qs[:, co.PRONATE :] = self._wrist_coordinates(forearms, hands)
+        qs[:, [co.ROLL, co.PRONATE]] = np.unwrap(qs[:, [co.ROLL, co.PRONATE]], axis=0)
+        return qs
+
+    def _wrist_coordinates(self, forearms: Floats, hands: Floats) -> Floats:
+        swing, twist = swing_twist(inverse(inverse(forearms) @ hands @ self._wrist_swing), self._forearm)
+        pronation = (self.start[co.PRONATE] - OUTWARD[self.side] * twist + np.pi) % (2 * np.pi) - np.pi
+        return np.concatenate([pronation[..., None], -swing @ self._wrist_axes.T], axis=-1)
+
     def elbow_directions(self, chests: Floats, lines: Floats, swivels: Floats) -> Floats:
         """Return where the elbow points, given chest link rotations and unit shoulder-to-hand lines."""
         axes = chests @ self.axes
@@ -169,9 +195,7 @@ class Arm:
         hands = hand_axes @ inverse(self.hand_axes)
         to_wrist = offsets - apply(hands, self.palm - self.wrist)
         upper_coordinates, forearms = self._solve_two_bones(self.wrist - self.elbow, to_wrist, elbows)
-        swing, twist = swing_twist(inverse(inverse(forearms) @ hands @ self._wrist_swing), self._forearm)
-        pronation = (self.start[co.PRONATE] - OUTWARD[self.side] * twist + np.pi) % (2 * np.pi) - np.pi
-        return np.concatenate([upper_coordinates, pronation[..., None], -swing @ self._wrist_axes.T], axis=-1)
+        return np.concatenate([upper_coordinates, self._wrist_coordinates(forearms, hands)], axis=-1)
 
     def _solve_two_bones(self, lower: Floats, offsets: Floats, elbows: Floats) -> tuple[Floats, Floats]:
         """Return the shoulder's and elbow's coordinates, and the forearm's rotation."""

@@ -3,13 +3,18 @@
 import numpy as np
 
 from ..arrays import Floats, Ints
-from .rotations import UP, about, apply, from_vectors, inner, inverse, to_vectors
+from .rotations import UP, about, apply, basis, from_vectors, inner, inverse, to_vectors
 
 
 def rigid(rotations: Floats, positions: Floats) -> Floats:
     result = np.zeros((*np.broadcast_shapes(rotations.shape[:-2], np.shape(positions)[:-1]), 4, 4))
     result[..., :3, :3], result[..., :3, 3], result[..., 3, 3] = rotations, positions, 1
     return result
+
+
+def unscaled(matrices: Floats) -> Floats:
+    """Return the placements of (..., 4, 4) matrices. Their Y and Z are kept, also if they are mirrored."""
+    return rigid(basis(matrices[..., :3, 1], matrices[..., :3, 2])[..., [2, 0, 1]], matrices[..., :3, 3])
 
 
 def level(yaws: Floats | float, positions: Floats) -> Floats:

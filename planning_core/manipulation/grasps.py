@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
-from ..geometry.rigid import all_placed, rigid, shifted, spread_out, turns_between
+from ..geometry.rigid import all_placed, rigid, shifted, turns_between
 from ..geometry.rotations import FORWARD, LEFT, UP, from_vectors, inner, norm
 from ..geometry.scenery import Scenery
 from ..geometry.world import World
@@ -76,6 +76,9 @@ class GraspSet:
 
     def kind_of(self, row: int) -> str:
         return "tool" if self.gripper.is_tool else KINDS[self.kinds[row]]
+
+    def shape_of(self, row: int) -> Shape:
+        return self.gripper.shapes[self.shapes[row]]
 
     def hands(self, rows: Ints | int) -> Floats:
         """Return (..., 4, 4) frames of the gripper itself."""
@@ -212,9 +215,7 @@ def _pinched_by_the_tips(prop: Prop, grasps: GraspSet) -> GraspSet:
     """Return pinches of a thin prop, drawn back until the fingers end short of its far side and any table."""
     size, approaches = grasps.gripper.length, grasps.frames[:, :3, 0]
     tips = np.array([each.points[:, 0].max() for each in grasps.gripper.shapes])[grasps.shapes]
-    spans = prop.corners[spread_out(prop.corners, 200)] @ approaches.T - inner(
-        grasps.frames[:, :3, 3], approaches
-    )
+    spans = prop.outline @ approaches.T - inner(grasps.frames[:, :3, 3], approaches)
     depths = np.ptp(spans, axis=0)
     backs = tips - spans.max(0) + np.maximum(0.2 * depths, 0.012 * size)
     kept = (grasps.kinds == PINCH) & (backs > 0) & (0.04 * size < depths) & (depths < 0.25 * size)
@@ -225,7 +226,7 @@ def _pinched_by_the_tips(prop: Prop, grasps: GraspSet) -> GraspSet:
 def _between_the_fingers(prop: Prop, gripper: Gripper, sites: Sites) -> Sites:
     """Return the palms' sites on narrow faces, moved across until the hand ends short of the edge."""
     palms, size = sites.chosen(np.flatnonzero((sites.kinds == PALM) & (not gripper.is_tool))), gripper.length
-    angles, corners = np.arange(16) * np.pi / 8, prop.corners[spread_out(prop.corners, 200)]
+    angles, corners = np.arange(16) * np.pi / 8, prop.outline
     across = np.column_stack([0 * angles, np.sin(angles), np.cos(angles)])[np.r_[0:4, 13:16]]  # fingers first
     ways = across @ palms.frames[:, :3, :3].swapaxes(1, 2)
     spans = ways @ corners.T - inner(ways, palms.frames[:, None, :3, 3])[..., None]

@@ -103,7 +103,7 @@ class Person(Worker):
 
     def misfit(self, effector: Effector, row: int) -> float:
         grasps, fingers = effector.grasps, self.fingers[effector.side]
-        shape = grasps.gripper.shapes[grasps.shapes[row]]
+        shape = grasps.shape_of(row)
         if (effector.side, row) not in self._fitting:
             closed = fingers.close(shape, int(grasps.kinds[row]), [(self.prop.surface, grasps.hands(row))])
             surface, frame, lead = self.prop.surface, grasps.frames[row], grasps.leads[row]

@@ -13,7 +13,7 @@ from ..geometry.world import Obstacle, World
 
 # For a guess at a mass: kilograms per cubic metre of a solid thing, and per square metre of a hollow one.
 _DENSITY, _SHELL = 600.0, 3.5
-_ROUGH_WIRES, _FINE_WIRES, _BUNDLE = 500, 4000, 16
+_COARSE_WIRES, _ROUGH_WIRES, _FINE_WIRES, _BUNDLE = 130, 500, 4000, 16
 _ABOVE, _BELOW = 0.012, 0.006  # metres round a prop's underside in which a support counts
 
 
@@ -86,6 +86,11 @@ class Prop:
         self.radius = float(norm(triangles - self.centre).max())
 
     @functools.cached_property
+    def coarse(self) -> Floats:
+        """(W, 2, 3) a few edges, for following it through many moments."""
+        return self._wires(_COARSE_WIRES)
+
+    @functools.cached_property
     def rough(self) -> Wires:
         """For choosing among many placements."""
         return Wires(self._wires(_ROUGH_WIRES))
@@ -102,6 +107,11 @@ class Prop:
     def corners(self) -> Floats:
         """(K, 3) of its convex hull."""
         return self.hull.points[self.hull.vertices]
+
+    @functools.cached_property
+    def outline(self) -> Floats:
+        """(K, 3) enough of its corners to tell how far it extends in any direction."""
+        return self.corners[spread_out(self.corners, 200)]
 
     @functools.cached_property
     def extremes(self) -> Floats:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..fields import Target, declare
+from ..fields import Target, concurrency, declare
 
 MOST_HELPERS = 7
 
@@ -103,6 +103,7 @@ class Move:
     arrival: float | None = _arrival("comes to its goal")
     keep_hold: bool = declare("flag", "End Holding", "Do not let go at the goal", False)
     step: bool = _step()
+    concurrent: str = concurrency()
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,7 @@ class Pick:
     helper_strength: float | None = _helper_strength()
     arrival: float | None = _arrival("has been lifted")
     step: bool = _step()
+    concurrent: str = concurrency()
 
 
 @dataclass(frozen=True)

@@ -117,7 +117,7 @@ def _shape_hand(
     person: Person, schedule: Schedule, tracks: Tracks, clasp: Clasp, rows: Ints, shares: Floats
 ) -> None:
     side, grasps, times = clasp.effector.side, clasp.effector.grasps, schedule.times
-    shape, hand = grasps.gripper.shapes[grasps.shapes[clasp.row]], grasps.hands(clasp.row)
+    shape, hand = grasps.shape_of(clasp.row), grasps.hands(clasp.row)
     ends = (np.clip([clasp.touch, clasp.let_go], 0, times[-1]) * RATE).astype(int)
     kind, fingers, own = int(grasps.kinds[clasp.row]), person.fingers[side], (person.prop.surface, hand)
     closed = np.tile(free := fingers.close(shape, kind, [own]), (len(rows), 1))

@@ -107,20 +107,26 @@ class Effector:
 
     def take_present(self, prop: Prop, hand: Floats) -> None:
         """Add the grasp in which a gripper at a (4, 4) frame holds the prop now."""
-        gripper, inside = self.grasps.gripper, inverted(prop.start) @ hand
-        if len(self.grasps):  # after a pick it is one of the set
-            misses = np.abs(self.grasps.hands(np.arange(len(self.grasps))) - inside)
-            misses = (misses[:, :3] * [1, 1, 1, 4 / gripper.length]).max((1, 2))
-        if len(self.grasps) and misses.min() < 0.06:
-            known = self.grasps[misses.argmin(keepdims=True)]
-            shape, kind, lead = int(known.shapes[0]), int(known.kinds[0]), float(known.leads[0])
-        else:
-            shape, kind, lead = _roomiest(prop, self.grasps, inside), POWER, 0.5 * gripper.length
-        frame = inside @ inverted(gripper.shapes[shape].hand)
-        columns = kind, frame[:3, 3], frame, shape, lead, 0.0, -1
         self.present = len(self.grasps)
-        self.grasps = self.grasps.joined(GraspSet(gripper, *(np.array([each]) for each in columns)))
+        self.grasps = self.grasps.joined(present_grasp(prop, self.grasps, inverted(prop.start) @ hand))
         self.__post_init__()
+
+
+def present_grasp(prop: Prop, grasps: GraspSet, hand: Floats) -> GraspSet:
+    """Return the one grasp of a gripper that is at a (4, 4) frame in the prop's."""
+    gripper = grasps.gripper
+    if len(grasps):  # after a pick it is one of the set
+        misses = np.abs(grasps.hands(np.arange(len(grasps))) - hand)
+        misses = (misses[:, :3] * [1, 1, 1, 4 / gripper.length]).max((1, 2))
+    if len(grasps) and misses.min() < 0.06:
+        known = grasps[misses.argmin(keepdims=True)]
+        shape, kind, lead = int(known.shapes[0]), int(known.kinds[0]), float(known.leads[0])
+    else:
+        shape, kind, lead = _roomiest(prop, grasps, hand), POWER, 0.5 * gripper.length
+    frame = hand @ inverted(gripper.shapes[shape].hand)
+    return GraspSet(
+        gripper, *(np.array([each]) for each in (kind, frame[:3, 3], frame, shape, lead, 0.0, -1))
+    )
 
 
 def _roomiest(prop: Prop, grasps: GraspSet, hand: Floats) -> int:

@@ -1,6 +1,6 @@
 """The Motion that every planner returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -56,10 +56,12 @@ class Motion:
     ]  # (F, 3) path of each working point: a palm by its side, a chain's tip by its bone
     arrival: int  # the frame in which the task is done, counted like a Phase's
     attachments: tuple[Attachment, ...] = ()
-    props: dict[str, Floats] = field(default_factory=dict)  # (F, 4, 4) placements, by name
+    props: dict[str, Floats] = field(default_factory=dict)  # (F or more, 4, 4) placements, by name
     partners: dict[str, "Motion"] = field(default_factory=dict)  # of other characters, over the same frames
     warnings: tuple[str, ...] = ()
     lesson: Lesson | None = None  # what a reach that was told to learn has learned
+    original: Pose | None = None  # set if this is a change of the animation that plays, which has these poses
+    meets: bool = False  # whether a hand keeps up with something that moves
 
     def __len__(self) -> int:
         return len(self.poses.positions)
@@ -72,7 +74,7 @@ class Motion:
     @property
     def keeps_contacts(self) -> bool:
         """Whether it must be keyed closely, and cannot be blended with other animation."""
-        return self.travels or bool(self.props)
+        return self.travels or bool(self.props) or self.meets
 
     def delayed(self, frames: int) -> "Motion":
         """Return the motion after so many frames of waiting in its first pose."""
@@ -80,7 +82,14 @@ class Motion:
             return self
         still = np.zeros(frames + 1, int)
         traces = {name: trace[still] for name, trace in self.traces.items()}
-        return Motion(self.fps, self.poses[still], (Phase("wait", 0, frames),), (), traces, frames).then(self)
+        props = {name: placements[still] for name, placements in self.props.items()}
+        held = tuple(each._replace(last=frames) for each in self.attachments if each.first == 0)
+        waiting = Motion(
+            self.fps, self.poses[still], (Phase("wait", 0, frames),), (), traces, frames, held, props
+        )
+        return replace(
+            waiting.then(self), partners={name: each.delayed(frames) for name, each in self.partners.items()}
+        )
 
     def then(self, other: "Motion") -> "Motion":
         """Append a motion that begins in the last pose. The traces and the arrival are the later one's."""
@@ -92,12 +101,32 @@ class Motion:
         phases = (Phase(each.label, each.first + shift, each.last + shift) for each in other.phases)
         contacts = (Contact(each.part, each.first + shift, each.last + shift) for each in other.contacts)
         traces = {name: np.pad(trace, ((shift, 0), (0, 0)), "edge") for name, trace in other.traces.items()}
-        return Motion(
-            self.fps,
-            poses,
-            (*self.phases, *phases),
-            (*self.contacts, *contacts),
-            traces,
-            other.arrival + shift,
-            lesson=other.lesson,
+        attachments = list(self.attachments)
+        for each in other.attachments:
+            kept = [
+                old
+                for old in attachments
+                if (old.prop, old.joint, old.last, 0) == (each.prop, each.joint, shift, each.first)
+            ]
+            attachments = [old for old in attachments if old not in kept]
+            attachments.append(
+                (kept[0] if kept else each._replace(first=each.first + shift))._replace(
+                    last=each.last + shift
+                )
+            )
+        props = {
+            name: np.concatenate([self.props.get(name, placements[np.zeros(shift, int)])[:shift], placements])
+            for name, placements in other.props.items()
+        }
+        return replace(
+            other,
+            poses=poses,
+            phases=(*self.phases, *phases),
+            contacts=(*self.contacts, *contacts),
+            traces=traces,
+            arrival=other.arrival + shift,
+            attachments=tuple(attachments),
+            props=props,
+            warnings=(*self.warnings, *other.warnings),
+            meets=self.meets or other.meets,
         )

@@ -48,34 +48,38 @@ def intrusions(
     near[1:] &= np.diff(travelled, axis=0, prepend=0) > 0
     if only is not None:
         near &= np.isin(body.capsules.joints, list(only))
-    riders = body.carriers[body.skin.owners]
     for joint in np.unique(body.capsules.joints[near.any(0)]):
         rows = np.flatnonzero(near[:, body.capsules.joints == joint].any(1))
-        moments, chosen = poses[rows], np.flatnonzero(riders == joint)
-        if not len(chosen):
-            continue
-        points = body.skin.posed(body.skeleton, moments, chosen)
-        flesh = ~body.skin.gear[chosen]
-        # The middle of a foot can be under a soft floor, and that of a fingertip inside a bar. Their joints
-        # cannot, or a bone would pierce it.
-        by_joint = body.parts[joint].kind in ("foot", "finger") or not flesh.any()
-        insides = moments.positions[:, joint] if by_joint else points[:, flesh].mean(1)
-        points = points.reshape(-1, 3)
-        hits = world.crossings(np.repeat(insides, len(chosen), axis=0), points)
-        if len(behind := np.flatnonzero(hits.triangles >= 0)):
-            depths = np.abs(
-                inner(points[behind] - hits.points[behind], world.normals(hits.triangles[behind]))
+        moments, depths, triangles, points = skin_depths(body, world, poses[rows], joint)
+        if len(depths):
+            worst, deep = depths.argmax(), rows[np.unique(moments[depths >= 0.5 * depths.max()])]
+            yield Intrusion(
+                float(depths[worst]), int(joint), world.owner(triangles[worst]), points[worst], deep
             )
-            depths = world.nearest(points[behind], points[behind], depths).distances
-            worst = behind[depths.argmax()]
-            deep = rows[np.unique(behind[depths >= 0.5 * depths.max()] // len(chosen))]
-            obstacle = world.owner(hits.triangles[worst])
-            yield Intrusion(float(depths.max()), int(joint), obstacle, hits.points[worst], deep)
 
 
-def _pierced_bones(
+def skin_depths(body: Shell, world: World, poses: Pose, joint: int) -> tuple[Ints, Floats, Ints, Floats]:
+    """For the skin on one joint that is behind a surface, return the pose, depth, triangle and place."""
+    chosen = np.flatnonzero(body.carriers[body.skin.owners] == joint)
+    if not len(chosen):
+        return chosen, np.zeros(0), chosen, np.zeros((0, 3))
+    points, flesh = body.skin.posed(body.skeleton, poses, chosen), ~body.skin.gear[chosen]
+    # The middle of a foot can be under a soft floor, and that of a fingertip inside a bar. Their joints
+    # cannot, or a bone would pierce it.
+    by_joint = body.parts[joint].kind in ("foot", "finger") or not flesh.any()
+    insides = poses.positions[:, joint] if by_joint else points[:, flesh].mean(1)
+    points = points.reshape(-1, 3)
+    hits = world.crossings(np.repeat(insides, len(chosen), axis=0), points)
+    behind = np.flatnonzero(hits.triangles >= 0)
+    depths = np.abs(inner(points[behind] - hits.points[behind], world.normals(hits.triangles[behind])))
+    depths = world.nearest(points[behind], points[behind], depths).distances
+    return behind // len(chosen), depths, hits.triangles[behind], hits.points[behind]
+
+
+def pierced_bones(
     body: Shell, world: World, poses: Pose, with_digits: bool, only: Collection[int] | None = None
-) -> Iterator[Intrusion]:
+) -> tuple[Ints, Ints, Ints, Floats]:
+    """For each bone that passes through a surface, return the pose, its upper joint, the triangle and the place."""
     parents = body.skeleton.parents
     joints = [
         joint
@@ -87,10 +91,18 @@ def _pierced_bones(
     ]
     joints = [joint for joint in joints if only is None or parents[joint] in only]
     hits = world.crossings(poses.positions[:, parents[joints]], poses.positions[:, joints].reshape(-1, 3))
-    for index in np.flatnonzero(hits.triangles >= 0):
-        joint = int(parents[joints[index % len(joints)]])
-        moments = np.array([index // len(joints)])
-        yield Intrusion(np.inf, joint, world.owner(hits.triangles[index]), hits.points[index], moments)
+    found = np.flatnonzero(hits.triangles >= 0)
+    moments, bones = np.divmod(found, max(len(joints), 1))
+    return moments, parents[joints][bones], hits.triangles[found], hits.points[found]
+
+
+def _pierced_bones(
+    body: Shell, world: World, poses: Pose, with_digits: bool, only: Collection[int] | None = None
+) -> Iterator[Intrusion]:
+    for moment, joint, triangle, point in zip(
+        *pierced_bones(body, world, poses, with_digits, only), strict=True
+    ):
+        yield Intrusion(np.inf, int(joint), world.owner(triangle), point, np.array([moment]))
 
 
 def contacts_at(body: Shell, world: World, pose: Pose) -> Iterator[tuple[Intrusion, bool]]:

@@ -1,0 +1,166 @@
+"""Find out what moves during a reach, pick, place or move, and choose how to plan for that."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import bpy
+import numpy as np
+
+from ..planning_core.arrays import Floats
+from ..planning_core.body.body import Body
+from ..planning_core.concurrency.planner import Passing
+from ..planning_core.concurrency.setting import Setting
+from ..planning_core.concurrency.waiting import plan_among_movers
+from ..planning_core.errors import InputError, PlanningError
+from ..planning_core.fields import Target
+from ..planning_core.geometry.rotations import norm
+from ..planning_core.geometry.world import World
+from ..planning_core.manipulation.workers import Character
+from ..planning_core.motion.motion import Motion
+from ..planning_core.progress import Steps
+from .baking.blending import is_animated_after
+from .baking.channels import is_layered
+from .planners import PLANNERS
+from .reading import Reading
+from .recording import Recorder
+from .request import MOST_FRAMES, Request, find_character
+from .timeline import has_changed, read_timeline
+
+# In seconds, and an adult's metres.
+_SHORTEST, _LONGEST, _GLANCES = 6.0, 60.0, 16
+_TRAVELS, _NEAR = 0.5, 1.6
+_OWN_PHASES = {"reach", "lift", "carry", "release", "return"}
+
+
+class Goings(NamedTuple):
+    """What goes on during a task. Holds no Blender data."""
+
+    setting: Setting
+    plays: bool  # whether the character's animation is kept
+    meets: bool  # whether the target, the object or the goal moves
+
+
+def follows_the_scene(request: Request, reading: Reading) -> bool:
+    """Tell whether a task heeds what moves, rather than taking the scene as it stands."""
+    is_wanted = request.values.get("concurrent", "never") != "never"
+    return is_wanted and all(isinstance(each.body, Body) for each in reading.rigs)
+
+
+def watch(request: Request, reading: Reading, start: int) -> Steps[Goings | None]:
+    """Play the scene if anything that matters moves in it. Otherwise return None, after a few glances at most."""
+    scene, rig, mode = bpy.context.scene, reading.rigs[0], request.values.get("concurrent", "never")
+    if not follows_the_scene(request, reading):
+        if mode == "always":
+            raise InputError(
+                'Only humanoids can keep playing their animation. Set concurrent to "auto" or "never".'
+            )
+        return None
+    armature = find_character(scene, rig.name)
+    is_animated = _is_playing(armature, start) and (mode == "always" or not _repeats_a_task(armature, start))
+    names = [request.values.get(each) for each in ("target", "left_target", "object", "goal")]
+    followed = [each for each in names if isinstance(each, str)]
+    recorder = Recorder(rig, request.options, followed, (), [*reading.left_out])
+    if mode == "auto" and not is_animated and not recorder.records:
+        return None
+
+    task, fps = reading.task, reading.fps
+    places = np.array(
+        [each.position for each in vars(task).values() if isinstance(each, Target)]
+        + ([reading.cargo.prop.start[:3, 3]] if reading.cargo else [])
+    )
+    needed = (task.arrival or 0) + getattr(task, "hold", 0) + _SHORTEST
+    last = max(min(scene.frame_end, start + round(_LONGEST * fps)), start + round(needed * fps))
+    if mode == "auto" and not recorder.simulates:
+        glances = np.unique(
+            np.r_[
+                np.linspace(start, last, _GLANCES), start + fps * np.array([0.2, 0.5, 1.1, 1.9, 2.8])
+            ].round()
+        )
+        yield from recorder.record(glances, places)
+        is_stirring = any(
+            has_changed(each, rig.body.scale)
+            and (name in followed or _comes_near(each.extent(), reading, places))
+            for name, each in recorder.records.items()
+        )
+        if not is_stirring and not (
+            is_animated
+            and _travels(np.array([each[:, :3, 3] for each in recorder.joints.values()]), rig.body)
+        ):
+            return None
+    if reading.cargo and is_animated:  # what it ends up holding is held to the end
+        last = max(last, min(scene.frame_end, start + MOST_FRAMES))
+    apart = [reading.cargo.prop.name] if reading.cargo else []
+    clip, stage, tracks = yield from read_timeline(
+        recorder, rig, reading.world, start, last, fps, places, apart
+    )
+    is_held = bool(reading.holders) and reading.holders[0] is not None
+    tracks = {
+        name: each
+        for name, each in tracks.items()
+        if name in followed and each.moves(1e-3 * rig.body.scale) and not (is_held and name in apart)
+    }
+    plays = mode == "always" or (is_animated and (bool(tracks) or _travels(clip.poses.positions, rig.body)))
+    return (
+        Goings(Setting(clip, stage, tracks), plays, bool(tracks)) if plays or tracks or stage.movers else None
+    )
+
+
+def _is_playing(armature: bpy.types.Object, start: int) -> bool:
+    carriers = [armature]
+    while carriers[-1].parent:
+        carriers.append(carriers[-1].parent)
+    return is_layered(armature) or any(
+        is_animated_after(each, start) or len(each.constraints) for each in carriers
+    )
+
+
+def _repeats_a_task(armature: bpy.types.Object, start: int) -> bool:
+    """Planning again replaces an earlier reach or move, rather than going along with it."""
+    action = armature.animation_data.action if armature.animation_data else None
+    return bool(action) and any(
+        each.name in _OWN_PHASES and each.frame >= start for each in action.pose_markers
+    )
+
+
+def _travels(positions: Floats, body: Body) -> bool:
+    hips = positions[:, body.anatomy.pelvis, :2]
+    return bool(norm(hips - hips[0]).max() > _TRAVELS * body.scale)
+
+
+def _comes_near(extent: Floats, reading: Reading, places: Floats) -> bool:
+    around, margin = (
+        np.vstack([places, *(rig.pose.positions for rig in reading.rigs)]),
+        _NEAR * reading.rigs[0].body.scale,
+    )
+    return bool((extent[0] < around.max(0) + margin).all() and (extent[1] > around.min(0) - margin).all())
+
+
+def plan(request: Request, reading: Reading, goings: Goings, take: int) -> Steps[Motion]:
+    """Plan in passing where that is called for, and otherwise as usual but between the things that move."""
+    rig, cargo, seed = reading.rigs[0], reading.cargo, request.options.seed
+    character = Character(rig.name, rig.body, rig.pose, reading.holders[0] if cargo else None)
+    prop, warnings = cargo.prop if cargo else None, tuple[str, ...]()
+    passing = Passing(
+        goings.setting, character, reading.task, prop, seed, take, reading.marks, cargo.marks if cargo else ()
+    )
+    if goings.plays:
+        try:
+            return (yield from passing.over_the_clip())
+        except (InputError, PlanningError) as error:
+            if goings.meets or reading.task.concurrent == "always":
+                raise
+            warnings = (f"This could not be done in passing, so the character stops for it. {error}",)
+    if goings.meets:
+        return (yield from passing.from_standing())
+
+    def plan_in(world: World) -> Steps[Motion]:
+        return PLANNERS[request.kind].plan(reading._replace(world=world), seed, take)
+
+    if goings.setting.stage.movers:
+        bodies, rng = {each.name: each.body for each in reading.rigs}, np.random.default_rng([seed, take])
+        motion = yield from plan_among_movers(
+            plan_in, bodies, goings.setting.stage, prop, reading.task.arrival is None, rng
+        )
+    else:
+        motion = yield from plan_in(reading.world)
+    return replace(motion, warnings=(*warnings, *motion.warnings))

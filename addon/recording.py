@@ -1,0 +1,269 @@
+"""Play the scene, and note where the character and all that moves are at each moment."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from math import floor
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..planning_core.arrays import Floats, Ints
+from ..planning_core.errors import InputError
+from ..planning_core.geometry.rigid import all_placed
+from ..planning_core.geometry.rotations import transform
+from ..planning_core.progress import Progress, Steps
+from .baking.channels import playing_curves
+from .frames import excursion, outside_tweak_mode
+from .meshes import triangle_count, triangle_vertices, world_vertices
+from .obstacles import obstacle_filters
+from .options import Options
+from .render_state import as_rendered
+from .request import find_character
+from .rig import Rig
+from .scene import (
+    holding_bone,
+    instanced_collection,
+    is_part_of,
+    rendered_meshes,
+    rendered_objects,
+    world_matrix,
+)
+
+MOST_VERTICES = 50_000_000  # of all deforming meshes near the character, summed over all samples
+_NEAR = 3.0  # an adult's metres
+_SAMPLES_AT_ONCE = 40
+
+Mesh = tuple[Floats, Ints]  # (V, 3) vertices in planning space, and (T, 3) triangles
+NOTHING: Mesh = np.zeros((0, 3), np.float32), np.zeros((0, 3), np.int32)
+
+
+@dataclass
+class Record:
+    """One object, by the frames at which it was seen."""
+
+    is_obstacle: bool
+    deforms: bool = False
+    may_be_held: bool = False
+    matrices: dict[float, Floats] = field(default_factory=dict)  # (4, 4) into planning space
+    shown: dict[float, bool] = field(default_factory=dict)
+    bones: dict[float, str] = field(default_factory=dict)  # of the character, that hold it
+    meshes: dict[float, Mesh] = field(default_factory=dict)  # just one, unless it deforms
+
+    def extent(self) -> Floats:
+        """Return the (2, 3) corners of a box round all the places where it was seen."""
+        if self.deforms:
+            # It may have been near between two looks, so its origin counts where its mesh was not kept.
+            points = [
+                self.matrices[frame][None, :3, 3] if mesh is NOTHING else mesh[0]
+                for frame, mesh in self.meshes.items()
+            ]
+        else:
+            points = list(self.corners(np.array(list(self.matrices))))
+        return (
+            np.array([np.vstack(points).min(0), np.vstack(points).max(0)])
+            if points
+            else np.full((2, 3), np.inf)
+        )
+
+    def corners(self, frames: Floats) -> Floats:
+        """Return the (F, 8, 3) corners of its box, if it does not deform."""
+        local = np.zeros((2, 3))
+        for frame, (points, _) in self.meshes.items():
+            own = transform(np.linalg.inv(self.matrices[frame]), points) if len(points) else local
+            local = np.array([own.min(0), own.max(0)])
+        matrices = np.array([self.matrices[frame] for frame in frames.tolist()])
+        return all_placed(matrices, np.where(np.indices((2, 2, 2)).reshape(3, -1).T, *local))
+
+
+class Recorder:
+    """Holds no Blender data between its steps.
+
+    Attributes:
+        records: By name, the obstacles that may move, and the objects that are followed.
+        joints: By frame, the character's (J, 4, 4) matrices.
+    """
+
+    def __init__(
+        self,
+        rig: Rig,
+        options: Options,
+        followed: Collection[str],
+        held: Collection[str],
+        others: Sequence[str] = (),
+    ) -> None:
+        """The `held` objects count as obstacles although the character carries them. The `others` do not."""
+        self._rig, self._options, self._others = rig, options, others
+        self.joints: dict[float, Floats] = {}
+        self._vertices = 0
+        scene, armature = bpy.context.scene, find_character(bpy.context.scene, rig.name)
+        may_count, _ = self._filters(armature)
+        depsgraph = bpy.context.evaluated_depsgraph_get()
+        with excursion(scene, armature), as_rendered(depsgraph, may_count):
+            animated, rendered = _animated(scene), set(rendered_objects(depsgraph))
+        self.records = {
+            obj.name: Record(True, deforms, _may_be_held(obj, armature))
+            for obj, deforms in animated.items()
+            if (obj in rendered or _is_keyed(obj, "hide_render"))
+            and may_count(obj)
+            and (obj.type not in ("EMPTY", "ARMATURE", "CAMERA", "LIGHT") or obj.is_instancer)
+        }
+        self.records |= {name: Record(True, False, True) for name in held}
+        self._held, self.is_animated = set(held), armature in animated
+        self.records |= {
+            name: Record(False)
+            for name in followed
+            if name not in self.records and scene.objects[name] in animated
+        }
+        self.simulates = bool(scene.rigidbody_world) and any(obj.rigid_body for obj in animated)
+
+    def _filters(self, armature: bpy.types.Object) -> tuple[Any, Any]:
+        others = [obj for name in self._others if (obj := bpy.context.scene.objects.get(name))]
+        return obstacle_filters([armature, *others], self._options.include, self._options.exclude)
+
+    def record(self, frames: Floats, places: Floats, whole: bool = True) -> Steps[None]:
+        """Look at some frames, in order. Deforming meshes are kept only near the character or some (K, 3) places.
+
+        Unless `whole`, only transforms are noted.
+        """
+        wanted = [frame for frame in frames.tolist() if frame not in self.joints]
+        for first in range(0, len(wanted), _SAMPLES_AT_ONCE):
+            yield Progress("Playing the scene", 0.2 * first / len(wanted))
+            scene, armature = bpy.context.scene, find_character(bpy.context.scene, self._rig.name)
+            if gone := [name for name in self.records if name not in scene.objects]:
+                raise InputError(f'"{gone[0]}" was deleted while it was being planned. Plan again.')
+            objects = {scene.objects[name]: record for name, record in self.records.items()}
+            depsgraph = bpy.context.evaluated_depsgraph_get()
+            with (
+                outside_tweak_mode(armature),
+                excursion(scene, armature),
+                as_rendered(depsgraph, objects.__contains__),
+            ):
+                for frame in wanted[first : first + _SAMPLES_AT_ONCE]:
+                    scene.frame_set(floor(frame), subframe=frame % 1)
+                    self._look(frame, armature, objects, places, whole)
+
+    def _look(
+        self,
+        frame: float,
+        armature: bpy.types.Object,
+        objects: dict[Any, Record],
+        places: Floats,
+        whole: bool,
+    ) -> None:
+        depsgraph, to_plan, unread = bpy.context.evaluated_depsgraph_get(), self._rig.to_plan, set()
+        for obj, record in objects.items():
+            matrix = record.matrices[frame] = to_plan @ np.array(world_matrix(obj, depsgraph), float)
+            if not np.isfinite(matrix).all():
+                raise InputError(
+                    f'"{obj.name}" has a transform that is NaN or infinite on frame {frame:g}. Reset it.'
+                )
+            record.shown[frame] = not obj.hide_render and bool(np.linalg.det(matrix))
+            if whole and record.may_be_held:
+                record.bones[frame] = holding_bone(obj, armature)
+            if whole and record.is_obstacle and record.shown[frame] and (record.deforms or not record.meshes):
+                unread.add(obj)
+        if not whole:
+            return
+        joints = self.joints[frame] = self._rig.evaluated(armature)
+        if not np.isfinite(joints).all():
+            raise InputError(
+                f'"{armature.name}" has a pose that is NaN or infinite on frame {frame:g}. Reset it.'
+            )
+        if not unread:
+            return
+        counts = obstacle_filters([], self._options.include, self._options.exclude)[1]
+        pieces = rendered_meshes(
+            depsgraph,
+            lambda lineage: lineage[0] in unread and (lineage[0].name in self._held or counts(lineage)),
+        )
+        around = np.vstack([joints[:, :3, 3], places])
+        low, high = around.min(0) - _NEAR * self._rig.body.scale, around.max(0) + _NEAR * self._rig.body.scale
+        found = sorted(
+            (each for each in pieces if triangle_count(each.mesh)), key=lambda each: each.owner.name
+        )
+        for obj in unread:
+            objects[obj].meshes[frame] = NOTHING
+        for obj, own in groupby(found, lambda each: each.owner):
+            record, meshes = objects[obj], list(own)
+            parts = [transform(to_plan, world_vertices(each.mesh, each.to_world)) for each in meshes]
+            points = np.vstack(parts)
+            if not np.isfinite(points).all():
+                raise InputError(
+                    f'"{obj.name}" has coordinates that are NaN or infinite on frame {frame:g}. Repair or hide it.'
+                )
+            if record.deforms and ((points.min(0) > high).any() or (points.max(0) < low).any()):
+                continue
+            offsets = np.cumsum([0, *map(len, parts)])
+            triangles = np.vstack(
+                [triangle_vertices(each.mesh) + offset for each, offset in zip(meshes, offsets, strict=False)]
+            )
+            record.meshes[frame] = self._shared(obj.name, record, points, triangles)
+
+    def _shared(self, name: str, record: Record, points: Floats, triangles: Ints) -> Mesh:
+        """Keep just one copy of what is as it was before."""
+        old_points, old_triangles = next(
+            (each for each in reversed(record.meshes.values()) if each is not NOTHING), NOTHING
+        )
+        # Blender splits a quad along its shorter diagonal, so the triangles of one mesh change as it bends.
+        if (old_points.shape, old_triangles.shape) == (points.shape, triangles.shape) and (
+            old_triangles == triangles
+        ).mean() > 0.5:
+            if np.array_equal(old_points, points):
+                return old_points, old_triangles
+            triangles = old_triangles
+        self._vertices += len(points)
+        if self._vertices > MOST_VERTICES:
+            raise InputError(
+                f'The deforming meshes near the character, such as "{name}", are too dense to follow for so long. '
+                "Shorten the range, or exclude a collection that has them."
+            )
+        return points, triangles
+
+
+def _animated(scene: bpy.types.Scene) -> dict[Any, bool]:
+    """Return the objects that depend on time, and whether their shape does. Blender knows, whatever the cause."""
+    found: dict[Any, bool] = {}
+
+    def note(_: Any, depsgraph: bpy.types.Depsgraph) -> None:
+        for update in depsgraph.updates:
+            if isinstance(obj := update.id.original, bpy.types.Object):
+                found[obj] = update.is_updated_geometry
+
+    bpy.context.view_layer.update()
+    bpy.app.handlers.frame_change_post.append(note)
+    try:
+        scene.frame_set(scene.frame_current + 1)
+    finally:
+        bpy.app.handlers.frame_change_post.remove(note)
+    for obj in scene.objects:
+        if obj.is_instancer and not found.keys().isdisjoint(_sources(obj)):
+            found[obj] = True
+    return {obj: deforms for obj, deforms in found.items() if scene.objects.get(obj.name) == obj}
+
+
+def _sources(obj: bpy.types.Object) -> list[bpy.types.Object]:
+    collection = instanced_collection(obj)
+    members = list(collection.all_objects) if collection else list(obj.children)
+    return members + [source for each in members if instanced_collection(each) for source in _sources(each)]
+
+
+def _is_keyed(obj: bpy.types.Object, path: str) -> bool:
+    drivers = obj.animation_data.drivers if obj.animation_data else ()
+    return any(curve.data_path == path for curve in (*playing_curves(obj), *drivers))
+
+
+def _may_be_held(obj: Any, armature: bpy.types.Object) -> bool:
+    """Tell whether a constraint, which may be off now, ties an object or one of its parents to the character."""
+    while obj:
+        for constraint in obj.constraints:
+            targets = [
+                each.target
+                for each in getattr(constraint, "targets", [constraint])
+                if hasattr(each, "target")
+            ]
+            if any(is_part_of(each, armature) for each in targets):
+                return True
+        obj = obj.parent
+    return False

@@ -1,0 +1,1 @@
+"""Find the collisions in existing animation, and mend them limb by limb."""

@@ -1,0 +1,119 @@
+"""A Clip: a humanoid's animation, with what it holds. Rows count its samples."""
+
+import functools
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Mask
+from ..body.body import Body
+from ..body.skeleton import Pose
+from ..geometry.rigid import inverted, rigid
+from ..geometry.rotations import apply, from_vectors, inverse, to_vectors
+from ..manipulation.prop import Prop
+
+_SAMPLES_PER_SECOND = 40  # at least; a limb moves all but straight in so short a time
+
+
+def samples_per_frame(fps: float) -> int:
+    return math.ceil(_SAMPLES_PER_SECOND / fps)
+
+
+class Load(NamedTuple):
+    """An object that goes with a hand."""
+
+    prop: Prop
+    joint: int
+    grips: Floats  # (T, 4, 4) its placements, as seen from the joint
+    held: Mask  # (T,)
+    follows: bool = True  # or else it has keys of its own, which the hand must keep to
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """Its first sample is at time 0, and every `rate`-th is on a frame."""
+
+    body: Body
+    poses: Pose  # (T,)
+    fps: float
+    loads: tuple[Load, ...] = ()
+
+    @staticmethod
+    def from_frames(body: Body, poses: Pose, fps: float) -> "Clip":
+        rate = samples_per_frame(fps)
+        return Clip(body, between(poses, np.arange(rate * (len(poses.positions) - 1) + 1) / rate), fps)
+
+    def __len__(self) -> int:
+        return len(self.poses.positions)
+
+    @property
+    def rate(self) -> int:
+        return samples_per_frame(self.fps)
+
+    @property
+    def hertz(self) -> float:
+        return self.rate * self.fps
+
+    @functools.cached_property
+    def times(self) -> Floats:
+        return np.arange(len(self)) / self.hertz
+
+    def rows(self, seconds: float) -> int:
+        """Return the number of rows in about so long a time, which is a whole number of frames."""
+        return self.rate * max(round(seconds * self.fps), 1)
+
+    def placements(self, load: Load, rows: Ints | slice = slice(None)) -> Floats:
+        return joint_frames(self.poses, load.joint)[rows] @ load.grips[rows]
+
+    def changed(self, first: int, poses: Pose) -> "Clip":
+        """Return it with other poses from a row on."""
+        rows, result = slice(first, first + len(poses.positions)), self.poses[np.arange(len(self))]
+        result.rotations[rows], result.positions[rows] = poses.rotations, poses.positions
+        return replace(self, poses=result)
+
+    def with_turns(self, turns: Mapping[int, Floats], chosen: Mask) -> "Clip":
+        """Return it with other (T, 3, 3) local rotations of some joints, in the chosen rows."""
+        skeleton, old, new = self.body.skeleton, self.poses, self.poses[np.arange(len(self))]
+        for joint in np.flatnonzero(skeleton.inherit(dict.fromkeys(turns, 1), 0)).tolist():
+            parent = skeleton.parents[joint]
+            change = new.rotations[:, parent] @ inverse(old.rotations[:, parent])
+            bone = apply(change, old.positions[:, joint] - old.positions[:, parent])
+            new.positions[:, joint] = new.positions[:, parent] + bone
+            new.rotations[:, joint] = (
+                new.rotations[:, parent] @ turns[joint]
+                if joint in turns
+                else change @ old.rotations[:, joint]
+            )
+        new.rotations[~chosen], new.positions[~chosen] = old.rotations[~chosen], old.positions[~chosen]
+        return replace(self, poses=new)
+
+
+def joint_frames(poses: Pose, joint: int) -> Floats:
+    """Return a joint's (T, 4, 4) placements."""
+    return rigid(poses.rotations[..., joint, :, :], poses.positions[..., joint, :])
+
+
+def load_of(
+    prop: Prop, poses: Pose, joint: int, placements: Floats, held: Mask, follows: bool = True
+) -> Load:
+    """Describe an object that has (T, 4, 4) placements while the character has (T,) poses."""
+    return Load(prop, joint, inverted(joint_frames(poses, joint)) @ placements, held, follows)
+
+
+def between(poses: Pose, places: Floats) -> Pose:
+    """Interpolate (T,) poses at fractional rows."""
+    places = np.clip(places, 0, len(poses.positions) - 1)
+    result, inner = poses[places.astype(int)], np.flatnonzero(places % 1)
+    if len(inner):
+        first, second, shares = (
+            result[inner],
+            poses[places[inner].astype(int) + 1],
+            places[inner, None, None] % 1,
+        )
+        turns = from_vectors(shares * to_vectors(second.rotations @ inverse(first.rotations)))
+        result.rotations[inner] = turns @ first.rotations
+        result.positions[inner] += shares * (second.positions - first.positions)
+    return result

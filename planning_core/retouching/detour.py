@@ -1,0 +1,264 @@
+"""Find the least change of some limbs' motion that keeps it clear: search first, and then optimise."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import solveh_banded
+from scipy.ndimage import distance_transform_edt
+
+from ..arrays import Floats, Ints, Mask
+from ..body.clearance import NUDGE
+from ..geometry.rotations import apply, inverse, norm
+from ..motion.timing import minimum_jerk
+from ..progress import Progress, Steps
+from ..search.timed_rrt import TimedSearch
+from .limbs import Moves
+from .room import ROOM, Pressures, Room
+
+# Seconds. A change eases in and out over a few times the first.
+_EASE, _JERK, _RAMP, _STRIDE = 0.1, 0.055, 0.4, 0.2
+_TOP_SPEED = 4.5  # weighted radians a second, on top of the Clip's
+# Per square of an adult's metre that is lacking, and beyond `ROOM`; and for an axis through a surface.
+_SOFT, _HARD, _PIERCED = 50.0, 1200.0, 2.0
+_LIMIT, _LOCK = 600.0, 1e12
+_LONGEST_STEP, _ITERATIONS = 0.3, 36
+_PLATEAUS, _PLATEAUS_CHECKED, _SAMPLES = 500, 14, 28
+
+
+class Pin(NamedTuple):
+    """K points of one joint that have to be at given places."""
+
+    joint: int
+    points: Floats  # (T, K, 3) where the Clip has them
+    targets: Floats  # (T, K, 3)
+    weights: Floats  # (T,) per square of an adult's metre
+    anchored: Floats  # (K,) 1 for a point, and 0 for a direction
+
+
+@dataclass
+class Detour:
+    """The motion keeps to a (T, n) reference as far as it can, and exactly so where that is `locked`."""
+
+    room: Room
+    reference: Floats
+    locked: Mask
+    scale: float
+    pins: Sequence[Pin] = ()
+    loyalty: Floats | float = 1.0  # (T, n) or less, on top of the limbs' weights
+    ease: float = 1.0  # more makes a change slower
+    _stiffness: sparse.csr_matrix = field(init=False)
+
+    def __post_init__(self) -> None:
+        limbs, (count, _) = self.room.limbs, self.reference.shape
+        self._rows, self._step = np.arange(count), float(self.room.times[1] - self.room.times[0])
+        self._low, self._high = np.minimum(limbs.low, self.reference), np.maximum(limbs.high, self.reference)
+        smooth, difference = sparse.csr_matrix((count, count)), sparse.identity(count, format="csr")
+        for order, seconds in enumerate((0.0, _EASE, _JERK), 1):
+            difference = difference[1:] - difference[:-1]
+            smooth += (self.ease * seconds / self._step) ** (2 * order) * (difference.T @ difference)
+        staying = np.broadcast_to(self.loyalty * limbs.weights**2, self.reference.shape)
+        self._stiffness = (
+            self._step
+            * (sparse.kron(smooth, sparse.diags(limbs.weights**2)) + sparse.diags(staying.ravel())).tocsr()
+        )
+        # A change cannot begin at once where a lock ends.
+        self._freedom = np.column_stack(
+            [
+                minimum_jerk(distance_transform_edt(~each) * self._step / (0.5 * _RAMP))
+                if each.any()
+                else np.ones(count)
+                for each in self.locked.T
+            ]
+        )
+
+    def _shifted(self, rows: Ints, offsets: Floats) -> Floats:
+        return np.clip(
+            self.reference[rows] + offsets * self._freedom[rows], self._low[rows], self._high[rows]
+        )
+
+    def blocked_rows(self) -> Ints:
+        return np.flatnonzero(~self.room.is_clear(self._rows, self.reference, True))
+
+    def _offsets(self, rng: np.random.Generator, count: int, spread: Floats | float) -> Floats:
+        """Draw changes. Each leaves some coordinates alone, as a person would."""
+        weights = self.room.limbs.weights
+        offsets = rng.normal(size=(count, len(weights))) * (rng.random((count, len(weights))) < 0.6)
+        return offsets * np.reshape(spread, (-1, 1)) / np.maximum(weights, 0.75)
+
+    def plateaus(self, blocked: Ints, rng: np.random.Generator) -> Iterator[Floats]:
+        """Yield clear motions that ease into one change, hold it past the trouble, and ease out. Small ones first."""
+        offsets = self._offsets(rng, _PLATEAUS, np.geomspace(0.06, 0.9, _PLATEAUS))
+        offsets = offsets[np.argsort(norm(offsets * self.room.limbs.weights))]
+        outside = np.maximum(blocked[0] - 1 - self._rows, self._rows - blocked[-1] - 1) * self._step
+        shape = minimum_jerk(1 - outside / _RAMP)[:, None]
+        for row in dict.fromkeys(
+            blocked[(np.array([0.5, 0.15, 0.85, 0.35, 0.65, 0, 1]) * (len(blocked) - 1)).astype(int)]
+        ):
+            if len(offsets := offsets[:160] if row != blocked[(len(blocked) - 1) // 2] else offsets):
+                rows = np.tile([row, min(row + 1, len(shape) - 1)], len(offsets))
+                qs = self._shifted(rows, np.repeat(offsets, 2, axis=0))
+                offsets = offsets[self.room.is_clear(rows, qs, np.arange(len(rows)) % 2 == 0)[::2]]
+        found = list[Floats]()
+        for offset in offsets[: 3 * _PLATEAUS_CHECKED : 1 if len(offsets) < 60 else 2]:
+            way = offset * self.room.limbs.weights / norm(offset * self.room.limbs.weights)
+            if all(way @ each < 0.5 for each in found):
+                qs = self._shifted(self._rows, shape * offset)
+                if self.room.is_clear(self._rows, qs, True).all():
+                    found.append(way)
+                    yield qs
+
+    def search(
+        self, blocked: Ints, rng: np.random.Generator, rounds: int, progress: Progress
+    ) -> Steps[Floats | None]:
+        """Return a clear motion from the RRT, whose samples stray ever farther from the reference."""
+        count, stride = len(self._rows), max(round(_STRIDE / self._step), 2)
+
+        def sample(spent: float) -> tuple[Ints, Floats]:
+            rows = rng.choice(blocked, _SAMPLES) + (1.5 * stride * rng.normal(size=_SAMPLES)).astype(int)
+            rows[: _SAMPLES // 5] = rng.integers(count, size=_SAMPLES // 5)
+            spreads = rng.uniform(0, 0.35 + 0.9 * spent, _SAMPLES) * (np.arange(_SAMPLES) >= _SAMPLES // 7)
+            return rows.clip(0, count - 1), self._offsets(rng, _SAMPLES, spreads)
+
+        def check(rows: Ints, offsets: Floats, joined: Mask) -> Mask:
+            return self.room.is_clear(rows, self._shifted(rows, offsets), joined)
+
+        def roots(row: int) -> Floats:
+            offsets = self._offsets(
+                rng,
+                1 if self.locked[row].all() else 200,
+                0.0 if self.locked[row].all() else np.linspace(0, 0.8, 200),
+            )
+            return offsets[check(np.full(len(offsets), row), offsets, np.zeros(len(offsets), bool))][:20]
+
+        search = TimedSearch(count, check, self.room.limbs.weights, _TOP_SPEED * self._step, stride)
+        offsets = yield from search.connect(roots(0), roots(count - 1), sample, rounds, progress)
+        return None if offsets is None else self._shifted(self._rows, offsets)
+
+    def optimise(
+        self, qs: Floats, progress: Progress, iterations: int = _ITERATIONS
+    ) -> Steps[tuple[Floats, float]]:
+        """Improve (T, n) coordinates by Gauss-Newton steps, and return them with their cost."""
+        cost, model = self._measure(qs)
+        stride, size = 1.0, qs.shape[1]
+        for _ in range(iterations):
+            yield progress
+            gradient, hessian = self._linearised(qs, *model)
+            upper = sparse.triu(hessian + sparse.diags(_LOCK * self.locked.ravel() + 1e-9)).tocoo()
+            bands = np.zeros((3 * size + 1, qs.size))
+            bands[3 * size + upper.row - upper.col, upper.col] = upper.data
+            step = (
+                -solveh_banded(bands[-qs.size :], gradient * ~self.locked.ravel()).reshape(qs.shape)
+                * ~self.locked
+            )
+            step /= max(np.abs(step).max() / _LONGEST_STEP, 1)
+            # The model knows only what is near already, so a step may run into something else.
+            while stride > 0.01 and (tried := self._measure(qs + stride * step))[0] >= cost:
+                stride *= 0.4
+            if stride <= 0.01:
+                break
+            qs, gain, (cost, model) = qs + stride * step, cost - tried[0], tried
+            if gain < 0.004 * stride * cost + 1e-7:
+                break
+            stride = min(2.2 * stride, 1.0)
+        return qs, cost
+
+    def misses(self, moves: Moves) -> list[Floats]:
+        """Return for each pin the (T, K, 3) misses of its points, in an adult's metres."""
+        drivers = self.room.limbs.drivers
+        return [
+            (
+                pin.points @ inverse(moves.rotations[:, driver])
+                + pin.anchored[:, None] * moves.shifts[:, driver, None]
+                - pin.targets
+            )
+            / self.scale
+            for pin, driver in ((pin, drivers[pin.joint]) for pin in self.pins)
+        ]
+
+    def _measure(self, qs: Floats) -> tuple[float, tuple[Moves, Pressures]]:
+        moves, change = self.room.limbs.moves(self._rows, qs), (qs - self.reference).ravel()
+        pressures = self.room.pressures(moves)
+        lacks = pressures.lacks / self.scale
+        cost = change @ (self._stiffness @ change) + _LIMIT * self._step * (self._excess(qs) ** 2).sum()
+        cost += _SOFT * lacks @ lacks + _HARD * (np.maximum(lacks - 0.7 * ROOM, 0) ** 2).sum()
+        cost += _PIERCED * np.count_nonzero(pressures.distances < 1e-9)
+        cost += sum(
+            pin.weights @ (miss**2).sum((1, 2))
+            for pin, miss in zip(self.pins, self.misses(moves), strict=True)
+        )
+        return float(cost), (moves, pressures)
+
+    def _excess(self, qs: Floats) -> Floats:
+        return qs - np.clip(qs, self._low, self._high)
+
+    def _linearised(self, qs: Floats, moves: Moves, pressures: Pressures) -> tuple[Floats, sparse.csr_matrix]:
+        """Return half the cost's gradient and half its Gauss-Newton Hessian."""
+        limbs, size = self.room.limbs, qs.shape[1]
+        is_pinned = np.any([np.zeros(len(qs)), *(pin.weights for pin in self.pins)], axis=0)
+        used = np.union1d(pressures.rows, np.flatnonzero(is_pinned)).astype(int)
+        excess, stiff = self._excess(qs).ravel(), _LIMIT * self._step
+        gradient = self._stiffness @ (qs - self.reference).ravel() + stiff * excess
+        hessian = self._stiffness + sparse.diags(stiff * (excess != 0))
+        if not len(used):
+            return gradient, hessian
+        nudged = limbs.moves(np.repeat(used, size), (qs[used, None] + NUDGE * np.eye(size)).reshape(-1, size))
+        turning, shifting = (
+            (after.reshape(len(used), size, *before.shape[1:]) - before[used, None]) / (NUDGE * self.scale)
+            for after, before in zip(nudged, moves, strict=True)
+        )
+
+        def slopes(rows: Ints, drivers: Ints, points: Floats, anchored: Floats | float = 1.0) -> Floats:
+            """Return the (K, n, 3) derivatives of points."""
+            at = np.searchsorted(used, rows)
+            return apply(turning[at, :, drivers], points[:, None]) + shifting[at, :, drivers] * np.reshape(
+                anchored, (-1, 1, 1)
+            )
+
+        rows, shares, lacks, distances, directions, drivers, points = pressures
+        lacks, apart = (
+            lacks / self.scale,
+            slopes(rows, drivers[:, 0], points[:, 0]) - slopes(rows, drivers[:, 1], points[:, 1]),
+        )
+        is_hard = lacks > 0.7 * ROOM
+        weights = (_SOFT + _HARD * is_hard) * (distances >= 1e-9)
+        pushes = (_SOFT * lacks + _HARD * is_hard * (lacks - 0.7 * ROOM)) * (distances >= 1e-9)
+        terms = [(rows, shares, -apply(apart, directions), pushes, weights)]
+        for pin, miss in zip(self.pins, self.misses(moves), strict=True):
+            at = np.flatnonzero(pin.weights)
+            rows, weights = np.repeat(at, miss[0].size), np.repeat(pin.weights[at], miss[0].size)
+            own = slopes(
+                rows[::3],
+                np.full(len(rows) // 3, limbs.drivers[pin.joint]),
+                pin.points[at].reshape(-1, 3),
+                np.tile(pin.anchored, len(at)),
+            )
+            terms.append(
+                (rows, 0.0 * rows, own.swapaxes(1, 2).reshape(-1, size), weights * miss[at].ravel(), weights)
+            )
+        rows, shares, values, pushes, weights = map(np.concatenate, zip(*terms, strict=True))
+        columns = size * np.column_stack([rows, rows + (shares > 0)])[..., None] + np.arange(size)
+        values = np.column_stack([1 - shares, shares])[..., None] * values[:, None]
+        jacobian = sparse.csr_matrix(
+            (values.ravel(), (np.repeat(np.arange(len(rows)), 2 * size), columns.ravel())),
+            shape=(len(rows), qs.size),
+        )
+        return gradient + jacobian.T @ pushes, hessian + jacobian.T @ sparse.diags(weights) @ jacobian
+
+    def candidates(self, rng: np.random.Generator, rounds: int, progress: Progress) -> Steps[list[Floats]]:
+        """Return optimised motions that pass things on different sides, the least changed first."""
+        seeds, blocked = [self.reference], self.blocked_rows()
+        if len(blocked):
+            seeds = [each for _, each in zip(range(2), self.plateaus(blocked, rng), strict=False)]
+            if not (self._measure(self.reference)[1][1].distances < 1e-9).any():
+                seeds.append(self.reference)
+            elif (
+                not seeds and (found := (yield from self.search(blocked, rng, rounds, progress))) is not None
+            ):
+                seeds = [found]
+        results = []
+        for seed in seeds:
+            results.append((yield from self.optimise(seed, progress)))
+        return [qs for qs, _ in sorted(results, key=lambda each: each[1])]
