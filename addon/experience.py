@@ -38,12 +38,17 @@ def read_lessons(armature: bpy.types.Object) -> tuple[Lesson, ...]:
 def remember(armature: bpy.types.Object, lesson: Lesson) -> None:
     """Add a lesson, in place of any of the same task."""
     others = [each for each in read_lessons(armature) if not lesson.repeats(each)]
-    setattr(armature, _PROPERTY, json.dumps(to_table([*others, lesson]), separators=(",", ":")))
+    _store(armature, json.dumps(to_table([*others, lesson]), separators=(",", ":")))
 
 
 def clear(armature: bpy.types.Object) -> None:
+    _store(armature, "")
+
+
+def _store(armature: bpy.types.Object, text: str) -> None:
     register()
-    setattr(armature, _PROPERTY, "")
+    setattr(armature, _PROPERTY, text)
+    armature.update_tag(refresh={"OBJECT"})  # so that the live preview hears of it
 
 
 @functools.lru_cache(2)  # the sidebar asks at each redraw

@@ -36,9 +36,18 @@ class Follower:
         self._building: Steps[None] | None = None
         self._planning: Steps[None] | None = None
         self._is_drafted, self._changed_at = True, 0.0
+        self._awaits_character = False
 
     def step(self, changes: Collection[str]) -> bool:
         """Do a frame's worth of work, given what may have changed. Tells whether more is waiting."""
+        if "character" in changes and not self._awaits_character:
+            ghost.show(ghost.Sight("Waiting for the character to be still"))
+        if "character" in changes:  # reading a new pose takes too long to follow a drag
+            self._awaits_character, self._changed_at = True, time.monotonic()
+        if self._awaits_character:
+            if not self._is_still():
+                return True
+            self._awaits_character, changes = False, {"character"}
         try:
             self._read(changes)
         except MotionwrightError as error:
@@ -50,9 +59,12 @@ class Follower:
             self._building = _advanced(self._building)
         elif not self._is_drafted:
             self._draft()
-        elif self._planning and time.monotonic() - self._changed_at > _STILL_SECONDS:
+        elif self._planning and self._is_still():
             self._planning = _advanced(self._planning)
         return bool(self._building or self._planning or not self._is_drafted)
+
+    def _is_still(self) -> bool:
+        return time.monotonic() - self._changed_at > _STILL_SECONDS
 
     def _read(self, changes: Collection[str]) -> None:
         before, earlier, self._request = self._reading, self._request, None
@@ -67,7 +79,7 @@ class Follower:
             reading = read_again(before, request, "obstacles" in changes)
             if reading.world is before.world and _places(reading) == _places(before):
                 return
-        self._reading, self._planning = reading, self._plan(reading, request.options.seed)
+        self._reading, self._planning = reading, self._plan(request)
         self._is_drafted, self._changed_at = False, time.monotonic()
 
     def _keep_drafter(self, reading: Reading) -> None:
@@ -95,11 +107,14 @@ class Follower:
         pose, traces, trouble = self._drafter.draft(reading.world, reading.task)
         _show(reading, "Draft", pose, traces, trouble)
 
-    def _plan(self, reading: Reading, seed: int) -> Steps[None]:
+    def _plan(self, request: Request) -> Steps[None]:
         """Show what Plan would bake. Its lesson is not stored: it only tells the drafts the way."""
-        task = replace(reading.task, experience="learn")
+        reading = self._reading
+        assert reading
         try:
-            motion = yield from PLANNERS["reach"].plan(reading._replace(task=task), seed, 0)
+            reading = read_scene(request, bpy.context.scene.frame_current)  # also what drafts do without
+            learning = reading._replace(task=replace(reading.task, experience="learn"))
+            motion = yield from PLANNERS["reach"].plan(learning, request.options.seed, 0)
         except MotionwrightError as error:
             _show(reading, "As planned", None, [], error)
             return

@@ -13,10 +13,11 @@ from . import status
 from .overlay import capsule_axes, draw_lines
 
 _CLEAR, _BLOCKED = (0.25, 0.85, 1.0), (1.0, 0.2, 0.15)
+_BLOCKED_TEXT = 1.0, 0.65, 0.55  # pure red is hard to read on grey
 _OPACITY = 0.55
 _ROUND = 10  # corners of a capsule's rings
 _LATITUDES = np.radians([-90, -45, 0, 0, 45, 90])
-_TEXT_POINTS, _TEXT_LETTERS, _TEXT_LEFT, _TEXT_BOTTOM = 16, 70, 24, 28
+_TEXT_POINTS, _TEXT_LETTERS, _TEXT_LEFT, _TEXT_BOTTOM = 16, 70, 24, 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +103,7 @@ def _draw_text() -> None:
         return
     scale = bpy.context.preferences.system.ui_scale or 1
     blf.size(0, _TEXT_POINTS * scale)
-    blf.color(0, *(_BLOCKED if sight.failed else _CLEAR), 1)
+    blf.color(0, *(_BLOCKED_TEXT if sight.failed else _CLEAR), 1)
     blf.enable(0, blf.SHADOW)
     blf.shadow(0, 5, 0, 0, 0, 1)
     for row, line in enumerate(textwrap.wrap(sight.message, _TEXT_LETTERS)[::-1]):

@@ -3,6 +3,7 @@
 What it shows is kept as plain arrays and names, never as Blender data, and is not saved with the file.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from typing import TYPE_CHECKING, Any
@@ -183,7 +184,7 @@ def _draw() -> None:
     draw_lines(layers)
 
 
-def draw_lines(layers: list[tuple[list[Floats], tuple[float, ...], float, Any]]) -> None:
+def draw_lines(layers: Sequence[tuple[list[Floats], tuple[float, ...], float, Any]]) -> None:
     """Draw layers of world-space lines, each with its colour, its width in pixels and its depth test."""
     import gpu
     from gpu_extras.batch import batch_for_shader

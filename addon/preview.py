@@ -3,6 +3,7 @@
 Loads nothing heavy until it is switched on. It writes nothing to the file, and holds no Blender data.
 """
 
+import importlib
 from collections.abc import Generator
 from typing import Any
 
@@ -14,6 +15,8 @@ from .scene import is_part_of
 
 _BUSY, _IDLE = 0.001, 0.02  # seconds between two steps
 _PAUSED = "Paused"
+# One a step, since together they would hold up the window for seconds.
+_SLOW_IMPORTS = "scipy.sparse", "scipy.spatial", "scipy.interpolate", ".follower"
 
 _steps: Generator[bool, None, None] | None = None
 # What may have changed since the last step: "character", "obstacles", or only a "place".
@@ -58,8 +61,9 @@ def _tick() -> float | None:
         return _IDLE
     try:
         return _BUSY if step() else _IDLE
-    except Exception:
+    except Exception as error:
         _abandon()
+        status.conclude(f"The live preview has stopped: {error!r}.", failed=True)
         raise
 
 
@@ -74,6 +78,9 @@ def _run() -> Generator[bool, None, None]:
     global _watched  # noqa: PLW0603
     for progress in prepare(responsive=not bpy.app.background):
         ghost.show(ghost.Sight(f"{progress.stage}, {progress.fraction:.0%}"))
+        yield True
+    for module in _SLOW_IMPORTS:
+        importlib.import_module(module, __package__)
         yield True
     from .follower import Follower
 
@@ -92,9 +99,9 @@ def _run() -> Generator[bool, None, None]:
 def _note_updates(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
     if _steps is None:
         return
-    armature = scene.objects.get(_watched)
+    armature: Any = scene.objects.get(_watched)
     objects = [each.id.original for each in depsgraph.updates if isinstance(each.id, bpy.types.Object)]
-    if armature is None or any(is_part_of(obj, armature) for obj in objects):
+    if armature and any(is_part_of(obj, armature) for obj in objects):
         _changes.add("character")
     elif objects and all(obj.type == "EMPTY" and not obj.is_instancer for obj in objects):
         _changes.add("place")

@@ -78,10 +78,10 @@ def run_case(stream: Iterator[Query], rng: np.random.Generator) -> dict:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--queries", type=int, default=240, help="of the first case; the others get a third")
+    parser.add_argument("--queries", type=int, default=480, help="of the first case; the others get a sixth")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    shelf, rng, few = Shelf(), np.random.default_rng(options.seed), options.queries // 3
+    shelf, rng, few = Shelf(), np.random.default_rng(options.seed), options.queries // 6
     hard = choose_places(shelf, INSIDE, True, rng)
     cases = {}
     for name, places, shaken, number in (

@@ -39,7 +39,8 @@ from .repertoire import build_roadmap, palms_of
 from .task import Reach
 
 _PALM_TOLERANCE, _ANGLE_TOLERANCE = 0.01, np.radians(4)  # an adult's metres; radians
-_INSISTENCE, _HARD_MARGIN, _ITERATIONS = 100, 400, 2
+_INSISTENCE, _HARD_MARGIN = 100, 400
+_ITERATIONS, _ITERATIONS_WHEN_LOST = 2, 4
 _CHALLENGERS, _NEAR_NODES = 2, 12
 _CHALLENGE_EVERY = 5  # drafts, while the posture is valid
 _RIVAL_AT = 3  # in which of those drafts the path is challenged
@@ -99,6 +100,8 @@ class Drafter:
             aims = aims_for(whole, task, self._sides, np.random.default_rng(0))
             refuse_out_of_range(whole, task, [aims])
         except PlanningError as error:
+            if error.stage == "target" and error.closest and task.step and whole.stance.standing:
+                error.args = ("The target is out of reach from here. Hold it still to see any steps.",)
             return Draft(None, [], error)
         space = space_for_touching(whole, aims) if any(aim.standoff for aim in aims) else whole.space
         self._roadmaps[self._sides].update(space)
@@ -131,7 +134,8 @@ class Drafter:
         options = self._options(comfort, qs)
         residuals = partial(comfort.residuals, options=options, insistence=_INSISTENCE)
         margins = comfort.margins(space, _HARD_MARGIN)
-        qs, costs = damped_least_squares(space, margins, residuals, qs, comfort.free, _ITERATIONS)
+        iterations = _ITERATIONS if self._path is not None else _ITERATIONS_WHEN_LOST
+        qs, costs = damped_least_squares(space, margins, residuals, qs, comfort.free, iterations)
         misses, angles = comfort.errors(qs, options)
         valid = (misses < _PALM_TOLERANCE * self._whole.body.scale) & (angles < _ANGLE_TOLERANCE)
         valid &= space.valid(qs)

@@ -79,6 +79,6 @@ def follow(
     moving = np.ptp(np.vstack([centres, start]), axis=0).clip(0.15, 1)
     for spread in _SPREADS:
         samples = space.limits.clip(centres + spread * moving * rng.normal(size=centres.shape))
-        if (path := search.grow(samples)) is not None:
-            return path
+        if (found := search.grow(samples)) is not None:
+            return found
     return None

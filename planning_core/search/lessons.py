@@ -63,7 +63,7 @@ def damaged(subject: str, cause: Exception) -> InputError:
 def _lesson(entry: Any, number: int) -> Lesson:
     if not isinstance(entry, dict) or entry.get("hand") not in tuple(HANDS):
         raise ValueError(f'reach {number} has no valid "hand"')
-    shapes = {
+    shapes: dict[str, Sequence[tuple[int, ...]]] = {
         "target": [(3,)],
         "surroundings": [(PROBES,)],
         "postures": [(count, COORDINATES) for count in range(2, MOST_POSTURES + 1)],
