@@ -1,5 +1,6 @@
 """Find out what moves during a reach, pick, place or move, and choose how to plan for that."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from ..planning_core.concurrency.waiting import plan_among_movers
 from ..planning_core.errors import InputError, PlanningError
 from ..planning_core.fields import Target
 from ..planning_core.geometry.rotations import norm
+from ..planning_core.geometry.stage import Track
 from ..planning_core.geometry.world import World
 from ..planning_core.manipulation.workers import Character
 from ..planning_core.motion.motion import Motion
@@ -23,13 +25,15 @@ from .baking.channels import is_layered
 from .planners import PLANNERS
 from .reading import Reading
 from .recording import Recorder
-from .request import MOST_FRAMES, Request, find_character
+from .request import MOST_FRAMES, Request, find_character, find_object
+from .rig import Rig
 from .timeline import has_changed, read_timeline
 
 # In seconds, and an adult's metres.
 _SHORTEST, _LONGEST, _GLANCES = 6.0, 60.0, 16
-_TRAVELS, _NEAR = 0.5, 1.6
-_OWN_PHASES = {"reach", "lift", "carry", "release", "return"}
+_TRAVELS, _NEAR, _STIRS = 0.5, 1.6, 0.001
+_WAITS, _SOON = 0.3, 1.5
+_OWN_PHASES = {"reach", "transfer", "lift", "carry", "release"}
 
 
 class Goings(NamedTuple):
@@ -93,12 +97,18 @@ def watch(request: Request, reading: Reading, start: int) -> Steps[Goings | None
     clip, stage, tracks = yield from read_timeline(
         recorder, rig, reading.world, start, last, fps, places, apart
     )
-    is_held = bool(reading.holders) and reading.holders[0] is not None
-    tracks = {
-        name: each
-        for name, each in tracks.items()
-        if name in followed and each.moves(1e-3 * rig.body.scale) and not (is_held and name in apart)
-    }
+    tracks = {name: each for name, each in tracks.items() if name in followed}
+    for (
+        name
+    ) in apart:  # it does not move by itself if it is in a hand, or waits for the task that this replaces
+        is_waiting = (
+            name in tracks
+            and _sets_off(tracks[name], rig) > _WAITS
+            and _repeats_a_task(find_object(scene, "object", name), start)
+        )
+        if is_waiting or any(each is not None for each in reading.holders):
+            tracks.pop(name, None)
+    tracks = {name: each for name, each in tracks.items() if np.isfinite(_sets_off(each, rig))}
     plays = mode == "always" or (is_animated and (bool(tracks) or _travels(clip.poses.positions, rig.body)))
     return (
         Goings(Setting(clip, stage, tracks), plays, bool(tracks)) if plays or tracks or stage.movers else None
@@ -114,9 +124,9 @@ def _is_playing(armature: bpy.types.Object, start: int) -> bool:
     )
 
 
-def _repeats_a_task(armature: bpy.types.Object, start: int) -> bool:
+def _repeats_a_task(obj: bpy.types.Object, start: int) -> bool:
     """Planning again replaces an earlier reach or move, rather than going along with it."""
-    action = armature.animation_data.action if armature.animation_data else None
+    action = obj.animation_data.action if obj.animation_data else None
     return bool(action) and any(
         each.name in _OWN_PHASES and each.frame >= start for each in action.pose_markers
     )
@@ -140,27 +150,37 @@ def plan(request: Request, reading: Reading, goings: Goings, take: int) -> Steps
     rig, cargo, seed = reading.rigs[0], reading.cargo, request.options.seed
     character = Character(rig.name, rig.body, rig.pose, reading.holders[0] if cargo else None)
     prop, warnings = cargo.prop if cargo else None, tuple[str, ...]()
+    stage, tracks = goings.setting.stage, goings.setting.tracks
     passing = Passing(
         goings.setting, character, reading.task, prop, seed, take, reading.marks, cargo.marks if cargo else ()
     )
-    if goings.plays:
-        try:
-            return (yield from passing.over_the_clip())
-        except (InputError, PlanningError) as error:
-            if goings.meets or reading.task.concurrent == "always":
-                raise
-            warnings = (f"This could not be done in passing, so the character stops for it. {error}",)
-    if goings.meets:
-        return (yield from passing.from_standing())
 
     def plan_in(world: World) -> Steps[Motion]:
         return PLANNERS[request.kind].plan(reading._replace(world=world), seed, take)
 
-    if goings.setting.stage.movers:
+    def as_usual() -> Steps[Motion]:
+        if not stage.movers:
+            return plan_in(stage.world if reading.cargo else reading.world)
         bodies, rng = {each.name: each.body for each in reading.rigs}, np.random.default_rng([seed, take])
-        motion = yield from plan_among_movers(
-            plan_in, bodies, goings.setting.stage, prop, reading.task.arrival is None, rng
-        )
-    else:
-        motion = yield from plan_in(reading.world)
+        return plan_among_movers(plan_in, bodies, stage, prop, reading.task.arrival is None, rng)
+
+    if goings.plays:
+        try:
+            return (yield from passing.over_the_clip())
+        except (InputError, PlanningError) as error:
+            if goings.meets or reading.task.concurrent == "always" or request.options.output != "action":
+                raise
+            warnings = (f"This could not be done in passing, so it replaces the animation. {error}",)
+    if goings.meets:
+        # What sets off only when the task is over might as well stand still.
+        if (still_for := min(_sets_off(each, rig) for each in tracks.values())) > _SOON:
+            with suppress(PlanningError):
+                if (motion := (yield from as_usual())).arrival < still_for * reading.fps:
+                    return motion
+        return (yield from passing.from_standing())
+    motion = yield from as_usual()
     return replace(motion, warnings=(*warnings, *motion.warnings))
+
+
+def _sets_off(track: Track, rig: Rig) -> float:
+    return track.sets_off(_STIRS * rig.body.scale)

@@ -7,24 +7,29 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ..planning_core.arrays import Floats
 from ..planning_core.body.body import Body
 from ..planning_core.errors import InputError, PlanningError
-from ..planning_core.geometry.rotations import transform
+from ..planning_core.geometry.rigid import inverted
+from ..planning_core.geometry.rotations import norm, transform
 from ..planning_core.motion.motion import Motion
 from ..planning_core.progress import Progress, Steps
+from ..planning_core.retouching.clip import Clip
 from ..planning_core.retouching.mending import Mended, Mender
 from ..planning_core.retouching.scan import Collision, Scanner
 from . import collisions, overlay
 from .baking.bake import must_blend
+from .baking.channels import playing_strips
 from .baking.keys import Patching
-from .baking.patch import Patch, patch_output
+from .baking.patch import patch_object, patch_output, patch_rig
 from .checkup import size_warnings
 from .frames import outside_tweak_mode, visiting
 from .obstacles import read_world
 from .recording import Recorder
-from .request import MOST_FRAMES, Request, find_character
+from .request import MOST_FRAMES, Request, find_character, find_movable
 from .result import Result
 from .rig import Rig, read_rig, unchanged
+from .scene import is_part_of
 from .timeline import Timeline, held_objects, read_timeline
 
 
@@ -74,15 +79,16 @@ def correct(request: Request) -> Steps[Result]:
         error.collisions = listed
         raise error
 
+    names = [rig.name]
     if outcome.windows:
         yield Progress("Writing keys", 0.95)
-        poses, original = outcome.clip.poses[:: clip.rate], clip.poses[:: clip.rate]
-        action = _write(
-            request, rig, Motion(clip.fps, poses, (), (), {}, 0, original=original), first, warnings
-        )
-    else:
-        animation = find_character(bpy.context.scene, rig.name).animation_data
-        action = animation.action if animation else None
+        keyings = _write(request, rig, clip, outcome.clip, first)
+        names = [each.obj.name for each in keyings]
+        if any(each.output != options.output for each in keyings):
+            warnings.append(
+                "The changes are in NLA strips, since the animation is more than one plain action."
+            )
+    action, *others = (_playing_action(bpy.context.scene.objects[name]) for name in names)
     collisions.show(rig.name, listed)
     if values["markers"]:
         collisions.mark(bpy.context.scene, rig.name, listed)
@@ -100,6 +106,7 @@ def correct(request: Request) -> Steps[Result]:
         palms={},
         takes=(action,) if action else (),
         collisions=listed,
+        others=dict(zip(names[1:], others, strict=True)),
         warnings=tuple(warnings),
         seconds=time.perf_counter() - began,
     )
@@ -134,6 +141,12 @@ def read_unladen(armature: bpy.types.Object) -> tuple[Rig, dict[str, int]]:
     return rig, held
 
 
+def _playing_action(obj: bpy.types.Object) -> Any:
+    """Return the active action, or else that of the topmost strip, or None."""
+    users = [*playing_strips(obj), obj.animation_data] if obj.animation_data else []
+    return next((each.action for each in reversed(users) if each.action), None)
+
+
 def _entry(collision: Collision, rig: Rig, start: int, rate: int, was_tried: bool) -> dict[str, Any]:
     return {
         "limb": str(collision.limb),
@@ -149,20 +162,41 @@ def _entry(collision: Collision, rig: Rig, start: int, rate: int, was_tried: boo
     }
 
 
-def _write(request: Request, rig: Rig, motion: Motion, first: int, warnings: list[str]) -> bpy.types.Action:
-    scene = bpy.context.scene
-    with outside_tweak_mode(scene.objects.get(rig.name), stay_out=True):
-        armature = unchanged(rig, first, as_keyed=True)
-        output, previous = (
-            patch_output(armature, request.options.output),
-            armature.animation_data and armature.animation_data.action,
-        )
-        if output != request.options.output:
-            warnings.append(
-                "The changes are in NLA strips, since the animation is more than one plain action."
-            )
-        keying = Patching(scene, armature, output, first, f"{(previous or armature).name} Corrected")
-        with ExitStack() as rollback:
-            Patch(keying, rig, request.options.keys).write(motion, rollback)
-            rollback.pop_all()
-        return keying.finish()[0]
+def _write(request: Request, rig: Rig, before: Clip, after: Clip, first: int) -> list[Patching]:
+    """Key the character, and the objects that are keyed to go with its hands. All of them, or none."""
+    scene, frames, options = bpy.context.scene, slice(None, None, before.rate), request.options
+    motion = Motion(before.fps, after.poses[frames], (), (), {}, 0, original=before.poses[frames])
+
+    def patching(obj: bpy.types.Object) -> Patching:
+        named = obj.animation_data.action if obj.animation_data and obj.animation_data.action else obj
+        name = f"{named.name.removesuffix(' Corrected')} Corrected"
+        return Patching(scene, obj, patch_output(obj, options.output), first, name)
+
+    with outside_tweak_mode(scene.objects.get(rig.name), stay_out=True), ExitStack() as rollback:
+        keyings = [patching(unchanged(rig, first, as_keyed=True))]
+        patch_rig(keyings[0], rig, motion, options.keys, rollback)
+        carried = _carried(before, after)
+        objects = [find_movable(scene, name, [keyings[0].obj]) for name in carried]
+        for obj in objects:
+            if not any(is_part_of(obj.parent, other) for other in objects):
+                moves, size = carried[obj.name]
+                keyings.append(patching(obj))
+                patch_object(keyings[-1], rig, moves[frames], size, options.keys, rollback)
+        rollback.pop_all()
+        for keying in keyings:
+            keying.finish()
+    return keyings
+
+
+def _carried(before: Clip, after: Clip) -> dict[str, tuple[Floats, float]]:
+    """Return how each object that has keys of its own is moved with its hand, as (T, 4, 4) matrices, and its size."""
+    carried = dict[str, tuple[Floats, float]]()
+    for load in (each for each in before.loads if not each.follows):
+        moves = after.placements(load) @ inverted(before.placements(load))
+        is_moved = load.held & (after.poses.rotations != before.poses.rotations)[:, load.joint].any((1, 2))
+        if is_moved.any() and np.abs(moves[is_moved] - np.eye(4)).max() > 1e-3:
+            size = float(norm(load.prop.triangles).max())
+            carried.setdefault(load.prop.name, (np.tile(np.eye(4), (len(moves), 1, 1)), size))[0][
+                is_moved
+            ] = moves[is_moved]
+    return carried

@@ -19,7 +19,7 @@ from . import concurrency, experience, overlay, takes
 from .baking.bake import Bake, must_blend
 from .baking.blending import is_animated_after
 from .baking.keys import Keying, Patching
-from .baking.patch import Patch, patch_output
+from .baking.patch import patch_output, patch_rig
 from .baking.props import PropBake
 from .checkup import ending_warnings, frozen_warnings
 from .correcting import correct
@@ -55,6 +55,8 @@ def carry_out(request: Request) -> Steps[Result]:
         motions = yield from _plan_takes(reading, request, goings)
         _check_length(max(map(len, motions)), start)
         yield Progress("Writing keys", 0.95)
+        # What moves is not where it stood at the start, so the keys are checked against all the rest.
+        reading = reading._replace(world=goings.setting.stage.world) if goings else reading
         with _outside_tweak_mode(request, stay_out=True):
             actions, last = _write(reading, request, motions, start)
     except PlanningError as error:
@@ -151,17 +153,12 @@ def _fitted_in(request: Request, reading: Reading, start: int, goings: concurren
     if goings and goings.plays:
         if options.output == "insert":
             must_blend(keyed[0], options, start)
-        return (
-            reading._replace(task=planner.handing_back(reading.task) or reading.task)
-            if options.output != "action"
-            else reading
-        )
+        return reading
     last = start + planner.seconds(reading.rigs[0], reading.task) * reading.fps
     if not concurrency.follows_the_scene(request, reading):
         reading.warnings.extend(frozen_warnings(scene, keyed, request, reading.world, start, last))
-    keyed = (
-        keyed[:-1] if goings and goings.meets and reading.cargo else keyed
-    )  # its own animation ends in the hand
+    if goings and goings.meets and reading.cargo:
+        keyed.pop()  # the object's own animation is meant to end in the hand
     reading.warnings.extend(ending_warnings(keyed, request, last))
     for obj in (each for each in keyed if must_blend(each, options, start)):
         if handing_back := planner.handing_back(reading.task):
@@ -212,14 +209,19 @@ def _write(
             keying.host = keyings[0]
     prop = None
     if cargo:  # this takes note of it before a hand that carries it has keys
-        # What is taken in passing goes its own way until then.
-        skipped = motion.attachments[0].first if motion.meets or motion.original is not None else 0
+        # What is handled in passing goes its own way, or with the hand that it is tied to, until it is met.
+        skipped = motion.attachments[0].first if reading.holders[0] is None else motion.arrival
+        skipped *= motion.meets or motion.original is not None
         keyings[-1].start += skipped
+        if (
+            skipped and output == "insert"
+        ):  # its later keys would pull it out of the hand, and must not be lost
+            keyings[-1].output = "action"
         prop = PropBake(keyings[-1], cargo, request.options.keys, skipped)
     with ExitStack() as rollback:
         for keying, rig in zip(keyings, reading.rigs, strict=False):
             if isinstance(keying, Patching):
-                Patch(keying, rig, request.options.keys).write(motion, rollback)
+                patch_rig(keying, rig, motion, request.options.keys, rollback)
             else:
                 own = [each.partners.get(rig.name, each) for each in motions]
                 Bake(keying, rig, reading.world, request.options).write(own, rollback)

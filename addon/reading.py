@@ -179,4 +179,5 @@ def _target(role: str, place: Place, depsgraph: bpy.types.Depsgraph, world: Worl
         matrix[:3, 3],
         rotation if rotation[:, 0].any() else np.eye(3),
         place if is_obstacle else None,
+        place,
     )

@@ -8,7 +8,9 @@ from .sidebar import SidebarPanel, draw_message
 
 
 class MOTIONWRIGHT_UL_collisions(bpy.types.UIList):
-    def draw_item(self, _context: Any, layout: Any, _listing: Any, entry: Any, *_: Any) -> None:  # type: ignore[override]
+    def draw_item(
+        self, _context: Any, layout: Any, _listing: Any, entry: Any, _icon: Any, _owner: Any, _active: Any
+    ) -> None:
         row = layout.split(factor=0.8)
         icon = "CHECKMARK" if entry.mended else "CANCEL" if entry.reason else "ERROR"
         row.label(text=entry.name, icon=icon, translate=False)

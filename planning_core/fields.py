@@ -23,6 +23,7 @@ class Target:
     position: Floats  # (3,)
     rotation: Floats | None = None  # (3, 3)
     obstacle: str | None = None  # set if the place is itself an obstacle, whose surface is then meant
+    source: str | None = None  # the name of the object that marks it, which may move
 
 
 class Field(NamedTuple):

@@ -18,6 +18,7 @@ _PROPERTIES = [
     ("back", 1, np.float32), ("amplitude", 1, np.float32), ("period", 1, np.float32),
 ]  # fmt: skip
 FRAME, VALUE, LEFT, RIGHT, HANDLE_TYPES, INTERPOLATION = 0, 1, slice(2, 4), slice(4, 6), slice(6, 8), 8
+TRANSFORMS = "Object Transforms"  # Blender's own name for the group of an object's curves
 _FREE, _ALIGNED = 0, 3
 _CONSTANT, _LINEAR, _BEZIER = range(3)
 _USUAL_EFFECTS = 1.70158, 0.8, 4.1

@@ -48,7 +48,7 @@ def playback_fault(
         for frame in range(phase.first + 1, phase.last)
     }
     frames = np.array([frame for frame in range(len(motion) + blends[1]) if frame not in resting])
-    played = rig.poses_from(_play(scene, armature, rig, start + frames))
+    played = rig.poses_from(play(scene, armature, rig, start + frames))
 
     compared = np.flatnonzero((frames >= blends[0]) & (frames < len(motion)))
     joints = sorted(body.parts)
@@ -117,7 +117,7 @@ def _strayed(rig: Rig, world: World, shown: Pose, meant: Pose, frames: Ints) -> 
     return None
 
 
-def _play(scene: bpy.types.Scene, armature: bpy.types.Object, rig: Rig, frames: Floats) -> Floats:
+def play(scene: bpy.types.Scene, armature: bpy.types.Object, rig: Rig, frames: Floats) -> Floats:
     matrices = []
     for frame in frames.tolist():
         scene.frame_set(frame)

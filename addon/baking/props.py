@@ -25,7 +25,6 @@ from .keys import Keying, Tables
 
 HOLD = "Motionwright Hold"
 _FIT, _ASTRAY = 0.0001, 0.0008  # metres
-_TRANSFORMS = "Object Transforms"  # Blender's own name for the group
 
 
 class PropBake:
@@ -94,7 +93,7 @@ class PropBake:
             if norm(all_placed(errors, cargo.prop.extremes)).max() > _ASTRAY * max(
                 next(iter(rigs.values())).body.scale, 1
             ):
-                raise InputError(f'"{keying.obj.name}" does not follow the plan. {_remedy(keying.obj)}')
+                raise astray_prop_error(keying.obj)
             keying.accept(action, tables, phases, keying.start + phases[-1].last)
 
     def _played(self, frames: Any) -> Floats:
@@ -140,7 +139,7 @@ class PropBake:
             "scale": float(np.abs(self._first["scale"]).min()) / lever,
         }
         return [
-            Channel(name, tuple(range(each.shape[1])), _TRANSFORMS, each, self._fit * units[name])
+            Channel(name, tuple(range(each.shape[1])), curves.TRANSFORMS, each, self._fit * units[name])
             for name, each in values.items()
         ]
 
@@ -188,6 +187,10 @@ def _delta_turn(obj: Any) -> Floats:
     if obj.rotation_mode == "AXIS_ANGLE":
         return np.eye(3)
     return np.array(Euler(obj.delta_rotation_euler[:], obj.rotation_mode).to_matrix())
+
+
+def astray_prop_error(obj: bpy.types.Object) -> InputError:
+    return InputError(f'"{obj.name}" does not follow the plan. {_remedy(obj)}')
 
 
 def _remedy(obj: Any) -> str:

@@ -49,6 +49,7 @@ class Body(Shell):
     elbow_axes: Floats  # (2, 3) a positive turn bends the elbow
     masses: list[tuple[int, float, Floats]]  # joint, fraction of the whole, centre
     corrections: Corrections
+    has_skin: bool  # or else tubes of a usual thickness stand in for it
 
     def palm(self, pose: Pose, side: int) -> Floats:
         """Return (..., 3) positions of the middle of a palm."""
@@ -105,6 +106,7 @@ def build_body(
         elbow_axes,
         masses,
         corrections,
+        flesh is not None,
     )
 
 

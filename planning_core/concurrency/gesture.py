@@ -23,7 +23,6 @@ from ..progress import Progress, Steps
 from ..retouching.clip import Clip
 from ..retouching.detour import Detour, Pin
 from ..retouching.limbs import ArmLimb, Column, Limb, Limbs
-from ..retouching.mending import insist, is_jerky
 from ..retouching.room import ROOM, Room
 from ..retouching.scan import Collision, Scanner
 from .postures import Reacher
@@ -173,9 +172,7 @@ class Performer:
                 ease=0.6,
             )
             start, _ = yield from detour.optimise(start, self._progress, 14)
-        miss = max(
-            float(norm(each).max()) for each in detour.misses(limbs.moves(np.arange(len(rows)), start))
-        )
+        miss = detour.worst_miss(start)
         if miss > _MISS or np.abs(start - np.clip(start, limbs.low, limbs.high)).max() > _PAST_A_LIMIT:
             cause = (
                 f"misses by {spell_length(miss * body.scale)}"
@@ -239,7 +236,7 @@ class Performer:
             free_from[side] = last
             bounds += [first - inward - clip.rows(_GAZE_LEAD), last + outward + clip.rate]
         first = max(min(bounds) // clip.rate * clip.rate, self._earliest)
-        return reference, shares, first, min(-(-max(bounds) // clip.rate) * clip.rate, len(clip) - 1)
+        return reference, shares, first, min(clip.on_a_frame(max(bounds)), len(clip) - 1)
 
     def _look(self, limbs: Limbs, reference: Floats, meeting: Meeting, begin: int) -> None:
         """Turn the head ahead of the hand, and away again once that has arrived."""
@@ -302,13 +299,13 @@ class Performer:
                     and each.first < last - rate
                     and not any(each.is_like(other, rate) for other in known)
                 ]
-                if not faults and is_jerky(self._clip, changed, first, last):
+                if not faults and changed.jerks(self._clip, first, last):
                     raise PlanningError("The hand could keep up with it only with a jerk.", "timing")
                 if not faults:
                     return Gesture(changed, first, last)
                 if any(met[round(each.worst) - first] for each in faults):
                     raise _blocked(next(each for each in faults if met[round(each.worst) - first]), "posture")
-                insist(room, figure, clip, faults, first, 0.4 * ROOM * scale)
+                room.make_way(faults, more=True)
                 room.yield_to(reference, met, 0.3 * _CLEARING)
                 qs, _ = yield from detour.optimise(qs, self._progress)
         course[rows] = reference

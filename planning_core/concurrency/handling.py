@@ -209,7 +209,7 @@ class Handler:
     ) -> _Visit:
         later = replace(
             self.setting,
-            earliest=-(-int(taken.rows(1)[-1]) // self.setting.clip.rate) * self.setting.clip.rate,
+            earliest=self.setting.clip.on_a_frame(taken.rows(1)[-1]),
         )
         rows = later.moments(arrival, 0.35, 0.35)
         visits, costs = self._rate(hand, goal, rows, np.array([grasp]))
@@ -328,6 +328,7 @@ class Handler:
     def _at_ease(self, reacher: Reacher, row: int) -> Floats:
         """Return (T, 9) coordinates for an arm that has let go. If the Clip has it carry, it swings against the other."""
         own, other = reacher.limb.original, Reacher(reacher.clip, 1 - reacher.side).limb.original
+        row = min(row + reacher.clip.rows(1.5), len(own) - 1)  # by then any reach of the Clip's is over
         if own[row:, co.ELBOW].min() < np.radians(50):
             return own
         if other[row:, co.ELBOW].mean() > np.radians(60):

@@ -72,7 +72,11 @@ class Passing:
         holder = self.character.holder
         self._holder = None if holder is None else self._body.parts[holder].side
 
-    def refusal(self) -> str:
+    def _check(self) -> None:
+        if refusal := self._refusal():
+            raise InputError(f'{refusal}. With concurrent = "never", all is taken as it stands at the start.')
+
+    def _refusal(self) -> str:
         """Say what about the task cannot be done in passing, if anything."""
         task, prop = self.task, self.prop
         if prop is None:
@@ -94,8 +98,7 @@ class Passing:
 
     def over_the_clip(self) -> Steps[Motion]:
         """Return a change of the Clip."""
-        if refusal := self.refusal():
-            raise InputError(f"{refusal}.")
+        self._check()
         clip, task, warnings = self.setting.clip, self.task, tuple[str, ...]()
         if self.prop is None:
             gesture, phases, sides = yield from plan_touch(self.setting, task, self._rng, returns=True)
@@ -110,8 +113,7 @@ class Passing:
 
     def from_standing(self) -> Steps[Motion]:
         """Return a motion from the character's pose."""
-        if refusal := self.refusal():
-            raise InputError(f"{refusal}.")
+        self._check()
         task, pose = self.task, self.character.pose
         motion = Motion(self._fps, Pose(pose.rotations[None], pose.positions[None]), (), (), {}, 0)
         if self.prop is None:
@@ -119,7 +121,7 @@ class Passing:
         prop, holder, goal = self.prop, self._holder, self._goal()
         if holder is None:
             if prop.name in self.setting.tracks:
-                centre = Target(f'"{prop.name}"', placed(prop.start, prop.centre))
+                centre = Target(f'"{prop.name}"', placed(prop.start, prop.centre), source=prop.name)
                 reach = Reach(
                     centre, task.hand, arrival=None if goal else task.arrival, go_back=True, step=task.step
                 )
@@ -143,7 +145,7 @@ class Passing:
                 )
             )
             return (yield from self._ordinary(motion, prop, holder, place))
-        centre = Target(task.goal.name, placed(goal.placements[0], prop.centre))
+        centre = Target(task.goal.name, placed(goal.placements[0], prop.centre), source=task.goal.source)
         reach = Reach(centre, SIDES[holder], arrival=task.arrival, go_back=not task.keep_hold, step=task.step)
         return (
             yield from self._in_time(motion, reach, lambda *given: self._handled(*given, prop, holder, goal))

@@ -27,7 +27,7 @@ class Setting:
     earliest: int = 0  # the row from which the Clip may be changed
 
     def track_of(self, target: Target | None) -> Track | None:
-        return self.tracks.get(target.name[1:-1]) if target else None
+        return self.tracks.get(target.source) if target and target.source else None
 
     def moves(self, track: Track | None, rows: Ints | int, since: int = 0) -> Floats:
         """Return how something has moved from one row to some others, as (..., 4, 4) matrices."""

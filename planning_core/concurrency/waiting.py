@@ -123,6 +123,8 @@ def given_way(motion: Motion, clip: Clip, stage: Stage, rng: np.random.Generator
     held, frames = np.zeros((len(clip), 2), bool), np.arange(len(clip)) / clip.rate
     for part, first, last in motion.contacts:
         held[:, part.side] |= (part.kind == "hand") & (frames >= first - 1) & (frames <= last + 1)
+    for load in clip.loads:  # its keys are made already
+        held[:, clip.body.parts[load.joint].side] |= load.held
     found = [each for each in scanner.scan(clip) if each.obstacle in names]
     mended = yield from Mender(scanner, rng, (False, True), held).mend(clip, found)
     if left := [each for each in mended.collisions if each.reason]:

@@ -23,17 +23,15 @@ class Track(NamedTuple):
     times: Floats  # (K,) with K > 1
     placements: Floats  # (K, 4, 4)
 
-    @staticmethod
-    def still(placement: Floats) -> "Track":
-        return Track(np.array([0.0, 1.0]), np.array([placement, placement]))
-
     def at(self, times: Floats | float) -> Floats:
         moments, rows = np.unique(np.ravel(times), return_inverse=True)
         found = sampled(self.placements, np.interp(moments, self.times, np.arange(len(self.times))))
         return found[rows].reshape(*np.shape(times), 4, 4)
 
-    def moves(self, tolerance: float) -> bool:
-        return bool(np.ptp(self.placements, axis=0).max() > tolerance)
+    def sets_off(self, tolerance: float) -> float:
+        """Return the last time at which it is still where it began. Infinite if it always is."""
+        away = np.abs(self.placements - self.placements[0]).max((1, 2)) > tolerance
+        return float(self.times[away.argmax() - 1]) if away.any() else np.inf
 
 
 class View(NamedTuple):

@@ -12,10 +12,12 @@ from ..arrays import Floats, Ints, Mask
 from ..body.body import Body
 from ..body.skeleton import Pose
 from ..geometry.rigid import inverted, rigid
-from ..geometry.rotations import apply, from_vectors, inverse, to_vectors
+from ..geometry.rotations import apply, from_vectors, inverse, norm, to_vectors
 from ..manipulation.prop import Prop
+from ..motion.pacing import MOST_SNAP
 
 _SAMPLES_PER_SECOND = 40  # at least; a limb moves all but straight in so short a time
+_CALM_SNAP, _A_STEP = math.radians(7400), 0.15  # the second in an adult's metres
 
 
 def samples_per_frame(fps: float) -> int:
@@ -29,7 +31,7 @@ class Load(NamedTuple):
     joint: int
     grips: Floats  # (T, 4, 4) its placements, as seen from the joint
     held: Mask  # (T,)
-    follows: bool = True  # or else it has keys of its own, which the hand must keep to
+    follows: bool = True  # or else it has keys of its own, which must change with the hand's
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +66,32 @@ class Clip:
     def rows(self, seconds: float) -> int:
         """Return the number of rows in about so long a time, which is a whole number of frames."""
         return self.rate * max(round(seconds * self.fps), 1)
+
+    def on_a_frame(self, row: int) -> int:
+        """Return the first row from this one on that is on a frame."""
+        return -(-int(row) // self.rate) * self.rate
+
+    def jerks(self, original: "Clip", first: int, last: int) -> bool:
+        """Tell whether in some rows a joint accelerates harder than the standard allows, and than it used to."""
+        body, stride = (
+            self.body,
+            self.rate * max(round(self.fps / 24), 1),
+        )  # the standard is for 24 frames a second
+        rows = np.arange(max(first - stride, 0), min(last + stride, len(self) - 1) + 1, stride)
+        if len(rows) < 3:
+            return False
+        turns = np.array(
+            [
+                each.poses[rows].local_rotations(body.skeleton)[:, list(body.parts)]
+                for each in (original, self)
+            ]
+        )
+        spins = to_vectors(inverse(turns[:, :-1]) @ turns[:, 1:])
+        before, after = norm(np.diff(spins, axis=1)).max(1) * (self.hertz / stride) ** 2
+        ankles = original.poses.positions[rows[:, None], [leg.end for leg in body.anatomy.legs]]
+        limit = MOST_SNAP if np.ptp(ankles, axis=0).max() > _A_STEP * body.scale else _CALM_SNAP
+        # A clip that is past the limit already, as captured ones are, gets a little on top.
+        return bool((after > np.maximum(limit, 1.05 * before)).any())
 
     def placements(self, load: Load, rows: Ints | slice = slice(None)) -> Floats:
         return joint_frames(self.poses, load.joint)[rows] @ load.grips[rows]

@@ -47,7 +47,6 @@ class Detour:
     locked: Mask
     scale: float
     pins: Sequence[Pin] = ()
-    loyalty: Floats | float = 1.0  # (T, n) or less, on top of the limbs' weights
     ease: float = 1.0  # more makes a change slower
     _stiffness: sparse.csr_matrix = field(init=False)
 
@@ -59,7 +58,7 @@ class Detour:
         for order, seconds in enumerate((0.0, _EASE, _JERK), 1):
             difference = difference[1:] - difference[:-1]
             smooth += (self.ease * seconds / self._step) ** (2 * order) * (difference.T @ difference)
-        staying = np.broadcast_to(self.loyalty * limbs.weights**2, self.reference.shape)
+        staying = np.broadcast_to(limbs.weights**2, self.reference.shape)
         self._stiffness = (
             self._step
             * (sparse.kron(smooth, sparse.diags(limbs.weights**2)) + sparse.diags(staying.ravel())).tocsr()
@@ -165,7 +164,12 @@ class Detour:
             stride = min(2.2 * stride, 1.0)
         return qs, cost
 
-    def misses(self, moves: Moves) -> list[Floats]:
+    def worst_miss(self, qs: Floats) -> float:
+        """Return how far, in an adult's metres, (T, n) coordinates leave any pinned point from its place."""
+        misses = zip(self.pins, self._misses(self.room.limbs.moves(self._rows, qs)), strict=True)
+        return max((float(norm(miss[pin.weights > 0]).max()) for pin, miss in misses), default=0.0)
+
+    def _misses(self, moves: Moves) -> list[Floats]:
         """Return for each pin the (T, K, 3) misses of its points, in an adult's metres."""
         drivers = self.room.limbs.drivers
         return [
@@ -187,7 +191,7 @@ class Detour:
         cost += _PIERCED * np.count_nonzero(pressures.distances < 1e-9)
         cost += sum(
             pin.weights @ (miss**2).sum((1, 2))
-            for pin, miss in zip(self.pins, self.misses(moves), strict=True)
+            for pin, miss in zip(self.pins, self._misses(moves), strict=True)
         )
         return float(cost), (moves, pressures)
 
@@ -226,7 +230,7 @@ class Detour:
         weights = (_SOFT + _HARD * is_hard) * (distances >= 1e-9)
         pushes = (_SOFT * lacks + _HARD * is_hard * (lacks - 0.7 * ROOM)) * (distances >= 1e-9)
         terms = [(rows, shares, -apply(apart, directions), pushes, weights)]
-        for pin, miss in zip(self.pins, self.misses(moves), strict=True):
+        for pin, miss in zip(self.pins, self._misses(moves), strict=True):
             at = np.flatnonzero(pin.weights)
             rows, weights = np.repeat(at, miss[0].size), np.repeat(pin.weights[at], miss[0].size)
             own = slopes(

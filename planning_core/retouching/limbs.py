@@ -1,5 +1,6 @@
 """Limbs that are posed on top of a Clip. Each has coordinates, at which it is exactly as the Clip has it."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import pairwise
@@ -182,7 +183,9 @@ class Moves(NamedTuple):
 
     def carry(self, drivers: Ints, points: Floats) -> Floats:
         """Move (N, K, ..., 3) points, each with one of (K,) joints."""
-        flat = points.reshape(*points.shape[:2], -1, 3) @ inverse(self.rotations[:, drivers])
+        flat = points.reshape(*points.shape[:2], math.prod(points.shape[2:-1]), 3) @ inverse(
+            self.rotations[:, drivers]
+        )
         return (flat + self.shifts[:, drivers, None]).reshape(points.shape)
 
 

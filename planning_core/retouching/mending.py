@@ -1,33 +1,22 @@
 """Mend the collisions of a Clip, each in a window of time and with as few limbs as will do."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Ints, Mask
-from ..body.body import Body
+from ..arrays import Mask
 from ..body.shell import Part
-from ..body.skeleton import Pose
-from ..geometry.rotations import inverse, norm, to_vectors
-from ..motion.easing import ease
-from ..motion.motion import runs
-from ..motion.pacing import MOST_SNAP
 from ..progress import Progress, Steps
 from .clip import Clip
-from .detour import Detour, Pin
-from .figure import HIPS, TRUNK, Figure
-from .limbs import ArmLimb, Column, LegLimb, Limb, Limbs, measured_arm
-from .room import ROOM, Room
+from .figure import HIPS, TRUNK
 from .scan import Collision, Scanner
+from .window import LEAD, Attempt, Window
 
-_LEAD = 0.6  # seconds of a window before and after the collision
-_AROUND = 0.08  # and those in which the limb wants full room
-_CALM_SNAP = np.radians(7000.0)
-_REPAIRS, _ROUNDS = 4, 50
-_HELD = 4000.0  # the weight of a hand that has to stay where it is
-_RESTING_SPEED, _TRAVELLING_SPEED = 0.1, 0.3  # an adult's metres a second
+# The trunk goes first, since it carries the arms.
+_ORDER = [HIPS, TRUNK, *(Part(kind, side) for kind in ("leg", "arm") for side in range(2))]
+_LEAST_LEAD, _CALM_LEAD, _STANCE = 0.1, 0.3, 0.15  # seconds
 
 
 class Mended(NamedTuple):
@@ -36,211 +25,122 @@ class Mended(NamedTuple):
     windows: list[tuple[Part, int, int]]  # a limb, and the first and last row in which it is changed
 
 
+@dataclass
 class Mender:
-    """`open_ends` tells whether the first and the last row may change, as where nothing plays beyond them.
-
-    The `held` hands, (T, 2), stay where they are.
-    """
-
-    def __init__(
-        self,
-        scanner: Scanner,
-        rng: np.random.Generator,
-        open_ends: tuple[bool, bool],
-        held: Mask | None = None,
-    ) -> None:
-        self._scanner, self._figure, self._rng, self._open_ends, self._held = (
-            scanner,
-            scanner.figure,
-            rng,
-            open_ends,
-            held,
-        )
-        self._progress = Progress("Mending", 0.0)
+    scanner: Scanner
+    rng: np.random.Generator
+    open_ends: tuple[
+        bool, bool
+    ]  # whether the first and the last row may change, as where nothing plays beyond
+    held: Mask | None = None  # (T, 2) hands that have to stay where they are
 
     def mend(self, clip: Clip, found: Sequence[Collision]) -> Steps[Mended]:
-        """Take the collisions that the Scanner finds in the Clip. The trunk goes first, as it carries the arms."""
-        left, windows, reasons = list(found), [], list[Collision]()
-        limbs = [TRUNK, *(Part(kind, side) for kind in ("leg", "arm") for side in range(2))]
-        for limb in limbs:
-            waiting = _grouped([each for each in left if each.limb == limb], 2 * clip.rows(_LEAD))
+        """Take collisions that the Scanner finds in the Clip."""
+        left, windows, refused = list(found), [], list[Collision]()
+        for limb in _ORDER:
+            waiting = _grouped([each for each in left if each.limb == limb], 2 * clip.rows(LEAD))
             while waiting:
-                group = waiting.pop(0)
-                self._progress = Progress(
-                    "Mending", 0.3 + 0.6 * (1 - len(left) / max(len(found), len(left), 1))
-                )
-                if not (group := [each for each in left if any(map(each.is_like, group))]):
-                    continue
-                hopeless = [
-                    replace(each, reason=why) for each in group if (why := self._hopeless(clip, each))
+                group = [each for each in waiting.pop(0) if each in left]
+                reasons = [self._hopeless(clip, each, refused) for each in group]
+                refused += [
+                    replace(each, reason=reason)
+                    for each, reason in zip(group, reasons, strict=True)
+                    if reason
                 ]
-                reasons += hopeless
-                if not (group := [each for each in group if not any(map(each.is_like, hopeless))]):
+                if not (group := [each for each, reason in zip(group, reasons, strict=True) if not reason]):
                     continue
-                outcome = yield from self._mend_group(clip, group, left)
-                if isinstance(outcome, str) and len(group) > 1:
+                progress = Progress("Mending", 0.9 - 0.6 * (len(left) - len(refused)) / len(found))
+                outcome = yield from self._mend_group(clip, group, left, progress)
+                if not isinstance(outcome, str):
+                    clip, left, window = outcome
+                    windows.append((limb, window.first, window.last))
+                elif len(group) > 1:
                     waiting[:0] = [[each] for each in group]
-                elif isinstance(outcome, str):
-                    reasons.append(replace(group[0], reason=outcome))
                 else:
-                    clip, left, first, last = outcome
-                    windows.append((limb, first, last))
-        reasons += [
-            replace(
-                each,
-                reason="Only limbs are mended, and this takes the hips. Move the character or the obstacle.",
-            )
-            for each in left
-            if each.limb == HIPS
-        ]
+                    refused.append(replace(group[0], reason=outcome))
+        reasons_of = {(each.limb, each.obstacle, each.first): each.reason for each in refused}
         told = [
-            replace(
-                each,
-                reason=next(
-                    (other.reason for other in reasons if other.is_like(each)),
-                    "Mending another limb led to it.",
-                ),
-            )
-            for each in left
+            replace(each, reason=reasons_of[each.limb, each.obstacle, each.first]) if each in left else each
+            for each in found
         ]
-        mended = [each for each in found if not any(map(each.is_like, left))]
-        return Mended(clip, sorted([*mended, *told], key=lambda each: each.first), windows)
+        return Mended(clip, told, windows)
 
-    def _hopeless(self, clip: Clip, collision: Collision) -> str:
+    def _hopeless(self, clip: Clip, collision: Collision, refused: Sequence[Collision]) -> str:
         """Say why a collision is not even tried, if so."""
-        limb, rows, figure = collision.limb, slice(collision.first, collision.last + 1), self._figure
-        if (collision.first < clip.rows(0.1) and not self._open_ends[0]) or (
-            collision.last >= len(clip) - clip.rows(0.1) and not self._open_ends[1]
+        limb, figure = collision.limb, self.scanner.figure
+        if limb == HIPS:
+            return "Only limbs are mended, and this takes the hips. Move the character or the obstacle."
+        if (
+            collision.is_own
+            and max(_gaps(clip, [collision])) < _LEAST_LEAD
+            and not collision.part.startswith('"')
+        ):
+            return (
+                "It lasts throughout, so it is taken for the character's build or pose. Change that by hand."
+            )
+        for other in (each for each in refused if each.limb in (HIPS, TRUNK) and not each.is_own):
+            if (
+                other.obstacle == collision.obstacle
+                and other.overlaps(collision)
+                and other.depth > 0.05 * clip.body.scale
+            ):
+                return "The whole body goes through it. Move the character or the obstacle."
+        if any(
+            gap < _LEAST_LEAD and not is_open
+            for gap, is_open in zip(_gaps(clip, [collision]), self.open_ends, strict=True)
         ):
             return "It is at the edge of the range, which leaves no time to ease in or out. Widen the range."
-        kinds = set(figure.kinds[list(collision.segments)])
-        if (
-            "foot" in kinds
-            and not collision.is_own
-            and self._scanner.planted[round(collision.worst), limb.side]
-        ):
-            return "The foot is planted there, and stays so. Move the obstacle or the step."
-        for load in (clip.loads[index] for index in set(figure.loads[list(collision.segments)]) - {-1}):
-            if not load.follows and load.held[rows].any():
-                return (
-                    f'"{load.prop.name}" has keys of its own. Make it a child of the hand, or move it anew.'
-                )
+        if not collision.is_own and "foot" in figure.kinds[list(collision.segments)]:
+            planted = self.scanner.planted[collision.first : collision.last + 1, limb.side]
+            if planted.all() or planted.sum() > _STANCE * clip.hertz:
+                return "The foot is planted there, and stays so. Move the obstacle or the step."
         if limb == TRUNK and not (clip.body.anatomy.spine or clip.body.anatomy.neck):
             return "The rig has no spine or neck to bend."
         return ""
 
-    def _choices(self, body: Body, limb: Part) -> Iterator[tuple[list[Part], float]]:
-        """Yield ever more limbs to move, each time with a factor on how long and how slowly."""
-        yield [limb], 1.0
-        yield [limb], 1.7
-        if limb.kind == "arm" and body.anatomy.spine:
-            yield [Part("torso"), limb], 1.4
+    def _attempts(self, clip: Clip, group: Sequence[Collision]) -> Iterator[Attempt]:
+        """Yield ever more freedom. An end of the Clip stays if it can, since that may be the seam of a cycle."""
+        limb, (before, after) = group[0].limb, _gaps(clip, group)
+        slowness = 1.3 if limb == TRUNK else 1.0
+        yield Attempt(
+            [limb],
+            slowness,
+            (self.open_ends[0] and before < _CALM_LEAD, self.open_ends[1] and after < _CALM_LEAD),
+        )
+        yield Attempt([limb], 1.6 * slowness, self.open_ends)
+        if limb.kind == "arm" and clip.body.anatomy.spine:
+            yield Attempt([Part("torso"), limb], 1.4, self.open_ends)
         if limb == TRUNK:
-            yield [limb, Part("arm", 0), Part("arm", 1)], 1.4
+            yield Attempt([limb, Part("arm", 0), Part("arm", 1)], 1.6, self.open_ends)
 
     def _mend_group(
-        self, clip: Clip, group: list[Collision], known: list[Collision]
-    ) -> Steps[tuple[Clip, list[Collision], int, int] | str]:
-        """Return the changed Clip, its collisions and the window, or else the reason."""
-        limb, rate, reason = group[0].limb, clip.rate, ""
-        for parts, slowness in self._choices(clip.body, limb):
-            lead = clip.rows(_LEAD * slowness * (1.3 if limb == TRUNK else 1))
-            first = max(min(each.first for each in group) // rate * rate - lead, 0)
-            last = min(-(-max(each.last for each in group) // rate) * rate + lead, len(clip) - 1)
-            rows = np.arange(first, last + 1)
-            others = [
-                each for each in known if each not in group and each.last >= first and each.first <= last
+        self, clip: Clip, group: list[Collision], known: list[Collision], progress: Progress
+    ) -> Steps[tuple[Clip, list[Collision], Window] | str]:
+        """Return the changed Clip, the collisions that it still has and the window, or else the reason."""
+        held, reasons = np.zeros((len(clip), 2), bool) if self.held is None else self.held, []
+        for attempt in self._attempts(clip, group):
+            window = Window(self.scanner, clip, group, known, attempt, held)
+            outcome = yield from window.solve(self.rng, progress)
+            if isinstance(outcome, str):
+                reasons.append(outcome)
+                continue
+            changed, now = outcome
+            # Other limbs that were carried along may have been carried clear.
+            gone = [
+                each
+                for each in known
+                if window.first <= each.first <= each.last <= window.last
+                and window.moved[list(each.segments)].all()
+                and not any(each.is_like(other, clip.rate) for other in now)
             ]
-            detour = self._detour(clip, rows, parts, group, others, slowness * (1.3 if limb == TRUNK else 1))
-            moved = np.isin(np.arange(len(self._figure.joints)), detour.room.segments)
-            candidates = yield from detour.candidates(self._rng, round(_ROUNDS * slowness), self._progress)
-            reason = reason or f"The {limb} finds no way past it in time. Make room, or change the timing."
-            for candidate in candidates[:2]:
-                qs = candidate
-                for repair in range(_REPAIRS):
-                    changed = clip.changed(first, detour.room.limbs.posed(qs))
-                    now = self._scanner.scan(changed, first, last, moved)
-                    faults = [each for each in now if not any(each.is_like(other, rate) for other in others)]
-                    if not faults:
-                        if is_jerky(clip, changed, first, last):
-                            reason = f"The {limb} could get past it only with a jerk. Make room, or change the timing."
-                            break
-                        kept = [
-                            each
-                            for each in known
-                            if each not in group
-                            and (
-                                each not in others
-                                or each.first < first
-                                or each.last > last
-                                or not moved[list(each.segments)].all()
-                                or any(map(each.is_like, now))
-                            )
-                        ]
-                        return changed, kept, first, last
-                    if repair < _REPAIRS - 1:
-                        insist(detour.room, self._figure, clip, faults, first, 0.4 * ROOM * clip.body.scale)
-                        qs, _ = yield from detour.optimise(qs, self._progress)
-        return reason
+            return changed, [each for each in known if each not in (*group, *gone)], window
+        return reasons[-1]
 
-    def _detour(
-        self,
-        clip: Clip,
-        rows: Ints,
-        parts: list[Part],
-        group: list[Collision],
-        others: list[Collision],
-        slowness: float,
-    ) -> Detour:
-        body, poses, first, figure = clip.body, clip.poses[rows], int(rows[0]), self._figure
-        limbs = Limbs(body, poses, [each for part in parts for each in self._limbs(body, poses, part, rows)])
-        room = Room(self._scanner, clip, rows, limbs)
-        pins = [pin for side in range(2) if (pin := self._pin(clip, rows, room, side, group))]
-        insist(room, figure, clip, group, first)
-        for each in others:
-            room.excuse(_around(clip, each, first, 2), figure.of_limb(each.limb), each.is_own)
-        for side in range(2):  # near the ground a foot keeps what little room it has
-            is_foot = (figure.kinds == "foot") & (figure.sides == side)
-            room.excuse(self._scanner.planted[rows, side], is_foot)
-        locked = limbs.locked.copy()
-        for end, is_open, held in zip(
-            (0, len(clip) - 1),
-            self._open_ends,
-            (slice(clip.rate + 1), slice(-clip.rate - 1, None)),
-            strict=True,
-        ):
-            locked[held] |= not (is_open and end in rows[[0, -1]])
-        return Detour(room, limbs.original, locked, body.scale, pins, ease=slowness)
 
-    def _limbs(self, body: Body, poses: Pose, part: Part, rows: Ints) -> list[Limb]:
-        if part.kind == "arm":
-            return [ArmLimb(measured_arm(body, poses, part.side), poses)]
-        if part.kind == "leg":
-            return [LegLimb(body, poses, part.side, self._scanner.planted[rows, part.side])]
-        columns = {False: body.anatomy.spine, True: body.anatomy.neck if part == TRUNK else ()}
-        return [Column(body, poses, is_neck) for is_neck, joints in columns.items() if joints]
-
-    def _pin(self, clip: Clip, rows: Ints, room: Room, side: int, group: list[Collision]) -> Pin | None:
-        """Keep a hand where it is while it rests on something, or has to go with something."""
-        body, figure, end = clip.body, self._figure, clip.body.anatomy.arms[side].end
-        own = np.isin(figure.kinds, ("hand", "finger")) & (figure.sides == side) & figure.is_flesh
-        if room.limbs.drivers[end] < 0 or not own.any():
-            return None
-        rest = body.hands[side].palm + 0.08 * body.scale * (np.eye(3) - 1 / 3)
-        points = clip.poses[rows].carry(body.skeleton, np.full(3, end), rest)
-        is_slow = norm(np.gradient(points.mean(1), axis=0)) * clip.hertz < _RESTING_SPEED * body.scale
-        held = is_slow & (room.wanted < room.full - ROOM * body.scale)[:, own[room.segments]].any(1)
-        for begin, finish in runs(held):
-            is_at_fault = any(
-                own[list(each.segments)].any() and each.first <= rows[finish] and each.last >= rows[begin]
-                for each in group
-            )
-            held[begin : finish + 1] = finish - begin > clip.rows(0.2) and not is_at_fault
-        for load in clip.loads:
-            held |= load.held[rows] & (not load.follows and body.parts[load.joint].side == side)
-        if self._held is not None:
-            held |= self._held[rows, side]
-        return Pin(end, points, points, _HELD * held, np.ones(3)) if held.any() else None
+def _gaps(clip: Clip, collisions: Sequence[Collision]) -> tuple[float, float]:
+    """Return the seconds of the Clip before and after some collisions."""
+    first, last = min(each.first for each in collisions), max(each.last for each in collisions)
+    return first / clip.hertz, (len(clip) - 1 - last) / clip.hertz
 
 
 def _grouped(collisions: list[Collision], gap: int) -> list[list[Collision]]:
@@ -251,41 +151,3 @@ def _grouped(collisions: list[Collision], gap: int) -> list[list[Collision]]:
             groups.append([])
         groups[-1].append(each)
     return groups
-
-
-def _around(clip: Clip, collision: Collision, first: int, times: int = 1) -> slice:
-    extra = times * clip.rows(_AROUND)
-    return slice(max(collision.first - extra - first, 0), max(collision.last + extra + 1 - first, 0))
-
-
-def insist(
-    room: Room, figure: Figure, clip: Clip, collisions: Sequence[Collision], first: int, extra: float = 0.0
-) -> None:
-    """Ask for room where there are collisions, for the parts at fault. The Room begins at row `first`."""
-    for each in collisions:
-        own = list(each.segments)
-        segments = np.isin(figure.joints, figure.joints[own]) & np.isin(figure.loads, figure.loads[own])
-        rows = _around(clip, each, first)
-        if not each.is_own:  # a limb that is cut through has parts inside, where they meet no surface
-            gaps = room.wanted[rows].min(0, initial=np.inf) < 0.5 * figure.cores[room.segments]
-            segments[room.segments[gaps]] |= figure.of_limb(each.limb)[room.segments[gaps]]
-        room.insist(rows, segments, each.is_own, extra)
-
-
-def is_jerky(clip: Clip, changed: Clip, first: int, last: int) -> bool:
-    """Tell whether a change makes some joint accelerate harder than the standard allows, and than it did."""
-    body, stride = clip.body, clip.rate * max(round(clip.fps / 24), 1)
-    rows = np.arange(max(first - stride, 0), min(last + stride, len(clip) - 1) + 1, stride)
-    if len(rows) < 3:
-        return False
-    snaps = []
-    for each in (clip, changed):
-        local = each.poses[rows].local_rotations(body.skeleton)[:, list(body.parts)]
-        spins = to_vectors(inverse(local[:-1]) @ local[1:])
-        snaps.append(norm(np.diff(spins, axis=0)).max(0) * (clip.hertz / stride) ** 2)
-    hips = clip.poses.positions[rows, body.anatomy.pelvis]
-    travels = norm(hips[-1] - hips[0]) > _TRAVELLING_SPEED * body.scale * (rows[-1] - rows[0]) / clip.hertz
-    limit = MOST_SNAP if travels else _CALM_SNAP
-    return bool(
-        (snaps[1] > np.maximum(limit, snaps[0] + 0.25 * limit * ease(snaps[0] / limit, 1.0, 1.2) + 1)).any()
-    )

@@ -1,5 +1,6 @@
 """The room that moving limbs want from the scene and from the body, over some rows of a Clip."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +14,11 @@ from ..motion.easing import ease
 from .clip import Clip
 from .figure import pair_gaps
 from .limbs import Limbs, Moves
-from .scan import Scanner
+from .scan import Collision, Scanner
 
 # In an adult's metres.
 ROOM, _ROOM_FROM_SELF, _STEP, _LEAST = 0.02, 0.004, 0.02, 0.008
+_AROUND = 0.08  # seconds before and after a collision in which the limb wants full room
 
 
 class Pressures(NamedTuple):
@@ -46,6 +48,7 @@ class Room:
     def __init__(self, scanner: Scanner, clip: Clip, rows: Ints, limbs: Limbs) -> None:
         figure, self._stage, self._scale = scanner.figure, scanner.stage, clip.body.scale
         self._figure, self.limbs, self.times = figure, limbs, clip.times[rows]
+        self._first, self._around = int(rows[0]), clip.rows(_AROUND)
         self._ends, present = figure.ends(clip, rows), figure.present(clip, rows)
         self._drivers = limbs.drivers[figure.joints]
         self.segments = np.flatnonzero(self._drivers >= 0)
@@ -77,6 +80,31 @@ class Room:
             self.wanted[rows, own] = (
                 np.maximum(self.wanted[rows, own] + extra, self.full[own]) * self._present[rows, own]
             )
+
+    def around(self, collision: Collision, times: int = 1) -> slice:
+        """Return the rows of a collision, and a few more."""
+        extra = times * self._around
+        return slice(
+            max(collision.first - extra - self._first, 0), max(collision.last + extra + 1 - self._first, 0)
+        )
+
+    def make_way(self, collisions: Sequence[Collision], more: bool = False) -> None:
+        """Insist on room for the parts at fault in some collisions, and with `more` on more than so far."""
+        figure = self._figure
+        for each in collisions:
+            own, rows = list(each.segments), self.around(each)
+            segments = np.isin(figure.joints, figure.joints[own]) & np.isin(figure.loads, figure.loads[own])
+            if not each.is_own:  # the neighbours of a part that is cut through are too, if only just
+                cut = self.segments[
+                    self.wanted[rows].min(0, initial=np.inf) < 0.5 * figure.cores[self.segments]
+                ]
+                segments[cut] |= figure.of_limb(each.limb)[cut]
+            self.insist(rows, segments, each.is_own, more * 0.4 * ROOM * self._scale)
+
+    def touches(self, segments: Mask) -> Mask:
+        """Tell in which rows of the Clip any of the Figure's (C,) segments is on something. Ask this first."""
+        touching: Mask = (self.wanted < self.full - ROOM * self._scale)[:, segments[self.segments]].any(1)
+        return touching
 
     def excuse(self, rows: slice | Mask, segments: Mask, on_own: bool = False) -> None:
         """Let some of the Figure's (C,) segments go through anything."""

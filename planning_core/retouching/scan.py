@@ -15,6 +15,7 @@ from ..geometry.stage import Mover, Passes, Stage, View
 from ..motion.verification import pierced_bones, skin_depths
 from .clip import Clip, between, joint_frames
 from .figure import Figure, limb_of, pair_gaps, planted_feet
+from .overlaps import Overlaps
 
 # In an adult's metres, and seconds.
 _DEPTH, _SELF_DEPTH, _SOLE_DEPTH = 0.003, 0.02, 0.05
@@ -74,7 +75,7 @@ class Scanner:
         """The `touching` joints may press on things, however fast."""
         self.figure, self.stage, self.self_collisions = Figure(clip), stage, self_collisions
         self.planted, self._grounds = planted_feet(clip, stage)
-        self._touching, self._scale = touching, clip.body.scale
+        self._touching, self._scale, self._overlaps = touching, clip.body.scale, Overlaps(self.figure)
 
     def scan(
         self, clip: Clip, first: int = 0, last: int | None = None, only: Mask | None = None
@@ -101,7 +102,9 @@ class Scanner:
             )
             close = self.stage.sweep(clip.times[rows], ends, limits, _STEP * self._scale)
             hits = [*self._cut(rows, close), *self._sunk(clip, rows, near, close)]
-            yield hits + (list(self._own(rows, ends, present, chosen.any(0))) if self.self_collisions else [])
+            yield hits + (
+                list(self._own(clip, rows, ends, present, chosen.any(0))) if self.self_collisions else []
+            )
 
     def _cut(self, rows: Ints, close: Passes) -> Iterator[_Hit]:
         """Find obstacles deep in the flesh. They may be too thin, or too fast, to get behind any skin."""
@@ -191,17 +194,24 @@ class Scanner:
                 points = placed(inverted(view.placements), points)
         return float(norm(points[1] - points[0])) * clip.hertz
 
-    def _own(self, rows: Ints, ends: Floats, present: Mask, chosen: Mask) -> Iterator[_Hit]:
+    def _own(self, clip: Clip, rows: Ints, ends: Floats, present: Mask, chosen: Mask) -> Iterator[_Hit]:
         figure = self.figure
-        some = np.flatnonzero(chosen[figure.pairs].any(1))
+        # What is worn, such as a cape or a shield, is not convex, and may be meant to cover a limb.
+        is_bare = (figure.is_flesh | (figure.loads >= 0))[figure.pairs].all(1)
+        some = np.flatnonzero(chosen[figure.pairs].any(1) & is_bare)
         pairs, touch = figure.pairs[some], figure.pair_distances[some]
         limits = (touch - self._scale * _SELF_DEPTH) * present[:, pairs[:, 0]]
         for row, pair, distance in zip(*pair_gaps(ends, pairs, limits), strict=True):
             first, second = pairs[pair]
             if limb_of(figure.parts[first]).kind == "leg" and self.planted[rows[row], figure.sides[first]]:
                 first, second = second, first
-            point = ends[row, first].mean(0)
-            yield _Hit(rows[row], first, figure.name(second), touch[pair] - distance, point, is_own=True)
+            depth = self._overlaps.depth(
+                clip.poses[rows[row]], first, second, ends[row, first], distance, touch[pair]
+            )
+            if depth > self._scale * _SELF_DEPTH:
+                yield _Hit(
+                    rows[row], first, figure.name(second), depth, ends[row, first].mean(0), is_own=True
+                )
 
     def gather(self, clip: Clip, hits: list[_Hit]) -> list[Collision]:
         """Join hits into collisions. What only rests on something is none."""

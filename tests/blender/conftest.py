@@ -27,3 +27,17 @@ def registered():
     motionwright.register()
     yield
     motionwright.unregister()
+
+
+@pytest.fixture(scope="session")
+def walk_file(stage_file, tmp_path_factory):
+    reopen(stage_file)
+    bpy.context.scene.frame_end = motionwright.traverse("Mannequin", (0, -3, 0)).frames[1]
+    return save(tmp_path_factory.mktemp("walk") / "walk.blend")
+
+
+@pytest.fixture
+def walker(walk_file):
+    """The mannequin, with a walk of 3 m towards -Y."""
+    reopen(walk_file)
+    return bpy.data.objects["Mannequin"]

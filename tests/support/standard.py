@@ -217,15 +217,17 @@ def _without_jumps(slides):
     return slides if aloft.all() or (flights > _LONGEST_JUMP * _fps()).any() else np.array(slides)[~aloft]
 
 
-def measure(armature, frames, scale=1.0, travelling=False, movers=(), without=()):
+def measure(
+    armature, frames, scale=1.0, travelling=False, movers=(), without=(), animated=(), from_rest=True
+):
     """Measure from the first frame to the last, among obstacles that stand still, on a floor at z = 0.
 
     `scale` is the character's size against an adult's. With `travelling`, any surface at any height may
     support it, and soles, knees and hands all count as soles. The `movers` are no obstacles, and what is
-    `without` is no skin.
+    `without` is no skin. The `animated` obstacles are read anew in each sample.
     """
     go_to(frames[0])
-    solids = list(solids_in(lambda obj: obj not in movers and not _belongs(obj, armature)))
+    still = list(solids_in(lambda obj: obj not in (*movers, *animated) and not _belongs(obj, armature)))
     children, parents = skinning_links(armature)
     bearing = _bearing_skin(armature, scale, without) if travelling else None
     first_depths, before, depths, slides, piercings, matrices = None, None, [], [], [], []
@@ -238,6 +240,7 @@ def measure(armature, frames, scale=1.0, travelling=False, movers=(), without=()
             skin.max(0) + _SUPPORT * scale,
             matrices[-1][:, :3, 3],
         )
+        solids = [*still, *solids_in(animated.__contains__)] if animated else still
         near = [solid for solid in solids if (solid.low <= high).all() and (solid.high >= low).all()]
         inside = np.max([np.zeros(len(skin)), *(solid.depths(skin) for solid in near)], axis=0)
         hits = [solid.pierced(joints[parents], joints[children]) for solid in near]
@@ -263,7 +266,7 @@ def measure(armature, frames, scale=1.0, travelling=False, movers=(), without=()
     local = axes[:, parents].swapaxes(2, 3) @ axes[:, children]
     steps = Rotation.from_matrix((local[:-1].swapaxes(2, 3) @ local[1:]).reshape(-1, 3, 3))
     speeds = steps.as_rotvec(degrees=True).reshape(-1, len(children), 3) * _fps()
-    speeds = np.pad(speeds, ((1, 1), (0, 0), (0, 0)))  # from and to a standstill
+    speeds = np.pad(speeds, ((int(from_rest),) * 2, (0, 0), (0, 0)))  # from and to a standstill
     return Measures(
         skin_depth_mm=float(skin_depth),
         sole_depth_mm=float(sole_depth),
@@ -326,8 +329,24 @@ def measure_travel(armature, frames, goal, scale=1.0, bones=None):
     return figures | {"end_error_cm": float(100 * np.linalg.norm(miss) / scale)}
 
 
+def measure_in_time(armature, frames, prop=None, scale=1.0):
+    """Measure part of a longer motion, among obstacles that move, and with a `prop` that may be in a hand."""
+    meshes = [obj for obj in bpy.context.scene.objects if obj.type == "MESH" and not _belongs(obj, armature)]
+    animated = [obj for obj in meshes if obj.animation_data or obj == prop]
+    figures = asdict(measure(armature, frames, scale, True, animated=animated, from_rest=False))
+    depths = [0.0]
+    for frame in np.arange(frames[0], frames[1], 0.5) if prop else ():
+        go_to(frame)
+        points = _vertices(prop.data, prop.matrix_world)
+        edges = points[[edge.vertices[:] for edge in prop.data.edges]]
+        points = np.linspace(edges[:, 0], edges[:, 1], 6).reshape(-1, 3)
+        depths += [each.depths(points).max() for each in solids_in(lambda obj: obj in meshes and obj != prop)]
+    return figures | {"prop_depth_mm": 1000 * max(depths) / scale}
+
+
 def beyond_limits(figures):
-    return {name: figures[name] for name, limit in TRAVEL_LIMITS.items() if not figures[name] <= limit}
+    limits = TRAVEL_LIMITS | {"prop_depth_mm": 5}
+    return {name: value for name, value in figures.items() if name in limits and not value <= limits[name]}
 
 
 def assert_travels_to(armature, frames, goal, scale=1.0, bones=None):
