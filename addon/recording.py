@@ -74,7 +74,7 @@ class Record:
             own = transform(np.linalg.inv(self.matrices[frame]), points) if len(points) else local
             local = np.array([own.min(0), own.max(0)])
         matrices = np.array([self.matrices[frame] for frame in frames.tolist()])
-        return all_placed(matrices, np.where(np.indices((2, 2, 2)).reshape(3, -1).T, *local))
+        return all_placed(matrices, np.where(np.indices((2, 2, 2)).reshape(3, -1).T, local[0], local[1]))
 
 
 class Recorder:
@@ -119,7 +119,7 @@ class Recorder:
         self.simulates = bool(scene.rigidbody_world) and any(obj.rigid_body for obj in animated)
 
     def _filters(self, armature: bpy.types.Object) -> tuple[Any, Any]:
-        others = [obj for name in self._others if (obj := bpy.context.scene.objects.get(name))]
+        others: list[Any] = list(filter(None, map(bpy.context.scene.objects.get, self._others)))
         return obstacle_filters([armature, *others], self._options.include, self._options.exclude)
 
     def record(self, frames: Floats, places: Floats, whole: bool = True) -> Steps[None]:
@@ -152,7 +152,7 @@ class Recorder:
         places: Floats,
         whole: bool,
     ) -> None:
-        depsgraph, to_plan, unread = bpy.context.evaluated_depsgraph_get(), self._rig.to_plan, set()
+        depsgraph, to_plan, unread = bpy.context.evaluated_depsgraph_get(), self._rig.to_plan, set[Any]()
         for obj, record in objects.items():
             matrix = record.matrices[frame] = to_plan @ np.array(world_matrix(obj, depsgraph), float)
             if not np.isfinite(matrix).all():
@@ -232,11 +232,12 @@ def _animated(scene: bpy.types.Scene) -> dict[Any, bool]:
                 found[obj] = update.is_updated_geometry
 
     bpy.context.view_layer.update()
-    bpy.app.handlers.frame_change_post.append(note)
+    handlers: Any = bpy.app.handlers.frame_change_post
+    handlers.append(note)
     try:
         scene.frame_set(scene.frame_current + 1)
     finally:
-        bpy.app.handlers.frame_change_post.remove(note)
+        handlers.remove(note)
     for obj in scene.objects:
         if obj.is_instancer and not found.keys().isdisjoint(_sources(obj)):
             found[obj] = True

@@ -8,7 +8,7 @@ from .sidebar import SidebarPanel, draw_message
 
 
 class MOTIONWRIGHT_UL_collisions(bpy.types.UIList):
-    def draw_item(
+    def draw_item(  # type: ignore[override]
         self, _context: Any, layout: Any, _listing: Any, entry: Any, _icon: Any, _owner: Any, _active: Any
     ) -> None:
         row = layout.split(factor=0.8)

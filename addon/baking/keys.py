@@ -153,7 +153,7 @@ class Keying:
         strip.blend_type = animation.action_blend_type
         if any(map(_runs_on, versions.curves_of(self._previous, self._previous_slot))):
             # A strip plays only its own range of the action.
-            first, last = self._previous.frame_range
+            first, last = self._previous.frame_range[:]
             strip.action_frame_start = min(first, self.scene.frame_start)
             strip.action_frame_end = max(last, self.scene.frame_end)
             strip.frame_start_ui = strip.action_frame_start

@@ -62,7 +62,7 @@ def _umbrella(character: bpy.types.Object) -> Result:
     bpy.context.scene.frame_end = traverse(
         character, (0.8, -7.5, 0), waypoints=[(0.8, -1.5, 0)], start_frame=picked
     ).frames[1]
-    for name, x, y in (("Post", 0.38, -3.2), ("Second Post", 1.14, -5.6)):
+    for name, x, y in (("Post", 0.38, -3.2), ("Second Post", 1.19, -5.6)):
         add_vessel(name, (x, y, 0), [(0.05, 0), (0.05, 2.7)], _STEEL)
     return correct(character)
 

@@ -32,7 +32,7 @@ SHORTEST_WAY = 0.45  # seconds to or from a meeting
 _LEVER, _MISS = 0.1, 0.0015
 _COASTING, _GAZE_LEAD, _CLEARING = 0.22, 0.2, 0.3
 _PINNED, _LEVEL, _PAST_A_LIMIT = 2e4, 4.0, np.radians(9.0)
-_REPAIRS, _ROUNDS = 3, 40
+_REPAIRS, _ROUNDS, _SLOWER = 3, 40, 1.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +48,10 @@ class Meeting:
     # The arm's (T, 9) coordinates from then on: the Clip's own, other ones, or with None where it comes to rest.
     after: Floats | None
     keeps_level: bool = False  # the hand does not tilt on its way to those
+
+    @property
+    def goes_back(self) -> bool:
+        return self.after is self.reacher.limb.original
 
 
 class Gesture(NamedTuple):
@@ -108,13 +112,12 @@ class Performer:
             self._solved.append(
                 self._solved[-1] if meeting is not together[0] else (yield from self._meet(together))
             )
-        for slowness in (1.0, 1.4):
-            try:
-                return (yield from self._connect(shape, slowness))
-            except PlanningError as error:
-                if slowness > 1 or error.stage == "posture":
-                    raise
-        raise AssertionError
+        try:
+            return (yield from self._connect(shape, 1.0))
+        except PlanningError as error:
+            if error.stage != "timing":
+                raise
+        return (yield from self._connect(shape, _SLOWER))
 
     def _meet(self, meetings: list[Meeting]) -> Steps[Floats]:
         """Return the coordinates in the rows of some simultaneous meetings."""
@@ -223,9 +226,8 @@ class Performer:
                 )
                 # A hand comes up near the body, rather than at the end of a straight arm.
                 reference[:, columns.start + co.ELBOW] += 0.3 * min(way, 1.0) * (4 * share * (1 - share)) ** 2
-            goes_back = meeting.after is meeting.reacher.limb.original
-            shares[side] = np.maximum(shares[side], rising) * (1 - falling * goes_back)
-            if goes_back:
+            shares[side] = np.maximum(shares[side], rising) * (1 - falling * meeting.goes_back)
+            if meeting.goes_back:
                 reference[falling == 1, columns] = limbs.original[falling == 1, columns]
             lean = _coasting(
                 solved[:, spine] - limbs.original[meeting.rows, spine], meeting.rows, len(clip), clip.hertz
@@ -281,7 +283,12 @@ class Performer:
         edges[: rate + 1] = edges[-rate - 1 :] = True
         room.yield_to(reference, met, _CLEARING)
         locked = limbs.locked | (met | edges)[:, None]
-        room.excuse(edges, arms)
+        # An arm that does not go back to the Clip may end in a roomier posture than was asked for, and keep that.
+        lasts = {each.reacher.side: each for each in self._meetings}.values()
+        staying = [self._columns(limbs, each.reacher.side) for each in lasts if not each.goes_back]
+        for columns in staying:
+            locked[-rate - 1 :, columns] = limbs.locked[-rate - 1 :, columns] | met[-rate - 1 :, None]
+        room.excuse(edges & ((rows <= first + rate) | (not staying)), arms)
         detour = Detour(room, reference, locked, scale, self._levels(clip, rows), ease=1.2)
         moved = np.isin(np.arange(len(figure.joints)), room.segments)
         known = self._scanner.scan(clip, first, last, moved & ~arms)
@@ -289,6 +296,7 @@ class Performer:
         for candidate in (yield from detour.candidates(self._rng, _ROUNDS, self._progress))[:2]:
             qs = candidate
             for _ in range(_REPAIRS):
+                course[last:] += qs[-1] - course[last]
                 course[rows] = qs
                 changed = clip.changed(0, whole.posed(course))
                 found = self._scanner.scan(changed, first, last, moved)

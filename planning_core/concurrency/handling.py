@@ -11,8 +11,8 @@ from ..body import coordinates as co
 from ..body.anatomy import LEFT, RIGHT
 from ..body.puppet import Puppet
 from ..errors import PlanningError
-from ..geometry.rigid import inverted, placed, rigid, shifted
-from ..geometry.rotations import UP, about, apply, from_vectors, inverse, to_vectors
+from ..geometry.rigid import inverted, placed, rigid, sampled, shifted
+from ..geometry.rotations import UP, about, apply, from_vectors, to_vectors
 from ..geometry.stage import RigidMover, Track
 from ..manipulation.fingers import Fingers
 from ..manipulation.grasps import GraspSet, find_grasps
@@ -245,9 +245,8 @@ class Handler:
             after = self._at_ease(reacher, putting.moment) if lets_go else None
             meetings.append(self._meeting(hand, grasp, putting, -1, lets_go, after))
         held, grip = (rows >= first) & (rows <= last), reacher.in_joint @ inverted(hand.palms[grasp])
-        loose = np.where(
-            (rows < first)[:, None, None], (taking or putting).placements, (putting or taking).placements
-        )  # type: ignore[union-attr]
+        visits = [each for each in (taking, putting) if each]
+        loose = np.where((rows < first)[:, None, None], visits[0].placements, visits[-1].placements)
         stage = self.setting.stage.including(
             RigidMover(prop.name, prop.surface, Track(clip.times, loose), (rows < first) | (rows > last))
         )
@@ -263,16 +262,10 @@ class Handler:
 
         # The hand is within a hair of its grasp. That is taken up while it is held, so that the object never jumps.
         frames = joint_frames(gesture.clip.poses, reacher.end)
-        grips = [
-            inverted(frames[each.moment]) @ each.placements[each.moment] if each else grip
-            for each in (taking, putting or taking)
-        ]
-        shares = ease(rows, first, putting.moment if putting else first + 1)[:, None]
-        turn = to_vectors(grips[1][:3, :3] @ inverse(grips[0][:3, :3]))
-        grips = rigid(
-            from_vectors(shares * turn) @ grips[0][:3, :3],
-            grips[0][:3, 3] + shares * (grips[1] - grips[0])[:3, 3],
+        ends = np.array(
+            [grip, *(inverted(frames[each.moment]) @ each.placements[each.moment] for each in visits)]
         )
+        grips = sampled(ends[[1 if taking else 0, -1]], ease(rows, first, max(visits[-1].moment, first + 1)))
         gesture = gesture._replace(
             clip=replace(gesture.clip, loads=(*clip.loads, Load(prop, reacher.end, grips, held)))
         )

@@ -6,6 +6,7 @@ be, and the same gesture is laid over that.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -125,9 +126,7 @@ class Passing:
                 reach = Reach(
                     centre, task.hand, arrival=None if goal else task.arrival, go_back=True, step=task.step
                 )
-                motion = yield from self._in_time(
-                    motion, reach, lambda *given: self._handled(*given, prop, None, None)
-                )
+                motion = yield from self._in_time(motion, reach, partial(self._handled, prop, None, None))
             else:
                 pick = Pick(task.object, task.hand, (), task.mass, task.strength, step=task.step)
                 motion = yield from self._ordinary(motion, prop, None, pick)
@@ -147,9 +146,7 @@ class Passing:
             return (yield from self._ordinary(motion, prop, holder, place))
         centre = Target(task.goal.name, placed(goal.placements[0], prop.centre), source=task.goal.source)
         reach = Reach(centre, SIDES[holder], arrival=task.arrival, go_back=not task.keep_hold, step=task.step)
-        return (
-            yield from self._in_time(motion, reach, lambda *given: self._handled(*given, prop, holder, goal))
-        )
+        return (yield from self._in_time(motion, reach, partial(self._handled, prop, holder, goal)))
 
     def _goal(self) -> Goal | None:
         if not isinstance(self.task, Move) or self.prop is None:
@@ -246,7 +243,7 @@ class Passing:
         return self._touch_motion(gesture.clip, phases, sides)
 
     def _handled(
-        self, setting: Setting, arrival: float, hand: str, prop: Prop, holder: int | None, goal: Goal | None
+        self, prop: Prop, holder: int | None, goal: Goal | None, setting: Setting, arrival: float, hand: str
     ) -> Steps[Motion]:
         return self._handling_motion((yield from self._handle(setting, prop, holder, goal, arrival, hand)))
 

@@ -87,5 +87,12 @@ class Reacher:
         )
         excess = qs - np.clip(qs, *limb.limits.T)
         costs = (((qs - _EASY) * _EFFORT) ** 2 + 60 * excess**2).sum(-1) + (turns - _SWIVELS[0]) ** 2
+        # An elbow is not drawn into the ribs.
+        (upper, lower), span = arm.limb.lengths, np.minimum(norm(wrists), longest)[:, None, None]
+        along = np.clip((span**2 + upper**2 - lower**2) / (2 * span * upper + 1e-12), -1, 1)
+        outward, forward, _ = np.moveaxis(
+            (along * unit(wrists)[:, None] + np.sqrt(1 - along**2) * elbows) @ self.axes[rows], -1, 0
+        )
+        costs += 30 * np.maximum(0.15 - outward - 0.85 * np.maximum(forward - 0.2, 0), 0) ** 2
         best, each = costs.argmin(1), np.arange(len(rows))
         return qs[each, best], costs[each, best] + self.remoteness(rows, hands[:, :3, 3]), best

@@ -1,6 +1,7 @@
 """A Reach on top of a Clip, to a target that may move."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -24,6 +25,12 @@ from .setting import Setting, never_in_reach, varied
 
 _MATCHED, _APPROACH = 0.06, 0.14  # seconds for which the palm keeps up, and in which it comes onto a surface
 _LEAD, _NEAR = 0.04, 0.5  # an adult's metres
+_SIDES: dict[str, list[tuple[int, ...]]] = {
+    "left": [(LEFT,)],
+    "right": [(RIGHT,)],
+    "both": [(LEFT, RIGHT)],
+    "auto": [(RIGHT,), (LEFT,)],
+}
 _ROLLS, _PLACES, _ATTEMPTS = 8, 8, 6
 
 
@@ -32,9 +39,7 @@ def plan_touch(
 ) -> Steps[tuple[Gesture, list[Phase], tuple[int, ...]]]:
     """Return the gesture, its phases in rows, and the sides that reach. Unless it `returns`, the arm stays out."""
     clip = setting.clip
-    sides = {"left": [(LEFT,)], "right": [(RIGHT,)], "both": [(LEFT, RIGHT)], "auto": [(RIGHT,), (LEFT,)]}[
-        task.hand
-    ]
+    sides = _SIDES[task.hand]
     reachers = {side: Reacher(clip, side) for each in sides for side in each}
     rows = setting.moments(task.arrival, _MATCHED + _APPROACH, task.hold + _MATCHED + _APPROACH)
     choices, costs, features = [], [], []
@@ -73,7 +78,7 @@ def plan_touch(
         performer = Performer(clip, setting.stage, meetings, rng, progress, setting.earliest)
         try:
             gesture = yield from performer.perform(
-                lambda shares, chosen=chosen: _opened(clip, task, shares, [each.aim for each, _ in chosen])
+                partial(_opened, clip, task, [each.aim for each, _ in chosen])
             )
         except PlanningError as error:
             failure = failure if attempt else error
@@ -126,7 +131,7 @@ def _aims(
     world = setting.stage.around(row / clip.hertz, shoulder, 3 * _NEAR * clip.body.scale)
     target, left = frozen(setting, task.target, row), frozen(setting, task.left_target, row)
     assert target
-    if target.obstacle not in (each.name for each in world.obstacles):
+    if target.obstacle not in {each.name for each in world.obstacles}:
         target = replace(target, obstacle=None)
     return aims_for(
         WholeBody(clip.body, world, clip.poses[row]),
@@ -204,7 +209,7 @@ class _Options:
         )
 
 
-def _opened(clip: Clip, task: Reach, shares: dict[int, Floats], aims: list[Aim]) -> Clip:
+def _opened(clip: Clip, task: Reach, aims: list[Aim], shares: dict[int, Floats]) -> Clip:
     """Let the fingers relax as the hand sets out, or lie flat if it is to press on something."""
     turns, local = {}, to_vectors(clip.poses.local_rotations(clip.body.skeleton))
     for aim in aims:

@@ -106,7 +106,10 @@ def _delays(clips: list[Clip], movers: Stage, may_wait: bool) -> Iterator[int]:
         )
         outlines.append((clip.times[rows], figure.ends(clip, rows), limits, _STEP * clip.body.scale))
     for delay in range(0, round(longest * fps) + 1, max(round(_WAIT_STEP * fps), 1)):
-        if all((movers.sweep(times + delay / fps, *rest).movers < 0).all() for times, *rest in outlines):
+        if all(
+            (movers.sweep(times + delay / fps, ends, limits, step).movers < 0).all()
+            for times, ends, limits, step in outlines
+        ):
             yield delay
             if (found := found + 1) == _WAITS_TRIED:
                 break

@@ -196,9 +196,12 @@ class Stage:
         shape, limits = ends.shape[:2], np.broadcast_to(limits, ends.shape[:2])
         joined = np.broadcast_to(joined, len(times)) & (np.arange(len(times)) < len(times) - 1)
         following = np.arange(len(times)) + joined
-        own_travel = norm(ends[following] - ends).max(-1)
+        own_travel = np.maximum(*np.moveaxis(norm(ends[following] - ends), -1, 0))
         passes = Passes(limits.copy(), np.zeros(shape), np.zeros((*shape, 3)), *np.full((2, *shape), -1))
-        low, high = ends.min((1, 2), initial=np.inf), ends.max((1, 2), initial=-np.inf)
+        coordinates = np.ascontiguousarray(
+            ends.reshape(len(ends), -1, 3).swapaxes(1, 2)
+        )  # reduces far faster
+        low, high = coordinates.min(2, initial=np.inf), coordinates.max(2, initial=-np.inf)
         for layer, mover in enumerate(self.layers):
             travel = own_travel + (mover.travel(times) * joined)[:, None]
             reach = limits + np.where(travel > step, travel, 0)

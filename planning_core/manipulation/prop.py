@@ -13,7 +13,8 @@ from ..geometry.world import Obstacle, World
 
 # For a guess at a mass: kilograms per cubic metre of a solid thing, and per square metre of a hollow one.
 _DENSITY, _SHELL = 600.0, 3.5
-_COARSE_WIRES, _ROUGH_WIRES, _FINE_WIRES, _BUNDLE = 130, 500, 4000, 16
+_ROUGH_WIRES, _FINE_WIRES, _BUNDLE = 500, 4000, 16
+_COARSE_WIRES, _WIRES_PER_METRE = (48, 130), 300  # the fewest and the most; of its radius
 _ABOVE, _BELOW = 0.012, 0.006  # metres round a prop's underside in which a support counts
 
 
@@ -88,7 +89,7 @@ class Prop:
     @functools.cached_property
     def coarse(self) -> Floats:
         """(W, 2, 3) a few edges, for following it through many moments."""
-        return self._wires(_COARSE_WIRES)
+        return self._wires(int(np.clip(_WIRES_PER_METRE * self.radius, *_COARSE_WIRES)))
 
     @functools.cached_property
     def rough(self) -> Wires:

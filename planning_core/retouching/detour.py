@@ -1,31 +1,27 @@
 """Find the least change of some limbs' motion that keeps it clear: search first, and then optimise."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg import solveh_banded
-from scipy.ndimage import distance_transform_edt
 
 from ..arrays import Floats, Ints, Mask
 from ..body.clearance import NUDGE
 from ..geometry.rotations import apply, inverse, norm
-from ..motion.timing import minimum_jerk
 from ..progress import Progress, Steps
-from ..search.timed_rrt import TimedSearch
 from .limbs import Moves
 from .room import ROOM, Pressures, Room
+from .seeds import find_seeds
 
 # Seconds. A change eases in and out over a few times the first.
-_EASE, _JERK, _RAMP, _STRIDE = 0.1, 0.055, 0.4, 0.2
-_TOP_SPEED = 4.5  # weighted radians a second, on top of the Clip's
+_EASE, _JERK = 0.1, 0.055
 # Per square of an adult's metre that is lacking, and beyond `ROOM`; and for an axis through a surface.
 _SOFT, _HARD, _PIERCED = 50.0, 1200.0, 2.0
 _LIMIT, _LOCK = 600.0, 1e12
 _LONGEST_STEP, _ITERATIONS = 0.3, 36
-_PLATEAUS, _PLATEAUS_CHECKED, _SAMPLES = 500, 14, 28
 
 
 class Pin(NamedTuple):
@@ -63,78 +59,6 @@ class Detour:
             self._step
             * (sparse.kron(smooth, sparse.diags(limbs.weights**2)) + sparse.diags(staying.ravel())).tocsr()
         )
-        # A change cannot begin at once where a lock ends.
-        self._freedom = np.column_stack(
-            [
-                minimum_jerk(distance_transform_edt(~each) * self._step / (0.5 * _RAMP))
-                if each.any()
-                else np.ones(count)
-                for each in self.locked.T
-            ]
-        )
-
-    def _shifted(self, rows: Ints, offsets: Floats) -> Floats:
-        return np.clip(
-            self.reference[rows] + offsets * self._freedom[rows], self._low[rows], self._high[rows]
-        )
-
-    def blocked_rows(self) -> Ints:
-        return np.flatnonzero(~self.room.is_clear(self._rows, self.reference, True))
-
-    def _offsets(self, rng: np.random.Generator, count: int, spread: Floats | float) -> Floats:
-        """Draw changes. Each leaves some coordinates alone, as a person would."""
-        weights = self.room.limbs.weights
-        offsets = rng.normal(size=(count, len(weights))) * (rng.random((count, len(weights))) < 0.6)
-        return offsets * np.reshape(spread, (-1, 1)) / np.maximum(weights, 0.75)
-
-    def plateaus(self, blocked: Ints, rng: np.random.Generator) -> Iterator[Floats]:
-        """Yield clear motions that ease into one change, hold it past the trouble, and ease out. Small ones first."""
-        offsets = self._offsets(rng, _PLATEAUS, np.geomspace(0.06, 0.9, _PLATEAUS))
-        offsets = offsets[np.argsort(norm(offsets * self.room.limbs.weights))]
-        outside = np.maximum(blocked[0] - 1 - self._rows, self._rows - blocked[-1] - 1) * self._step
-        shape = minimum_jerk(1 - outside / _RAMP)[:, None]
-        for row in dict.fromkeys(
-            blocked[(np.array([0.5, 0.15, 0.85, 0.35, 0.65, 0, 1]) * (len(blocked) - 1)).astype(int)]
-        ):
-            if len(offsets := offsets[:160] if row != blocked[(len(blocked) - 1) // 2] else offsets):
-                rows = np.tile([row, min(row + 1, len(shape) - 1)], len(offsets))
-                qs = self._shifted(rows, np.repeat(offsets, 2, axis=0))
-                offsets = offsets[self.room.is_clear(rows, qs, np.arange(len(rows)) % 2 == 0)[::2]]
-        found = list[Floats]()
-        for offset in offsets[: 3 * _PLATEAUS_CHECKED : 1 if len(offsets) < 60 else 2]:
-            way = offset * self.room.limbs.weights / norm(offset * self.room.limbs.weights)
-            if all(way @ each < 0.5 for each in found):
-                qs = self._shifted(self._rows, shape * offset)
-                if self.room.is_clear(self._rows, qs, True).all():
-                    found.append(way)
-                    yield qs
-
-    def search(
-        self, blocked: Ints, rng: np.random.Generator, rounds: int, progress: Progress
-    ) -> Steps[Floats | None]:
-        """Return a clear motion from the RRT, whose samples stray ever farther from the reference."""
-        count, stride = len(self._rows), max(round(_STRIDE / self._step), 2)
-
-        def sample(spent: float) -> tuple[Ints, Floats]:
-            rows = rng.choice(blocked, _SAMPLES) + (1.5 * stride * rng.normal(size=_SAMPLES)).astype(int)
-            rows[: _SAMPLES // 5] = rng.integers(count, size=_SAMPLES // 5)
-            spreads = rng.uniform(0, 0.35 + 0.9 * spent, _SAMPLES) * (np.arange(_SAMPLES) >= _SAMPLES // 7)
-            return rows.clip(0, count - 1), self._offsets(rng, _SAMPLES, spreads)
-
-        def check(rows: Ints, offsets: Floats, joined: Mask) -> Mask:
-            return self.room.is_clear(rows, self._shifted(rows, offsets), joined)
-
-        def roots(row: int) -> Floats:
-            offsets = self._offsets(
-                rng,
-                1 if self.locked[row].all() else 200,
-                0.0 if self.locked[row].all() else np.linspace(0, 0.8, 200),
-            )
-            return offsets[check(np.full(len(offsets), row), offsets, np.zeros(len(offsets), bool))][:20]
-
-        search = TimedSearch(count, check, self.room.limbs.weights, _TOP_SPEED * self._step, stride)
-        offsets = yield from search.connect(roots(0), roots(count - 1), sample, rounds, progress)
-        return None if offsets is None else self._shifted(self._rows, offsets)
 
     def optimise(
         self, qs: Floats, progress: Progress, iterations: int = _ITERATIONS
@@ -253,15 +177,7 @@ class Detour:
 
     def candidates(self, rng: np.random.Generator, rounds: int, progress: Progress) -> Steps[list[Floats]]:
         """Return optimised motions that pass things on different sides, the least changed first."""
-        seeds, blocked = [self.reference], self.blocked_rows()
-        if len(blocked):
-            seeds = [each for _, each in zip(range(2), self.plateaus(blocked, rng), strict=False)]
-            if not (self._measure(self.reference)[1][1].distances < 1e-9).any():
-                seeds.append(self.reference)
-            elif (
-                not seeds and (found := (yield from self.search(blocked, rng, rounds, progress))) is not None
-            ):
-                seeds = [found]
+        seeds = yield from find_seeds(self.room, self.reference, self.locked, rng, rounds, progress)
         results = []
         for seed in seeds:
             results.append((yield from self.optimise(seed, progress)))

@@ -5,7 +5,7 @@ from scipy.ndimage import binary_closing, minimum_filter1d
 
 from ..arrays import Floats, Ints, Mask
 from ..body.body import ARM_PARTS, LEG_PARTS
-from ..body.self_collision import axis_distances, self_collision_pairs
+from ..body.self_collision import self_collision_pairs
 from ..body.shell import Part
 from ..geometry.rigid import all_placed
 from ..geometry.rotations import norm
@@ -87,24 +87,6 @@ class Figure:
         """Tell which (T, C) segments are there. A load is only while it is held."""
         held = [load.held[rows] for load in clip.loads]
         return np.column_stack([*held, np.ones(len(clip), bool)[rows]])[:, self.loads]
-
-
-def pair_gaps(ends: Floats, pairs: Ints, limits: Floats) -> tuple[Ints, Ints, Floats]:
-    """Return the row, pair and distance wherever (T, C, 2, 3) segments are nearer than (T, P) limits."""
-    middles, halves = ends.mean(2).astype(np.float32), 0.5 * norm(ends[:, :, 1] - ends[:, :, 0]).max(0)
-    limits = np.broadcast_to(limits, (len(ends), len(pairs)))
-    bounds = halves[pairs].sum(1)
-    # Most pairs never come near, which their boxes over all rows show, once the body's travel is taken out.
-    local = middles - middles.mean(1, keepdims=True)
-    low, high, (first, second) = local.min(0), local.max(0), pairs.T
-    apart = norm(np.maximum(np.maximum(low[first] - high[second], low[second] - high[first]), 0))
-    some = np.flatnonzero(apart < bounds + limits.max(0))
-    apart = norm(middles[:, first[some]] - middles[:, second[some]])
-    rows, chosen = np.nonzero((apart < bounds[some] + limits[:, some]) & (limits[:, some] > 0))
-    chosen = some[chosen]
-    distances = axis_distances(ends[rows, first[chosen]], ends[rows, second[chosen]])
-    near = distances < limits[rows, chosen]
-    return rows[near], chosen[near], distances[near]
 
 
 def planted_feet(clip: Clip, stage: Stage) -> tuple[Mask, Floats]:

@@ -183,10 +183,12 @@ class Moves(NamedTuple):
 
     def carry(self, drivers: Ints, points: Floats) -> Floats:
         """Move (N, K, ..., 3) points, each with one of (K,) joints."""
-        flat = points.reshape(*points.shape[:2], math.prod(points.shape[2:-1]), 3) @ inverse(
-            self.rotations[:, drivers]
-        )
-        return (flat + self.shifts[:, drivers, None]).reshape(points.shape)
+        moved = np.empty(points.shape)
+        for driver in np.unique(drivers).tolist():
+            own = points[:, drivers == driver]
+            flat = own.reshape(len(own), math.prod(own.shape[1:-1]), 3) @ inverse(self.rotations[:, driver])
+            moved[:, drivers == driver] = (flat + self.shifts[:, driver, None]).reshape(own.shape)
+        return moved
 
 
 class Limbs:

@@ -48,7 +48,7 @@ class Overlaps:
             return (touch - distance) * (distance < _BARE_SHARE * touch)
         own, other = figure.joints[[first, second]].tolist()
         if figure.loads[first] >= 0:
-            points = np.linspace(*axis, 12)
+            points = np.linspace(axis[0], axis[1], 12)
         else:
             points = pose.carry(skeleton, np.full(len(self._points(own)), own), self._points(own))
         at_rest = (points - pose.positions[other]) @ pose.rotations[other] + skeleton.positions[other]

@@ -9,10 +9,10 @@ from scipy.ndimage import distance_transform_edt
 from ..arrays import Floats, Ints, Mask
 from ..body.self_collision import nearest_between
 from ..geometry.capsules import nearest_on_segments
+from ..geometry.pairs import pair_gaps
 from ..geometry.rotations import inner, norm, unit
 from ..motion.easing import ease
 from .clip import Clip
-from .figure import pair_gaps
 from .limbs import Limbs, Moves
 from .scan import Collision, Scanner
 
@@ -142,11 +142,23 @@ class Room:
         found = self._stage.sweep(
             self.times[rows], ends[:, self.segments], limits, _STEP * self._scale, joined
         )
-        clear = (found.movers < 0).all(1)
+        clear = np.asarray((found.movers < 0).all(1))
         if len(left := np.flatnonzero(clear)):
             limits = 0.85 * self._pair_wanted[rows[left]] - 0.5 * ROOM * self._scale
             clear[left[pair_gaps(ends[left], self._pairs, limits)[0]]] = False
         return clear
+
+    def is_pierced(self, rows: Ints, qs: Floats) -> bool:
+        """Tell whether an axis passes through a surface, in a motion over some rows."""
+        ends = self._placed(rows, self.limbs.moves(rows, qs))[:, self.segments]
+        return bool(
+            (
+                self._stage.sweep(
+                    self.times[rows], ends, 1e-9 * (self.wanted[rows] > 0), _STEP * self._scale
+                ).movers
+                >= 0
+            ).any()
+        )
 
     def pressures(self, moves: Moves) -> Pressures:
         """Find what lacks room, given the moves of all rows."""

@@ -9,12 +9,13 @@ import numpy as np
 from ..arrays import Floats, Ints, Mask
 from ..body.shell import Part
 from ..body.skeleton import Pose
+from ..geometry.pairs import pair_gaps
 from ..geometry.rigid import all_placed, inverted, placed
 from ..geometry.rotations import inner, norm
 from ..geometry.stage import Mover, Passes, Stage, View
 from ..motion.verification import pierced_bones, skin_depths
 from .clip import Clip, between, joint_frames
-from .figure import Figure, limb_of, pair_gaps, planted_feet
+from .figure import Figure, limb_of, planted_feet
 from .overlaps import Overlaps
 
 # In an adult's metres, and seconds.
@@ -103,7 +104,9 @@ class Scanner:
             close = self.stage.sweep(clip.times[rows], ends, limits, _STEP * self._scale)
             hits = [*self._cut(rows, close), *self._sunk(clip, rows, near, close)]
             yield hits + (
-                list(self._own(clip, rows, ends, present, chosen.any(0))) if self.self_collisions else []
+                list(self._own(clip, rows, ends, present, np.asarray(chosen.any(0))))
+                if self.self_collisions
+                else []
             )
 
     def _cut(self, rows: Ints, close: Passes) -> Iterator[_Hit]:
@@ -166,7 +169,7 @@ class Scanner:
         moments, depths, triangles, points = skin_depths(body, view.world, poses, joint)
         deep = np.flatnonzero(depths > _DEPTH * self._scale)
         for index in {moments[each]: each for each in deep[np.argsort(depths[deep])]}.values():
-            yield moments[index], depths[index], triangles[index], points[index]
+            yield int(moments[index]), depths[index], triangles[index], points[index]
         moments, _, triangles, points = pierced_bones(body, view.world, poses, True, [joint])
         for moment, triangle, point in zip(moments, triangles, points, strict=True):
             yield moment, 1.1 * _TOUCH_DEPTH * self._scale, triangle, point
@@ -184,7 +187,7 @@ class Scanner:
             wires, points, triangles = (each[triangles >= 0] for each in (wires, points, triangles))
             depths = np.abs(inner(wires - points[:, None], view.world.normals(triangles)[:, None])).min(1)
             if depths.max(initial=0) > _DEPTH * self._scale:
-                yield moment, depths.max(), triangles[depths.argmax()], points[depths.argmax()]
+                yield int(moment), depths.max(), triangles[depths.argmax()], points[depths.argmax()]
 
     def _speed(self, clip: Clip, joint: int, place: float, mover: Mover) -> float:
         rows = min(int(place), len(clip) - 2) + np.arange(2)

@@ -53,7 +53,7 @@ def test_a_walker_reaches_in_passing_and_walks_on(walker):
     frames, target = span((1, bpy.context.scene.frame_end + 20)), (-0.5, -1.3, 1.3)
     before = play(walker, frames)
     legs = bones(walker, LEGS, frames)
-    result = reach(walker, target)
+    result = reach(walker, target, start_frame=1)
     first, arrival = result.phases["reach"]
     assert_palm_on(walker, "hand.R", target, arrival)
     hands = bones(walker, ["hand.R"], [arrival - 1, arrival + 1])[:, 0, :3, 3]
