@@ -162,7 +162,7 @@ def connect(
     if space.passable(paths[0]):
         pass
     elif (guided := follow(space, search, start, goals, guides, rng)) is not None:
-        paths = [guided]
+        paths = [shorten(space, guided, GROUPS[:4], rng, tries=6)]
     else:
         paths, batches = [], sample_batches(whole, sides, start, goals, rng)
         for budget in range(slices):

@@ -33,7 +33,6 @@ from .recall import HABITS, learn, recall
 from .task import Reach
 
 _ROUNDS = 8
-_GUIDED_ROUNDS = 2  # after these, lessons are taken to mislead
 _EASY = 2.5  # discomfort below which the other hand is not even considered
 _OTHER_HAND = 1.0  # and by how much it must be the better one
 
@@ -85,8 +84,6 @@ def plan_reach(
         variety, done = min(round_number / 3, 1.0), 1 - 0.9 * 0.6**round_number
         found: list[tuple[float, _Attempt, Goals]] = []
         for rank, attempt in enumerate(attempts):
-            if round_number == _GUIDED_ROUNDS:
-                attempt.guides = []
             habits = [guide[-1] for guide in attempt.guides[:HABITS]]
             goals = yield from find_goals(
                 attempt.comfort, attempt.space, rng, variety, Progress("Finding a posture", done), habits
@@ -107,6 +104,7 @@ def plan_reach(
             way = yield from connect(
                 whole, attempt.space, attempt.sides, whole.start, ends, rng, slices, progress, attempt.guides
             )
+            attempt.guides = []  # if another round is needed, they have misled
             if way.curve is None:
                 diagnosis.no_path(attempt.space, attempt.sides, way.reached, ends[0])
                 continue

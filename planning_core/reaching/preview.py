@@ -129,12 +129,13 @@ class Drafter:
         """Move the postures a few steps towards the aims. Returns the valid ones, the one to show first."""
         qs = self._postures.copy()
         qs[:, co.SETTLE] = comfort.home[co.SETTLE]
-        if not len(qs) or self._drafts % (_CHALLENGE_EVERY if self._path is not None else 2) == 0:
-            qs = np.vstack([qs[:1], self._challengers(comfort, space)])
+        is_lost = self._path is None
+        iterations = _ITERATIONS_WHEN_LOST if is_lost else _ITERATIONS
+        if not len(qs) or self._drafts % (2 if is_lost else _CHALLENGE_EVERY) == 0:
+            qs, iterations = np.vstack([qs[:1], self._challengers(comfort, space)]), _ITERATIONS
         options = self._options(comfort, qs)
         residuals = partial(comfort.residuals, options=options, insistence=_INSISTENCE)
         margins = comfort.margins(space, _HARD_MARGIN)
-        iterations = _ITERATIONS if self._path is not None else _ITERATIONS_WHEN_LOST
         qs, costs = damped_least_squares(space, margins, residuals, qs, comfort.free, iterations)
         misses, angles = comfort.errors(qs, options)
         valid = (misses < _PALM_TOLERANCE * self._whole.body.scale) & (angles < _ANGLE_TOLERANCE)
@@ -179,13 +180,13 @@ class Drafter:
             rival = self._search(space, goals[:1], batches=0)
             if rival is not None and self._hand_length(space, rival) < self._hand_length(space, path):
                 path = rival
-        if path is not None:
-            free = np.intersect1d(
-                np.flatnonzero(space.limits.high > space.limits.low), [*co.TRUNK, *co.ARMS.ravel()]
-            )
+        elif self._drafts % _CHALLENGE_EVERY:  # only drafts with no other work have the time
+            free = np.r_[co.TRUNK, co.ARMS[list(sides)].ravel()]
+            free = free[space.limits.high[free] > space.limits.low[free]]
             margins = whole.margins(space.collider, *PATH_WEIGHTS)
             path = relax(space, margins, path, free, landmarks_of(whole, sides))
-            self._postures = path[-1:] if (path[-1] != goals[0]).any() else self._postures
+        if path is not None and not np.allclose(path[-1], goals[0]):
+            self._postures = path[-1:]
         self._path = path
         return path
 
