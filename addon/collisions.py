@@ -1,4 +1,4 @@
-"""The list of the last scan's collisions, and their timeline markers. Only the markers are saved with the file."""
+"""The list of the last scan's collisions, and their markers. Only the markers are saved with the file."""
 
 import math
 from collections.abc import Mapping, Sequence

@@ -51,7 +51,7 @@ def follows_the_scene(request: Request, reading: Reading) -> bool:
 
 
 def watch(request: Request, reading: Reading, start: int) -> Steps[Goings | None]:
-    """Play the scene if anything that matters moves in it. Otherwise return None, after a few glances at most."""
+    """Play the scene if anything that matters moves in it. Otherwise return None, after a few glances."""
     scene, rig, mode = bpy.context.scene, reading.rigs[0], request.values.get("concurrent", "never")
     if not follows_the_scene(request, reading):
         if mode == "always":

@@ -189,7 +189,7 @@ def _write(request: Request, rig: Rig, before: Clip, after: Clip, first: int) ->
 
 
 def _carried(before: Clip, after: Clip) -> dict[str, tuple[Floats, float]]:
-    """Return how each object that has keys of its own is moved with its hand, as (T, 4, 4) matrices, and its size."""
+    """Return the (T, 4, 4) moves, and the size, of each object that is keyed to go with a changed hand."""
     carried = dict[str, tuple[Floats, float]]()
     for load in (each for each in before.loads if not each.follows):
         moves = after.placements(load) @ inverted(before.placements(load))

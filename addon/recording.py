@@ -123,7 +123,7 @@ class Recorder:
         return obstacle_filters([armature, *others], self._options.include, self._options.exclude)
 
     def record(self, frames: Floats, places: Floats, whole: bool = True) -> Steps[None]:
-        """Look at some frames, in order. Deforming meshes are kept only near the character or some (K, 3) places.
+        """Look at some frames. Deforming meshes are kept only near the character or some (K, 3) places.
 
         Unless `whole`, only transforms are noted.
         """
@@ -191,7 +191,8 @@ class Recorder:
             points = np.vstack(parts)
             if not np.isfinite(points).all():
                 raise InputError(
-                    f'"{obj.name}" has coordinates that are NaN or infinite on frame {frame:g}. Repair or hide it.'
+                    f'"{obj.name}" has coordinates that are NaN or infinite on frame {frame:g}. '
+                    "Repair or hide it."
                 )
             if record.deforms and ((points.min(0) > high).any() or (points.max(0) < low).any()):
                 continue
@@ -216,14 +217,15 @@ class Recorder:
         self._vertices += len(points)
         if self._vertices > MOST_VERTICES:
             raise InputError(
-                f'The deforming meshes near the character, such as "{name}", are too dense to follow for so long. '
+                f'The deforming meshes near the character, such as "{name}", are too dense to '
+                "follow for so long. "
                 "Shorten the range, or exclude a collection that has them."
             )
         return points, triangles
 
 
 def _animated(scene: bpy.types.Scene) -> dict[Any, bool]:
-    """Return the objects that depend on time, and whether their shape does. Blender knows, whatever the cause."""
+    """Ask Blender which objects depend on time, for whatever cause, and whether their shape does."""
     found: dict[Any, bool] = {}
 
     def note(_: Any, depsgraph: bpy.types.Depsgraph) -> None:
@@ -256,7 +258,7 @@ def _is_keyed(obj: bpy.types.Object, path: str) -> bool:
 
 
 def _may_be_held(obj: Any, armature: bpy.types.Object) -> bool:
-    """Tell whether a constraint, which may be off now, ties an object or one of its parents to the character."""
+    """Tell whether a constraint, which may be off now, ties an object or a parent to the character."""
     while obj:
         for constraint in obj.constraints:
             targets = [

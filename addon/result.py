@@ -11,7 +11,8 @@ class Result:
     """A task that has been planned and keyed.
 
     Attributes:
-        action: The new action, already assigned to the character. If a correction changes nothing, the one that plays.
+        action: The new action, already assigned to the character. If a correction changes nothing, the one
+            that plays, or None.
         frames: The motion's first and last scene frame.
         phases: First and last frame of each phase, such as "reach", "hold" and "return", or "walk",
             "climb" and "walk 2". For a correction, of each window in which a limb is changed.
@@ -20,8 +21,8 @@ class Result:
         grips: Each time that an arm holds the object, in order: its "character", "hand", "bone", "kind",
             and first and last "frames".
         collisions: All that a correction found, in order. Each has its "limb", the "part" or held object that
-            goes deepest, the "obstacle", whether that is the character's "own_body", its first and last "frames",
-            the "frame", "depth" and "point" of its worst, whether it is "mended", and else the "reason".
+            goes deepest, the "obstacle", whether that is the character's "own_body", its first and last
+            "frames", the "frame", "depth" and "point" of its worst, whether it is "mended", and any "reason".
         others: The new actions of the helpers and of the object that is moved, by their names. From
             Blender 4.4 on, with the output "action", they are slots of `action`.
         takes: The actions of all takes that were found; `action` is the first.

@@ -57,7 +57,7 @@ def read_timeline(
     places: Floats,
     apart: Collection[str] = (),
 ) -> Steps[Timeline]:
-    """Play some frames. The World is the scene as it stands on the first, and the objects `apart` are left out."""
+    """Play some frames. The World is the scene on the first, and the objects `apart` are left out."""
     rate = samples_per_frame(fps)
     frames = first + np.arange(rate * (last - first) + 1) / rate
     yield from recorder.record(frames, places)

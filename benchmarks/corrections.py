@@ -48,7 +48,8 @@ def main() -> None:
         run = run_case(seed)
         outcome = run["failure"] or "ok" if run["collided"] else "no collision to mend"
         print(
-            f"{seed} ({run['summary']}): {outcome}, {run.get('seconds', 0):.1f} s, {run.get('largest_change_cm', 0):.0f} cm",
+            f"{seed} ({run['summary']}): {outcome}, {run.get('seconds', 0):.1f} s, "
+            f"{run.get('largest_change_cm', 0):.0f} cm",
             flush=True,
         )
         if run["collided"]:

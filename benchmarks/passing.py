@@ -23,7 +23,7 @@ KINDS = ["pick", "reach", "move", "standing pick", "pick"]
 
 
 def run_case(seed: int) -> dict:
-    """A belt runs beside a walker's way, or across in front of one who stands, at up to 0.6 m/s either way."""
+    """A belt runs beside a walker's way, or in front of one who stands, at up to 0.6 m/s either way."""
     rng, name, kind = (
         np.random.default_rng(seed),
         CHARACTERS[seed % len(CHARACTERS)],

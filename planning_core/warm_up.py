@@ -8,6 +8,7 @@ from .body.clearance import Margins, clearance_penalty
 from .body.collision import make_collider
 from .body.linkage import WORLD, Drive, LinkageBuilder, forward_kinematics
 from .body.space import Limits, Space
+from .geometry.pairs import pair_gaps
 from .geometry.scenery import Scenery
 from .geometry.world import Obstacle, World
 from .progress import Progress, Steps
@@ -48,3 +49,5 @@ def warm_up() -> Steps[None]:
     roadmap = Roadmap(space, qs, Grid(origin, 1.0))
     roadmap.update(replace(space, world=World()))
     roadmap.find(qs, ())
+    yield Progress(STAGE, 0.98)
+    pair_gaps(np.zeros((1, 1, 2, 3)), np.zeros((1, 2), int), np.ones(1))

@@ -14,6 +14,6 @@ def pytest_collection_modifyitems(config, items):
             for marker, one_in in _SHARED.items()
             for number, item in enumerate((each for each in items if each.get_closest_marker(marker)), 1)
             if (number % one_in == 0) != (share == "small")
-        }
+        } | {item for item in items if item.get_closest_marker("slow")}
         config.hook.pytest_deselected(items=[item for item in items if item in others])
         items[:] = [item for item in items if item not in others]

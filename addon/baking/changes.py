@@ -47,7 +47,7 @@ class Change(NamedTuple):
 
 
 def windows_of(is_changed: Mask) -> list[Ints]:
-    """Return the frames of each stretch that is changed, with an unchanged one at either end where there is one."""
+    """Return the frames of each changed stretch, with one more at either end where there is one."""
     return [
         np.arange(first, last + 1) for first, last in runs(np.convolve(is_changed, [1, 1, 1], "same") > 0)
     ]

@@ -64,7 +64,7 @@ def patch_rig(keying: Patching, rig: Rig, motion: Motion, keys: str, rollback: E
 def patch_object(
     keying: Patching, rig: Rig, moves: Floats, size: float, keys: str, rollback: ExitStack
 ) -> None:
-    """Move an object of about some size, on top of its own animation, by (F, 4, 4) matrices in planning space."""
+    """Move an object of some size, on top of its animation, by (F, 4, 4) matrices in planning space."""
     obj, scene, scale = keying.obj, keying.scene, rig.body.scale
     is_changed = np.abs(moves - np.eye(4)).max((1, 2)) > 1e-9
     windows, keying.hands_back, wanted = windows_of(is_changed), not is_changed[-1], dict[int, Floats]()

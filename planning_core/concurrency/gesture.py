@@ -45,7 +45,7 @@ class Meeting:
     hands: Floats  # (rows, 4, 4)
     fixes: Literal["place", "facing", "all"]
     sight: Floats | None  # (T, 3) where to look on the way there
-    # The arm's (T, 9) coordinates from then on: the Clip's own, other ones, or with None where it comes to rest.
+    # The arm's (T, 9) coordinates from then on. With None it just comes to rest.
     after: Floats | None
     keeps_level: bool = False  # the hand does not tilt on its way to those
 
@@ -283,7 +283,7 @@ class Performer:
         edges[: rate + 1] = edges[-rate - 1 :] = True
         room.yield_to(reference, met, _CLEARING)
         locked = limbs.locked | (met | edges)[:, None]
-        # An arm that does not go back to the Clip may end in a roomier posture than was asked for, and keep that.
+        # An arm that does not go back to the Clip may settle in a roomier posture, and keep that.
         lasts = {each.reacher.side: each for each in self._meetings}.values()
         staying = [self._columns(limbs, each.reacher.side) for each in lasts if not each.goes_back]
         for columns in staying:

@@ -116,7 +116,7 @@ class Handler:
     def plan(
         self, hand: str, holder: int | None, goal: Goal | None, arrival: float | None, lets_go: bool
     ) -> Steps[Handling]:
-        """Take the object unless the side `holder` has it, and bring it to any goal. `arrival` is the last of those.
+        """Take the object unless the side `holder` has it, and bring it to any goal, by any `arrival`.
 
         Raises:
             PlanningError: It never comes in reach, has no grasp, or something is in the way.
@@ -260,7 +260,7 @@ class Handler:
             )
         )
 
-        # The hand is within a hair of its grasp. That is taken up while it is held, so that the object never jumps.
+        # The hand misses its grasp by a hair. That is taken up on the way, so that the object never jumps.
         frames = joint_frames(gesture.clip.poses, reacher.end)
         ends = np.array(
             [grip, *(inverted(frames[each.moment]) @ each.placements[each.moment] for each in visits)]
@@ -299,7 +299,7 @@ class Handler:
         return Meeting(hand.reacher, rows, visit.moment, hands, "all", sight, after, keeps_level=True)
 
     def _carrying(self, hand: Hand, grasp: int, visit: _Visit) -> Floats:
-        """Return (T, 9) coordinates in which the arm carries the object as level as it stood, and sways a little."""
+        """Return (T, 9) coordinates in which the arm carries the object level, and sways a little."""
         reacher, clip = hand.reacher, self.setting.clip
         row = min(visit.moment + clip.rows(1.0), len(clip) - 1)
         turns = (
@@ -319,7 +319,7 @@ class Handler:
         return carrying
 
     def _at_ease(self, reacher: Reacher, row: int) -> Floats:
-        """Return (T, 9) coordinates for an arm that has let go. If the Clip has it carry, it swings against the other."""
+        """Return (T, 9) coordinates after letting go. Where the Clip carries, it swings against the other."""
         own, other = reacher.limb.original, Reacher(reacher.clip, 1 - reacher.side).limb.original
         row = min(row + reacher.clip.rows(1.5), len(own) - 1)  # by then any reach of the Clip's is over
         if own[row:, co.ELBOW].min() < np.radians(50):
@@ -340,7 +340,7 @@ class Handler:
         leaving: _Visit | None,
         shares: Floats,
     ) -> Clip:
-        """Open the fingers on the way, close them as the hand arrives, and open and relax them as it leaves."""
+        """Open the fingers on the way, close them on arrival, and open and relax them on leaving."""
         skeleton, rows, own = clip.body.skeleton, np.arange(len(clip)), clip.body.hands[hand.reacher.side]
         joints = np.flatnonzero(skeleton.inherit({hand.reacher.end: 1}, 0))[1:].tolist()
         local = to_vectors(clip.poses.local_rotations(skeleton)[:, joints])

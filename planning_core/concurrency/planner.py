@@ -88,11 +88,17 @@ class Passing:
             )
         mass, strength = task.mass or prop.mass or 0.0, task.strength or ADULT_STRENGTH * self._body.scale**2
         if mass > strength:
-            return f'"{prop.name}" weighs {mass:g} kg, and the one hand that works in passing bears {strength:.3g} kg'
+            return (
+                f'"{prop.name}" weighs {mass:g} kg, and the one hand that works in passing bears '
+                f"{strength:.3g} kg"
+            )
         if any(arm.end == arm.lower for arm in self._body.anatomy.arms):
             return f'"{self.character.name}" needs hand bones to hold things'
         if isinstance(task, Place) and self._holder is None:
-            return f'"{self.character.name}" does not hold "{prop.name}" by a parent or a constraint. Pick it up first, or use move'
+            return (
+                f'"{self.character.name}" does not hold "{prop.name}" by a parent or a constraint. '
+                "Pick it up first, or use move"
+            )
         if isinstance(task, Pick) and self._holder is not None:
             return f'"{self.character.name}" holds "{prop.name}" already. Use place or move'
         return ""
@@ -328,7 +334,7 @@ class Passing:
         return [int(frames[index]) for index in varied(costs, 2.5 * seconds[:, None], _MOMENTS_TRIED)]
 
     def _arriving(self, before: Motion, reach: Reach, frames: int) -> Steps[Motion]:
-        """Plan a reach that takes its natural time, or less, and wait so that it arrives after so many frames."""
+        """Plan a reach of at most its natural time, and wait so that it arrives after so many frames."""
 
         def plan(task: Reach) -> Steps[Motion]:
             world = self.setting.stage.world
@@ -342,7 +348,7 @@ class Passing:
         return motion.delayed(max(frames - motion.arrival, 0))
 
     def _joined(self, before: Motion, base: Motion, gesture: Motion) -> Motion:
-        """Cut a gesture down to the frames that it needs, and give it the phases and the grips that came before."""
+        """Cut a gesture down to the frames that it needs, and add the phases and grips before it."""
         last, begun = max(len(base) - 1, gesture.phases[-1].last), len(before) - 1
         start = next(each.first for each in base.phases[::-1] if each.label == "reach")
         phases = [*(each for each in base.phases if each.last <= start), *gesture.phases]

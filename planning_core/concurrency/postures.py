@@ -49,7 +49,7 @@ class Reacher:
         return apply(inverse(self.axes[rows]), points - self.shoulders[rows]) / self.arm.reach
 
     def remoteness(self, rows: Ints, points: Floats) -> Floats:
-        """Return what it costs to get at (N, 3) points, however the hand is turned. Infinite if out of reach."""
+        """Return the cost of getting at (N, 3) points with the hand any way round; infinite if too far."""
         local = self.local(rows, points)
         (outward, forward, _), size = local.T, norm(local)
         beyond = np.maximum(size - 0.9, 0) * self.arm.reach / self.clip.body.scale

@@ -60,7 +60,7 @@ class Setting:
         return rows[rows < last] if rows[0] < last else rows[:0]
 
     def chances(self, reacher: Reacher, rows: Ints, points: Floats) -> tuple[Ints, Floats]:
-        """Return the few of some rows in which (N, 3) points are easiest to get at, and what waiting for each costs."""
+        """Return those of some rows in which (N, 3) points are easiest to get at, and each wait's cost."""
         waits = _PER_SECOND * rows / self.clip.hertz
         costs, chosen = reacher.remoteness(rows, points) + waits, list[int]()
         for index in np.argsort(costs)[: np.isfinite(costs).sum()]:
@@ -86,7 +86,8 @@ def never_in_reach(name: str, reachers: list[Reacher], rows: Ints, points: Float
         )
     closest, frames = max(float(gaps.min()), 0.0), rows[gaps.argmin()] // reachers[0].clip.rate
     return PlanningError(
-        f"{name} never stays in reach: it is nearest {frames} frames after the start, {spell_length(closest)} beyond "
+        f"{name} never stays in reach: it is nearest {frames} frames after the start, "
+        f"{spell_length(closest)} beyond "
         "the fingertips. Bring it nearer to the character's way, or slow one of them down.",
         "target",
         point=points[gaps.argmin()],
@@ -95,7 +96,7 @@ def never_in_reach(name: str, reachers: list[Reacher], rows: Ints, points: Float
 
 
 def varied(costs: Floats, features: Floats, most: int) -> Iterator[int]:
-    """Yield the cheapest of some choices. Those whose (N, D) features are within 1 of an earlier one's count less."""
+    """Yield the cheapest choices. One whose (N, D) features are within 1 of an earlier one's costs more."""
     costs = costs.copy()
     for _ in range(most):
         if not np.isfinite(costs).any():

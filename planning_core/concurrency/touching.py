@@ -37,7 +37,7 @@ _ROLLS, _PLACES, _ATTEMPTS = 8, 8, 6
 def plan_touch(
     setting: Setting, task: Reach, rng: np.random.Generator, returns: bool
 ) -> Steps[tuple[Gesture, list[Phase], tuple[int, ...]]]:
-    """Return the gesture, its phases in rows, and the sides that reach. Unless it `returns`, the arm stays out."""
+    """Return the gesture, its phases in rows, and the sides that reach. Unless it `returns` it stays out."""
     clip = setting.clip
     sides = _SIDES[task.hand]
     reachers = {side: Reacher(clip, side) for each in sides for side in each}

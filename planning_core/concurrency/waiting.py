@@ -52,7 +52,7 @@ def plan_among_movers(
     may_wait: bool,
     rng: np.random.Generator,
 ) -> Steps[Motion]:
-    """Plan round the movers as they end, as they start, and without them. The first of the `bodies` has the task."""
+    """Plan with and without the movers in place. The first of the `bodies` has the task."""
     failures, planned = list[PlanningError](), list[Motion]()
     movers = Stage(World(), stage.movers)
 
@@ -95,7 +95,7 @@ def _worlds(stage: Stage) -> Iterator[World]:
 
 
 def _delays(clips: list[Clip], movers: Stage, may_wait: bool) -> Iterator[int]:
-    """Yield the first few waits, in frames, after which the capsules keep their distance. With none, try none."""
+    """Yield the first few waits, in frames, after which the capsules keep their distance, and then 0."""
     fps, found = clips[0].fps, 0
     longest = min(max(each.times[-1] for each in movers.movers), _LONGEST_WAIT) * may_wait
     outlines = []
@@ -139,7 +139,8 @@ def given_way(motion: Motion, clip: Clip, stage: Stage, rng: np.random.Generator
 
 def _in_the_way(collision: Collision) -> PlanningError:
     return PlanningError(
-        f"The {collision}, which moves, and neither waiting nor giving way helps. Change its timing, or start on another frame.",
+        f"The {collision}, which moves, and neither waiting nor giving way helps. Change its "
+        "timing, or start on another frame.",
         "path",
         collision.obstacle,
         collision.point,

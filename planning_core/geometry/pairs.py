@@ -24,7 +24,7 @@ def _measure(ends: Floats, halves: Floats, pairs: Ints, distances: Floats) -> No
 
 
 def pair_gaps(ends: Floats, pairs: Ints, limits: Floats) -> tuple[Ints, Ints, Floats]:
-    """Return the row, pair and distance wherever rigid (T, C, 2, 3) segments are nearer than (T, P) limits."""
+    """Return the row, pair and distance wherever rigid (T, C, 2, 3) segments are within (T, P) limits."""
     distances = np.array(np.broadcast_to(limits, (len(ends), len(pairs))), float, order="C")
     halves = 0.5 * np.linalg.norm(ends[0, :, 1] - ends[0, :, 0], axis=1)
     flat = np.ascontiguousarray(ends, float).reshape(*ends.shape[:2], 6)

@@ -15,14 +15,14 @@ from ..geometry.rotations import facing, norm
 from ..motion.burden import bearing_sides, keep_bearing
 from ..motion.correction import Correction
 from ..motion.departure import eased_in, from_start, lead_in_seconds
-from ..motion.easing import RATE, blurred, ease
+from ..motion.easing import RATE, blurred
 from ..motion.verification import Intrusion
 from ..progress import Progress, Steps
 from . import bearing
 from .balance import centres_of_mass
 from .hazards import Hazards
 from .person import Person
-from .schedule import OPENING, Schedule
+from .schedule import Schedule
 from .transits import add_arm, find_detours
 from .workers import Bulk, Worker
 
@@ -39,7 +39,7 @@ class Actor(ABC):
 
     def __init__(self, worker: Worker, schedule: Schedule) -> None:
         self.worker, self.schedule, self.settled = worker, schedule, 0
-        self.clasps = [each for each in schedule.clasps if each.effector.worker is worker]
+        self.clasps = schedule.clasps_of(worker)
         self.walking = np.zeros(len(schedule), bool)
         for first, walk in schedule.walks[worker.number]:
             self.walking[first : first + len(walk)] = True
@@ -137,11 +137,7 @@ class PersonActor(Actor):
         puppet, seconds = self.worker.puppet, sources / RATE
         # A hand that holds from the start keeps the fingers that it has, until it lets go.
         gripping = {
-            each.effector.side: ease(seconds, each.let_go + OPENING + 0.14, each.let_go - 0.02)
-            if np.isfinite(each.let_go)
-            else 1 + 0 * seconds
-            for each in self.clasps
-            if not np.isfinite(each.touch)
+            each.effector.side: each.gripping(seconds) for each in self.clasps if not np.isfinite(each.touch)
         } | dict.fromkeys(self._laden, np.ones(len(sources)))
         poses = from_start(puppet, puppet.poses(self._at(sources)), rate, gripping)
         if self.worker.is_seated:

@@ -55,7 +55,7 @@ def counterpoise(person: Person, schedule: Schedule, tracks: Tracks, mass: float
 
 def add_postures(person: Person, schedule: Schedule, tracks: Tracks, shifts: Floats) -> None:
     """Bow, squat and turn as the hands need it."""
-    clasps, times = [each for each in schedule.clasps if each.effector.worker is person], schedule.times
+    clasps, times = schedule.clasps_of(person), schedule.times
     if not clasps:
         return
     keys: list[tuple[float, Floats | float]] = []
@@ -159,7 +159,7 @@ def add_gaze(person: Person, schedule: Schedule, tracks: Tracks) -> None:
     """Look where the hands are about to be. While it walks, the gait leads the head."""
     times, prop, puppet = schedule.times, person.prop, person.puppet
     centres = placed(schedule.placements, prop.centre) / person.scale
-    clasps = [each for each in schedule.clasps if each.effector.worker is person]
+    clasps = schedule.clasps_of(person)
     points, weights = (
         centres[np.minimum(np.arange(len(times)) + RATE // 3, len(times) - 1)],
         np.ones(len(times)),

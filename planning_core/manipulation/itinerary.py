@@ -99,7 +99,7 @@ class Itineraries:
         """Return the likely holds at either end of a part of the way."""
         if hold := (yield from self._hold(start, end)):
             return hold, hold
-        crew, holds = tuple(number for number in start.crew if number in end.crew), []
+        crew, holds = start.crew_until(end), []
         for station in (start, end):
             if not (
                 hold := (
@@ -150,7 +150,7 @@ class Itineraries:
         for (origin, end), turn in zip(pairwise(targets), turns, strict=True):
             start = origin
             first, last = yield from self._holds_between(start, end)
-            crew = tuple(number for number in start.crew if number in end.crew)
+            crew = start.crew_until(end)
             if start.footings != end.footings:
                 leaving = start if start.crew == crew else start._replace(crew=crew)
                 if (key := id(start)) not in self._carries:
@@ -235,7 +235,7 @@ class Itineraries:
 
     def _set_downs(self, start: Station, end: Station) -> Steps[list[Station]]:
         """Return the shortest chain of stable poses in which each two have a hold in common."""
-        site, crew = self._site, tuple(number for number in start.crew if number in end.crew)
+        site, crew = self._site, start.crew_until(end)
         for may_tilt in (False, True)[: 2 - site.upright]:
             nodes, places = [start], [0]
             for place, station in enumerate((start, end)):

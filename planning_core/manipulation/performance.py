@@ -92,23 +92,15 @@ class Performance:
 
     def _check_prop(self) -> None:
         """Strokes and walks were checked apart, but they overlap."""
-        site = self._site
+        site, placements = self._site, self._schedule.placements
+        is_stroked = np.abs(placements - self._schedule.stills).max((1, 2)) > 1e-3 * site.scale
         for first, _, walk in self._schedule.carries:
             rows = np.arange(first, first + len(walk.moves), 2)
-            rows = rows[
-                np.abs(self._schedule.placements - self._schedule.stills)[rows].max((1, 2))
-                > 1e-3 * site.scale
-            ]
-            hits = site.prop.fine.gaps(site.world, self._schedule.placements[rows], 1e-7).triangles
-            if (hits >= 0).any():
-                blocker = site.world.owner(hits[hits >= 0][0])
-                carrier = site.workers[next(iter(walk.tracks))]
+            rows = rows[is_stroked[rows]]
+            if blocked := site.prop.fine.first_blocker(site.world, placements[rows]):
+                carrier, (index, blocker) = site.workers[next(iter(walk.tracks))], blocked
                 raise FaultError(
-                    f'"{site.prop.name}" hits "{blocker}"',
-                    carrier,
-                    int(rows[(hits >= 0).argmax()]),
-                    None,
-                    blocker,
+                    f'"{site.prop.name}" hits "{blocker}"', carrier, int(rows[index]), None, blocker
                 )
 
     def _in_whole_frames(self) -> Floats:

@@ -53,6 +53,12 @@ class Wires:
             column[rows[found]] = values[found]
         return gaps
 
+    def first_blocker(self, world: World, placements: Floats) -> tuple[int, str] | None:
+        """Return the first placement in which a wire passes through a surface, and the name of that."""
+        hits = self.gaps(world, placements, 1e-7).triangles
+        rows = np.flatnonzero(hits >= 0)
+        return (int(rows[0]), world.owner(hits[rows[0]])) if len(rows) else None
+
     def crosses(self, world: World, placements: Floats) -> Mask:
         crossing: Mask = self.gaps(world, placements, 1e-7).triangles >= 0
         return crossing

@@ -13,14 +13,14 @@ from ..body.body import ARM_PARTS
 from ..body.tracks import Tracks
 from ..geometry.rigid import inverted, placed, sampled
 from ..geometry.rotations import norm, unit
-from ..motion.easing import RATE, clock
+from ..motion.easing import RATE, clock, ease
 from ..motion.timing import minimum_jerk, natural_duration
 from .assignments import Change
 from .itinerary import Itinerary
 from .person import Person
 from .strokes import ROWS, steps_along
 from .walks import Carry
-from .workers import Effector, FaultError, Station
+from .workers import Effector, FaultError, Station, Worker
 from .worksite import Worksite
 
 CLOSING, OPENING = 0.2, 0.16  # from touching to bearing, and from loosening to leaving
@@ -41,6 +41,12 @@ class Clasp:
     touch: float = -np.inf
     let_go: float = np.inf
     gone: float = np.inf
+
+    def gripping(self, times: Floats) -> Floats:
+        """Return the share to which the fingers have not yet opened to let go."""
+        if np.isinf(self.let_go):
+            return np.ones(len(times))
+        return ease(times, self.let_go + OPENING + 0.14, self.let_go - 0.02)
 
 
 class Transfer(NamedTuple):
@@ -112,6 +118,9 @@ class Schedule:
 
     def _holding(self) -> list[Clasp]:
         return [each for each in self.clasps if each.let_go == np.inf]
+
+    def clasps_of(self, worker: Worker) -> list[Clasp]:
+        return [each for each in self.clasps if each.effector.worker is worker]
 
     def _change_grips(self, number: int, changes: list[Change]) -> None:
         station, is_last = self.itinerary.stations[number], number == len(self.itinerary.stations) - 1

@@ -204,11 +204,9 @@ class Stroke:
         return None
 
     def _is_clear(self, path: Floats) -> bool:
-        path = path[self._is_freed(path)]
-        hits = self._prop.fine.gaps(self._world, path, 1e-7).triangles
-        if (hits >= 0).any():
-            self.blocker = self._world.owner(hits[hits >= 0][0])
-        return not (hits >= 0).any()
+        if blocked := self._prop.fine.first_blocker(self._world, path[self._is_freed(path)]):
+            self.blocker = blocked[1]
+        return not blocked
 
     def _evenly(self, design: Floats, path: Floats) -> Floats:
         covered = np.r_[0, np.cumsum(steps_along(path, self._prop, self._scale) + 1e-12)]

@@ -129,11 +129,9 @@ def _shape_hand(
         )
         stopped = fingers.close(shape, kind, [own, (person.world, placement @ hand)])
         closed = np.minimum(closed, free + np.outer(nearness, stopped - free))
-    opened, closing = ease(shares, 0.03, 0.58), np.ones(len(rows))
+    opened, closing = ease(shares, 0.03, 0.58), clasp.gripping(times[rows])
     if np.isfinite(clasp.touch):
         closing *= ease(times[rows], clasp.touch - 0.12, clasp.touch + CLOSING)
-    if np.isfinite(clasp.let_go):
-        closing *= ease(times[rows], clasp.let_go + OPENING + 0.14, clasp.let_go - 0.02)
     channels = tracks.limb(2 + side)
     channels[rows, tr.CURL], channels[rows, tr.OPPOSE] = opened, opened * shape.opposed
     tracks.fingers(side)[rows] = np.outer(opened, shape.closings) + closing[:, None] * (
@@ -175,9 +173,7 @@ def find_detours(
     early = np.flatnonzero(schedule.times < 1.15 * FADE)
     for side in (side for side in range(2) if tracks.limb(2 + side)[0, tr.FREE]):
         yield from _detour(person, tracks, hazards, side, early, 0.86 * early / early[-1], rng, progress)
-    for clasp, rows, shares in _transits(
-        (each for each in schedule.clasps if each.effector.worker is person), schedule.times
-    ):
+    for clasp, rows, shares in _transits(schedule.clasps_of(person), schedule.times):
         yield from _detour(person, tracks, hazards, clasp.effector.side, rows, shares, rng, progress)
 
 

@@ -54,6 +54,10 @@ class Station(NamedTuple):
     weight: float = 1.0  # how much comfort counts here
     erect: float = 0.0  # how much it matters that the trunk is upright: 1 where a walk begins or ends
 
+    def crew_until(self, other: "Station") -> tuple[int, ...]:
+        """Return the workers that may hold it both here and there."""
+        return tuple(number for number in self.crew if number in other.crew)
+
 
 @dataclass(eq=False)
 class Effector:

@@ -79,7 +79,7 @@ def skin_depths(body: Shell, world: World, poses: Pose, joint: int) -> tuple[Int
 def pierced_bones(
     body: Shell, world: World, poses: Pose, with_digits: bool, only: Collection[int] | None = None
 ) -> tuple[Ints, Ints, Ints, Floats]:
-    """For each bone that passes through a surface, return the pose, its upper joint, the triangle and the place."""
+    """For each bone through a surface, return the pose, its upper joint, the triangle and the place."""
     parents = body.skeleton.parents
     joints = [
         joint

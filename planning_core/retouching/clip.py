@@ -72,7 +72,7 @@ class Clip:
         return -(-int(row) // self.rate) * self.rate
 
     def jerks(self, original: "Clip", first: int, last: int) -> bool:
-        """Tell whether in some rows a joint accelerates harder than the standard allows, and than it used to."""
+        """Tell whether in some rows a joint accelerates harder than the standard allows, and than before."""
         body, stride = (
             self.body,
             self.rate * max(round(self.fps / 24), 1),

@@ -90,7 +90,7 @@ class Figure:
 
 
 def planted_feet(clip: Clip, stage: Stage) -> tuple[Mask, Floats]:
-    """Return when each foot bears weight, (T, 2), and the (T, 2) height of the ground that it last or next does."""
+    """Return when each foot bears weight, (T, 2), and the (T, 2) height of the ground under it."""
     body, capsules = clip.body, clip.body.capsules
     heights, speeds, rests = [], [], []
     for leg in body.anatomy.legs:

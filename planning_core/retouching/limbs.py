@@ -56,7 +56,7 @@ class Limb(ABC):
 
     @abstractmethod
     def turns(self, rows: Ints, qs: Floats) -> Floats:
-        """Return (N, joints, 3, 3) turns in the world, from the Clip's rotations to those of (N, n) coordinates."""
+        """Return (N, joints, 3, 3) turns in the world, from the Clip to (N, n) coordinates."""
 
 
 def measured_arm(body: Body, poses: Pose, side: int) -> Arm:

@@ -99,7 +99,7 @@ class Mender:
         return ""
 
     def _attempts(self, clip: Clip, group: Sequence[Collision]) -> Iterator[Attempt]:
-        """Yield ever more freedom. An end of the Clip stays if it can, since that may be the seam of a cycle."""
+        """Yield ever more freedom. The Clip's ends stay if they can, since they may be a cycle's seam."""
         limb, (before, after) = group[0].limb, _gaps(clip, group)
         slowness = 1.3 if limb == TRUNK else 1.0
         yield Attempt(

@@ -102,7 +102,7 @@ class Room:
             self.insist(rows, segments, each.is_own, more * 0.4 * ROOM * self._scale)
 
     def touches(self, segments: Mask) -> Mask:
-        """Tell in which rows of the Clip any of the Figure's (C,) segments is on something. Ask this first."""
+        """Tell in which rows any of the Figure's (C,) segments is on something, before any is insisted on."""
         touching: Mask = (self.wanted < self.full - ROOM * self._scale)[:, segments[self.segments]].any(1)
         return touching
 
@@ -116,7 +116,7 @@ class Room:
         table[np.ix_(np.arange(len(table))[rows], own)] = 0
 
     def yield_to(self, qs: Floats, fixed: Mask, seconds: float) -> None:
-        """Want no more room than (T, n) coordinates leave in the `fixed` rows, and little more for so long after."""
+        """Want no more room than (T, n) coordinates leave in the `fixed` rows, and little more near them."""
         rows = np.arange(len(qs))
         ends = self._placed(rows, self.limbs.moves(rows, qs))
         gaps, (nearest,) = distance_transform_edt(~fixed, return_indices=True)

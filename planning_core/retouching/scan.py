@@ -81,7 +81,7 @@ class Scanner:
     def scan(
         self, clip: Clip, first: int = 0, last: int | None = None, only: Mask | None = None
     ) -> list[Collision]:
-        """Return the collisions in some rows, of all the Figure's segments or `only` some, in order of time."""
+        """Return the collisions in some rows, in order: of all the Figure's segments, or `only` some."""
         return self.gather(clip, [hit for hits in self.hits(clip, first, last, only) for hit in hits])
 
     def hits(

@@ -53,7 +53,7 @@ def find_seeds(
 
 
 class _Stretch:
-    """Some rows, in which the reference is changed by offsets. Those that are passed on count from its first."""
+    """Some rows, in which the reference is changed by offsets. Its methods count rows from its first."""
 
     def __init__(
         self, room: Room, reference: Floats, locked: Mask, rows: Ints, rng: np.random.Generator

@@ -45,7 +45,7 @@ class Window:
         attempt: Attempt,
         held: Mask,
     ) -> None:
-        """The `known` collisions outside the group may stay. The hands that are `held`, (T, 2), stay in place."""
+        """The `known` collisions outside the group may stay. Hands that are `held`, (T, 2), do not move."""
         self._scanner, self._clip, self._group, self._attempt = scanner, clip, group, attempt
         figure, rate, lead = scanner.figure, clip.rate, clip.rows(LEAD * attempt.slowness)
         self.first = max(min(each.first for each in group) // rate * rate - lead, 0)
@@ -114,7 +114,7 @@ class Window:
         return [Column(body, poses, is_neck) for is_neck, joints in columns.items() if joints]
 
     def _pin(self, side: int, held: Mask) -> Pin | None:
-        """Keep a hand where it is while it rests on something, takes it or lets go, or shares it with the other."""
+        """Keep a hand in place while it rests on something, takes it, lets go or shares it with the other."""
         clip, rows, room, figure = self._clip, self._rows, self._room, self._scanner.figure
         body, end = clip.body, clip.body.anatomy.arms[side].end
         own = np.isin(figure.kinds, ("hand", "finger")) & (figure.sides == side) & figure.is_flesh

@@ -36,7 +36,7 @@ def box_at(character, bone, frame, half=0.05):
 
 
 def mended(character, **fields):
-    """Correct, and check all that any correction must do. Returns the result, and the bones that it has moved."""
+    """Correct, and check what any correction must do. Returns the result, and the bones that moved."""
     scene = bpy.context.scene
     frames = scene.frame_start, scene.frame_end
     before = play(character, span(frames))

@@ -86,7 +86,9 @@ def test_limbs_are_found_whatever_the_bones_are_called(name):
     assert mapping(armature)[2] == {renamed[bone]: part for bone, part in parts.items()}
 
 
-@pytest.mark.parametrize("scrambled", [False, True], ids=["own names", "nonsense names"])
+@pytest.mark.parametrize(
+    "scrambled", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["own names", "nonsense names"]
+)
 @pytest.mark.parametrize("name", HUMANOIDS)
 def test_a_reach_into_a_cubby_meets_the_standard(name, scrambled):
     armature, hand = load_humanoid(name), HUMANOIDS[name].hand

@@ -69,7 +69,9 @@ def test_the_demos_meet_the_standard(name):
     assert expected[name], result.grips
 
 
-@pytest.mark.parametrize(("name", "seed"), [("rocketbox", 0), ("quaternius", 1)])
+@pytest.mark.parametrize(
+    ("name", "seed"), [("rocketbox", 0), pytest.param("quaternius", 1, marks=pytest.mark.slow)]
+)
 def test_public_rigs_carry_the_public_bottle_and_chair(name, seed):
     things = load_things()
     character, scale = load_character(name)

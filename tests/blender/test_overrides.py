@@ -13,6 +13,8 @@ from support.standard import assert_meets_standard, assert_palm_on
 
 SCALE = 1.1  # the metarig is 1.98 m tall
 
+pytestmark = pytest.mark.alternate
+
 
 @pytest.fixture
 def linked(tmp_path_factory):

@@ -16,6 +16,8 @@ LIMBS = ("upper_arm_parent.L", "upper_arm_parent.R", "thigh_parent.L", "thigh_pa
 SCALE = 1.1  # the metarig is 1.98 m tall
 LOW = (0.3, -0.45, 0.4)
 
+pytestmark = pytest.mark.alternate
+
 
 @pytest.fixture
 def load(tmp_path_factory):

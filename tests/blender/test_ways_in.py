@@ -29,8 +29,11 @@ def test_the_public_names_are_these():
         "add_mannequin",
         "add_robot_arm",
         "check",
+        "clear_experience",
+        "correct",
         "find_grasps",
         "find_holds",
+        "get_experience",
         "get_setup",
         "keep_take",
         "move",
@@ -63,10 +66,19 @@ def test_the_signatures_of_move_pick_and_place_are_these():
         for each in (motionwright.move, motionwright.pick, motionwright.place)
     )
     arms = "hand='auto', helpers=(), mass=None, strength=None, helper_strength=None"
-    rest = "step=True, output='action', keys='sparse', start_frame=None, seed=0, include=None, exclude=None"
+    options = "output='action', keys='sparse', start_frame=None, seed=0, include=None, exclude=None"
+    rest = f"step=True, concurrent='auto', {options}"
     way = "upright=False, via=(), arrival=None, keep_hold=False"
     assert move == place == f"(character, object, goal, *, {arms}, {way}, {rest})"
     assert pick == f"(character, object, *, {arms}, arrival=None, {rest})"
+
+
+def test_the_signature_of_correct_is_this():
+    signature = inspect.signature(motionwright.correct).replace(return_annotation=inspect.Signature.empty)
+    assert str(signature) == (
+        "(character, *, mend=True, end_frame=None, self_collisions=True, markers=False, output='action', "
+        "keys='sparse', start_frame=None, seed=0, include=None, exclude=None)"
+    )
 
 
 def test_the_signature_of_traverse_is_this():
@@ -106,6 +118,7 @@ def test_every_way_in_gives_the_same_keys(character, registered, tmp_path):
     assert current_keys() == expected
 
 
+@pytest.mark.once
 def test_every_way_in_gives_the_same_traverse(character, registered, tmp_path):
     add_marker("Door", (0, -2, 0))
     bpy.context.scene.collection.children.link(way := bpy.data.collections.new("Way"))

@@ -153,7 +153,7 @@ def test_the_same_seed_gives_the_same_climb(trips, traverse):
     assert np.array_equal(first.poses.positions, again.poses.positions)
 
 
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.slow), 1])
 def test_a_random_course_is_solved(traverse, seed):
     course, _ = random_course(seed, 3)
     traverse(course.goal, world_of(course)).assert_arrives()

@@ -63,6 +63,7 @@ def test_zip_does_not_import_threading(archive):
                 assert node.module != "threading", name
 
 
+@pytest.mark.once
 def test_zip_plans_a_reach_in_a_clean_profile(archive, checkout, run, tmp_path):
     profile = tmp_path / "profile"
     profile.mkdir()

@@ -1,4 +1,4 @@
-"""Captured clips with an obstacle in the way of an arm, and a judge of corrections that calls no product code."""
+"""Captured clips with an obstacle in an arm's way, and a judge of corrections that calls no planner."""
 
 from itertools import product
 
@@ -16,7 +16,19 @@ from .standard import skin_points, solids_in
 
 KINDS = ("post", "box", "bar", "ball", "thrown ball")
 _SECONDS, _CALM = 5, 0.5  # of a clip that is played, and at either end of that in which nothing is hit
-_RADII = {"Arm": 0.042, "ForeArm": 0.034, "Hand": 0.024, "UpLeg": 0.07, "Leg": 0.05, "Foot": 0.03, "Head": 0.09, "Hips": 0.1, "Spine": 0.1, "Spine1": 0.1, "Neck": 0.045}  # fmt: skip
+_RADII = {
+    "Arm": 0.042,
+    "ForeArm": 0.034,
+    "Hand": 0.024,
+    "UpLeg": 0.07,
+    "Leg": 0.05,
+    "Foot": 0.03,
+    "Head": 0.09,
+    "Hips": 0.1,
+    "Spine": 0.1,
+    "Spine1": 0.1,
+    "Neck": 0.045,
+}
 _ARM = ("Arm", "ForeArm", "Hand")
 
 
@@ -162,7 +174,7 @@ def obstruct(seed):
 
 
 def contact(armature, frames, obstacles, step=0.25):
-    """Return the deepest skin in millimetres, and the number of samples in which a bone pierces an obstacle."""
+    """Return the deepest skin in millimetres, and the number of samples with a bone through an obstacle."""
     bones = armature.pose.bones
     links = [
         (bone.parent, bone) for bone in bones if bone.parent and bone.parent.parent and bone.bone.use_deform

@@ -62,7 +62,10 @@ class _Solid:
 
     def depths(self, points):
         depths = np.zeros(len(points))
-        rows = np.flatnonzero(((points > self.low) & (points < self.high)).all(1) & self.closed)
+        rows = np.arange(len(points) * self.closed)
+        for axis in np.argsort(self.high - self.low):  # the thinnest leaves the fewest
+            values = points[:, axis] if len(rows) == len(points) else points[rows, axis]
+            rows = rows[(values > self.low[axis]) & (values < self.high[axis])]
         for index in rows[~self._are_well_outside(points[rows])] if len(rows) > _CELLS else rows:
             if self._contains(point := Vector(points[index])):
                 depths[index] = self.tree.find_nearest(point)[3]
@@ -72,7 +75,8 @@ class _Solid:
         """Most of a chair's box is air. A cell whose middle is outside by more than its radius is all air."""
         sizes = (self.high - self.low) / _CELLS
         cells = np.minimum(((points - self.low) / sizes).astype(int), _CELLS - 1)
-        for cell in np.unique(cells[self._air[tuple(cells.T)] < 0], axis=0):
+        unknown = np.unique(np.ravel_multi_index(cells[self._air[tuple(cells.T)] < 0].T, self._air.shape))
+        for cell in np.transpose(np.unravel_index(unknown, self._air.shape)):
             middle = Vector(self.low + (cell + 0.5) * sizes)
             self._air[tuple(cell)] = not self.touches(
                 middle, np.linalg.norm(sizes) / 2
@@ -334,13 +338,14 @@ def measure_in_time(armature, frames, prop=None, scale=1.0):
     meshes = [obj for obj in bpy.context.scene.objects if obj.type == "MESH" and not _belongs(obj, armature)]
     animated = [obj for obj in meshes if obj.animation_data or obj == prop]
     figures = asdict(measure(armature, frames, scale, True, animated=animated, from_rest=False))
-    depths = [0.0]
+    depths, still = [0.0], list(solids_in(lambda obj: obj in meshes and obj not in animated))
     for frame in np.arange(frames[0], frames[1], 0.5) if prop else ():
         go_to(frame)
         points = _vertices(prop.data, prop.matrix_world)
         edges = points[[edge.vertices[:] for edge in prop.data.edges]]
         points = np.linspace(edges[:, 0], edges[:, 1], 6).reshape(-1, 3)
-        depths += [each.depths(points).max() for each in solids_in(lambda obj: obj in meshes and obj != prop)]
+        solids = [*still, *solids_in(lambda obj: obj in animated and obj != prop)]
+        depths += [each.depths(points).max() for each in solids]
     return figures | {"prop_depth_mm": 1000 * max(depths) / scale}
 
 
