@@ -31,7 +31,7 @@ from .timeline import has_changed, read_timeline
 
 # In seconds, and an adult's metres.
 _SHORTEST, _LONGEST, _GLANCES = 6.0, 60.0, 16
-_TRAVELS, _NEAR, _STIRS = 0.5, 1.6, 0.001
+_TRAVELS, _NEAR, _STIRS, _SETTLES = 0.5, 1.6, 0.001, 0.02
 _WAITS, _SOON = 0.3, 1.5
 _OWN_PHASES = {"reach", "transfer", "lift", "carry", "release"}
 
@@ -98,21 +98,28 @@ def watch(request: Request, reading: Reading, start: int) -> Steps[Goings | None
         recorder, rig, reading.world, start, last, fps, places, apart
     )
     tracks = {name: each for name, each in tracks.items() if name in followed}
-    for (
-        name
-    ) in apart:  # it does not move by itself if it is in a hand, or waits for the task that this replaces
-        is_waiting = (
-            name in tracks
-            and _sets_off(tracks[name], rig) > _WAITS
-            and _repeats_a_task(find_object(scene, "object", name), start)
-        )
-        if is_waiting or any(each is not None for each in reading.holders):
-            tracks.pop(name, None)
+    if apart and apart[0] in tracks and _stays_put(reading, tracks[apart[0]], start):
+        del tracks[apart[0]]
     tracks = {name: each for name, each in tracks.items() if np.isfinite(_sets_off(each, rig))}
     plays = mode == "always" or (is_animated and (bool(tracks) or _travels(clip.poses.positions, rig.body)))
     return (
         Goings(Setting(clip, stage, tracks), plays, bool(tracks)) if plays or tracks or stage.movers else None
     )
+
+
+def _stays_put(reading: Reading, track: Track, start: int) -> bool:
+    """Tell whether the motion of the object that is handled is none of its own."""
+    assert reading.cargo
+    rig, prop = reading.rigs[0], reading.cargo.prop
+    obj = find_object(bpy.context.scene, "object", prop.name)
+    if any(each is not None for each in reading.holders):
+        return True
+    if _repeats_a_task(obj, start) and _sets_off(track, rig) > _WAITS:
+        return True
+    # A rigid body settles on its table, or falls through one that is not part of the simulation.
+    is_simulated = bool(obj.rigid_body) and not obj.rigid_body.kinematic
+    drift = np.ptp(track.placements[:, :2, 3], axis=0).max() / rig.body.scale
+    return is_simulated and drift < _SETTLES and prop.is_supported(reading.world, prop.start)
 
 
 def _is_playing(armature: bpy.types.Object, start: int) -> bool:

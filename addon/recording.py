@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from math import floor
+from math import ceil, floor
 from typing import Any
 
 import bpy
@@ -19,8 +19,8 @@ from .frames import excursion, outside_tweak_mode
 from .meshes import triangle_count, triangle_vertices, world_vertices
 from .obstacles import obstacle_filters
 from .options import Options
-from .render_state import as_rendered
-from .request import find_character
+from .render_state import SIMULATIONS, as_rendered
+from .request import MOST_FRAMES, find_character
 from .rig import Rig
 from .scene import (
     holding_bone,
@@ -110,13 +110,13 @@ class Recorder:
             and (obj.type not in ("EMPTY", "ARMATURE", "CAMERA", "LIGHT") or obj.is_instancer)
         }
         self.records |= {name: Record(True, False, True) for name in held}
-        self._held, self.is_animated = set(held), armature in animated
+        self._held = set(held)
         self.records |= {
             name: Record(False)
             for name in followed
             if name not in self.records and scene.objects[name] in animated
         }
-        self.simulates = bool(scene.rigidbody_world) and any(obj.rigid_body for obj in animated)
+        self.simulates = any(_is_simulated(scene.objects[name]) for name in self.records)
 
     def _filters(self, armature: bpy.types.Object) -> tuple[Any, Any]:
         others: list[Any] = list(filter(None, map(bpy.context.scene.objects.get, self._others)))
@@ -128,6 +128,8 @@ class Recorder:
         Unless `whole`, only transforms are noted.
         """
         wanted = [frame for frame in frames.tolist() if frame not in self.joints]
+        if self.simulates and wanted and not self.joints:
+            self._simulate(ceil(wanted[-1]))
         for first in range(0, len(wanted), _SAMPLES_AT_ONCE):
             yield Progress("Playing the scene", 0.2 * first / len(wanted))
             scene, armature = bpy.context.scene, find_character(bpy.context.scene, self._rig.name)
@@ -143,6 +145,13 @@ class Recorder:
                 for frame in wanted[first : first + _SAMPLES_AT_ONCE]:
                     scene.frame_set(floor(frame), subframe=frame % 1)
                     self._look(frame, armature, objects, places, whole)
+
+    def _simulate(self, last: int) -> None:
+        """Fill the caches of simulations that are not baked. They advance only frame by frame."""
+        scene = bpy.context.scene
+        with excursion(scene, find_character(scene, self._rig.name)):
+            for frame in range(max(scene.frame_start, last - MOST_FRAMES), last + 1):
+                scene.frame_set(frame)
 
     def _look(
         self,
@@ -250,6 +259,17 @@ def _sources(obj: bpy.types.Object) -> list[bpy.types.Object]:
     collection = instanced_collection(obj)
     members = list(collection.all_objects) if collection else list(obj.children)
     return members + [source for each in members if instanced_collection(each) for source in _sources(each)]
+
+
+def _is_simulated(obj: Any) -> bool:
+    if obj is None:
+        return False
+    is_loose = obj.rigid_body and obj.rigid_body.type == "ACTIVE"
+    return (
+        is_loose
+        or any(each.type in SIMULATIONS - {"COLLISION"} for each in obj.modifiers)
+        or _is_simulated(obj.parent)
+    )
 
 
 def _is_keyed(obj: bpy.types.Object, path: str) -> bool:

@@ -11,7 +11,7 @@ from .scene import instanced_collection, rendered_collections, rendered_layers, 
 # These refine a surface without moving it much, and are off in the viewport because they are slow.
 _DETAIL = {"SUBSURF", "MULTIRES"}
 # Switching any modifier on an object with one of these would discard its simulation.
-_SIMULATIONS = {"CLOTH", "COLLISION", "DYNAMIC_PAINT", "FLUID", "PARTICLE_SYSTEM", "SOFT_BODY"}
+SIMULATIONS = {"CLOTH", "COLLISION", "DYNAMIC_PAINT", "FLUID", "PARTICLE_SYSTEM", "SOFT_BODY"}
 
 
 @contextmanager
@@ -65,7 +65,7 @@ class _Switches:
         self._set(obj, "hide_viewport", False)
         if obj.show_instancer_for_render:
             self._set(obj, "show_instancer_for_viewport", True)
-        if not any(modifier.type in _SIMULATIONS for modifier in obj.modifiers):
+        if not any(modifier.type in SIMULATIONS for modifier in obj.modifiers):
             for modifier in obj.modifiers:
                 if modifier.type not in _DETAIL:
                     self._set(modifier, "show_viewport", modifier.show_render)

@@ -23,6 +23,7 @@ from .playback import astray_error, play
 from .props import astray_prop_error
 
 _ASTRAY, _ASTRAY_AT_A_CONTACT = 0.003, 0.001  # an adult's metres
+_MOST_STRETCH = 1.004  # longest axis over shortest
 _SPOT_CHECKS = 12  # frames outside the windows that are played too
 
 
@@ -139,6 +140,11 @@ def _bone_changes(keying: Patching, rig: Rig, frames: Ints, before: Pose, after:
                 rig, pose=before[index], placement=placements[-1], matrices=rig.evaluated(armature)
             )
             solved.append(control_bases(armature, here, both[index]))
+    if np.linalg.cond(np.array(placements)[:, :3, :3]).max() > _MOST_STRETCH:
+        raise InputError(
+            f'"{armature.name}" is scaled unevenly, and turns or is rescaled as it plays. '
+            "Give it and its parents the same scale on all three axes."
+        )
     if rig.controls:
         bases = {key.bone: np.stack([each[key] for each in solved], 1) for key in rig.controls}
     else:

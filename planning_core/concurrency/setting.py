@@ -85,14 +85,16 @@ def never_in_reach(name: str, reachers: list[Reacher], rows: Ints, points: Float
             "The arrival is too late: the scene ends before the hand is done. Make it longer.", "timing"
         )
     closest, frames = max(float(gaps.min()), 0.0), rows[gaps.argmin()] // reachers[0].clip.rate
-    return PlanningError(
-        f"{name} never stays in reach: it is nearest {frames} frames after the start, "
-        f"{spell_length(closest)} beyond "
-        "the fingertips. Bring it nearer to the character's way, or slow one of them down.",
-        "target",
-        point=points[gaps.argmin()],
-        closest=closest,
-    )
+    if closest:
+        gap = f"{spell_length(closest)} beyond the fingertips"
+        cause = f"never comes in reach: it is nearest {frames} frames after the start, {gap}"
+        remedy = "Bring it nearer to the character's way"
+    else:
+        cause, remedy = (
+            f"passes too fast for a hand to keep up, {frames} frames after the start",
+            "Slow it or the character down",
+        )
+    return PlanningError(f"{name} {cause}. {remedy}.", "target", point=points[gaps.argmin()], closest=closest)
 
 
 def varied(costs: Floats, features: Floats, most: int) -> Iterator[int]:

@@ -7,7 +7,7 @@ from ..arrays import Floats, Ints, Mask
 from ..body.body import ARM_PARTS, LEG_PARTS
 from ..body.self_collision import self_collision_pairs
 from ..body.shell import Part
-from ..geometry.rigid import all_placed
+from ..geometry.rigid import all_placed, spread_out
 from ..geometry.rotations import norm
 from ..geometry.stage import Stage
 from .clip import Clip
@@ -16,6 +16,7 @@ TRUNK, HIPS = Part("spine"), Part("hips")
 # In an adult's metres, and seconds.
 _WIRE = 0.004
 _PLANTED_SPEED, _ON_THE_GROUND = 0.3, 0.03
+_FOOT_POINTS = 14
 
 
 def limb_of(part: Part) -> Part:
@@ -91,16 +92,19 @@ class Figure:
 
 def planted_feet(clip: Clip, stage: Stage) -> tuple[Mask, Floats]:
     """Return when each foot bears weight, (T, 2), and the (T, 2) height of the ground under it."""
-    body, capsules = clip.body, clip.body.capsules
-    heights, speeds, rests = [], [], []
+    body, heights, speeds, rests = clip.body, [], [], []
     for leg in body.anatomy.legs:
-        own = np.flatnonzero((capsules.joints == leg.end) & ~capsules.gear)
-        rest = np.vstack([leg.end_position, leg.tip, *capsules.ends[own]])
-        ends = clip.poses.carry(body.skeleton, np.full(len(rest), leg.end), rest)
-        soles = ends[..., 2] - np.r_[0, 0, np.repeat(capsules.core_radii[own], 2)]
-        heights.append(soles.min(1))
-        speeds.append(norm(np.gradient(ends, axis=0)).min(1) * clip.hertz / body.scale)
-        lowest = ends[np.arange(len(clip)), soles.argmin(1)]
+        own = np.flatnonzero((body.carriers[body.skin.owners] == leg.end) & ~body.skin.gear)
+        ankles = clip.poses.carry(body.skeleton, leg.end, leg.end_position)[:, None]
+        skin = (
+            body.skin.posed(body.skeleton, clip.poses, own[spread_out(body.skin.points[own], _FOOT_POINTS)])
+            if len(own)
+            else ankles
+        )
+        points = np.concatenate([ankles, skin], axis=1)
+        heights.append(points[..., 2].min(1))
+        speeds.append(norm(np.gradient(points, axis=0)).min(1) * clip.hertz / body.scale)
+        lowest = points[np.arange(len(clip)), points[..., 2].argmin(1)]
         reach = np.full((len(clip), 1), 0.08 * body.scale)
         rests.append(
             stage.sweep(clip.times, np.stack([lowest] * 2, 1)[:, None], reach, 1.0, False).movers[:, 0] >= 0

@@ -201,7 +201,9 @@ class Scanner:
         figure = self.figure
         # What is worn, such as a cape or a shield, is not convex, and may be meant to cover a limb.
         is_bare = (figure.is_flesh | (figure.loads >= 0))[figure.pairs].all(1)
-        some = np.flatnonzero(chosen[figure.pairs].any(1) & is_bare)
+        # An upper arm folds into the side of the chest. One that goes through it takes the forearm along.
+        is_armpit = (figure.kinds[figure.pairs] == ("upper arm", "torso")).all(1)
+        some = np.flatnonzero(chosen[figure.pairs].any(1) & is_bare & ~is_armpit)
         pairs, touch = figure.pairs[some], figure.pair_distances[some]
         limits = (touch - self._scale * _SELF_DEPTH) * present[:, pairs[:, 0]]
         for row, pair, distance in zip(*pair_gaps(ends, pairs, limits), strict=True):

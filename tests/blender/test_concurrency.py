@@ -10,7 +10,7 @@ from motionwright.addon.demos.sets import add_boxes, add_marker, add_vessel
 from motionwright.addon.demos.time import key_steadily
 from support.handling import matrix_at
 from support.obstructions import contact
-from support.scenes import empty_file, go_to, play, snapshot, span
+from support.scenes import empty_file, go_to, play, select_only, snapshot, span
 from support.standard import assert_palm_on, beyond_limits, measure_in_time
 
 pytestmark = pytest.mark.once
@@ -66,7 +66,7 @@ def test_a_walker_reaches_in_passing_and_walks_on(walker):
 
 def test_a_walker_stops_for_what_is_off_its_way_unless_told_to_go_on(walker):
     state = snapshot()
-    with pytest.raises(PlanningError, match=r"never stays in reach.*beyond the fingertips"):
+    with pytest.raises(PlanningError, match=r"never comes in reach.*beyond the fingertips"):
         reach(walker, (-1.6, -0.5, 1.2), concurrent="always")
     with pytest.raises(InputError, match="one hand"):
         pick(walker, add_can((-0.5, -1.5, 1)), hand="both", concurrent="always")
@@ -114,6 +114,17 @@ def test_one_who_stands_takes_a_can_off_a_belt_and_puts_it_aside(character):
     assert matrix_at(can, 20)[0, 3] == pytest.approx(-1.2 + 2.4 * 19 / 119, abs=1e-4)
     figures = measure_in_time(character, (result.phases["reach"][0], result.frames[1]), can)
     assert not beyond_limits(figures), figures
+
+
+def test_what_a_simulation_drops_is_caught_although_it_is_not_baked(character):
+    can, bpy.context.scene.frame_end = add_can((-0.2, -0.42, 8)), 100
+    select_only(can)
+    bpy.ops.rigidbody.object_add()
+    can.rigid_body.linear_damping = 0.99
+    result = pick(character, can)
+    (grip,) = result.grips
+    assert slip(character, grip["bone"], can, span(grip["frames"])) < 0.002
+    assert 0.8 < matrix_at(can, result.frames[1])[2, 3] < 1.5
 
 
 def test_a_reach_waits_for_a_rod_that_falls_between_two_frames(character):

@@ -220,7 +220,8 @@ def mirrored_and_with_a_child(can):
 def test_a_prop_never_jumps_whatever_placed_it(can, character, arrange, output):
     arrange(can)
     before = path_of(can, 1, 5)
-    result = motionwright.move(character, can, "Goal", start_frame=5, output=output)
+    concurrent = "never" if arrange is on_a_turning_parent else "auto"  # or it would be caught as it turns
+    result = motionwright.move(character, can, "Goal", start_frame=5, output=output, concurrent=concurrent)
     assert np.allclose(path_of(can, 1, 5), before, atol=1e-4)
     assert np.allclose(path_of(can, 5, result.grips[0]["frames"][0] - 1), before[-1], atol=1e-3)
     assert_never_jumps(can, result.grips[0]["frames"][0], result.frames[1])

@@ -154,7 +154,7 @@ def test_animation_that_the_plan_ignores_is_pointed_out(character):
         box.location.x = frame
         box.keyframe_insert("location", frame=frame)
     sway(character)
-    warnings = " ".join(motionwright.reach(character, NEAR).warnings)
+    warnings = " ".join(motionwright.reach(character, NEAR, concurrent="never").warnings)
     assert '"Trolley" is animated' in warnings
     assert "no longer plays after this motion" in warnings
 

@@ -55,7 +55,8 @@ def test_the_signature_of_reach_is_this():
     signature = inspect.signature(motionwright.reach).replace(return_annotation=inspect.Signature.empty)
     assert str(signature) == (
         "(character, target, *, hand='auto', left_target=None, orient=False, arrival=None, hold=0.0, "
-        "go_back=False, step=True, relax=True, look=True, bone=None, chain_length=0, output='action', "
+        "go_back=False, step=True, relax=True, look=True, concurrent='auto', experience='off', bone=None, "
+        "chain_length=0, output='action', "
         "keys='sparse', takes=1, start_frame=None, seed=0, include=None, exclude=None)"
     )
 
