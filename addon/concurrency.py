@@ -9,8 +9,9 @@ import numpy as np
 
 from ..planning_core.arrays import Floats
 from ..planning_core.body.body import Body
-from ..planning_core.concurrency.planner import Passing
+from ..planning_core.concurrency.passing import Passing
 from ..planning_core.concurrency.setting import Setting
+from ..planning_core.concurrency.standing import Standing
 from ..planning_core.concurrency.waiting import plan_among_movers
 from ..planning_core.errors import InputError, PlanningError
 from ..planning_core.fields import Target
@@ -184,7 +185,7 @@ def plan(request: Request, reading: Reading, goings: Goings, take: int) -> Steps
             with suppress(PlanningError):
                 if (motion := (yield from as_usual())).arrival < still_for * reading.fps:
                     return motion
-        return (yield from passing.from_standing())
+        return (yield from Standing(passing).plan())
     motion = yield from as_usual()
     return replace(motion, warnings=(*warnings, *motion.warnings))
 

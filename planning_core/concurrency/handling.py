@@ -2,47 +2,39 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..body import coordinates as co
 from ..body.anatomy import LEFT, RIGHT
-from ..body.puppet import Puppet
 from ..errors import PlanningError
-from ..geometry.rigid import inverted, placed, rigid, sampled, shifted
-from ..geometry.rotations import UP, about, apply, from_vectors, to_vectors
+from ..geometry.rigid import inverted, placed, sampled, shifted
+from ..geometry.rotations import UP, apply
 from ..geometry.stage import RigidMover, Track
-from ..manipulation.fingers import Fingers
-from ..manipulation.grasps import GraspSet, find_grasps
 from ..manipulation.marks import GraspMark
 from ..manipulation.prop import Prop
-from ..manipulation.sites import PALM
-from ..manipulation.workers import present_grasp
 from ..motion.easing import ease
 from ..motion.motion import Attachment, Phase
 from ..progress import Progress, Steps
-from ..retouching.clip import Clip, Load, joint_frames
+from ..retouching.clip import Load, joint_frames
 from .gesture import Gesture, Meeting, Performer
+from .hand import BEATS_AFTER, BEATS_BEFORE, Hand, Visit
 from .postures import Reacher
 from .setting import Setting, never_in_reach, varied
 
-# A meeting runs from so many beats before its moment to so many after. A beat is shorter at a higher speed.
-_BEFORE, _AFTER, _BEATS, _TRAVEL = 1.3, 1.2, (0.07, 0.24), 0.42
-_LIFT, _CLOSING = 0.035, 0.3  # an adult's metres; seconds
+# A beat is the unit of a Visit's time. It is shorter at a higher speed, so that the hand travels only so far.
+_BEATS, _TRAVEL, _LIFT = (0.07, 0.24), 0.42, 0.035  # seconds; an adult's metres
+_TURNED = 1.5  # the cost of any but the first of a goal's placements
 _MOST_GRASPS, _ATTEMPTS, _MISFITS = 160, 7, 30
-_CARRIED = np.array(
-    [[0.1, 0.5, -0.45], [0.14, 0.42, -0.62], [0.25, 0.6, -0.4], [0.2, 0.12, -0.88]]
-)  # as `Reacher.local`
-_HANGING = np.radians([0, 0, -62, -22, 10, 16, 8, 4, 0])
 
 
 class Goal(NamedTuple):
     """Where an object is put."""
 
     name: str
-    placements: Floats  # (K, 4, 4) any of which will do, at the start
+    placements: Floats  # (K, 4, 4) at the start. Any will do, and the first best.
     track: Track | None
 
 
@@ -53,55 +45,6 @@ class Handling(NamedTuple):
     phases: list[Phase]
     attachment: Attachment
     placements: Floats  # (T, 4, 4) of the object
-
-
-class Hand:
-    """One hand's grasps of the object. `palms` holds their (G, 4, 4) hands in the object's frame."""
-
-    def __init__(
-        self, clip: Clip, side: int, prop: Prop, marks: Sequence[GraspMark], held: Floats | None
-    ) -> None:
-        """With `held`, the object's placement in the hand at row 0, there is just that grasp."""
-        self.reacher, self._puppet, self._prop = Reacher(clip, side), Puppet(clip.body, clip.poses[0]), prop
-        self.fingers, end = Fingers(self._puppet, clip.body, side), self.reacher.end
-        at_origin = joint_frames(
-            self._puppet.hand_poses(side, self.fingers.gripper.flat.closings[None]), end
-        )[0]
-        (grasps,) = find_grasps(prop, [self.fingers.gripper], marks)
-        if held is None:
-            kept = (grasps.kinds != PALM) | (not grasps.gripper.jaws and prop.radius < grasps.gripper.length)
-            kept &= (grasps.pins >= 0) | (grasps.pins < 0).all()
-            self.grasps: GraspSet = grasps[kept]
-        else:
-            self.grasps = present_grasp(prop, grasps, inverted(held) @ inverted(at_origin))
-        self.palms = self.grasps.hands(np.arange(len(self.grasps))) @ at_origin @ self.reacher.in_joint
-        self._closed: dict[int, Floats | None] = {}
-
-    def closed(self, row: int) -> Floats | None:
-        """Return the fingers' closings in a grasp, or None if their skin does not fit it."""
-        if row not in self._closed:
-            grasps, shape, surface = self.grasps, self.grasps.shape_of(row), self._prop.surface
-            closings = self.fingers.close(shape, int(grasps.kinds[row]), [(surface, grasps.hands(row))])
-            misfit = self.fingers.misfit(shape, closings, surface, grasps.frames[row], grasps.leads[row])
-            self._closed[row] = closings if np.isfinite(misfit) else None
-        return self._closed[row]
-
-    def turns(self, closings: Floats, row: int) -> Floats:
-        """Return (J, 3) local rotation vectors of the whole body, of which the fingers' count."""
-        poses = self._puppet.hand_poses(self.reacher.side, closings[None], self.grasps.shape_of(row).opposed)
-        return to_vectors(poses[0].local_rotations(self._puppet.body.skeleton))
-
-
-class _Visit(NamedTuple):
-    """A moment at the object or at the goal."""
-
-    moment: int
-    beat: float  # in rows
-    placements: Floats  # (T, 4, 4) of the object there, if it were left alone
-
-    def rows(self, rate: int) -> Ints:
-        before, after = (max(round(each * self.beat), rate + 1) for each in (_BEFORE, _AFTER))
-        return self.moment + np.arange(-before, after + 1)
 
 
 @dataclass
@@ -184,7 +127,7 @@ class Handler:
             )
         raise failure
 
-    def _rate(self, hand: Hand, stop: Goal, rows: Ints, grasps: Ints) -> tuple[list[_Visit], Floats]:
+    def _rate(self, hand: Hand, stop: Goal, rows: Ints, grasps: Ints) -> tuple[list[Visit], Floats]:
         """Return V visits of a stop, and the (V, G) costs of some grasps in each."""
         setting, clip, reacher = self.setting, self.setting.clip, hand.reacher
         moves, centre = (
@@ -194,19 +137,21 @@ class Handler:
         visits, table = [], [np.zeros((0, len(grasps)))]
         for moment, wait in zip(*setting.chances(reacher, rows, placed(moves[rows], centre)), strict=True):
             speed = setting.relative_speed(reacher, stop.track, centre, moment)
-            beat = float(np.clip(_TRAVEL / (_BEFORE + _AFTER) / (speed + 1e-9), *_BEATS)) * clip.hertz
-            for placement in stop.placements:
-                visits.append(_Visit(int(moment), beat, moves @ placement))
+            beat = (
+                float(np.clip(_TRAVEL / (BEATS_BEFORE + BEATS_AFTER) / (speed + 1e-9), *_BEATS)) * clip.hertz
+            )
+            for rank, placement in enumerate(stop.placements):
+                visits.append(Visit(int(moment), beat, moves @ placement))
                 ends = np.minimum(visits[-1].rows(clip.rate)[[0, -1]], len(clip) - 1)
                 hands = (visits[-1].placements[ends, None] @ hand.palms[grasps]).reshape(-1, 4, 4)
                 table.append(
-                    reacher.solve(np.repeat(ends, len(grasps)), hands, True)[1].reshape(2, -1).mean(0) + wait
+                    reacher.solve(np.repeat(ends, len(grasps)), hands, True)[1].reshape(2, -1).mean(0)
+                    + wait
+                    + _TURNED * bool(rank)
                 )
         return visits, np.vstack(table)
 
-    def _visit_after(
-        self, hand: Hand, grasp: int, taken: _Visit, goal: Goal, arrival: float | None
-    ) -> _Visit:
+    def _visit_after(self, hand: Hand, grasp: int, taken: Visit, goal: Goal, arrival: float | None) -> Visit:
         later = replace(
             self.setting,
             earliest=self.setting.clip.on_a_frame(taken.rows(1)[-1]),
@@ -218,7 +163,7 @@ class Handler:
             raise never_in_reach(goal.name, [hand.reacher], rows, points)
         return visits[int(costs.argmin())]
 
-    def _is_roomy(self, hand: Hand, grasp: int, visit: _Visit) -> bool:
+    def _is_roomy(self, hand: Hand, grasp: int, visit: Visit) -> bool:
         clip, rows = self.setting.clip, np.array([grasp] * 2)
         placement, backs = visit.placements[visit.moment], np.array([0, hand.grasps.leads[grasp]])
         ends = hand.grasps.capsules(rows, placement, backs)
@@ -230,8 +175,8 @@ class Handler:
         self,
         hand: Hand,
         grasp: int,
-        taking: _Visit | None,
-        putting: _Visit | None,
+        taking: Visit | None,
+        putting: Visit | None,
         lets_go: bool,
         progress: Progress,
     ) -> Steps[Handling]:
@@ -240,9 +185,9 @@ class Handler:
         first = taking.moment if taking else 0
         last = putting.moment if putting and lets_go else len(clip) - 1
         if taking:
-            meetings.append(self._meeting(hand, grasp, taking, 1, True, self._carrying(hand, grasp, taking)))
+            meetings.append(self._meeting(hand, grasp, taking, 1, True, hand.carrying(grasp, taking)))
         if putting:
-            after = self._at_ease(reacher, putting.moment) if lets_go else None
+            after = hand.at_ease(putting.moment) if lets_go else None
             meetings.append(self._meeting(hand, grasp, putting, -1, lets_go, after))
         held, grip = (rows >= first) & (rows <= last), reacher.in_joint @ inverted(hand.palms[grasp])
         visits = [each for each in (taking, putting) if each]
@@ -255,9 +200,7 @@ class Handler:
         )
         performer = Performer(laden, stage, meetings, self.rng, progress, self.setting.earliest)
         gesture = yield from performer.perform(
-            lambda shares: self._shaped(
-                laden, hand, grasp, taking, putting if lets_go else None, shares[reacher.side]
-            )
+            partial(hand.shaped, laden, grasp, taking, putting if lets_go else None)
         )
 
         # The hand misses its grasp by a hair. That is taken up on the way, so that the object never jumps.
@@ -280,7 +223,7 @@ class Handler:
         return Handling(gesture, phases, attachment, np.where(held[:, None, None], frames @ grips, loose))
 
     def _meeting(
-        self, hand: Hand, grasp: int, visit: _Visit, direction: int, opens: bool, after: Floats | None
+        self, hand: Hand, grasp: int, visit: Visit, direction: int, opens: bool, after: Floats | None
     ) -> Meeting:
         """Come in along the grasp's approach, and lift. With a `direction` of -1, lower and draw back."""
         clip, rows = self.setting.clip, visit.rows(self.setting.clip.rate)
@@ -297,74 +240,3 @@ class Handler:
         hands = shifted(placements @ hand.palms[grasp], np.outer(lifts, UP) - backs[:, None] * approaches)
         sight = placed(visit.placements, self.prop.centre)
         return Meeting(hand.reacher, rows, visit.moment, hands, "all", sight, after, keeps_level=True)
-
-    def _carrying(self, hand: Hand, grasp: int, visit: _Visit) -> Floats:
-        """Return (T, 9) coordinates in which the arm carries the object level, and sways a little."""
-        reacher, clip = hand.reacher, self.setting.clip
-        row = min(visit.moment + clip.rows(1.0), len(clip) - 1)
-        turns = (
-            about(UP, np.arange(24) * np.pi / 12)
-            @ (visit.placements[visit.moment] @ hand.palms[grasp])[:3, :3]
-        )
-        room = np.array([max(self.prop.radius / reacher.arm.reach - 0.15, 0), 0, 0])
-        palms = reacher.shoulders[row] + reacher.arm.reach * (_CARRIED + room) @ reacher.axes[row].T
-        qs, costs, _ = reacher.solve(
-            np.full(len(palms) * len(turns), row), rigid(turns, palms[:, None]).reshape(-1, 4, 4), True
-        )
-        own = reacher.limb.original
-        carrying = np.clip(qs[costs.argmin()], *reacher.limb.limits.T) + 0.15 * (own - own[row:].mean(0)) * (
-            np.arange(9) < co.ELBOW
-        )
-        carrying[:, : co.RAISE] = own[:, : co.RAISE]
-        return carrying
-
-    def _at_ease(self, reacher: Reacher, row: int) -> Floats:
-        """Return (T, 9) coordinates after letting go. Where the Clip carries, it swings against the other."""
-        own, other = reacher.limb.original, Reacher(reacher.clip, 1 - reacher.side).limb.original
-        row = min(row + reacher.clip.rows(1.5), len(own) - 1)  # by then any reach of the Clip's is over
-        if own[row:, co.ELBOW].min() < np.radians(50):
-            return own
-        if other[row:, co.ELBOW].mean() > np.radians(60):
-            return np.where(np.arange(9) < co.RAISE, own, _HANGING)
-        middle = np.clip(other[row:].mean(0), *reacher.limb.limits.T)
-        return np.where(
-            np.arange(9) < co.RAISE, own, np.maximum(2 * middle - other, reacher.limb.limits[:, 0])
-        )
-
-    def _shaped(
-        self,
-        clip: Clip,
-        hand: Hand,
-        grasp: int,
-        taking: _Visit | None,
-        leaving: _Visit | None,
-        shares: Floats,
-    ) -> Clip:
-        """Open the fingers on the way, close them on arrival, and open and relax them on leaving."""
-        skeleton, rows, own = clip.body.skeleton, np.arange(len(clip)), clip.body.hands[hand.reacher.side]
-        joints = np.flatnonzero(skeleton.inherit({hand.reacher.end: 1}, 0))[1:].tolist()
-        local = to_vectors(clip.poses.local_rotations(skeleton)[:, joints])
-        opened, span = hand.turns(hand.grasps.shape_of(grasp).closings, grasp)[joints], _CLOSING * clip.hertz
-        stages = []
-        if taking and (closed := hand.closed(grasp)) is not None:
-            begin = taking.moment - 0.2 * taking.beat - 0.1 * span
-            stages += [
-                (opened, ease(shares, 0.0, 0.9) * (rows < begin) + (rows >= begin)),
-                (hand.turns(closed, grasp)[joints], ease(rows, begin, begin + span)),
-            ]
-        if leaving:
-            end, gone = (
-                leaving.moment + 0.2 * leaving.beat + 0.1 * span,
-                leaving.rows(clip.rate)[-1] + 0.3 * span,
-            )
-            relaxed = np.array([own.relaxed.get(joint, np.zeros(3)) for joint in joints]).reshape(-1, 3)
-            stages += [
-                (opened, ease(rows, end - span, end)),
-                (local.copy() if taking else relaxed, ease(rows, gone, gone + 1.5 * span)),
-            ]
-        for target, share in stages:
-            local += share[:, None, None] * (target - local)
-        is_changed = np.any([rows < 0, *(share > 0 for _, share in stages)], axis=0)
-        if taking and leaving:
-            is_changed &= stages[-1][1] < 1
-        return clip.with_turns(dict(zip(joints, from_vectors(local).swapaxes(0, 1), strict=True)), is_changed)

@@ -112,10 +112,8 @@ def nearest_points(setting: Setting, target: Target, rows: Ints, viewers: Floats
     return places[np.arange(len(rows)), norm(places - viewers[:, None]).argmin(1)]
 
 
-def frozen(setting: Setting, target: Target | None, row: int) -> Target | None:
+def frozen(setting: Setting, target: Target, row: int) -> Target:
     """Return a target as it is in a row."""
-    if target is None:
-        return None
     move = setting.moves(setting.track_of(target), row)
     turned = None if target.rotation is None else move[:3, :3] @ target.rotation
     return replace(target, position=placed(move, target.position), rotation=turned)
@@ -129,8 +127,10 @@ def _aims(
         setting.clip.poses.positions[row, setting.clip.body.anatomy.arms[sides[0]].upper],
     )
     world = setting.stage.around(row / clip.hertz, shoulder, 3 * _NEAR * clip.body.scale)
-    target, left = frozen(setting, task.target, row), frozen(setting, task.left_target, row)
-    assert target
+    target, left = (
+        frozen(setting, task.target, row),
+        task.left_target and frozen(setting, task.left_target, row),
+    )
     if target.obstacle not in {each.name for each in world.obstacles}:
         target = replace(target, obstacle=None)
     return aims_for(

@@ -28,7 +28,7 @@ def find_seeds(
     Rows that are wholly locked divide the time into stretches, which are searched one by one.
     """
     seeds, is_simple = [reference.copy(), reference.copy()], True
-    for first, last in runs(~locked.all(1)):
+    for first, last in runs(np.asarray(~locked.all(1))):
         stretch = _Stretch(
             room, reference, locked, np.arange(max(first - 1, 0), min(last + 2, len(reference))), rng
         )
