@@ -12,7 +12,7 @@ from ..planning_core.body.body import Body
 from ..planning_core.concurrency.passing import Passing
 from ..planning_core.concurrency.setting import Setting
 from ..planning_core.concurrency.standing import Standing
-from ..planning_core.concurrency.waiting import plan_among_movers
+from ..planning_core.concurrency.waiting import LONGEST_WAIT, plan_among_movers
 from ..planning_core.errors import InputError, PlanningError
 from ..planning_core.fields import Target
 from ..planning_core.geometry.rotations import norm
@@ -82,16 +82,18 @@ def watch(request: Request, reading: Reading, start: int) -> Steps[Goings | None
             ].round()
         )
         yield from recorder.record(glances, places)
-        is_stirring = any(
-            has_changed(each, rig.body.scale)
-            and (name in followed or _comes_near(each.extent(), reading, places))
-            for name, each in recorder.records.items()
-        )
-        if not is_stirring and not (
-            is_animated
-            and _travels(np.array([each[:, :3, 3] for each in recorder.joints.values()]), rig.body)
-        ):
-            return None
+        stirring = {
+            name: each for name, each in recorder.records.items() if has_changed(each, rig.body.scale)
+        }
+        positions = np.array([each[:, :3, 3] for each in recorder.joints.values()])
+        if stirring.keys().isdisjoint(followed) and not (is_animated and _travels(positions, rig.body)):
+            if not any(_comes_near(each.extent(), reading, places) for each in stirring.values()):
+                return None
+            # Only obstacles move, and they matter only until the task is over.
+            last = min(
+                last,
+                start + round((PLANNERS[request.kind].seconds(rig, task) + _SHORTEST + LONGEST_WAIT) * fps),
+            )
     if reading.cargo and is_animated:  # what it ends up holding is held to the end
         last = max(last, min(scene.frame_end, start + MOST_FRAMES))
     apart = [reading.cargo.prop.name] if reading.cargo else []

@@ -6,19 +6,13 @@ import json
 import bpy
 
 from ..planning_core.search.lessons import Lesson, damaged, from_table, to_table
-from .registration import props
+from .registration import register_text
 
 _PROPERTY = "motionwright_experience"
 
 
 def register() -> None:
-    """A registered property, unlike a custom one, can be set on a library override."""
-    if not hasattr(bpy.types.Object, _PROPERTY):
-        setattr(
-            bpy.types.Object,
-            _PROPERTY,
-            props.StringProperty(options={"HIDDEN"}, override={"LIBRARY_OVERRIDABLE"}),
-        )
+    register_text(_PROPERTY)
 
 
 def unregister() -> None:

@@ -17,3 +17,11 @@ def register_classes(classes: Sequence[Any]) -> None:
 def unregister_classes(classes: Sequence[Any]) -> None:
     for each in reversed(classes):
         bpy.utils.unregister_class(each)
+
+
+def register_text(name: str) -> None:
+    """Give all objects a hidden string. Unlike a custom property, it can be set on a library override."""
+    if not hasattr(bpy.types.Object, name):
+        setattr(
+            bpy.types.Object, name, props.StringProperty(options={"HIDDEN"}, override={"LIBRARY_OVERRIDABLE"})
+        )

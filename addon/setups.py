@@ -9,7 +9,7 @@ import bpy
 
 from ..planning_core.body.vocabulary import LIMITS, PADDED_PARTS, ROLES
 from ..planning_core.errors import InputError, suggest
-from .registration import props
+from .registration import register_text
 
 FORMAT = 1
 _PROPERTY = "motionwright_setup"
@@ -19,13 +19,7 @@ Setup = dict[str, Any]
 
 
 def register() -> None:
-    """A registered property, unlike a custom one, can be set on a library override."""
-    if not hasattr(bpy.types.Object, _PROPERTY):
-        setattr(
-            bpy.types.Object,
-            _PROPERTY,
-            props.StringProperty(options={"HIDDEN"}, override={"LIBRARY_OVERRIDABLE"}),
-        )
+    register_text(_PROPERTY)
 
 
 def unregister() -> None:

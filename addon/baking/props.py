@@ -148,7 +148,7 @@ class PropBake:
         # What is switched off changes what the object's own transform has to be, in the same instant.
         jumps = any(before != after for before, after in self._switches.values())
         for path, indices, group, values, tolerance, _ in (*self._channels(bases), *self._held):
-            keys = thin_keys(values, tolerance, stops)
+            keys = thin_keys(values, tolerance, stops, moving_ends=self._skipped > 0)
             for component, index in enumerate(indices):
                 table = curves.component_table(keys, component, start)
                 is_switched = jumps and path in self._first

@@ -29,9 +29,8 @@ def run(name: str, folder: Path) -> Steps[list[Path]]:
     yield Progress("Planning (slow only the first time)", 0.0)
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     play, framing = _DEMOS[name]
+    bpy.context.scene.frame_end = 1  # it grows with each task
     character, moments = play()
-    scene = bpy.context.scene
-    scene.frame_end = moments[-1]
     files.save_scene(blend := folder / f"{name}.blend")
     with files.replacing(picture := folder / f"{name}.png") as scratch:
         yield from render_film_strip(character, moments, scratch, framing)

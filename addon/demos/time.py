@@ -14,13 +14,12 @@ from .film_strip import Framing
 from .sets import add_boxes, add_studio, add_vessel
 
 _STEEL, _RED, _RUBBER = (0.3, 0.33, 0.37), (0.75, 0.08, 0.06), (0.08, 0.08, 0.09)
-_UMBRELLA = [
-    (0.016, -0.09),
-    (0.016, 0.09),
-    (0.007, 0.09),
+_HANDLE = [(0.016, -0.09), (0.016, 0.09), (0.007, 0.09)]
+_CANOPY = [
     (0.007, 0.86),
-    (0.3, 0.79),
-    (0.46, 0.67),
+    (0.29, 0.775),
+    (0.445, 0.66),
+    (0.46, 0.68),
     (0.31, 0.8),
     (0.006, 0.89),
     (0.003, 0.96),
@@ -55,7 +54,7 @@ def _frame_at(character: bpy.types.Object, metres: float) -> int:
 
 def _umbrella(character: bpy.types.Object) -> Result:
     """The umbrella is taken from a stand, and then carried into a post on either side."""
-    umbrella = add_vessel("Umbrella", (-0.25, -0.5, 1.15), _UMBRELLA, _RED)
+    umbrella = add_vessel("Umbrella", (-0.25, -0.5, 1.15), _HANDLE + _CANOPY, _RED)
     add_boxes("Stand", [((-0.27, -0.52, 0), (-0.23, -0.48, 1.06))], _STEEL)
     set_grasp(umbrella, umbrella.location[:], "pinned")
     picked = pick(character, umbrella, hand="right").frames[1]

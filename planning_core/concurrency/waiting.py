@@ -20,7 +20,7 @@ from ..retouching.figure import Figure
 from ..retouching.mending import Mender
 from ..retouching.scan import Collision, Scanner
 
-_LONGEST_WAIT, _WAIT_STEP, _WAITS_TRIED = 20.0, 0.125, 3  # seconds
+LONGEST_WAIT, _WAIT_STEP, _WAITS_TRIED = 10.0, 0.125, 3  # seconds
 _ROOM, _STEP = 0.03, 0.03  # an adult's metres
 
 
@@ -97,7 +97,7 @@ def _worlds(stage: Stage) -> Iterator[World]:
 def _delays(clips: list[Clip], movers: Stage, may_wait: bool) -> Iterator[int]:
     """Yield the first few waits, in frames, after which the capsules keep their distance, and then 0."""
     fps, found = clips[0].fps, 0
-    longest = min(max(each.times[-1] for each in movers.movers), _LONGEST_WAIT) * may_wait
+    longest = min(max(each.times[-1] for each in movers.movers), LONGEST_WAIT) * may_wait
     outlines = []
     for clip in clips:
         figure, rows = Figure(clip), slice(None, None, clip.rate)

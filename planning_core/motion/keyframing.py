@@ -97,7 +97,7 @@ def _hermite(frames: tuple[int, ...]) -> tuple[Floats, Floats]:
     return shapes, np.linalg.pinv(shapes[:, 2:-2])
 
 
-def thin_keys(samples: Floats, tolerance: float, stops: Sequence[int]) -> Keys:
+def thin_keys(samples: Floats, tolerance: float, stops: Sequence[int], moving_ends: bool = False) -> Keys:
     """Keep those of (F, D) samples that a curve through them needs to stay within a tolerance of the rest.
 
     Unlike `fit_keys` this takes time in proportion to the length, and does not rest at the `stops`.
@@ -107,7 +107,7 @@ def thin_keys(samples: Floats, tolerance: float, stops: Sequence[int]) -> Keys:
     slopes, times = np.gradient(samples, axis=0), np.arange(len(samples))
     # A key beside a stretch that holds still must not tilt, or a planted foot would quiver.
     is_still = np.abs(np.diff(samples, axis=0)).max(1) < 1e-7
-    slopes[np.r_[True, is_still] | np.r_[is_still, True]] = 0
+    slopes[np.r_[not moving_ends, is_still] | np.r_[is_still, not moving_ends]] = 0
     frames = np.unique([0, len(samples) - 1, *stops]) if tolerance else times
     while True:
         errors = np.linalg.norm(

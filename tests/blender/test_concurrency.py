@@ -45,7 +45,7 @@ def test_the_catch_demo_meets_the_standard_and_matches_the_speed_of_the_can():
     assert not beyond_limits(figures), figures
     places = np.array([matrix_at(can, caught + offset)[:3, 3] for offset in (-2, -1, 0, 1)])
     assert np.diff(places, axis=0) * 24 == pytest.approx(np.tile([0, -0.4, 0], (3, 1)), abs=0.06)
-    assert slip(character, grip["bone"], can, np.arange(caught - 0.5, last, 3.5)) < 0.002
+    assert slip(character, grip["bone"], can, np.arange(caught - 0.5, result.frames[1] + 4)) < 0.002
     assert last == bpy.context.scene.frame_end
 
 
