@@ -104,6 +104,8 @@ def watch(request: Request, reading: Reading, start: int) -> Steps[Goings | None
     if apart and apart[0] in tracks and _stays_put(reading, tracks[apart[0]], start):
         del tracks[apart[0]]
     tracks = {name: each for name, each in tracks.items() if np.isfinite(_sets_off(each, rig))}
+    # An importer's take may hold just one pose.
+    is_animated = is_animated and np.ptp(clip.poses.positions, axis=0).max() > _STIRS * rig.body.scale
     plays = mode == "always" or (is_animated and (bool(tracks) or _travels(clip.poses.positions, rig.body)))
     return (
         Goings(Setting(clip, stage, tracks), plays, bool(tracks)) if plays or tracks or stage.movers else None
@@ -126,11 +128,13 @@ def _stays_put(reading: Reading, track: Track, start: int) -> bool:
 
 
 def _is_playing(armature: bpy.types.Object, start: int) -> bool:
-    carriers = [armature]
-    while carriers[-1].parent:
-        carriers.append(carriers[-1].parent)
-    return is_layered(armature) or any(
-        is_animated_after(each, start) or len(each.constraints) for each in carriers
+    return is_layered(armature) or is_animated_after(armature, start) or _is_carried(armature)
+
+
+def _is_carried(obj: bpy.types.Object) -> bool:
+    """Tell whether something may move an object that keys of its own cannot stop."""
+    return bool(
+        len(obj.constraints) or (obj.parent and (obj.parent.animation_data or _is_carried(obj.parent)))
     )
 
 
@@ -178,7 +182,8 @@ def plan(request: Request, reading: Reading, goings: Goings, take: int) -> Steps
         try:
             return (yield from passing.over_the_clip())
         except (InputError, PlanningError) as error:
-            if goings.meets or reading.task.concurrent == "always" or request.options.output != "action":
+            may_stop = reading.task.concurrent == "auto" and request.options.output == "action"
+            if goings.meets or not may_stop or _is_carried(find_character(bpy.context.scene, rig.name)):
                 raise
             warnings = (f"This could not be done in passing, so it replaces the animation. {error}",)
     if goings.meets:

@@ -15,7 +15,7 @@ from ..planning_core.geometry.rotations import norm, transform
 from ..planning_core.motion.motion import Motion
 from ..planning_core.progress import Progress, Steps
 from ..planning_core.retouching.clip import Clip
-from ..planning_core.retouching.mending import Mended, Mender
+from ..planning_core.retouching.mending import BUILD, Mended, Mender
 from ..planning_core.retouching.scan import Collision, Scanner
 from . import collisions, overlay
 from .baking.bake import must_blend
@@ -66,15 +66,16 @@ def correct(request: Request) -> Steps[Result]:
         *size_warnings(rig),
         *(f"{collisions.describe(each)} is left. {each['reason']}" for each in left[:3]),
     ]
-    if left and not outcome.windows:
+    faults = [each for each in left if each["reason"] != BUILD]
+    if faults and not outcome.windows:
         collisions.show(rig.name, listed)
-        more = f" Nor can {len(left) - 1} more." * (len(left) > 1)
-        blocker = None if left[0]["own_body"] else left[0]["obstacle"]
+        first_fault, more = faults[0], len(faults) - 1
+        verdict = f"cannot be mended, nor can {more} more" if more else "cannot be mended"
         error = PlanningError(
-            f"{collisions.describe(left[0])}, and that cannot be mended. {left[0]['reason']}{more}",
+            f"{collisions.describe(first_fault)} {verdict}. {first_fault['reason']}",
             "mend",
-            blocker,
-            left[0]["point"],
+            None if first_fault["own_body"] else first_fault["obstacle"],
+            first_fault["point"],
         )
         error.collisions = listed
         raise error

@@ -2,6 +2,7 @@
 
 import json
 import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from . import files
 from .job_file import Job, read_job
 from .launch import launch
 from .request import Request, make_request
+from .result import Result
 
 REPORT_FORMAT = 1
 
@@ -52,23 +54,19 @@ def _run_tasks(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
         requests = []
         for number in range(len(job.tasks)):
             requests.append(_request(job, number))
-        frame, superseded = scene.frame_start, dict[str, bpy.types.Action]()
+        frame, latest, superseded = scene.frame_start, scene.frame_start, dict[str, bpy.types.Action]()
         for number, request in enumerate(requests):
-            began, options = time.perf_counter(), request.options
-            is_correction = request.kind == "correct"  # of all that came before, so it takes no time itself
-            start = (
-                (scene.frame_start if is_correction else frame)
-                if options.start_frame is None
-                else options.start_frame
-            )
-            result = yield from launch(replace(request, options=replace(options, start_frame=start)))
+            began, options, is_correction = time.perf_counter(), request.options, request.kind == "correct"
+            result = yield from _launch_in_turn(request, frame, latest)
             actions = {request.character: result.action, **result.others}
             earlier = {superseded.pop(owner): actions[owner] for owner in actions if owner in superseded}
             earlier = {old: new for old, new in earlier.items() if old != new}
             if options.output == "action" and options.takes == 1 and (result.phases or not is_correction):
                 _supersede(earlier, entries[:number])
                 superseded |= actions
-            frame = frame if is_correction else result.frames[1]
+            if not is_correction:  # that takes no time itself
+                frame = result.frames[1]
+                latest = max(latest, frame) if result.in_passing else frame
             entries[number] |= {
                 "status": "ok",
                 "reason": "",
@@ -81,6 +79,7 @@ def _run_tasks(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
                 "phases": {label: list(frames) for label, frames in result.phases.items()},
                 "palms": {side: list(point) for side, point in result.palms.items()},
                 "grips": [grip | {"frames": list(grip["frames"])} for grip in result.grips],
+                "in_passing": result.in_passing,
                 "collisions": list(result.collisions),
                 "others": {name: action.name for name, action in result.others.items()},
             }
@@ -93,6 +92,22 @@ def _run_tasks(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
         raise
 
 
+def _launch_in_turn(request: Request, frame: int, latest: int) -> Steps[Result]:
+    """Start where the task before ends. If that was done in passing, an earlier one lasts until `latest`."""
+
+    def starting(start: int, **values: Any) -> Steps[Result]:
+        options = replace(request.options, start_frame=start)
+        return launch(replace(request, values=request.values | values, options=options))
+
+    if request.options.start_frame is not None or request.kind == "correct":
+        return (yield from launch(request))
+    mode = request.values.get("concurrent", "never")
+    if frame < latest and mode == "auto":  # it must not cut that one short
+        with suppress(MotionwrightError):
+            return (yield from starting(frame, concurrent="always"))
+    return (yield from starting(frame if mode == "always" else latest))
+
+
 def _supersede(successors: dict[bpy.types.Action, bpy.types.Action], entries: list[dict[str, Any]]) -> None:
     """Remove the unused actions that later ones repeat, and let the report's entries name those."""
     heirs = {}
@@ -100,7 +115,9 @@ def _supersede(successors: dict[bpy.types.Action, bpy.types.Action], entries: li
         if old.users == old.use_fake_user:
             name = old.name
             bpy.data.actions.remove(old)
-            heirs[name], new.name = new, name
+            if new not in heirs.values():  # one that several objects share keeps the character's name
+                new.name = name
+            heirs[name] = new
     names = {name: action.name for name, action in heirs.items()}
     for entry in entries:
         entry["action"] = names.get(entry["action"], entry["action"])

@@ -88,9 +88,10 @@ def carry_out(request: Request) -> Steps[Result]:
             name: tuple(transform(to_world, path[motion.arrival]).tolist())
             for name, path in motion.traces.items()
         },
-        grips=_grips(reading, motion, start),
+        grips=_grips(reading, motion, start, max(last, bpy.context.scene.frame_end)),
         others={name: each[0] for name, each in actions.items()},
         takes=tuple(own),
+        in_passing=motion.original is not None,
         warnings=(*warnings, *motion.warnings),
         seconds=time.perf_counter() - began,
     )
@@ -113,14 +114,14 @@ def _phases(motion: Motion, start: int) -> dict[str, tuple[int, int]]:
     return phases
 
 
-def _grips(reading: Reading, motion: Motion, start: int) -> tuple[dict[str, Any], ...]:
+def _grips(reading: Reading, motion: Motion, start: int, end: int) -> tuple[dict[str, Any], ...]:
     grips = [
         {
             "character": rig.name,
             "hand": SIDES[side] if (side := rig.body.parts[joint].side) >= 0 else rig.body.tip_name,
             "bone": rig.body.skeleton.names[joint],
             "kind": kind,
-            "frames": (start + first, start + last),
+            "frames": (start + first, min(start + last, end)),
         }
         for rig in reading.rigs
         for _, joint, kind, first, last in motion.partners.get(rig.name, motion).attachments

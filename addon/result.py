@@ -26,6 +26,7 @@ class Result:
         others: The new actions of the helpers and of the object that is moved, by their names. From
             Blender 4.4 on, with the output "action", they are slots of `action`.
         takes: The actions of all takes that were found; `action` is the first.
+        in_passing: Whether the character's animation plays on under the task, and after it.
         warnings: Things that did not stop the planning, but that the user should know.
         seconds: How long reading, planning and writing took.
     """
@@ -38,5 +39,6 @@ class Result:
     collisions: tuple[dict[str, Any], ...] = ()
     others: dict[str, bpy.types.Action] = field(default_factory=dict)
     takes: tuple[bpy.types.Action, ...]
+    in_passing: bool = False
     warnings: tuple[str, ...]
     seconds: float

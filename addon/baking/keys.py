@@ -16,6 +16,8 @@ from ..frames import other_animated, remember_poses
 from . import curves
 from .channels import playing_curves, playing_strips
 
+_RUNS_ON = 100_000  # frames past the scene's end for which a cycle goes on once it is in a strip
+
 Tables = dict[tuple[str, int], tuple[str, Floats]]  # group and keys, by data path and component
 
 
@@ -155,7 +157,7 @@ class Keying:
             # A strip plays only its own range of the action.
             first, last = self._previous.frame_range[:]
             strip.action_frame_start = min(first, self.scene.frame_start)
-            strip.action_frame_end = max(last, self.scene.frame_end)
+            strip.action_frame_end = max(last, self.scene.frame_end) + _RUNS_ON
             strip.frame_start_ui = strip.action_frame_start
         if animation.action_influence < 1:
             strip.use_animated_influence, strip.influence = True, animation.action_influence

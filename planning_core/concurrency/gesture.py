@@ -32,6 +32,7 @@ SHORTEST_WAY = 0.45  # seconds to or from a meeting
 _LEVER, _MISS = 0.1, 0.0015
 _COASTING, _GAZE_LEAD, _CLEARING = 0.22, 0.2, 0.3
 _PINNED, _LEVEL, _PAST_A_LIMIT = 2e4, 4.0, np.radians(9.0)
+_ARM_COASTS, _SPINE_COASTS = 0.35, 0.1  # radians by which they wind up for a meeting, and follow through
 _REPAIRS, _ROUNDS, _SLOWER = 3, 40, 1.4
 
 
@@ -203,14 +204,11 @@ class Performer:
         free_from, bounds = dict.fromkeys(self._reachers, self._earliest + clip.rate), []
         for meeting, solved in zip(self._meetings, self._solved, strict=True):
             side, (first, last) = meeting.reacher.side, meeting.rows[[0, -1]]
-            columns, coasting = (
+            columns, arm = (
                 self._columns(limbs, side),
-                _coasting(solved, meeting.rows, len(clip), clip.hertz),
+                _coasting(solved[:, self._columns(limbs, side)], meeting.rows, clip, _ARM_COASTS),
             )
-            arm, after = (
-                coasting[:, columns],
-                coasting[:, columns] if meeting.after is None else meeting.after,
-            )
+            after = arm if meeting.after is None else meeting.after
             ways = [
                 np.abs((each * meeting.reacher.limb.weights)[co.RAISE : co.FLEX]).max()
                 for each in (arm[first] - reference[first, columns], arm[last] - after[last])
@@ -230,7 +228,7 @@ class Performer:
             if meeting.goes_back:
                 reference[falling == 1, columns] = limbs.original[falling == 1, columns]
             lean = _coasting(
-                solved[:, spine] - limbs.original[meeting.rows, spine], meeting.rows, len(clip), clip.hertz
+                solved[:, spine] - limbs.original[meeting.rows, spine], meeting.rows, clip, _SPINE_COASTS
             )
             share = (rising * (1 - falling * (meeting.after is not None)))[:, None]
             reference[:, spine] += share * (limbs.original[:, spine] + lean - reference[:, spine])
@@ -337,11 +335,12 @@ class Performer:
         return pins
 
 
-def _coasting(values: Floats, rows: Ints, count: int, hertz: float) -> Floats:
-    """Continue (rows, n) values to `count` rows, with their speed dying away at both ends."""
+def _coasting(values: Floats, rows: Ints, clip: Clip, most: float) -> Floats:
+    """Continue (rows, n) values over a Clip. Their speed dies away at both ends, within `most` radians."""
+    count, hertz = len(clip), clip.hertz
     result, scale = values[np.clip(np.arange(count) - rows[0], 0, len(rows) - 1)], _COASTING * hertz
     for distances, end, inner in ((rows[0] - np.arange(count), 0, 1), (np.arange(count) - rows[-1], -1, -2)):
-        spans = np.minimum(scale, 0.5 / (np.abs(values[end] - values[inner]).max(initial=0) + 1e-9))
+        spans = np.minimum(scale, most / (np.abs(values[end] - values[inner]).max(initial=0) + 1e-9))
         shares = np.clip(distances / (2 * spans), 0, 1)
         result += np.outer(2 * spans * (shares - shares**3 + shares**4 / 2), values[end] - values[inner])
     return result

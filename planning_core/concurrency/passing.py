@@ -175,4 +175,4 @@ class Passing:
 
 
 def _in_frames(phases: list[Phase], rate: int) -> list[Phase]:
-    return [Phase(label, first // rate, last // rate) for label, first, last in phases]
+    return [Phase(label, int(first) // rate, int(last) // rate) for label, first, last in phases]

@@ -9,13 +9,14 @@ from ..body.self_collision import self_collision_pairs
 from ..body.shell import Part
 from ..geometry.rigid import all_placed, spread_out
 from ..geometry.rotations import norm
+from ..geometry.scenery import Scenery
 from ..geometry.stage import Stage
 from .clip import Clip
 
 TRUNK, HIPS = Part("spine"), Part("hips")
 # In an adult's metres, and seconds.
 _WIRE = 0.004
-_PLANTED_SPEED, _ON_THE_GROUND = 0.3, 0.03
+_PLANTED_SPEED, _ON_THE_GROUND, _DEEPEST_SINKING = 0.3, 0.03, 0.12
 _FOOT_POINTS = 14
 
 
@@ -92,7 +93,7 @@ class Figure:
 
 def planted_feet(clip: Clip, stage: Stage) -> tuple[Mask, Floats]:
     """Return when each foot bears weight, (T, 2), and the (T, 2) height of the ground under it."""
-    body, heights, speeds, rests = clip.body, [], [], []
+    body, heights, speeds, rests, soles = clip.body, [], [], [], []
     for leg in body.anatomy.legs:
         own = np.flatnonzero((body.carriers[body.skin.owners] == leg.end) & ~body.skin.gear)
         ankles = clip.poses.carry(body.skeleton, leg.end, leg.end_position)[:, None]
@@ -105,6 +106,7 @@ def planted_feet(clip: Clip, stage: Stage) -> tuple[Mask, Floats]:
         heights.append(points[..., 2].min(1))
         speeds.append(norm(np.gradient(points, axis=0)).min(1) * clip.hertz / body.scale)
         lowest = points[np.arange(len(clip)), points[..., 2].argmin(1)]
+        soles.append(lowest)
         reach = np.full((len(clip), 1), 0.08 * body.scale)
         rests.append(
             stage.sweep(clip.times, np.stack([lowest] * 2, 1)[:, None], reach, 1.0, False).movers[:, 0] >= 0
@@ -122,4 +124,15 @@ def planted_feet(clip: Clip, stage: Stage) -> tuple[Mask, Floats]:
         np.interp(clip.times, clip.times[own], each[own]) if own.any() else np.full(len(clip), each.min())
         for own, each in zip(planted.T, height.T, strict=True)
     ]
-    return planted, np.transpose(grounds)
+    return planted, _raised_to_the_floor(
+        np.transpose(grounds), stage, np.stack(soles, 1)[planted], body.scale
+    )
+
+
+def _raised_to_the_floor(grounds: Floats, stage: Stage, soles: Floats, scale: float) -> Floats:
+    """A captured clip can be too low. Its floor is what most of (N, 3) planted soles are on or in."""
+    if not len(soles):
+        return grounds
+    surfaces = Scenery(stage.world, scale).ground(soles / scale, _DEEPEST_SINKING, 0.0)
+    floor = scale * float(np.median(surfaces.points[:, 2]))
+    return np.where(floor - grounds < _DEEPEST_SINKING * scale, np.maximum(grounds, floor), grounds)

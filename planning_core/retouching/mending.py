@@ -17,6 +17,7 @@ from .window import LEAD, Attempt, Window
 # The trunk goes first, since it carries the arms.
 _ORDER = [HIPS, TRUNK, *(Part(kind, side) for kind in ("leg", "arm") for side in range(2))]
 _LEAST_LEAD, _CALM_LEAD, _STANCE = 0.1, 0.3, 0.15  # seconds
+BUILD = "It lasts throughout, so it is taken for the character's build or pose. Change that by hand."
 
 
 class Mended(NamedTuple):
@@ -75,9 +76,7 @@ class Mender:
             and max(_gaps(clip, [collision])) < _LEAST_LEAD
             and not collision.part.startswith('"')
         ):
-            return (
-                "It lasts throughout, so it is taken for the character's build or pose. Change that by hand."
-            )
+            return BUILD
         for other in (each for each in refused if each.limb in (HIPS, TRUNK) and not each.is_own):
             if (
                 other.obstacle == collision.obstacle

@@ -123,8 +123,8 @@ class Scanner:
     def _is_ground(self, row: int, segment: int, point: Floats) -> bool:
         """Captured feet sink into any floor a little, and no mending of a leg would lift them."""
         side = self.figure.sides[segment]
-        is_foot = self.figure.kinds[segment] == "foot"
-        return is_foot and bool(point[2] < self._grounds[row, side] + _SOLE_DEPTH * self._scale)
+        is_low = self.figure.kinds[segment] in ("foot", "shin")
+        return is_low and bool(point[2] < self._grounds[row, side] + _SOLE_DEPTH * self._scale)
 
     def _sunk(self, clip: Clip, rows: Ints, near: Passes, close: Passes) -> Iterator[_Hit]:
         """Look at the skin itself wherever a capsule is near something, and at its closest passes."""
@@ -152,7 +152,7 @@ class Scanner:
                     for index, depth, triangle, point in found:
                         place = some[view.rows[index]]
                         spot = point if view.placements is None else placed(view.placements[index], point)
-                        if depth < _SOLE_DEPTH * self._scale and self._is_ground(int(place), own[0], spot):
+                        if self._is_ground(int(place), own[0], spot):
                             continue
                         speed = self._speed(clip, joint, place, mover)
                         yield _Hit(

@@ -1,16 +1,18 @@
 """Reach, pick and place while the character, the target or an obstacle moves."""
 
+import json
+
 import bpy
 import numpy as np
 import pytest
 
-from motionwright import InputError, PlanningError, move, pick, place, reach
+from motionwright import InputError, PlanningError, move, pick, place, reach, run_job
 from motionwright.addon.demos import time as demos
 from motionwright.addon.demos.sets import add_boxes, add_marker, add_vessel
 from motionwright.addon.demos.time import key_steadily
 from support.handling import matrix_at
 from support.obstructions import contact
-from support.scenes import empty_file, go_to, play, select_only, snapshot, span
+from support.scenes import curves, empty_file, go_to, key_turns, play, save, select_only, snapshot, span
 from support.standard import assert_palm_on, beyond_limits, measure_in_time
 
 pytestmark = pytest.mark.once
@@ -136,3 +138,29 @@ def test_a_reach_waits_for_a_rod_that_falls_between_two_frames(character):
     go_to(1)
     assert reach(character, target).frames[1] > frozen.frames[1]
     assert contact(character, (18.5, 18.56), [rod], 0.0003) == (0, 0)
+
+
+def test_a_job_goes_on_from_the_end_of_a_walk_in_which_something_was_done(character, tmp_path):
+    save(tmp_path / "scene.blend")
+    tasks = [
+        {"kind": "traverse", "goal": [0, -3, 0]},
+        {"kind": "reach", "target": [-0.5, -1.2, 1.3], "start_frame": 1},
+        {"kind": "reach", "target": [0.1, -3.5, 1.2], "concurrent": "never"},
+    ]
+    (tmp_path / "job.json").write_text(
+        json.dumps({"scene": "scene.blend", "output": "out.blend", "tasks": tasks})
+    )
+    run_job(tmp_path / "job.json")
+    walk, passing, last = json.loads((tmp_path / "out.json").read_text())["tasks"]
+    assert (passing["in_passing"], last["in_passing"]) == (True, False)
+    assert 1 < passing["phases"]["reach"][0] < passing["frames"][1] < walk["frames"][1] == last["frames"][0]
+
+
+def test_a_cycle_plays_on_under_a_task_and_past_the_end_of_the_scene(character):
+    key_turns(character, "spine", {1: 0, 13: 6, 25: 0})
+    for curve in curves(character.animation_data.action).values():
+        curve.modifiers.new("CYCLES")
+    bpy.context.scene.frame_end, later = 60, [150, 400.5, 3000]
+    before = play(character, later)
+    assert reach(character, (-0.25, -0.4, 1.2), concurrent="always", start_frame=1).in_passing
+    assert np.abs(play(character, later) - before).max() < 1e-4

@@ -12,7 +12,7 @@ from motionwright import InputError, PlanningError, correct
 from motionwright.addon.demos import time as demos
 from motionwright.addon.demos.sets import add_boxes, add_vessel
 from motionwright.addon.demos.time import key_steadily
-from support.obstructions import contact, faults, judge, obstruct
+from support.obstructions import contact, faults, judge, load_clip, obstruct
 from support.scenes import curves, empty_file, go_to, key_turns, keys, play, reopen, save, snapshot, span
 from support.standard import beyond_limits, measure_in_time
 
@@ -69,6 +69,12 @@ def test_an_obstacle_in_the_way_of_a_captured_arm_is_avoided(seed):
     assert depth > 5 or crossings
     _, moved = mended(character)
     assert not moved & {"Hips", "Head", "LeftFoot", "RightFoot"}
+
+
+def test_a_clip_that_is_too_low_as_a_whole_does_not_collide_with_the_floor():
+    character = load_clip("accad_Male1_C03_Run")
+    add_boxes("Floor", [((-30, -30, -1), (30, 30, 0))])
+    assert correct(character).collisions == ()
 
 
 def test_a_scan_lists_and_marks_but_changes_nothing(waver, registered):
