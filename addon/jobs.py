@@ -110,7 +110,7 @@ def _launch_in_turn(request: Request, frame: int, latest: int) -> Steps[Result]:
 
 def _supersede(successors: dict[bpy.types.Action, bpy.types.Action], entries: list[dict[str, Any]]) -> None:
     """Remove the unused actions that later ones repeat, and let the report's entries name those."""
-    heirs = {}
+    heirs: dict[str, bpy.types.Action] = {}
     for old, new in successors.items():
         if old.users == old.use_fake_user:
             name = old.name
