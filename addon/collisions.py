@@ -11,7 +11,7 @@ from ..planning_core.errors import PlanningError
 from . import overlay, status
 from .registration import props, register_classes, unregister_classes
 
-_MARKER = "motionwright_collision"
+_MARKERS = "motionwright_markers"
 FORMAT = 1
 
 
@@ -45,17 +45,19 @@ def show(character: str, collisions: Sequence[Mapping[str, Any]]) -> None:
 
 def mark(scene: bpy.types.Scene, character: str, collisions: Sequence[Mapping[str, Any]]) -> None:
     """Replace the markers of a character's last scan. Those of the user, and of other characters, stay."""
+    # From Blender 5 on a marker takes no properties, so the scene lists those that were made here.
+    stored = scene.get(_MARKERS)
+    is_known = hasattr(stored, "get") and stored.get("format") == FORMAT
+    made = [dict(each) for each in stored.get("markers", ())] if is_known else []
     for marker in list(scene.timeline_markers):
-        if (
-            (tag := marker.get(_MARKER))
-            and tag.get("character") == character
-            and tag.get("name") == marker.name
-        ):
+        if {"character": character, "name": marker.name, "frame": marker.frame} in made:
             scene.timeline_markers.remove(marker)
+    made = [each for each in made if each.get("character") != character]
     for each in collisions:
         if not each["mended"]:
             marker = scene.timeline_markers.new(_name(each), frame=round(each["frame"]))
-            marker[_MARKER] = {"format": FORMAT, "character": character, "name": marker.name}
+            made.append({"character": character, "name": marker.name, "frame": marker.frame})
+    scene[_MARKERS] = {"format": FORMAT, "markers": made}
 
 
 def _jump(listing: Any, context: bpy.types.Context) -> None:
