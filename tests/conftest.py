@@ -1,4 +1,4 @@
-_SHARED = {"once": 5, "alternate": 2}  # by marker: one test in so many goes to the small share
+_SHARED = {"once": 4, "alternate": 2}  # by marker: one test in so many goes to the small share
 
 
 def pytest_addoption(parser):
