@@ -69,13 +69,12 @@ class Detour:
         for _ in range(iterations):
             yield progress
             gradient, hessian = self._linearised(qs, *model)
-            upper = sparse.triu(hessian + sparse.diags(_LOCK * self.locked.ravel() + 1e-9)).tocoo()
-            bands = np.zeros((3 * size + 1, qs.size))
-            bands[3 * size + upper.row - upper.col, upper.col] = upper.data
-            step = (
-                -solveh_banded(bands[-qs.size :], gradient * ~self.locked.ravel()).reshape(qs.shape)
-                * ~self.locked
-            )
+            # OpenBLAS runs threads for each column of the upper form, which all but stalls on a busy machine.
+            lower = sparse.tril(hessian + sparse.diags(_LOCK * self.locked.ravel() + 1e-9)).tocoo()
+            bands = np.zeros((min(3 * size + 1, qs.size), qs.size))
+            bands[lower.row - lower.col, lower.col] = lower.data
+            step = -solveh_banded(bands, gradient * ~self.locked.ravel(), lower=True)
+            step = step.reshape(qs.shape) * ~self.locked
             step /= max(np.abs(step).max() / _LONGEST_STEP, 1)
             # The model knows only what is near already, so a step may run into something else.
             while stride > 0.01 and (tried := self._measure(qs + stride * step))[0] >= cost:
