@@ -42,7 +42,11 @@ class Goings(NamedTuple):
 
     setting: Setting
     plays: bool  # whether the character's animation is kept
-    meets: bool  # whether the target, the object or the goal moves
+
+    @property
+    def meets(self) -> bool:
+        """Whether the target, the object or the goal moves."""
+        return bool(self.setting.tracks)
 
 
 def follows_the_scene(request: Request, reading: Reading) -> bool:
@@ -107,9 +111,7 @@ def watch(request: Request, reading: Reading, start: int) -> Steps[Goings | None
     # An importer's take may hold just one pose.
     is_animated = is_animated and np.ptp(clip.poses.positions, axis=0).max() > _STIRS * rig.body.scale
     plays = mode == "always" or (is_animated and (bool(tracks) or _travels(clip.poses.positions, rig.body)))
-    return (
-        Goings(Setting(clip, stage, tracks), plays, bool(tracks)) if plays or tracks or stage.movers else None
-    )
+    return Goings(Setting(clip, stage, tracks), plays) if plays or tracks or stage.movers else None
 
 
 def _stays_put(reading: Reading, track: Track, start: int) -> bool:

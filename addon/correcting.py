@@ -27,7 +27,7 @@ from .frames import outside_tweak_mode, visiting
 from .obstacles import read_world
 from .recording import Recorder
 from .request import MOST_FRAMES, Request, find_character, find_movable
-from .result import Result
+from .result import Result, numbered_phases
 from .rig import Rig, read_rig, unchanged
 from .scene import is_part_of
 from .timeline import Timeline, held_objects, read_timeline
@@ -93,17 +93,11 @@ def correct(request: Request) -> Steps[Result]:
     collisions.show(rig.name, listed)
     if values["markers"]:
         collisions.mark(bpy.context.scene, rig.name, listed)
-    phases = dict[str, tuple[int, int]]()
-    for limb, begin, end in sorted(outcome.windows, key=lambda window: window[1]):
-        count = sum(label.startswith(str(limb)) for label in phases)
-        phases[f"{limb} {count + 1}" if count else str(limb)] = (
-            first + begin // clip.rate,
-            first + end // clip.rate,
-        )
+    windows = [(str(limb), begin // clip.rate, end // clip.rate) for limb, begin, end in outcome.windows]
     return Result(
         action=action,
         frames=(first, last),
-        phases=phases,
+        phases=numbered_phases(sorted(windows, key=lambda window: window[1]), first),
         palms={},
         takes=(action,) if action else (),
         collisions=listed,

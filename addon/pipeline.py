@@ -1,7 +1,6 @@
 """Read, plan, write: the one path that every way in takes."""
 
 import time
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -27,7 +26,7 @@ from .frames import outside_tweak_mode, visiting
 from .planners import PLANNERS, differ
 from .reading import Reading, read_scene
 from .request import LAST_FRAME, MOST_FRAMES, Request, find_character
-from .result import Result
+from .result import Result, numbered_phases
 from .rig import unchanged
 from .scene import world_matrix
 
@@ -83,7 +82,7 @@ def carry_out(request: Request) -> Steps[Result]:
     return Result(
         action=own[0],
         frames=(start, last),
-        phases=_phases(motion, start),
+        phases=numbered_phases(motion.phases, start),
         palms={
             name: tuple(transform(to_world, path[motion.arrival]).tolist())
             for name, path in motion.traces.items()
@@ -103,15 +102,6 @@ def _outside_tweak_mode(request: Request, stay_out: bool = False) -> Iterator[No
         for name in request.keyed:
             stack.enter_context(outside_tweak_mode(bpy.context.scene.objects.get(name), stay_out))
         yield
-
-
-def _phases(motion: Motion, start: int) -> dict[str, tuple[int, int]]:
-    """A label that comes again gets a number: "walk", "climb", "walk 2"."""
-    counts, phases = Counter[str](), {}
-    for label, first, last in motion.phases:
-        counts[label] += 1
-        phases[label if counts[label] == 1 else f"{label} {counts[label]}"] = start + first, start + last
-    return phases
 
 
 def _grips(reading: Reading, motion: Motion, start: int, end: int) -> tuple[dict[str, Any], ...]:

@@ -1,5 +1,7 @@
 """What a planned task gives back."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -42,3 +44,12 @@ class Result:
     in_passing: bool = False
     warnings: tuple[str, ...]
     seconds: float
+
+
+def numbered_phases(phases: Iterable[tuple[str, int, int]], start: int) -> dict[str, tuple[int, int]]:
+    """Return scene frames by label. A label that comes again gets a number: "walk", "climb", "walk 2"."""
+    counts, numbered = Counter[str](), {}
+    for label, first, last in phases:
+        counts[label] += 1
+        numbered[label if counts[label] == 1 else f"{label} {counts[label]}"] = start + first, start + last
+    return numbered

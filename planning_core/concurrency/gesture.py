@@ -204,10 +204,8 @@ class Performer:
         free_from, bounds = dict.fromkeys(self._reachers, self._earliest + clip.rate), []
         for meeting, solved in zip(self._meetings, self._solved, strict=True):
             side, (first, last) = meeting.reacher.side, meeting.rows[[0, -1]]
-            columns, arm = (
-                self._columns(limbs, side),
-                _coasting(solved[:, self._columns(limbs, side)], meeting.rows, clip, _ARM_COASTS),
-            )
+            columns = self._columns(limbs, side)
+            arm = _coasting(solved[:, columns], meeting.rows, clip, _ARM_COASTS)
             after = arm if meeting.after is None else meeting.after
             ways = [
                 np.abs((each * meeting.reacher.limb.weights)[co.RAISE : co.FLEX]).max()
@@ -225,8 +223,6 @@ class Performer:
                 # A hand comes up near the body, rather than at the end of a straight arm.
                 reference[:, columns.start + co.ELBOW] += 0.3 * min(way, 1.0) * (4 * share * (1 - share)) ** 2
             shares[side] = np.maximum(shares[side], rising) * (1 - falling * meeting.goes_back)
-            if meeting.goes_back:
-                reference[falling == 1, columns] = limbs.original[falling == 1, columns]
             lean = _coasting(
                 solved[:, spine] - limbs.original[meeting.rows, spine], meeting.rows, clip, _SPINE_COASTS
             )
@@ -288,8 +284,7 @@ class Performer:
             locked[-rate - 1 :, columns] = limbs.locked[-rate - 1 :, columns] | met[-rate - 1 :, None]
         room.excuse(edges & ((rows <= first + rate) | (not staying)), arms)
         detour = Detour(room, reference, locked, scale, self._levels(clip, rows), ease=1.2)
-        moved = np.isin(np.arange(len(figure.joints)), room.segments)
-        known = self._scanner.scan(clip, first, last, moved & ~arms)
+        known = self._scanner.scan(clip, first, last, room.moved & ~arms)
         whole, faults = self._limbs(clip, np.arange(len(clip))), list[Collision]()
         for candidate in (yield from detour.candidates(self._rng, _ROUNDS, self._progress))[:2]:
             qs = candidate
@@ -297,7 +292,7 @@ class Performer:
                 course[last:] += qs[-1] - course[last]
                 course[rows] = qs
                 changed = clip.changed(0, whole.posed(course))
-                found = self._scanner.scan(changed, first, last, moved)
+                found = self._scanner.scan(changed, first, last, room.moved)
                 faults = [
                     each
                     for each in found

@@ -96,7 +96,7 @@ def _worlds(stage: Stage) -> Iterator[World]:
 
 def _delays(clips: list[Clip], movers: Stage, may_wait: bool) -> Iterator[int]:
     """Yield the first few waits, in frames, after which the capsules keep their distance, and then 0."""
-    fps, found = clips[0].fps, 0
+    fps, found = clips[0].fps, list[int]()
     longest = min(max(each.times[-1] for each in movers.movers), LONGEST_WAIT) * may_wait
     outlines = []
     for clip in clips:
@@ -111,9 +111,11 @@ def _delays(clips: list[Clip], movers: Stage, may_wait: bool) -> Iterator[int]:
             for times, ends, limits, step in outlines
         ):
             yield delay
-            if (found := found + 1) == _WAITS_TRIED:
+            found.append(delay)
+            if len(found) == _WAITS_TRIED:
                 break
-    yield 0
+    if 0 not in found:
+        yield 0
 
 
 def given_way(motion: Motion, clip: Clip, stage: Stage, rng: np.random.Generator) -> Steps[Motion]:

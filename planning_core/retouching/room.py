@@ -40,7 +40,8 @@ class Room:
     `insist` lifts that where the Clip collides.
 
     Attributes:
-        segments: (M,) of the Figure.
+        moved: (C,) which of the Figure's segments they are.
+        segments: (M,) the same, as indices.
         wanted: (T, M) distances of their axes from the scene.
         full: (M,) the same, where nothing is in the way.
     """
@@ -51,7 +52,8 @@ class Room:
         self._first, self._around = int(rows[0]), clip.rows(_AROUND)
         self._ends, present = figure.ends(clip, rows), figure.present(clip, rows)
         self._drivers = limbs.drivers[figure.joints]
-        self.segments = np.flatnonzero(self._drivers >= 0)
+        self.moved = self._drivers >= 0
+        self.segments = np.flatnonzero(self.moved)
         self.full = figure.radii[self.segments] + ROOM * self._scale
         self._present = present[:, self.segments]
         self.wanted = self._stage.sweep(

@@ -60,7 +60,7 @@ class Window:
             clip.body, clip.poses[rows], [each for part in attempt.parts for each in self._limbs(part)]
         )
         self._room = room = Room(scanner, clip, rows, limbs)
-        self.moved = limbs.drivers[figure.joints] >= 0
+        self.moved = room.moved
         pins = [pin for side in range(2) if (pin := self._pin(side, held[rows, side]))]
         room.make_way(group)
         for each in self._others:
