@@ -1,0 +1,1 @@
+"""Routes made of clips, found in a precomputed search tree."""
