@@ -1,0 +1,95 @@
+"""A Machine, packed for kernels, with what follows from its moves."""
+
+import numpy as np
+from scipy.sparse.csgraph import shortest_path
+
+from ..arrays import Floats
+from ..errors import InputError
+from ..motion.easing import ease
+from .machine import BLOCKED, JUMP, NARROW, STAND, Machine, Move
+from .probing import MOVE, PROBE, Records
+
+_GIVE_SHARE, _GIVE = 0.12, 0.03  # a move's end may be bent by this share of its length, and so many metres
+_NARROW_PRICE, _HIGHEST_PRICE = 1.1, 12.0
+
+
+class Tables:
+    """Moves are numbered by their place in `moves`, whose field `number` leads back to the Machine."""
+
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        # The wait is the last of its gait, since a search first has to see whether the others are hindered.
+        order = np.lexsort(
+            np.array([(_waits(move), move.source) for move in machine.moves]).reshape(-1, 2).T
+        ).tolist()
+        moves = [machine.moves[number] for number in order]
+        sources = np.array([move.source for move in moves])
+        self.firsts = np.searchsorted(sources, np.arange(len(machine.gaits) + 1))
+        self.moves = _pack_moves(moves, order)
+        self.probes = np.concatenate([_pack_probes(move) for move in moves])
+        costs, lengths = self.moves["cost"], np.hypot(self.moves["x"], self.moves["y"])
+        if not self.moves["waits"].any() or not lengths.any():
+            raise InputError("The behaviours need a wait, and a way to get along. Enable more of them.")
+        self.wait = int(self.moves["waits"].argmax())
+        self.standable = int(np.bitwise_and.reduce(moves[self.wait].abilities))
+        rates = costs / np.maximum(lengths, 1e-9)
+        self.rate = float(rates.min())  # the least cost of a metre
+        self.cruise = int(self.moves["target"][rates.argmin()])  # the gait in which that is paid
+        self.prices = _prices(moves, rates / self.rate)
+
+        losses = costs - self.rate * self.moves["x"]
+        graph = np.full((len(machine.gaits),) * 2, np.inf)
+        np.minimum.at(graph, (sources, self.moves["target"]), losses + 1e-6)
+        between, before = shortest_path(graph, return_predecessors=True)
+        # What it costs to get going from each gait, beyond the way that is made meanwhile.
+        self.overheads = np.ascontiguousarray(between[:, self.cruise])
+        self.stops: list[list[int]] = []  # for each gait, the moves by which it comes to stand
+        for gait in range(len(machine.gaits)):
+            chain, target = [], STAND
+            while (source := before[gait, target]) >= 0:
+                joins = (sources == source) & (self.moves["target"] == target)
+                chain.append(int(np.where(joins, losses + np.abs(self.moves["yaw"]), np.inf).argmin()))
+                target = source
+            self.stops.append(chain[::-1])
+
+
+def _waits(move: Move) -> bool:
+    return move.source == move.target == STAND and bool(np.abs(move.end).max() < 1e-6)
+
+
+def _pack_moves(moves: list[Move], numbers: list[int]) -> Records:
+    packed = np.zeros(len(moves), MOVE)
+    packed["x"], packed["y"], packed["yaw"] = np.array([move.end for move in moves]).T
+    for field in ("seconds", "cost", "target"):
+        packed[field] = [getattr(move, field) for move in moves]
+    packed["number"] = numbers
+    packed["last"] = np.cumsum([len(move.probes) for move in moves])
+    packed["first"][1:] = packed["last"][:-1]
+    packed["waits"] = [_waits(move) for move in moves]
+    packed["jumps"] = [(move.abilities & JUMP).any() for move in moves]
+    bends = np.array([move.bends for move in moves]) & ~packed["waits"]
+    packed["give"] = bends * (_GIVE + _GIVE_SHARE * np.hypot(packed["x"], packed["y"]))
+    return packed
+
+
+def _pack_probes(move: Move) -> Records:
+    packed = np.zeros(len(move.probes), PROBE)
+    packed["x"], packed["y"], packed["seconds"] = move.probes.T
+    times, places = np.unique(packed["seconds"], return_inverse=True)
+    gaps = np.diff(np.r_[0.0, times, move.seconds])
+    packed["window"] = np.maximum(gaps[:-1], gaps[1:])[places]
+    packed["eased"] = ease(packed["seconds"] / move.seconds)
+    packed["lacks"] = ~move.abilities.astype(np.uint8) | BLOCKED
+    # The far end is the likeliest to be blocked.
+    return packed[np.argsort(-packed["seconds"], kind="stable")]
+
+
+def _prices(moves: list[Move], rates: Floats) -> Floats:
+    """Return, for each value of `Ground.needs`, the cost of crossing against open ground; 0 if nothing can."""
+    needs, prices = np.arange(256), np.full(256, np.inf)
+    for move, rate in zip(moves, rates, strict=True):
+        if rate < 1e6:
+            able = ((needs[:, None] & ~np.unique(move.abilities).astype(int)) == 0).any(1)
+            prices[able] = np.minimum(prices[able], min(rate, _HIGHEST_PRICE))
+    prices[needs & NARROW > 0] *= _NARROW_PRICE
+    return np.where(np.isfinite(prices) & (needs < BLOCKED), prices, 0).astype(np.float32)

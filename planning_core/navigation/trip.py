@@ -1,0 +1,165 @@
+"""One Query made ready for the searches, and the ways in which it fails."""
+
+import math
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from ..arrays import Floats
+from ..errors import PlanningError, spell_length
+from .coarse import block_of, distances, make_bitmap
+from .ground import Ground
+from .machine import STAND
+from .probing import STEP, TRIP, Records, Setting
+from .route import Query, Route
+from .tables import Tables
+from .traffic import FOREVER, MARGIN, Traffic
+
+_DEEPEST_START = 0.8  # in a grown obstacle, for the standard figure
+_WAY_OUT = 0.7  # how far it may keep to that depth
+_IGNORED = 1e9
+
+
+class Trip:
+    """`ignored` owners of the traffic are not there. At the goal, those from `peers` on may be at any distance."""
+
+    def __init__(
+        self,
+        tables: Tables,
+        query: Query,
+        traffic: Traffic,
+        ignored: Collection[int] = (),
+        peers: int | None = None,
+    ) -> None:
+        self.tables, self.query, self.traffic = tables, query, traffic
+        self.ground = ground = _with_way_out(query, tables.standable)
+        trip, leeway = np.zeros(1, TRIP), np.zeros((len(traffic.names), 3))
+        radius = query.radius + MARGIN * query.size
+        trip[0] = (
+            *(query.start[0], query.start[1], query.goal[0], query.goal[1], query.heading or 0.0),
+            *(query.size, query.slowness, radius, tables.rate / query.size),
+            *(ground.origin[0], ground.origin[1], 1 / ground.cell, -FOREVER, -FOREVER, -FOREVER),
+            *(-1, query.heading is not None),
+        )
+        self.record = trip[0]
+        self.setting = Setting(
+            trip,
+            tables.moves,
+            tables.firsts,
+            tables.probes,
+            ground.needs,
+            traffic.discs,
+            traffic.heads,
+            traffic.links,
+            leeway,
+        )
+        self.calm_from = -FOREVER  # when the traffic has come to rest
+        self.squatter = -1  # the owner that is last at the goal
+        if len(traffic.discs):
+            leeway[list(ignored), 0] = _IGNORED
+            leeway[:, 1] = traffic.depths(query.start, radius, query.departure) + 1e-4
+            leeway[:, 2] = traffic.depths(query.goal, radius, FOREVER) + 1e-4
+            leeway[:peers, 2] = np.minimum(leeway[:peers, 2], radius - query.radius / 2)
+            free_from, self.squatter = traffic.last_visit(query.goal, radius - leeway[:, ::2].max(1))
+            self.calm_from = max(traffic.ends)
+            self.record["free_from"], self.record["calm_from"] = free_from, self.calm_from
+            self.record["busy_until"] = FOREVER
+
+    def first_step(self) -> Records:
+        steps = np.zeros(1, STEP)
+        steps[0] = (*self.query.start, self.query.departure, 0.0, -1, 0, 0, STAND, 0, 0)
+        return steps
+
+    def route(self, steps: Records) -> Route:
+        junctions = np.empty((len(steps), 3))
+        junctions[:, 0], junctions[:, 1], junctions[:, 2] = steps["x"], steps["y"], steps["yaw"]
+        moves = self.tables.moves["number"][steps["move"][1:]]
+        return Route(self.tables.machine, self.query.size, moves, junctions, steps["time"].copy())
+
+    def is_there(self) -> bool:
+        """Tell whether the start is the goal, as far as the eye can see."""
+        query = self.query
+        turn = 0.0 if query.heading is None else math.remainder(query.heading - query.start[2], math.tau)
+        return math.dist(query.start[:2], query.goal) < 0.01 * query.size and abs(turn) < math.radians(1)
+
+    def check_goal(self) -> None:
+        if not self.tables.prices[_needs_at(self.ground, self.query.goal)]:
+            raise self.cut_off("The goal is in an obstacle, too near one, or off the ground")
+        if self.record["free_from"] >= FOREVER / 2:
+            name = self.traffic.names[self.squatter]
+            raise PlanningError(
+                f"{self.query.name} cannot stay at the goal, since {name} ends there. Move one of them.",
+                "route",
+                name,
+                self._on_ground(self.query.goal),
+            )
+
+    def cut_off(self, reason: str = "Obstacles close every way") -> PlanningError:
+        """Return the error for a goal to which not even a point could get."""
+        ground = self.ground
+        bitmap = make_bitmap(ground.needs, self.tables.prices, 1)
+        cells = np.argwhere(np.isfinite(distances(bitmap, block_of(ground, 1, self.query.start)))) - 1
+        points = ground.origin + (cells + 0.5) * ground.cell
+        nearest = points[np.linalg.norm(points - self.query.goal, axis=1).argmin()]
+        return self.failure(nearest, f"{reason}. Move the goal, or clear a way.")
+
+    def stuck(self, nearest: Floats, blocker: int) -> PlanningError:
+        if blocker < 0:
+            return self.failure(
+                nearest, "No behaviour fits the way on. Make more room, or enable more behaviours."
+            )
+        name = self.traffic.names[blocker]
+        return self.failure(nearest, f"{name} is in the way. Move it, or change its timing.", name)
+
+    def failure(self, nearest: Floats, reason: str, blocker: str | None = None) -> PlanningError:
+        closest = math.dist(nearest, self.query.goal)
+        return PlanningError(
+            f"{self.query.name} finds no route, and comes no nearer to the goal than {spell_length(closest)}. {reason}",
+            "route",
+            blocker,
+            self._on_ground(nearest),
+            closest,
+        )
+
+    def _on_ground(self, point: Floats) -> tuple[float, float, float]:
+        return (
+            point[0],
+            point[1],
+            np.nan_to_num(self.ground.heights[self.ground.cells(point)], posinf=0, neginf=0),
+        )
+
+
+def _needs_at(ground: Ground, point: Floats) -> int:
+    """Like `Ground.needs_at`, and many times faster for one point."""
+    u, v = (point[0] - ground.origin[0]) / ground.cell, (point[1] - ground.origin[1]) / ground.cell
+    inside = 0 <= u < ground.needs.shape[0] and 0 <= v < ground.needs.shape[1]
+    return int(ground.needs[int(u), int(v)]) if inside else 255
+
+
+def _with_way_out(query: Query, standable: int) -> Ground:
+    """Return the Ground, opened round a start in a grown obstacle, but nowhere deeper than the start is."""
+    ground = query.ground
+    if not ground.needs.flags.carray or ground.needs.dtype != np.uint8:
+        ground = replace(ground, needs=np.array(ground.needs, np.uint8, order="C"))
+    if not (here := _needs_at(ground, query.start)) & ~standable:
+        return ground
+    centre = np.array(ground.cells(query.start))
+    low = np.maximum(centre - (half := int((_DEEPEST_START + _WAY_OUT) * query.size / ground.cell) + 1), 0)
+    window = np.s_[low[0] : centre[0] + half + 1, low[1] : centre[1] + half + 1]
+    closed = ground.needs[window] & (255 - standable) > 0
+    depths, start = ndimage.distance_transform_edt(closed) * ground.cell, tuple(centre - low)
+    if here == 255 or closed.all() or depths[start] > _DEEPEST_START * query.size:
+        raise PlanningError(
+            f"{query.name} starts in an obstacle, or where there is no ground to stand on. Move it into the open.",
+            "route",
+            point=(query.start[0], query.start[1], 0.0),
+            closest=math.dist(query.start[:2], query.goal),
+        )
+    spans = np.hypot(*(np.indices(closed.shape) - np.reshape(start, (2, 1, 1)))) * ground.cell
+    opened = closed & (depths <= depths[start]) & (spans <= depths[start] + _WAY_OUT * query.size)
+    parts = ndimage.label(opened)[0]
+    needs = ground.needs.copy()
+    needs[window][parts == parts[start]] &= standable
+    return replace(ground, needs=needs)
