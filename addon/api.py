@@ -13,8 +13,8 @@ import bpy
 from ..planning_core.errors import InputError
 from ..planning_core.progress import finish
 from ..planning_core.search.lessons import to_table
-from . import experience, grasp_marks, hold_marks, jobs, setups, takes
-from .launch import choose_cache_folder, launch
+from . import behaviours, experience, grasp_marks, hold_marks, jobs, setups, takes
+from .launch import choose_cache_folder, launch, prepare
 from .request import TASKS, all_fields, checked_point, find_character, find_object, make_request
 from .result import Result
 
@@ -55,6 +55,7 @@ move = _task_function("move")
 pick = _task_function("pick")
 place = _task_function("place")
 correct = _task_function("correct")
+navigate = _task_function("navigate")
 
 
 def add_mannequin(
@@ -149,6 +150,27 @@ def get_experience(character: Any) -> dict[str, Any]:
 def clear_experience(character: Any) -> None:
     """Make a character forget the reaches that it has learned."""
     experience.clear(find_character(bpy.context.scene, character))
+
+
+def get_behaviours() -> dict[str, Any]:
+    """Analyse the scene's library, and return its "clips" and the "behaviours" of its state machine."""
+    finish(prepare(responsive=False))
+    from .analysis import describe_library
+
+    return finish(describe_library(*behaviours.read_stored(bpy.context.scene)))
+
+
+def set_behaviours(table: Mapping[str, Any]) -> None:
+    """Replace the scene's library by a table as `get_behaviours` gives it, or part of one.
+
+    Its "clips" and "behaviours" are like the fields of `navigate`. An empty table leaves the built-in ones.
+    """
+    sources, changes = behaviours.checked_library(table)
+    finish(prepare(responsive=False))
+    from .analysis import describe_library
+
+    described = finish(describe_library(sources, changes, strict=True))
+    behaviours.store(bpy.context.scene, sources, described)
 
 
 def show_take(character: Any, number: int) -> None:

@@ -8,7 +8,6 @@ import bpy
 import numpy as np
 
 from ..planning_core.arrays import Floats
-from ..planning_core.body.body import Body
 from ..planning_core.errors import InputError, PlanningError
 from ..planning_core.geometry.rigid import inverted
 from ..planning_core.geometry.rotations import norm, transform
@@ -25,6 +24,7 @@ from .baking.patch import patch_object, patch_output, patch_rig
 from .checkup import size_warnings
 from .frames import outside_tweak_mode, visiting
 from .obstacles import read_world
+from .reading import read_humanoid
 from .recording import Recorder
 from .request import MOST_FRAMES, Request, find_character, find_movable
 from .result import Result, numbered_phases
@@ -124,12 +124,7 @@ def _read(request: Request, first: int, last: int) -> Steps[tuple[Rig, Timeline]
 
 def read_unladen(armature: bpy.types.Object) -> tuple[Rig, dict[str, int]]:
     """Read a humanoid without what is in its hands, and name that."""
-    try:
-        rig = read_rig(armature, bpy.context.evaluated_depsgraph_get())
-    except InputError as error:
-        raise InputError(str(error).partition(" For any other creature")[0]) from None
-    if not isinstance(rig.body, Body):
-        raise InputError(f'"{armature.name}" is no humanoid, and only those can be corrected.')
+    rig = read_humanoid(armature, "be corrected")
     if held := held_objects(armature, rig):
         dropped = np.flatnonzero(np.isin(rig.body.carriers, list(held.values()))).tolist()
         rig = read_rig(armature, bpy.context.evaluated_depsgraph_get(), dropped=dropped)

@@ -15,7 +15,7 @@ def draw_fields(
 ) -> None:
     """Draw some fields of the properties in `holder`."""
     for field in fields:
-        if not applies(holder, field):
+        if not hasattr(holder, field.name) or not applies(holder, field):
             continue
         name = field.name
         if hasattr(holder, f"use_{name}"):

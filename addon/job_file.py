@@ -24,12 +24,13 @@ class Job:
     seed: Any
     tasks: list[dict[str, Any]]
     report: Path
+    path: Path  # of the job file itself
 
 
 def read_job(path: Path) -> Job:
     """Raises InputError if the file cannot be read, or its top level is wrong."""
     try:
-        return _read_job(_on_disk(path))
+        return _read_job(on_disk(path))
     except OSError as error:
         raise InputError(f'{path} leads to "{error.filename}", which fails: {error.strerror}.') from None
 
@@ -52,6 +53,7 @@ def _read_job(path: Path) -> Job:
         table.get("seed", 0),
         _tasks(path, table.get("task")),
         _report(output),
+        path,
     )
 
 
@@ -78,12 +80,12 @@ def _scenes(job: Path, value: Any) -> tuple[Path, ...]:
     values = value if isinstance(value, list) and value else [value]
     if len(values) > MOST_SCENE_FILES:
         raise InputError(f"{job} has {len(values)} scene files, and the limit is {MOST_SCENE_FILES}.")
-    return tuple(_on_disk(_path(job, "scene", each)) for each in values)
+    return tuple(on_disk(_path(job, "scene", each)) for each in values)
 
 
 def _output(job: Path, value: Any, scenes: tuple[Path, ...]) -> Path:
     written = _path(job, "output", value)
-    output = _on_disk(written.parent) / written.name
+    output = on_disk(written.parent) / written.name
     if output.suffix.lower() != ".blend":
         raise InputError(f'The output "{output}" must end in .blend.')
     # Letter case is ignored here too, so that a job that is safe on one system is safe on all.
@@ -119,6 +121,11 @@ def _is_report(path: Path) -> bool:
 def _path(job: Path, key: str, value: Any) -> Path:
     if not isinstance(value, str) or not value.strip() or re.search(r"[\0-\x1f\ud800-\udfff]", value):
         raise InputError(f'{job} needs {key} = "a path", relative to itself, above the first [[task]].')
+    return spelled_path(job.parent, key, value)
+
+
+def spelled_path(folder: Path, key: str, value: str) -> Path:
+    """Read a path as it may be written on any system. A relative one starts from the folder."""
     value = value.strip()
     if sys.getfilesystemencoding() == "ascii":  # a render farm's bare locale; its disks still hold UTF-8
         value = os.fsdecode(value.encode())
@@ -127,10 +134,10 @@ def _path(job: Path, key: str, value: Any) -> Path:
             f'The {key} "{value}" is on a Windows drive or share. Give it relative to the job file.'
         )
     path = Path(value.removeprefix("//").replace("\\", "/"))  # Blender starts a relative path with //
-    return (job.parent / (path.expanduser() if path.parts[:1] == ("~",) else path)).absolute()
+    return (folder / (path.expanduser() if path.parts[:1] == ("~",) else path)).absolute()
 
 
-def _on_disk(path: Path) -> Path:
+def on_disk(path: Path) -> Path:
     """Spell a path as the disk does, where they differ only in letter case or how accents are encoded."""
     if path.exists():
         return path

@@ -20,7 +20,7 @@ _MARKS = (  # UTF-32's first, since one of them begins with UTF-16's
 )
 _STRING = r'"[^"\n]*"'
 _PATHS = re.compile(
-    rf"""(\b(?:scene|output)["']?\s*[=:]\s*)({_STRING}|\[(?:\s*(?:{_STRING}|'[^'\n]*'|,|#[^\n]*))*+)""",
+    rf"""(\b(?:scene|output|clips|file)["']?\s*[=:]\s*)({_STRING}|\[(?:\s*(?:{_STRING}|'[^'\n]*'|,|#[^\n]*))*+)""",
     re.IGNORECASE,
 )
 _PATH_ESCAPES = re.compile(r"\\(?:[\\/]|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})")

@@ -61,7 +61,10 @@ def _run_tasks(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
             actions = {request.character: result.action, **result.others}
             earlier = {superseded.pop(owner): actions[owner] for owner in actions if owner in superseded}
             earlier = {old: new for old, new in earlier.items() if old != new}
-            if options.output == "action" and options.takes == 1 and (result.phases or not is_correction):
+            is_action = options.output == "action" or (
+                options.output == "auto" and scene.objects[request.character].animation_data.action
+            )
+            if is_action and options.takes == 1 and (result.phases or not is_correction):
                 _supersede(earlier, entries[:number])
                 superseded |= actions
             if not is_correction:  # that takes no time itself
@@ -128,7 +131,7 @@ def _supersede(successors: dict[bpy.types.Action, bpy.types.Action], entries: li
 def _request(job: Job, number: int) -> Request:
     given = {"seed": job.seed} | job.tasks[number]
     kind, character = given.pop("kind", ""), given.pop("character", None)
-    return make_request(bpy.context.scene, str(kind).strip().lower(), character, given)
+    return make_request(bpy.context.scene, str(kind).strip().lower(), character, given, job.path)
 
 
 def _write_report(job: Job, report: dict[str, Any]) -> None:

@@ -27,6 +27,10 @@ def choose_cache_folder() -> None:
 def launch(request: Request, responsive: bool = False) -> Steps[Result]:
     """Carry out a request. With `responsive`, no single step takes long, even on first use."""
     yield from prepare(responsive)
+    if request.kind == "navigate":
+        from .navigating import navigate
+
+        return (yield from navigate(request))
     from .pipeline import carry_out
 
     return (yield from carry_out(request))

@@ -16,7 +16,7 @@ from ..planning_core.errors import InputError, suggest
 from ..planning_core.geometry.world import Obstacle, World
 from .meshes import Memo, local_vertices, triangle_count, triangle_vertices
 from .render_state import as_rendered
-from .scene import Lineage, PlacedMesh, is_part_of, rendered_meshes
+from .scene import Lineage, PlacedMesh, carriers_of, rendered_meshes
 
 MOST_TRIANGLES = 30_000_000
 
@@ -66,12 +66,13 @@ def obstacle_filters(
     """Return a test of whether an object may give an obstacle, and one of whether a mesh is one."""
     included = _members("include", include) if include else None
     excluded = _members("exclude", exclude) if exclude else set()
+    owners = set(left_out)
 
     @functools.cache
     def may_count(obj: bpy.types.Object) -> bool:
         if included is not None and obj not in included and not _may_instance(obj):
             return False
-        return obj not in excluded and not any(is_part_of(obj, each) for each in left_out)
+        return obj not in excluded and owners.isdisjoint(carriers_of(obj))
 
     def counts(lineage: Lineage) -> bool:
         if included is not None and included.isdisjoint(lineage):

@@ -48,3 +48,15 @@ class Options:
     exclude: str | None = declare(
         "collection", "Ignore", "The objects of this collection are no obstacles", None
     )
+
+
+@dataclass(frozen=True)
+class NavigateOptions(Options):
+    output: str = declare(
+        "choice",
+        "Output",
+        "Clips are NLA strips of shared actions, with a root curve. Auto takes them for a group, "
+        "and for a character that plays such strips; otherwise it makes a new action",
+        "auto",
+        choices=("auto", "action", "strip", "insert", "clips"),
+    )

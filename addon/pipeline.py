@@ -41,10 +41,10 @@ def carry_out(request: Request) -> Steps[Result]:
     began, options = time.perf_counter(), request.options
     yield Progress("Reading the scene", 0.0)
     start = bpy.context.scene.frame_current if options.start_frame is None else options.start_frame
-    with _outside_tweak_mode(request):
+    with untweaked(request):
         reading = _read(request, start)
     goings = yield from concurrency.watch(request, reading, start)
-    with _outside_tweak_mode(request):
+    with untweaked(request):
         reading = _fitted_in(request, reading, start, goings)
     rig, warnings, name = reading.rigs[0], reading.warnings, f"{request.character} {request.kind.title()}"
     overlay.forget_outcome()
@@ -52,16 +52,14 @@ def carry_out(request: Request) -> Steps[Result]:
     to_world = np.linalg.inv(rig.to_plan)
     try:
         motions = yield from _plan_takes(reading, request, goings)
-        _check_length(max(map(len, motions)), start)
+        check_length(max(map(len, motions)), start)
         yield Progress("Writing keys", 0.95)
         # What moves is not where it stood at the start, so the keys are checked against all the rest.
         reading = reading._replace(world=goings.setting.stage.world) if goings else reading
-        with _outside_tweak_mode(request, stay_out=True):
+        with untweaked(request, stay_out=True):
             actions, last = _write(reading, request, motions, start)
     except PlanningError as error:
-        overlay.show_failure(error, reading.world, rig)
-        if error.point:
-            error.point = tuple(transform(to_world, np.array(error.point)).tolist())
+        show_failure(error, reading)
         raise
     own, motion = actions.pop(rig.name), motions[0]
     if motion.lesson:
@@ -96,8 +94,16 @@ def carry_out(request: Request) -> Steps[Result]:
     )
 
 
+def show_failure(error: PlanningError, reading: Reading) -> None:
+    """Draw what was in the way, and take the error's point from planning space to the world."""
+    rig = reading.rigs[0]
+    overlay.show_failure(error, reading.world, rig)
+    if error.point:
+        error.point = tuple(transform(np.linalg.inv(rig.to_plan), np.array(error.point)).tolist())
+
+
 @contextmanager
-def _outside_tweak_mode(request: Request, stay_out: bool = False) -> Iterator[None]:
+def untweaked(request: Request, stay_out: bool = False) -> Iterator[None]:
     with ExitStack() as stack:
         for name in request.keyed:
             stack.enter_context(outside_tweak_mode(bpy.context.scene.objects.get(name), stay_out))
@@ -119,7 +125,7 @@ def _grips(reading: Reading, motion: Motion, start: int, end: int) -> tuple[dict
     return tuple(sorted(grips, key=lambda grip: grip["frames"]))
 
 
-def _check_length(frames: float, start: int) -> None:
+def check_length(frames: float, start: int) -> None:
     if frames > MOST_FRAMES or start + frames > LAST_FRAME:
         raise InputError(
             f"The motion would take about {frames:.0f} frames from frame {start}. "
@@ -131,16 +137,33 @@ def _read(request: Request, start: int) -> Reading:
     scene = bpy.context.scene
     with visiting(scene, find_character(scene, request.character), start):
         reading = read_scene(request, start)
-    _check_length(PLANNERS[request.kind].seconds(reading.rigs[0], reading.task) * reading.fps, start)
+    check_length(PLANNERS[request.kind].seconds(reading.rigs[0], reading.task) * reading.fps, start)
     return reading
+
+
+def keyed_objects(request: Request) -> list[bpy.types.Object]:
+    objects = bpy.context.scene.objects
+    if gone := [name for name in request.keyed if name not in objects]:
+        raise InputError(f'"{gone[0]}" was changed or deleted while it was being planned. Plan again.')
+    return [objects[name] for name in request.keyed]
+
+
+def hiding_warnings(obj: bpy.types.Object, output: str, start: int) -> list[str]:
+    """For a strip or an insert that cannot hand back. Raises InputError if later keys would undo it."""
+    if not is_animated_after(obj, start):
+        return []
+    if output == "insert":
+        raise InputError(
+            f'"{obj.name}" has keys after frame {start}, which would pull it back. '
+            'Start after its last key, or use the output "action" or "strip".'
+        )
+    return [f"The new strip hides the animation after frame {start}."]
 
 
 def _fitted_in(request: Request, reading: Reading, start: int, goings: concurrency.Goings | None) -> Reading:
     """Suit a task to the animation that is there, and warn of what it ignores or ends."""
     scene, options, planner = bpy.context.scene, request.options, PLANNERS[request.kind]
-    if gone := [name for name in request.keyed if name not in scene.objects]:
-        raise InputError(f'"{gone[0]}" was changed or deleted while it was being planned. Plan again.')
-    keyed = [scene.objects[name] for name in request.keyed]
+    keyed = keyed_objects(request)
     if goings and goings.plays:
         if options.output == "insert":
             must_blend(keyed[0], options, start)
@@ -154,13 +177,8 @@ def _fitted_in(request: Request, reading: Reading, start: int, goings: concurren
     for obj in (each for each in keyed if must_blend(each, options, start)):
         if handing_back := planner.handing_back(reading.task):
             reading = reading._replace(task=handing_back)
-        elif is_animated_after(obj, start):
-            if options.output == "insert":
-                raise InputError(
-                    f'"{obj.name}" has keys after frame {start}, which would pull it back. '
-                    'Start after its last key, or use the output "action" or "strip".'
-                )
-            reading.warnings.append(f"The new strip hides the animation after frame {start}.")
+        else:
+            reading.warnings.extend(hiding_warnings(obj, options.output, start))
     return reading
 
 

@@ -42,6 +42,11 @@ def task_properties(kind: str, for_operator: bool) -> dict[str, Any]:
         if field.kind == "target" and for_operator:
             properties[field.name] = props.StringProperty(**text)
             properties[f"{field.name}_location"] = props.FloatVectorProperty(subtype="TRANSLATION", **text)
+        elif field.kind in ("clips", "behaviours"):
+            if for_operator:  # the sidebar has a panel for them
+                properties[field.name] = props.StringProperty(**text)
+        elif field.name == "group" and not for_operator:
+            properties[field.name] = props.PointerProperty(type=bpy.types.Collection, **text)
         elif field.kind == "characters":
             properties[field.name] = props.StringProperty(search=_possible_helpers, **text)
         elif field.kind in ("target", "object") and not for_operator:
@@ -178,6 +183,7 @@ class MotionwrightSettings(bpy.types.PropertyGroup):
     pick: props.PointerProperty(type=_TASK_SETTINGS["pick"])
     place: props.PointerProperty(type=_TASK_SETTINGS["place"])
     correct: props.PointerProperty(type=_TASK_SETTINGS["correct"])
+    navigate: props.PointerProperty(type=_TASK_SETTINGS["navigate"])
 
 
 _CLASSES = [*_TASK_SETTINGS.values(), MotionwrightSettings]

@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 
 from ..planning_core.arrays import Floats
+from ..planning_core.body.body import Body
 from ..planning_core.errors import InputError
 from ..planning_core.fields import Target, fields_of
 from ..planning_core.geometry.rigid import unscaled
@@ -18,6 +19,7 @@ from ..planning_core.search.lessons import Lesson
 from .cargo import Cargo, ghosts, holder, read_cargo
 from .checkup import size_warnings, stuck_gear
 from .experience import read_lessons
+from .group import read_group
 from .hold_marks import read_marks
 from .obstacles import read_world
 from .request import LONGEST_SECONDS, TASKS, Place, Request, find_character, find_movable, find_object
@@ -30,7 +32,7 @@ _FEWEST_ARM_BONES = 4
 class Reading(NamedTuple):
     """Holds no Blender data."""
 
-    rigs: list[Rig]  # the character, and then its helpers
+    rigs: list[Rig]  # the character, and then its helpers or the rest of its group
     world: World
     marks: list[Mark]
     task: Any
@@ -39,22 +41,25 @@ class Reading(NamedTuple):
     cargo: Cargo | None = None
     holders: Sequence[int | None] = ()  # for each rig, the joint to which the cargo is attached
     lessons: Sequence[Lesson] = ()  # the character's, if the task uses them
-    left_out: Sequence[str] = ()  # the helpers, the cargo and its ghosts, which are no obstacles
+    left_out: Sequence[str] = ()  # those others, the cargo and its ghosts, which are no obstacles
 
 
 def read_scene(request: Request, start: int) -> Reading:
     """The scene must be at the start frame."""
     scene, options, values = bpy.context.scene, request.options, request.values
-    armatures = [find_character(scene, name) for name in (request.character, *values.get("helpers", ()))]
+    armatures = [find_character(scene, name) for name in request.characters]
     obj = find_movable(scene, values["object"], armatures) if "object" in values else None
 
     def read(armature: bpy.types.Object, dropped: Collection[int] = ()) -> Rig:
         if obj:
             return read_worker(armature, obj, dropped)
+        if request.kind == "navigate":
+            return read_humanoid(armature, "navigate", dropped)
         depsgraph, chain = bpy.context.evaluated_depsgraph_get(), values.get("chain_length", 0)
         return read_rig(armature, depsgraph, values.get("bone"), chain, dropped, request.kind == "traverse")
 
-    rigs, depsgraph = list(map(read, armatures)), bpy.context.evaluated_depsgraph_get()
+    rigs = read_group(armatures, read) if request.kind == "navigate" else list(map(read, armatures))
+    depsgraph = bpy.context.evaluated_depsgraph_get()
     to_plan, fps = rigs[0].to_plan, scene.render.fps / scene.render.fps_base
     cargo, movers, holders, warnings = None, list(armatures), [], size_warnings(rigs[0])
     if obj:
@@ -89,6 +94,18 @@ def read_again(reading: Reading, request: Request, obstacles: bool) -> Reading:
         world = read_world(armature, depsgraph, to_plan, options.include, options.exclude)
     task = _make_task(request, depsgraph, world, to_plan, scene.frame_current, reading.fps)
     return reading._replace(world=world, task=task)
+
+
+def read_humanoid(armature: bpy.types.Object, verb: str, dropped: Collection[int] = ()) -> Rig:
+    """Raises InputError for any other rig, saying that only humanoids can do what the verb says."""
+    try:
+        rig = read_rig(armature, bpy.context.evaluated_depsgraph_get(), dropped=dropped)
+    except InputError as error:
+        reason, is_other, _ = str(error).partition(" For any other creature")
+        raise InputError(reason + f" Only humanoids can {verb}." * bool(is_other)) from None
+    if not isinstance(rig.body, Body):
+        raise InputError(f'"{armature.name}" is no humanoid, and only those can {verb}.')
+    return rig
 
 
 def read_worker(armature: bpy.types.Object, obj: bpy.types.Object, dropped: Collection[int] = ()) -> Rig:

@@ -2,24 +2,25 @@
 
 import math
 import numbers
-import re
-import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import MISSING, dataclass
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import bpy
 
 from ..planning_core.errors import InputError, suggest
 from ..planning_core.fields import Field, fields_of
-from ..planning_core.locomotion.task import MOST_WAYPOINTS, Traverse
-from ..planning_core.manipulation.task import MOST_HELPERS, Move, Pick
+from ..planning_core.locomotion.task import Traverse
+from ..planning_core.manipulation.task import Move, Pick
 from ..planning_core.manipulation.task import Place as PlaceTask
+from ..planning_core.navigation.task import Navigate
 from ..planning_core.reaching.task import Reach
 from ..planning_core.retouching.task import Correct
-from .options import Options
-from .scene import is_part_of, is_skinned_to
+from .clip_sources import checked_behaviours, checked_clips
+from .lookup import armature_of, find_character, find_movable, find_object, natural_order
+from .options import NavigateOptions, Options
 
 TASKS: dict[str, Any] = {
     "reach": Reach,
@@ -28,6 +29,7 @@ TASKS: dict[str, Any] = {
     "pick": Pick,
     "place": PlaceTask,
     "correct": Correct,
+    "navigate": Navigate,
 }
 
 LONGEST_SECONDS = 600
@@ -50,15 +52,21 @@ class Request:
     options: Options
 
     @property
+    def characters(self) -> list[str]:
+        """The names of the character, and of its helpers or the rest of its group."""
+        return [self.character, *self.values.get("helpers", ()), *self.values.get("group", ())]
+
+    @property
     def keyed(self) -> list[str]:
         """The names of all that gets keys."""
         moved = [self.values["object"]] if "object" in self.values else []
-        return [self.character, *self.values.get("helpers", ()), *moved]
+        return [*self.characters, *moved]
 
 
 def option_fields(kind: str) -> list[Field]:
     """A take is one action that replaces another, which only a reach and a traverse make."""
-    return [field for field in fields_of(Options) if field.name != "takes" or kind in ("reach", "traverse")]
+    fields = fields_of(NavigateOptions if kind == "navigate" else Options)
+    return [field for field in fields if field.name != "takes" or kind in ("reach", "traverse")]
 
 
 def all_fields(kind: str) -> list[Field]:
@@ -66,8 +74,12 @@ def all_fields(kind: str) -> list[Field]:
     return [*fields_of(TASKS[kind]), *option_fields(kind)]
 
 
-def make_request(scene: bpy.types.Scene, kind: str, character: Any, given: Mapping[str, Any]) -> Request:
+def make_request(
+    scene: bpy.types.Scene, kind: str, character: Any, given: Mapping[str, Any], job: Path | None = None
+) -> Request:
     """Check a task's kind, character and fields. None stands for a field that is not given.
+
+    Paths are relative to the `job` file, if there is one.
 
     Raises:
         InputError: Something is unknown, missing, or of the wrong kind.
@@ -78,8 +90,10 @@ def make_request(scene: bpy.types.Scene, kind: str, character: Any, given: Mappi
     for name in given:
         if name not in fields:
             raise InputError(f'A {kind} task has no field "{name}".{suggest(name, [*fields, "character"])}')
+    if "group" in fields:
+        character, given = _led(scene, fields, character, given)
     armature = find_character(scene, character)
-    values = {name: _checked(scene, armature, field, given.get(name)) for name, field in fields.items()}
+    values = {name: _checked(scene, armature, field, given.get(name), job) for name, field in fields.items()}
     for field in fields.values():
         place = values[field.name]
         if (
@@ -103,80 +117,33 @@ def make_request(scene: bpy.types.Scene, kind: str, character: Any, given: Mappi
     return Request(kind, armature.name, values, options)
 
 
-def armature_of(obj: bpy.types.Object | None) -> bpy.types.Object | None:
-    """Return the armature that an object is, or is skinned to."""
-    return obj if obj is None or obj.type == "ARMATURE" else obj.find_armature()
-
-
-def find_character(scene: bpy.types.Scene, character: Any) -> bpy.types.Object:
-    """Return the armature that a name or object stands for, or for None the scene's only one."""
-    armatures = [obj.name for obj in scene.objects if obj.type == "ARMATURE"]
-    if not armatures:
-        raise InputError("The scene has no armature. Add a character, such as Add > Motionwright Mannequin.")
-    if character is None:
-        if len(armatures) > 1:
-            raise InputError(
-                f"The scene has several armatures: say which is the character.{suggest('', armatures)}"
-            )
-        character = armatures[0]
-    obj = find_object(scene, "character", character, armatures)
-    armature = armature_of(obj)
-    if armature is None or armature.name not in armatures:
-        raise InputError(
-            f'The character "{obj.name}" is not an armature, nor skinned to one.{suggest("", armatures)}'
+def _led(
+    scene: bpy.types.Scene, fields: Mapping[str, Field], character: Any, given: Mapping[str, Any]
+) -> tuple[Any, Mapping[str, Any]]:
+    """Pair a group with its goals. One of it becomes the task's character, unless that has a goal."""
+    group, goals = (() if given.get(name) is None else given[name] for name in ("group", "goals"))
+    names, places = _characters(scene, fields["group"], group), _places(scene, fields["goals"], goals)
+    if given.get("goal") is not None and len(names) != len(places):
+        # The character and its goal may each be in their collection, or not.
+        own, goal = find_character(scene, character).name, _place(scene, "goal", given["goal"])
+        names, places = (
+            tuple(each for each in names if each != own),
+            tuple(each for each in places if each != goal),
         )
-    if armature.library:
+    if len(names) != len(places):
         raise InputError(
-            f'"{armature.name}" is linked from another file and cannot take keys. Make a library override.'
+            f"The group has {len(names)} character{'s' * (len(names) != 1)}, and there "
+            f"{'is 1 goal' if len(places) == 1 else f'are {len(places)} goals'} for it. "
+            "Give group and goals the same number."
         )
-    if armature.override_library and armature.override_library.is_system_override:
-        raise InputError(
-            f'"{armature.name}" is a library override that cannot be edited. '
-            "In the Outliner, choose Library Override > Make > Selected to make it editable."
-        )
-    if armature.mode == "EDIT":
-        raise InputError(f'"{armature.name}" is in Edit Mode. Switch to Object or Pose Mode.')
-    if armature.data.pose_position == "REST":
-        raise InputError(
-            f'"{armature.name}" is shown in Rest Position. Set Pose Position in its armature settings.'
-        )
-    return armature
-
-
-def find_movable(scene: bpy.types.Scene, value: Any, armatures: Sequence[Any]) -> bpy.types.Object:
-    """Return an object that some characters could move, and that can take keys."""
-    obj = find_object(scene, "object", value)
-    for armature in armatures:
-        if is_skinned_to(obj, armature) or is_part_of(armature, obj):
-            raise InputError(
-                f'The object "{obj.name}" is the character "{armature.name}", or carries it. Choose another.'
-            )
-    if obj.library or (obj.override_library and obj.override_library.is_system_override):
-        raise InputError(f'"{obj.name}" is linked and cannot take keys. Make an editable library override.')
-    if obj.mode == "EDIT":
-        raise InputError(f'"{obj.name}" is in Edit Mode. Switch to Object Mode.')
-    return obj
-
-
-def find_object(
-    scene: bpy.types.Scene, role: str, value: Any, candidates: list[str] | None = None
-) -> bpy.types.Object:
-    try:
-        name = value.name if isinstance(value, bpy.types.Object) else value
-    except ReferenceError:
-        raise InputError(f"The {role} has been deleted. Choose another object.") from None
-    if not isinstance(name, str):
-        raise InputError(f"The {role} must be an object or its name, not {value!r}.")
-    # Blender's lookup stops at a NUL, and does not know that an accent can be spelt in two ways.
-    found = scene.objects.get(name) if name.isprintable() else None
-    if found is None:
-        wanted = unicodedata.normalize("NFC", name)
-        found = next((obj for obj in scene.objects if unicodedata.normalize("NFC", obj.name) == wanted), None)
-    if found is None:
-        raise InputError(
-            f'The {role} "{name}" is not in the scene.{suggest(name, candidates or scene.objects.keys())}'
-        )
-    return found
+    if not names:
+        return character, {**given, "group": None, "goals": None}
+    pairs = dict(zip(names, places, strict=True))
+    if given.get("goal") is not None:
+        pairs[own := find_character(scene, character).name] = given["goal"]
+    elif character is None or (own := find_character(scene, character).name) not in pairs:
+        own = names[0]
+    return own, {**given, "goal": pairs.pop(own), "group": list(pairs), "goals": list(pairs.values())}
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
@@ -189,7 +156,9 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool)
 
 
-def _checked(scene: bpy.types.Scene, armature: bpy.types.Object, field: Field, value: Any) -> Any:
+def _checked(
+    scene: bpy.types.Scene, armature: bpy.types.Object, field: Field, value: Any, job: Path | None
+) -> Any:
     name = field.name
     if value is None:
         if field.default is MISSING:
@@ -199,11 +168,15 @@ def _checked(scene: bpy.types.Scene, armature: bpy.types.Object, field: Field, v
     if field.kind == "target":
         return _place(scene, name, value)
     if field.kind == "targets":
-        return _places(scene, name, value)
+        return _places(scene, field, value)
     if field.kind == "object":
         return find_object(scene, name, value).name
     if field.kind == "characters":
-        return _characters(scene, armature, name, value)
+        return _characters(scene, field, value, armature.name)
+    if field.kind == "clips":
+        return checked_clips(value, job)
+    if field.kind == "behaviours":
+        return checked_behaviours(value)
     if field.kind in _UNITS:
         if not _is_number(value) or not abs(value) < _FARTHEST or (field.kind != "angle" and value <= 0):
             raise InputError(f"{name} must be a number of {_UNITS[field.kind]}, not {value!r}.")
@@ -236,29 +209,28 @@ def _place(scene: bpy.types.Scene, name: str, value: Any) -> Place:
     return checked_point(name, value)
 
 
-def _places(scene: bpy.types.Scene, name: str, value: Any) -> tuple[Place, ...]:
+def _places(scene: bpy.types.Scene, field: Field, value: Any) -> tuple[Place, ...]:
     """Take a collection or its name, a list of objects and points, or one of those."""
+    name, most = field.name, field.bounds[1]
     if isinstance(value, str) and value.isprintable() and value in bpy.data.collections:
         value = bpy.data.collections[value]
     if isinstance(value, bpy.types.Collection):
-        # "Point 10" comes after "Point 9".
-        value = sorted(
-            value.all_objects, key=lambda obj: re.sub(r"\d+", lambda digits: digits[0].zfill(20), obj.name)
-        )
+        value = sorted(value.all_objects, key=lambda obj: natural_order(obj.name))
     if isinstance(value, str | bpy.types.Object) or not isinstance(value, Iterable):
         value = [value]
-    places = list(islice(value, MOST_WAYPOINTS + 1))
-    if len(places) > MOST_WAYPOINTS:
+    places = list(islice(value, most + 1))
+    if len(places) > most:
         raise InputError(
-            f"There are more than {MOST_WAYPOINTS} {name.replace('via', 'via poses')}, which is the limit."
+            f"There are more than {most} {name.replace('via', 'via poses')}, which is the limit."
         )
     if places and all(map(_is_number, places)):
         places = [places]
     return tuple(_place(scene, name.removesuffix("s"), each) for each in places)
 
 
-def _characters(scene: bpy.types.Scene, own: bpy.types.Object, name: str, value: Any) -> tuple[str, ...]:
-    """Take a collection or its name, a list of characters, or one. The task's own is passed over."""
+def _characters(scene: bpy.types.Scene, field: Field, value: Any, own: str = "") -> tuple[str, ...]:
+    """Take a collection or its name, a list of characters, or one. The task's `own` is passed over."""
+    role, most = field.name.removesuffix("s").replace("group", "character"), field.bounds[1]
     if (
         isinstance(value, str)
         and value.isprintable()
@@ -267,17 +239,17 @@ def _characters(scene: bpy.types.Scene, own: bpy.types.Object, name: str, value:
     ):
         value = bpy.data.collections[value]
     if isinstance(value, bpy.types.Collection):
-        value = sorted(obj.name for obj in value.all_objects if obj.type == "ARMATURE")
+        value = sorted((obj.name for obj in value.all_objects if obj.type == "ARMATURE"), key=natural_order)
         if not value:
-            raise InputError(f"The collection of {name} has no armature. Put their armatures in it.")
+            raise InputError(f"The collection of {role}s has no armature. Put their armatures in it.")
     if isinstance(value, str | bpy.types.Object) or not isinstance(value, Iterable):
         value = [value]
-    objects = [find_object(scene, name.removesuffix("s"), each) for each in islice(value, 10 * MOST_HELPERS)]
-    names = dict.fromkeys(find_character(scene, each).name for each in objects)
-    names.pop(own.name, None)
-    if len(names) > MOST_HELPERS:
-        raise InputError(f"There are more than {MOST_HELPERS} {name}, which is the limit.")
-    return tuple(names)
+    names = dict[str, None]()
+    for each in islice(value, 10 * most):
+        names[find_character(scene, find_object(scene, role, each)).name] = None
+        if len(names) - (own in names) > most:
+            raise InputError(f"There are more than {most} {role}s, which is the limit.")
+    return tuple(name for name in names if name != own)
 
 
 def checked_point(name: str, value: Any) -> tuple[float, float, float]:

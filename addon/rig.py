@@ -58,9 +58,9 @@ class Rig:
         turns = nearest_rotations(matrices[..., :3, :3] @ np.linalg.pinv(self.matrices[:, :3, :3]))
         return Pose(turns @ self.pose.rotations, matrices[..., :3, 3])
 
-    def evaluated(self, armature: bpy.types.Object) -> Floats:
+    def evaluated(self, armature: bpy.types.Object, depsgraph: bpy.types.Depsgraph | None = None) -> Floats:
         """Return the (J, 4, 4) matrices that Blender shows now."""
-        shown = armature.evaluated_get(bpy.context.evaluated_depsgraph_get())
+        shown = armature.evaluated_get(depsgraph or bpy.context.evaluated_depsgraph_get())
         return self.to_plan @ np.array(shown.matrix_world, float) @ _posed_matrices(shown, self.layout)
 
 

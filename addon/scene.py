@@ -37,6 +37,11 @@ def is_part_of(obj: bpy.types.Object | None, armature: bpy.types.Object) -> bool
     return obj is not None and (obj == armature or any(each == armature for each, _ in _all_carriers(obj)))
 
 
+def carriers_of(obj: bpy.types.Object) -> set[bpy.types.Object]:
+    """Return all that an object is part of, itself included."""
+    return {obj, *(each for each, _ in _all_carriers(obj))}
+
+
 def holding_bone(obj: bpy.types.Object, armature: bpy.types.Object) -> str:
     """Name the bone that carries an object by parenting or a constraint, or return "" if none does."""
     bones = armature.data.bones

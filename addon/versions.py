@@ -21,6 +21,11 @@ def curves_of(action: Any, slot: Any) -> list[bpy.types.FCurve]:
     return [curve for bag in bags if bag for curve in bag.fcurves]
 
 
+def slots_of(action: Any) -> list[Any]:
+    """Return an action's slots, or just None where there are no slots."""
+    return list(action.slots) if _SLOTTED else [None]
+
+
 def first_slot(action: Any) -> Any:
     return action.slots[0] if _SLOTTED and action.slots else None
 

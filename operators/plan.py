@@ -89,7 +89,7 @@ class PlanOperator(bpy.types.Operator):
         if character:
             own.character = character.name
         required = [field_value(own, field) for field in fields if field.default is MISSING]
-        if None in required or (character and not required):
+        if (None in required and not getattr(own, "group", "")) or (character and not required):
             self._fill_in(context, character)
         given = {field.name: field_value(own, field) for field in fields if applies(own, field)}
         return make_request(context.scene, self.kind, own.character or None, given)
@@ -106,6 +106,8 @@ class PlanOperator(bpy.types.Operator):
                 and not own.is_property_set(name.removeprefix("use_"))
             ):
                 setattr(own, name, value.name if isinstance(value, bpy.types.ID) else value)
+        if getattr(own, "group", ""):  # it has its own goals
+            return
         selected = [
             obj
             for obj in context.view_layer.objects.selected
@@ -124,6 +126,9 @@ class PlanOperator(bpy.types.Operator):
         first, last = result.frames
         if self.kind == "correct":
             outcome = f"{_tally(result)} in frames {first} to {last}. Took {result.seconds:.1f} s."
+        elif self.kind == "navigate" and result.others:
+            count = len(result.others) + 1
+            outcome = f"{count} characters, frames {first} to {last}. Planned in {result.seconds:.1f} s."
         else:
             outcome = f"{_summary(result)}, frames {first} to {last}. Planned in {result.seconds:.1f} s."
         message = " ".join([outcome, *result.warnings])

@@ -37,7 +37,7 @@ class MOTIONWRIGHT_PT_task(SidebarPanel):
         layout, settings, character = self.form(), context.scene.motionwright, chosen_character(context)
         kind, tabs = settings.task.lower(), layout.column(align=True)
         tabs.use_property_split = False
-        for kinds in (("reach", "traverse", "correct"), ("move", "pick", "place")):
+        for kinds in (("traverse", "navigate"), ("reach", "correct"), ("move", "pick", "place")):
             row = tabs.row(align=True)
             for each in kinds:
                 row.prop_enum(settings, "task", each.upper())

@@ -11,7 +11,7 @@ from .arrays import Floats
 # An "angle" is in degrees to the user, and in radians to the planner.
 Kind = Literal[
     "target", "targets", "speed", "angle", "choice", "flag", "seconds", "frame", "count", "bone",
-    "collection", "object", "characters", "mass",
+    "collection", "object", "characters", "mass", "clips", "behaviours",
 ]  # fmt: skip
 
 
@@ -35,7 +35,7 @@ class Field(NamedTuple):
     label: str
     description: str
     choices: tuple[str, ...]
-    bounds: tuple[int, int]  # of a count
+    bounds: tuple[int, int]  # of a count, or of the length of a list
     advanced: bool  # folded away in the sidebar
     needs: tuple[tuple[str, str], ...]  # other fields' choices, without which this one has no meaning
 

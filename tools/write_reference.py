@@ -5,7 +5,7 @@ import os
 from dataclasses import MISSING
 from pathlib import Path
 
-from motionwright.addon.options import Options
+from motionwright.addon.options import NavigateOptions, Options
 from motionwright.addon.request import LONGEST_SECONDS, TASKS
 from motionwright.planning_core.fields import Field, fields_of
 
@@ -21,6 +21,8 @@ one armature.
 VALUES = {
     "target": "object, or [x, y, z]",
     "targets": "collection, or list of objects and points",
+    "clips": "path, action, table, or a list of those",
+    "behaviours": "table",
     "object": "object",
     "characters": "character, list of them, or collection",
     "mass": "kilograms",
@@ -57,7 +59,10 @@ def page() -> str:
             sections.append("## `place`\n\nThe same as `move`, for an object that is already held.\n")
             continue
         table = ["| Field | In the sidebar | Values | Default | Meaning |", "|---|---|---|---|---|"]
-        sections.append("\n".join([f"## {title}", "", *table, *map(row, fields_of(declaration)), ""]))
+        fields = list(fields_of(declaration))
+        if title == "`navigate`":
+            fields += [each for each in fields_of(NavigateOptions) if each not in fields_of(Options)]
+        sections.append("\n".join([f"## {title}", "", *table, *map(row, fields), ""]))
     return "\n".join(sections)
 
 

@@ -64,6 +64,12 @@ class Bake:
             for motion, channels in zip(motions, takes, strict=True):
                 self._write_one(motion, channels, rollback)
 
+    def close_tables(self, motion: Motion) -> Tables:
+        """Return keys that follow a travelling motion closely. The scene must be at the start frame."""
+        self._blends = False
+        channels = motion_channels(self.keying.obj, self.rig, motion.poses)
+        return self._tables(channels, motion, *_TRAVELLING_FITS[self.options.keys][0])
+
     def _write_one(self, motion: Motion, channels: list[Channel], rollback: ExitStack) -> None:
         scene, armature, start = self.keying.scene, self.keying.obj, self.keying.start
         lead, length, fault = 0, len(motion), None

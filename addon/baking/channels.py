@@ -41,7 +41,7 @@ def read_channel(armature: bpy.types.Object, path: str, indices: tuple[int, ...]
 
 def motion_channels(armature: bpy.types.Object, rig: Rig, poses: Pose) -> list[Channel]:
     """Return all that it takes to play the poses. The rig must be in the first of them."""
-    channels = {channel.path: channel for channel in _bone_channels(armature, rig, poses)}
+    channels = {channel.path: channel for channel in bone_channels(armature, rig, poses)}
     for solver in chain_solvers(armature, rig):
         path = solver.path_from_id("influence")
         channels[path] = Channel(path, (0,), "", np.zeros((1, 1)), 1e-3, solver.influence)
@@ -100,7 +100,7 @@ def rotation_property(bone: bpy.types.PoseBone | bpy.types.Object) -> str:
     )
 
 
-def _bone_channels(armature: bpy.types.Object, rig: Rig, poses: Pose) -> Iterator[Channel]:
+def bone_channels(armature: bpy.types.Object, rig: Rig, poses: Pose) -> Iterator[Channel]:
     """Channels that stay at their default are left out, except the rotations of a plain rig's parts."""
     body = rig.body
     metres = abs(np.linalg.det(rig.placement)) ** (1 / 3) / body.scale

@@ -38,23 +38,19 @@ class Keying:
     @contextmanager
     def session(self, rollback: ExitStack) -> Iterator[None]:
         """Place keys and change frames within this. Afterwards the first take plays, at the present frame."""
-        scene, obj = self.scene, self.obj
-        frame, subframe = scene.frame_current, scene.frame_subframe
-        restore_pose, restore_others = remember_poses([obj]), remember_poses(other_animated(scene, obj))
-        rollback.callback(restore_others)
-        rollback.callback(restore_pose)
-        rollback.callback(scene.frame_set, frame, subframe=subframe)
-        if obj.animation_data is None:
-            obj.animation_data_create()
-            rollback.callback(obj.animation_data_clear)
-        self._animation = obj.animation_data
+        with joint_session([self], rollback):
+            yield
+            if len(self._accepted) > 1:
+                versions.assign_action(
+                    self._animation, self.first_action, versions.first_slot(self.first_action)
+                )
+
+    def _begin(self, rollback: ExitStack) -> None:
+        if self.obj.animation_data is None:
+            self.obj.animation_data_create()
+            rollback.callback(self.obj.animation_data_clear)
+        self._animation = self.obj.animation_data
         self._previous, self._previous_slot = self._animation.action, versions.slot_of(self._animation)
-        yield
-        if len(self._accepted) > 1:
-            versions.assign_action(self._animation, self.first_action, versions.first_slot(self.first_action))
-        restore_pose()
-        scene.frame_set(frame, subframe=subframe)
-        restore_others()
 
     @property
     def first_action(self) -> bpy.types.Action:
@@ -132,6 +128,13 @@ class Keying:
         return action
 
     def _as_strip(self, tables: Tables, undo: ExitStack) -> bpy.types.Action:
+        self._prepare_stack({key: (group, table[:1]) for key, (group, table) in tables.items()}, undo)
+        action, slot = self._new_action(self.name, tables, undo)
+        self._add_strip(action, slot, "NOTHING" if self.hands_back else "HOLD_FORWARD", undo)
+        return action
+
+    def _prepare_stack(self, pose: Tables, undo: ExitStack) -> None:
+        """Let new strips play on top. The `pose` has one key for each of their channels, as it is now."""
         animation = self._animation
         animated = {(curve.data_path, curve.array_index) for curve in playing_curves(self.obj)}
         if not animation.use_nla:
@@ -141,13 +144,8 @@ class Keying:
         if animation.action:  # it would play on top of all strips
             self._push_down(undo)
         # Outside its strips the NLA resets a channel, which would lose a pose that was never keyed.
-        if unkeyed := {
-            key: (group, table[:1]) for key, (group, table) in tables.items() if key not in animated
-        }:
+        if unkeyed := {key: entry for key, entry in pose.items() if key not in animated}:
             self._add_strip(*self._new_action(f"{self.name} Pose", unkeyed, undo), "HOLD", undo)
-        action, slot = self._new_action(self.name, tables, undo)
-        self._add_strip(action, slot, "NOTHING" if self.hands_back else "HOLD_FORWARD", undo)
-        return action
 
     def _push_down(self, undo: ExitStack) -> None:
         animation = self._animation
@@ -249,6 +247,24 @@ class Patching(Keying):
 
     def _changed(self, tables: Tables) -> Tables:
         return tables
+
+
+@contextmanager
+def joint_session(keyings: Sequence[Keying], rollback: ExitStack) -> Iterator[None]:
+    """One `Keying.session` for many objects of a scene, which is then evaluated just once."""
+    scene, objects = keyings[0].scene, {each.obj for each in keyings}
+    frame, subframe = scene.frame_current, scene.frame_subframe
+    others = set(other_animated(scene, keyings[0].obj)) - objects
+    restore_poses, restore_others = remember_poses(objects), remember_poses(others)
+    rollback.callback(restore_others)
+    rollback.callback(restore_poses)
+    rollback.callback(scene.frame_set, frame, subframe=subframe)
+    for keying in keyings:
+        keying._begin(rollback)
+    yield
+    restore_poses()
+    scene.frame_set(frame, subframe=subframe)
+    restore_others()
 
 
 def _runs_on(curve: bpy.types.FCurve) -> bool:

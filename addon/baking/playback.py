@@ -53,11 +53,7 @@ def playback_fault(
     compared = np.flatnonzero((frames >= blends[0]) & (frames < len(motion)))
     joints = sorted(body.parts)
     shown, meant = played[compared], planned[frames[compared]]
-    turned = norm(to_vectors(shown.rotations[:, joints] @ meant.rotations[:, joints].swapaxes(-1, -2)))
-    levers = np.where([body.parts[joint].kind == "finger" for joint in joints], 0.02, 0.1)
-    if rig.controls:  # Rigify cannot twist a finger's first bone. Where it points shows in the next joint.
-        levers[(levers < 0.1) & np.isin(joints, body.skeleton.parents[joints])] = 0
-    errors = norm(shown.positions - meant.positions)[:, joints] / body.scale + levers * turned
+    errors = joint_errors(rig, shown, meant)
     allowed = np.where(np.isin(frames[compared], stops), _AT_A_STOP, _ON_THE_WAY)[:, None]
     # Slip shows against the floor, however large the character is.
     at_a_foot = _AT_A_FOOT / (max(body.scale, 1.0) if fitted else 1.0)
@@ -96,6 +92,16 @@ def playback_fault(
             message += " Make room, or start on another frame."
             return PlanningError(message, "verify", fault.obstacle, fault.point)
     return None
+
+
+def joint_errors(rig: Rig, shown: Pose, meant: Pose) -> Floats:
+    """Return how far each of the body's parts, in the order of their joints, is off, in an adult's metres."""
+    body, joints = rig.body, sorted(rig.body.parts)
+    turned = norm(to_vectors(shown.rotations[:, joints] @ meant.rotations[:, joints].swapaxes(-1, -2)))
+    levers = np.where([body.parts[joint].kind == "finger" for joint in joints], 0.02, 0.1)
+    if rig.controls:  # Rigify cannot twist a finger's first bone. Where it points shows in the next joint.
+        levers[(levers < 0.1) & np.isin(joints, body.skeleton.parents[joints])] = 0
+    return norm(shown.positions - meant.positions)[:, joints] / body.scale + levers * turned
 
 
 def astray_error(armature: bpy.types.Object, rig: Rig, bone: str) -> InputError:

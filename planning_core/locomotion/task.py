@@ -32,6 +32,7 @@ class Traverse:
         "Places to pass on the way: a collection, whose objects are taken in the order of their names, "
         "or a list of objects and points",
         (),
+        bounds=(0, MOST_WAYPOINTS),
     )
     speed: float | None = declare(
         "speed", "Speed (m/s)", "Metres per second on level ground. Without it, an unhurried walk", None

@@ -6,6 +6,7 @@ from typing import Any
 from ..fields import Target, concurrency, declare
 
 MOST_HELPERS = 7
+MOST_VIA_POSES = 100
 
 
 def _object() -> Any:
@@ -38,6 +39,7 @@ def _helpers() -> Any:
         "Helpers",
         "Other characters or robot arms that may lend a hand or take over: a collection, or a list",
         (),
+        bounds=(0, MOST_HELPERS),
     )
 
 
@@ -76,6 +78,7 @@ def _via() -> Any:
         "Poses that the object passes through: a collection, whose objects are taken in the order of their "
         "names, or a list of objects and points",
         (),
+        bounds=(0, MOST_VIA_POSES),
     )
 
 

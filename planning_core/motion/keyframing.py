@@ -108,12 +108,18 @@ def thin_keys(samples: Floats, tolerance: float, stops: Sequence[int], moving_en
     # A key beside a stretch that holds still must not tilt, or a planted foot would quiver.
     is_still = np.abs(np.diff(samples, axis=0)).max(1) < 1e-7
     slopes[np.r_[not moving_ends, is_still] | np.r_[is_still, not moving_ends]] = 0
-    frames = np.unique([0, len(samples) - 1, *stops]) if tolerance else times
+    return thinned(Keys(times, samples, slopes), tolerance, stops)
+
+
+def thinned(keys: Keys, tolerance: float, kept: Sequence[int]) -> Keys:
+    """Drop the keys that a curve does not need to stay within a tolerance of all, except the `kept` rows."""
+    times, samples, slopes = keys
+    rows = np.unique([0, len(times) - 1, *kept]) if tolerance else np.arange(len(times))
     while True:
         errors = np.linalg.norm(
-            CubicHermiteSpline(frames, samples[frames], slopes[frames])(times) - samples, axis=1
+            CubicHermiteSpline(times[rows], samples[rows], slopes[rows])(times) - samples, axis=1
         )
-        wrong = (np.maximum.reduceat(errors, frames[:-1]) > tolerance) & (np.diff(frames) > 1)
+        wrong = (np.maximum.reduceat(errors, rows[:-1]) > tolerance) & (np.diff(rows) > 1)
         if not wrong.any():
-            return Keys(frames, samples[frames], slopes[frames])
-        frames = np.union1d(frames, ((frames[:-1] + frames[1:]) // 2)[wrong])
+            return Keys(times[rows], samples[rows], slopes[rows])
+        rows = np.union1d(rows, ((rows[:-1] + rows[1:]) // 2)[wrong])

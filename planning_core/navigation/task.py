@@ -1,6 +1,7 @@
 """The Navigate task. Imports nothing heavy, since the sidebar is built from it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from ..errors import InputError
 from ..fields import Target, declare
@@ -26,6 +27,36 @@ class Navigate:
         "auto",
         choices=("auto", "walk", "jog"),
         advanced=False,
+    )
+    group: tuple[str, ...] = declare(
+        "characters",
+        "Group",
+        "Characters that are planned together, and avoid each other. "
+        "With it, the character and its goal can be left out",
+        (),
+        bounds=(0, MOST_CHARACTERS),
+        advanced=False,
+    )
+    goals: tuple[Target, ...] = declare(
+        "targets",
+        "Goals",
+        "A goal for each of the group, in the same order. That of a collection is the order of its names",
+        (),
+        bounds=(0, MOST_CHARACTERS),
+        advanced=False,
+    )
+    clips: Any = declare(
+        "clips",
+        "Clips",
+        "BVH files, folders of them, and actions. Without them those of the Behaviours panel, "
+        "or else the built-in ones",
+        None,
+    )
+    behaviours: Any = declare(
+        "behaviours",
+        "Behaviours",
+        "Changes to the state machine: by a behaviour's name, its enabled, weight, source or target",
+        None,
     )
     arrival: float | None = declare(
         "frame", "Arrival Frame", "The frame on which the character has come to rest at the goal", None

@@ -1,0 +1,138 @@
+"""Carry out a Navigate: read the characters and the clips, route them among what moves, and key them."""
+
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+
+import bpy
+
+from ..planning_core.errors import PlanningError
+from ..planning_core.geometry.rotations import norm
+from ..planning_core.navigation.edits import Region
+from ..planning_core.navigation.library import Library
+from ..planning_core.navigation.planner import Journey, Walker, plan_navigation
+from ..planning_core.progress import Progress, Steps
+from . import overlay
+from .analysis import read_library
+from .baking.bake import Bake, must_blend
+from .baking.keys import Keying
+from .checkup import ending_warnings
+from .frames import visiting
+from .lookup import find_character
+from .pipeline import check_length, hiding_warnings, keyed_objects, show_failure, untweaked
+from .reading import Reading, read_scene
+from .regions import read_regions
+from .request import LONGEST_SECONDS, Request
+from .result import Result, numbered_phases
+from .rig import unchanged
+from .traffic import read_traffic
+
+_SLOW_PACE, _SPARE_SECONDS = 0.7, 10.0  # an adult's metres a second in a straight line; for starts and waits
+_MOST_WARNINGS = 10
+
+
+def navigate(request: Request) -> Steps[Result]:
+    """Closing the generator early changes nothing."""
+    began, scene, options = time.perf_counter(), bpy.context.scene, request.options
+    yield Progress("Reading the scene", 0.0)
+    start = scene.frame_current if options.start_frame is None else options.start_frame
+    with untweaked(request), visiting(scene, find_character(scene, request.character), start):
+        reading = read_scene(request, start)
+        regions = read_regions(bpy.context.evaluated_depsgraph_get(), reading.rigs[0].to_plan)
+        _fitting_warnings(request, start, start)  # what is refused need not be planned first
+    check_length((reading.task.arrival or 0) * reading.fps, start)
+    library = yield from read_library(request)
+    overlay.forget_outcome()
+    overlay.show_character(reading.rigs[0])
+    try:
+        reading, journeys = yield from _plan(request, reading, library, regions, start)
+        check_length(frames := max(each.frames for each in journeys), start)
+        yield Progress("Writing keys", 0.95)
+        with untweaked(request, stay_out=True):
+            warnings = [
+                *reading.warnings,
+                *library.warnings,
+                *_fitting_warnings(request, start, start + frames),
+            ]
+            action, *others = _write(request, reading, journeys, start)
+    except PlanningError as error:
+        show_failure(error, reading)
+        raise
+    overlay.show_paths([each.path for each in journeys])
+    warnings += [warning for each in journeys for warning in each.warnings]
+    return Result(
+        action=action,
+        frames=(start, start + frames - 1),
+        phases=numbered_phases(journeys[0].phases, start),
+        palms={},
+        others=dict(zip(request.characters[1:], others, strict=True)),
+        takes=(action,),
+        warnings=tuple(dict.fromkeys(warnings))[:_MOST_WARNINGS],
+        seconds=time.perf_counter() - began,
+    )
+
+
+def _fitting_warnings(request: Request, start: int, last: int) -> list[str]:
+    """Warn of the animation that the motion ends. Raises InputError if the output cannot be placed."""
+    armatures, options = keyed_objects(request), request.options
+    warnings = ending_warnings(armatures, request, last)
+    for armature in (each for each in armatures if must_blend(each, options, start)):
+        warnings += hiding_warnings(armature, options.output, start)
+    return warnings
+
+
+def _plan(
+    request: Request, reading: Reading, library: Library, regions: Sequence[Region], start: int
+) -> Steps[tuple[Reading, list[Journey]]]:
+    """Plan among what moves for as long as the journeys last. The Reading's World then lacks all that."""
+    task, fps, options = reading.task, reading.fps, request.options
+    walkers = [
+        Walker(rig.name, rig.body, rig.pose, replace(task, goal=goal, group=(), goals=()))
+        for rig, goal in zip(reading.rigs, (task.goal, *task.goals), strict=True)
+    ]
+    seconds, journeys = (
+        task.arrival or min(max(map(_usual_seconds, walkers)), LONGEST_SECONDS),
+        list[Journey](),
+    )
+    while True:
+        world, passers = yield from read_traffic(
+            reading.rigs[0], reading.left_out, options, reading.world, start, seconds, fps
+        )
+        try:
+            if passers or not journeys:
+                journeys = yield from plan_navigation(
+                    walkers, world, library, fps, options.seed, regions, passers
+                )
+            needed = (max(each.frames for each in journeys) - 1) / fps
+        except PlanningError:
+            # What is in the way may move off later.
+            needed = min((bpy.context.scene.frame_end - start) / fps, LONGEST_SECONDS)
+            if task.arrival or needed <= seconds:
+                raise
+            journeys, seconds = [], needed
+            continue
+        if needed <= seconds + 1 / fps:
+            return reading._replace(world=world), journeys
+        check_length(needed * fps, start)
+        seconds = 1.5 * needed
+
+
+def _usual_seconds(walker: Walker) -> float:
+    distance = norm(walker.task.goal.position - walker.pose.positions[walker.body.anatomy.pelvis])
+    return float(distance) / walker.body.scale**0.5 / _SLOW_PACE + _SPARE_SECONDS
+
+
+def _write(request: Request, reading: Reading, journeys: list[Journey], start: int) -> list[bpy.types.Action]:
+    """Key all characters, or none."""
+    scene, options = bpy.context.scene, request.options
+    options = replace(options, output=options.output.replace("auto", "action"))
+    keyings = [
+        Keying(scene, unchanged(rig, start), options.output, start, f"{rig.name} Navigate")
+        for rig in reading.rigs
+    ]
+    with ExitStack() as rollback:
+        for keying, rig, journey in zip(keyings, reading.rigs, journeys, strict=True):
+            Bake(keying, rig, reading.world, options).write([journey.motion], rollback)
+        rollback.pop_all()
+    return [each.finish()[0] for each in keyings]
