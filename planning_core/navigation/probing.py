@@ -187,6 +187,15 @@ def fits(setting: Setting, steps: Records) -> bool:
     return _count_fitting(setting, steps, np.int64(0), len(steps) - 1) == len(steps) - 1  # type: ignore[arg-type]
 
 
+@kernel
+def extend(setting: Setting, steps: Records, move: int) -> bool:
+    """Write the junction after steps[0] and a move, and tell whether that gets through."""
+    trip, at, to = setting.trip[0], steps[0], steps[1]
+    advance(trip, setting.moves[move], at, frame_of(trip, at), to)
+    to.move, to.place = move, at.place
+    return _count_fitting(setting, steps, np.int64(0), np.int64(1)) == 1  # type: ignore[arg-type]
+
+
 @subroutine
 def _bend(
     setting: Setting, steps: Records, first: int, last: int, twist: float, miss: tuple[float, float]

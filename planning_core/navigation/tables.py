@@ -10,6 +10,7 @@ from .machine import BLOCKED, JUMP, NARROW, STAND, Machine, Move
 from .probing import MOVE, PROBE, Records
 
 _GIVE_SHARE, _GIVE = 0.12, 0.03  # a move's end may be bent by this share of its length, and so many metres
+_USUAL_CROSSING = 2.0  # metres, over which the cost of changing the gait is spread
 _NARROW_PRICE, _HIGHEST_PRICE = 1.1, 12.0
 
 
@@ -35,7 +36,6 @@ class Tables:
         rates = costs / np.maximum(lengths, 1e-9)
         self.rate = float(rates.min())  # the least cost of a metre
         self.cruise = int(self.moves["target"][rates.argmin()])  # the gait in which that is paid
-        self.prices = _prices(moves, rates / self.rate)
 
         losses = costs - self.rate * self.moves["x"]
         graph = np.full((len(machine.gaits),) * 2, np.inf)
@@ -43,6 +43,8 @@ class Tables:
         between, before = shortest_path(graph, return_predecessors=True)
         # What it costs to get going from each gait, beyond the way that is made meanwhile.
         self.overheads = np.ascontiguousarray(between[:, self.cruise])
+        changes = between[self.cruise, sources] + self.overheads[self.moves["target"]]
+        self.prices = _prices(moves, (rates + changes / _USUAL_CROSSING) / self.rate)
         self.stops: list[list[int]] = []  # for each gait, the moves by which it comes to stand
         for gait in range(len(machine.gaits)):
             chain, target = [], STAND
@@ -90,6 +92,6 @@ def _prices(moves: list[Move], rates: Floats) -> Floats:
     for move, rate in zip(moves, rates, strict=True):
         if rate < 1e6:
             able = ((needs[:, None] & ~np.unique(move.abilities).astype(int)) == 0).any(1)
-            prices[able] = np.minimum(prices[able], min(rate, _HIGHEST_PRICE))
+            prices[able] = np.minimum(prices[able], round(min(rate, _HIGHEST_PRICE), 3))
     prices[needs & NARROW > 0] *= _NARROW_PRICE
     return np.where(np.isfinite(prices) & (needs < BLOCKED), prices, 0).astype(np.float32)

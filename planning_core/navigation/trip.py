@@ -12,7 +12,7 @@ from ..errors import PlanningError, spell_length
 from .coarse import block_of, distances, make_bitmap
 from .ground import Ground
 from .machine import STAND
-from .probing import STEP, TRIP, Records, Setting
+from .probing import DISC, STEP, TRIP, Record, Records, Setting
 from .route import Query, Route
 from .tables import Tables
 from .traffic import FOREVER, MARGIN, Traffic
@@ -34,6 +34,7 @@ class Trip:
         peers: int | None = None,
     ) -> None:
         self.tables, self.query, self.traffic = tables, query, traffic
+        self._exceptions = ignored, peers
         self.ground = ground = _with_way_out(query, tables.standable)
         trip, leeway = np.zeros(1, TRIP), np.zeros((len(traffic.names), 3))
         radius = query.radius + MARGIN * query.size
@@ -67,6 +68,9 @@ class Trip:
             self.record["free_from"], self.record["calm_from"] = free_from, self.calm_from
             self.record["busy_until"] = FOREVER
 
+    def changed(self, query: Query) -> "Trip":
+        return self if query is self.query else Trip(self.tables, query, self.traffic, *self._exceptions)
+
     def first_step(self) -> Records:
         steps = np.zeros(1, STEP)
         steps[0] = (*self.query.start, self.query.departure, 0.0, -1, 0, 0, STAND, 0, 0)
@@ -93,7 +97,7 @@ class Trip:
                 f"{self.query.name} cannot stay at the goal, since {name} ends there. Move one of them.",
                 "route",
                 name,
-                self._on_ground(self.query.goal),
+                self.on_ground(self.query.goal),
             )
 
     def cut_off(self, reason: str = "Obstacles close every way") -> PlanningError:
@@ -105,13 +109,15 @@ class Trip:
         nearest = points[np.linalg.norm(points - self.query.goal, axis=1).argmin()]
         return self.failure(nearest, f"{reason}. Move the goal, or clear a way.")
 
-    def stuck(self, nearest: Floats, blocker: int) -> PlanningError:
-        if blocker < 0:
+    def stuck(self, nearest: Record) -> PlanningError:
+        """Return the error for a search that got no farther than a junction."""
+        point = np.array([nearest["x"], nearest["y"]])
+        if (blocker := self.record["blocker"]) < 0:
             return self.failure(
-                nearest, "No behaviour fits the way on. Make more room, or enable more behaviours."
+                point, "No behaviour fits the way on. Make more room, or enable more of them."
             )
         name = self.traffic.names[blocker]
-        return self.failure(nearest, f"{name} is in the way. Move it, or change its timing.", name)
+        return self.failure(point, f"{name} is in the way. Move it, or change its timing.", name)
 
     def failure(self, nearest: Floats, reason: str, blocker: str | None = None) -> PlanningError:
         closest = math.dist(nearest, self.query.goal)
@@ -119,16 +125,24 @@ class Trip:
             f"{self.query.name} finds no route, and comes no nearer to the goal than {spell_length(closest)}. {reason}",
             "route",
             blocker,
-            self._on_ground(nearest),
+            self.on_ground(nearest),
             closest,
         )
 
-    def _on_ground(self, point: Floats) -> tuple[float, float, float]:
+    def on_ground(self, point: Floats) -> tuple[float, float, float]:
         return (
             point[0],
             point[1],
             np.nan_to_num(self.ground.heights[self.ground.cells(point)], posinf=0, neginf=0),
         )
+
+
+def open_setting(tables: Tables) -> Setting:
+    """Return the standard figure's Setting, with neither ground nor traffic."""
+    trip = np.zeros(1, TRIP)
+    trip["size"] = trip["slowness"] = 1.0
+    nothing = np.zeros((0, 0), np.uint8), np.zeros(0, DISC), np.zeros(0, np.int32), np.zeros((0, 2), np.int32)
+    return Setting(trip, tables.moves, tables.firsts, tables.probes, *nothing, np.zeros((0, 3)))
 
 
 def _needs_at(ground: Ground, point: Floats) -> int:

@@ -1,0 +1,95 @@
+"""Make a route end at a given time, by retiming it and by waiting."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from ..errors import PlanningError
+from ..progress import Steps
+from .machine import STAND
+from .probing import Records, fits
+from .route import Query
+from .trip import Trip
+
+QUICKEST, SLOWEST = 0.9, 1.15  # of a move's own time
+_RETRIES = 4
+
+Find = Callable[[Query], Steps[Records]]
+
+
+def arrive(trip: Trip, find: Find) -> Steps[Records]:
+    """Return junctions that end at the trip's arrival. `find` gives the cheapest for a changed Query."""
+    query = trip.query
+    assert query.arrival is not None
+    steps = yield from find(query)
+    busy, factor = len(trip.traffic.discs) > 0, 1.0
+    for timed in _timings(trip, steps, factor):
+        if not busy or fits(trip.setting, timed):
+            return timed
+    needed, early = QUICKEST * (steps[-1]["time"] - query.departure), None
+    if steps[-1]["time"] <= query.arrival:
+        early = steps
+    # Traffic is elsewhere at other times, so that the route is searched again with a later start or in a hurry.
+    delay = max(query.arrival - steps[-1]["time"], 0.0)
+    for _ in range(_RETRIES * busy):
+        factor = 1.0 if early is not None else QUICKEST
+        try:
+            steps = yield from find(
+                query._replace(departure=query.departure + delay, slowness=query.slowness * factor)
+            )
+        except PlanningError:
+            steps = None
+        if steps is not None and fits(trip.setting, steps := _waiting(trip, steps, 0, delay)):
+            for timed in _timings(trip, steps, factor):
+                if fits(trip.setting, timed):
+                    return timed
+            if steps[-1]["time"] <= query.arrival:
+                early = steps
+                break
+            if not delay:
+                needed = max(needed, steps[-1]["time"] - query.departure)
+        if not delay:
+            break
+        delay /= 2
+    if early is not None:
+        return _waiting(trip, early, len(early) - 1, query.arrival - early[-1]["time"])
+    raise PlanningError(
+        f"{query.name} needs {math.ceil(10 * needed) / 10:.1f} s to get to the goal, and has "
+        f"{query.arrival - query.departure:.1f} s. Let it arrive later, or choose a faster pace.",
+        "timing",
+        point=trip.on_ground(query.goal),
+    )
+
+
+def _timings(trip: Trip, steps: Records, factor: float) -> Iterator[Records]:
+    """Yield a route, whose times are `factor` times its moves' own, in ways that end on time. The best is first."""
+    query = trip.query
+    assert query.arrival is not None
+    own, given = (steps["time"] - query.departure) / factor, query.arrival - query.departure
+    if given < QUICKEST * own[-1] - 1e-9:
+        return
+    wait = query.slowness * trip.tables.moves[trip.tables.wait]["seconds"]
+    timed = steps.copy()
+    if given <= SLOWEST * own[-1] and own[-1] > 0:
+        timed["time"] = query.departure + own * (given / own[-1])
+        yield timed.copy()
+    if given >= own[-1]:
+        # Whole waits, as far as the moves can make up the rest.
+        stretch = given / max(own[-1] + wait * round((given - own[-1]) / wait), 1e-9)
+        timed["time"] = query.departure + own * (stretch if QUICKEST <= stretch <= SLOWEST else 1.0)
+        for junction in np.flatnonzero(steps["gait"][: max(len(steps) - 1, 1)] == STAND):
+            yield _waiting(trip, timed, junction, query.arrival - timed[-1]["time"])
+
+
+def _waiting(trip: Trip, steps: Records, junction: int, seconds: float) -> Records:
+    """Return junctions from the departure on, with waits put in at one of them."""
+    wait = trip.tables.moves[trip.tables.wait]
+    count = max(round(seconds / (trip.query.slowness * wait["seconds"])), int(seconds > 1e-9))
+    longer = steps.take(np.r_[: junction + 1, np.full(count, junction), junction + 1 : len(steps)])
+    longer["time"] += trip.query.departure - steps[0]["time"]
+    longer["move"][junction + 1 : junction + 1 + count] = trip.tables.wait
+    longer["time"][junction + 1 :] += seconds * np.minimum(
+        np.arange(1, len(longer) - junction) / max(count, 1), 1
+    )
+    return longer
