@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
@@ -15,14 +14,13 @@ from ..planning_core.body.body import Body
 from ..planning_core.errors import InputError
 from ..planning_core.navigation.recording import LONGEST_CLIP, MOST_CLIPS, Recording
 from . import versions
-from .clip_sources import ClipSource
+from .clip_sources import ClipSource, keyed_bones
 from .meshes import Memo, fetch
 from .rig import Rig, read_rig
 from .setups import read_setup
 
 _LEAST_RATE = 30  # samples a second
 _ALL_BONES, _ENOUGH_BONES = 0.9, 0.5  # shares of an action's bones that an armature has
-_BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?(.*)')
 _TRANSFORMS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
 _recordings: Memo[Recording] = Memo(MOST_CLIPS)
 
@@ -45,19 +43,6 @@ def read_action(source: ClipSource, character: str) -> Recording:
     return _recordings.get([_digest(action, slot, armature)], lambda: _record(action, slot, armature))
 
 
-def _keyed_bones(action: bpy.types.Action, slot: Any) -> dict[str, set[str]]:
-    """Return the keyed properties of each bone."""
-    bones = dict[str, set[str]]()
-    for curve in versions.curves_of(action, slot):
-        if found := _BONE_PATH.fullmatch(curve.data_path):
-            bones.setdefault(bpy.utils.unescape_identifier(found[1]), set()).add(found[2])
-    return bones
-
-
-def is_of_bones(action: bpy.types.Action) -> bool:
-    return any(_keyed_bones(action, slot) for slot in versions.slots_of(action))
-
-
 def _slots_in_use(obj: bpy.types.Object, action: bpy.types.Action) -> list[Any]:
     animation = obj.animation_data
     users = (
@@ -69,7 +54,7 @@ def _slots_in_use(obj: bpy.types.Object, action: bpy.types.Action) -> list[Any]:
 def _player(action: bpy.types.Action, named: str, character: str) -> tuple[bpy.types.Object, Any]:
     """Choose an armature and a slot: one that uses the action, else the character, else any that can."""
     slots = [
-        (slot, bones.keys()) for slot in versions.slots_of(action) if (bones := _keyed_bones(action, slot))
+        (slot, bones.keys()) for slot in versions.slots_of(action) if (bones := keyed_bones(action, slot))
     ]
     if not slots:
         raise InputError(f'The action "{action.name}" moves no bones, so it is no clip. Choose another.')
@@ -184,7 +169,7 @@ def _stand_in(action: bpy.types.Action, slot: Any, armature: bpy.types.Object) -
 
 
 def _play_only(copy: bpy.types.Object, action: bpy.types.Action, slot: Any) -> None:
-    animation, keyed = copy.animation_data_create(), _keyed_bones(action, slot)
+    animation, keyed = copy.animation_data_create(), keyed_bones(action, slot)
     animation.use_tweak_mode = animation.use_nla = False
     animation.action_blend_type, animation.action_influence, animation.action_extrapolation = (
         "REPLACE",

@@ -8,7 +8,16 @@ import bpy
 
 from ..planning_core.errors import InputError, suggest
 from ..planning_core.navigation.edits import ROLES, STRIDING, ClipEdit
-from .clip_sources import WEIGHTS, Changes, ClipSource, checked_behaviours, checked_clips, clip_names
+from . import versions
+from .clip_sources import (
+    WEIGHTS,
+    Changes,
+    ClipSource,
+    check_count,
+    checked_behaviours,
+    checked_clips,
+    clip_names,
+)
 from .registration import props, register_classes, unregister_classes
 
 FORMAT = 1
@@ -18,12 +27,14 @@ _ENDS = ("source", "target")
 _GAITS = [(gait, gait.title(), "") for gait in STRIDING]
 
 
-def _outdate(_: Any, context: bpy.types.Context) -> None:
-    library_of(context.scene).is_analysed = False
+def _outdate(clip: Any, _: bpy.types.Context) -> None:
+    library_of(clip.id_data).is_analysed = False
 
 
 class MotionwrightClip(bpy.types.PropertyGroup):
-    file: props.StringProperty(name="File", subtype="FILE_PATH", update=_outdate, options=set())
+    file: props.StringProperty(
+        name="File", subtype="FILE_PATH", update=_outdate, options=versions.RELATIVE_PATH
+    )
     action: props.PointerProperty(name="Action", type=bpy.types.Action, update=_outdate)
     armature: props.PointerProperty(
         name="Played By",
@@ -143,15 +154,27 @@ def checked_library(table: Any) -> tuple[tuple[ClipSource, ...], Changes]:
 
 
 def add_clips(scene: bpy.types.Scene, sources: Sequence[ClipSource]) -> None:
+    """Add those that the library does not have yet. Raises InputError if that makes too many."""
     library = library_of(scene)
-    library.format, library.is_analysed = FORMAT, False
-    for source, name in zip(sources, clip_names(sources), strict=True):
-        clip = library.clips.add()
-        clip.name, clip.file, (clip.role, clip.mirror) = name, _stored_path(source.file), source.edit
-        clip.action, clip.armature = (
-            bpy.data.actions.get(source.action),
-            bpy.data.objects.get(source.armature),
-        )
+    present = {(each.file, each.action, each.armature) for each in library.clips}
+    entries = {
+        (
+            _stored_path(each.file),
+            bpy.data.actions.get(each.action),
+            bpy.data.objects.get(each.armature),
+        ): each
+        for each in sources
+    }
+    check_count(len(present | entries.keys()))
+    for entry, source, name in zip(entries, entries.values(), clip_names(entries.values()), strict=True):
+        if entry not in present:
+            clip = library.clips.add()
+            clip.name, (clip.file, clip.action, clip.armature), (clip.role, clip.mirror) = (
+                name,
+                entry,
+                source.edit,
+            )
+    library.format, library.is_analysed, library.active_clip = FORMAT, False, max(len(library.clips) - 1, 0)
 
 
 def _stored_path(path: str) -> str:

@@ -3,6 +3,7 @@
 import json
 import numbers
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
@@ -12,6 +13,7 @@ import bpy
 
 from ..planning_core.errors import InputError, suggest
 from ..planning_core.navigation.edits import ROLES, BehaviourEdit, ClipEdit
+from . import versions
 from .job_file import on_disk, spelled_path
 from .lookup import armature_of, natural_order
 
@@ -19,6 +21,7 @@ from .lookup import armature_of, natural_order
 CLIP_FINDINGS = ("name", "taken_for", "seconds", "speed", "in_place", "behaviours", "remark")
 BEHAVIOUR_FINDINGS = ("kind", "origin", "seconds", "distance", "turn", "proposed")
 WEIGHTS = 0.1, 100
+_BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?(.*)')
 _MOST_FOLDER_ENTRIES = 50_000
 
 Changes = dict[str, dict[str, Any]]  # by a behaviour's name, some of the fields of a BehaviourEdit
@@ -45,21 +48,34 @@ def clip_names(sources: Iterable[ClipSource]) -> list[str]:
     return names
 
 
+def keyed_bones(action: bpy.types.Action, slot: Any) -> dict[str, set[str]]:
+    """Return the keyed properties of each bone."""
+    bones = dict[str, set[str]]()
+    for curve in versions.curves_of(action, slot):
+        if found := _BONE_PATH.fullmatch(curve.data_path):
+            bones.setdefault(bpy.utils.unescape_identifier(found[1]), set()).add(found[2])
+    return bones
+
+
 def checked_clips(value: Any, job: Path | None = None) -> tuple[ClipSource, ...]:
     """Take a path, an action, its name, a table with one of those, or a list of them.
 
     Paths are relative to the `job` file, or else to the working folder, and with // to the .blend.
     """
-    from ..planning_core.navigation.recording import MOST_CLIPS  # this loads SciPy
-
     if isinstance(value, str | os.PathLike | Mapping | bpy.types.ID) or not isinstance(value, Iterable):
         value = [value]
     sources = dict[tuple[str, ...], ClipSource]()
     for number, each in enumerate(value):
         sources |= {source[:3]: source for source in _sources(each, job)}
-        if max(len(sources), number + 1) > MOST_CLIPS:
-            raise InputError(f"There are more than {MOST_CLIPS} clips, which is the limit. Choose fewer.")
+        check_count(max(len(sources), number + 1))
     return tuple(sources.values())
+
+
+def check_count(count: int) -> None:
+    from ..planning_core.navigation.recording import MOST_CLIPS  # this loads SciPy
+
+    if count > MOST_CLIPS:
+        raise InputError(f"There are more than {MOST_CLIPS} clips, which is the limit. Choose fewer.")
 
 
 def _sources(value: Any, job: Path | None) -> list[ClipSource]:

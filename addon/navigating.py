@@ -2,12 +2,11 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 
 import bpy
 
-from ..planning_core.errors import PlanningError
+from ..planning_core.errors import InputError, PlanningError
 from ..planning_core.geometry.rotations import norm
 from ..planning_core.navigation.edits import Region
 from ..planning_core.navigation.library import Library
@@ -15,8 +14,10 @@ from ..planning_core.navigation.planner import Journey, Walker, plan_navigation
 from ..planning_core.progress import Progress, Steps
 from . import overlay
 from .analysis import read_library
-from .baking.bake import Bake, must_blend
-from .baking.keys import Keying
+from .baking.bake import must_blend
+from .baking.journeys import key_journeys
+from .baking.roots import why_fixed
+from .baking.strips import planned_strips
 from .checkup import ending_warnings
 from .frames import visiting
 from .lookup import find_character
@@ -25,7 +26,6 @@ from .reading import Reading, read_scene
 from .regions import read_regions
 from .request import LONGEST_SECONDS, Request
 from .result import Result, numbered_phases
-from .rig import unchanged
 from .traffic import read_traffic
 
 _SLOW_PACE, _SPARE_SECONDS = 0.7, 10.0  # an adult's metres a second in a straight line; for starts and waits
@@ -40,6 +40,7 @@ def navigate(request: Request) -> Steps[Result]:
     with untweaked(request), visiting(scene, find_character(scene, request.character), start):
         reading = read_scene(request, start)
         regions = read_regions(bpy.context.evaluated_depsgraph_get(), reading.rigs[0].to_plan)
+        request = replace(request, options=replace(options, output=_output(request, reading)))
         _fitting_warnings(request, start, start)  # what is refused need not be planned first
     check_length((reading.task.arrival or 0) * reading.fps, start)
     library = yield from read_library(request)
@@ -55,7 +56,7 @@ def navigate(request: Request) -> Steps[Result]:
                 *library.warnings,
                 *_fitting_warnings(request, start, start + frames),
             ]
-            action, *others = _write(request, reading, journeys, start)
+            action, *others = key_journeys(reading.rigs, journeys, reading.world, request.options, start)
     except PlanningError as error:
         show_failure(error, reading)
         raise
@@ -73,12 +74,31 @@ def navigate(request: Request) -> Steps[Result]:
     )
 
 
+def _output(request: Request, reading: Reading) -> str:
+    """Settle what "auto" means. Raises InputError if clips are asked for and cannot be."""
+    armatures, output = keyed_objects(request), request.options.output
+    if output == "auto" and len(armatures) == 1 and not planned_strips(armatures[0]):
+        return "action"
+    if output not in ("auto", "clips"):
+        return output
+    for armature, rig in zip(armatures, reading.rigs, strict=True):
+        if reason := why_fixed(armature, rig):
+            if output == "auto":
+                return "action"
+            raise InputError(
+                f'"{armature.name}" {reason}, so it cannot follow a root curve. Use the output "action".'
+            )
+    return "clips"
+
+
 def _fitting_warnings(request: Request, start: int, last: int) -> list[str]:
     """Warn of the animation that the motion ends. Raises InputError if the output cannot be placed."""
     armatures, options = keyed_objects(request), request.options
     warnings = ending_warnings(armatures, request, last)
-    for armature in (each for each in armatures if must_blend(each, options, start)):
-        warnings += hiding_warnings(armature, options.output, start)
+    for armature in armatures:
+        hides = options.output == "clips" or must_blend(armature, options, start)
+        if hides and not planned_strips(armature):  # those are meant to be replaced
+            warnings += hiding_warnings(armature, options.output, start)
     return warnings
 
 
@@ -121,18 +141,3 @@ def _plan(
 def _usual_seconds(walker: Walker) -> float:
     distance = norm(walker.task.goal.position - walker.pose.positions[walker.body.anatomy.pelvis])
     return float(distance) / walker.body.scale**0.5 / _SLOW_PACE + _SPARE_SECONDS
-
-
-def _write(request: Request, reading: Reading, journeys: list[Journey], start: int) -> list[bpy.types.Action]:
-    """Key all characters, or none."""
-    scene, options = bpy.context.scene, request.options
-    options = replace(options, output=options.output.replace("auto", "action"))
-    keyings = [
-        Keying(scene, unchanged(rig, start), options.output, start, f"{rig.name} Navigate")
-        for rig in reading.rigs
-    ]
-    with ExitStack() as rollback:
-        for keying, rig, journey in zip(keyings, reading.rigs, journeys, strict=True):
-            Bake(keying, rig, reading.world, options).write([journey.motion], rollback)
-        rollback.pop_all()
-    return [each.finish()[0] for each in keyings]

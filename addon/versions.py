@@ -5,6 +5,8 @@ from typing import Any
 import bpy
 
 _SLOTTED = bpy.app.version >= (4, 4, 0)
+# The options of a path property that may begin with //.
+RELATIVE_PATH = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5, 0) else set()
 
 
 def slot_of(user: Any) -> Any:

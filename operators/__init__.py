@@ -9,6 +9,7 @@ from .add import (
     MOTIONWRIGHT_OT_add_target,
     draw_add_menu,
 )
+from .behaviours import BEHAVIOUR_OPERATORS
 from .character import CHARACTER_OPERATORS
 from .grasps import GRASP_OPERATORS
 from .holds import HOLD_OPERATORS
@@ -24,6 +25,7 @@ _CLASSES = [
     *HOLD_OPERATORS,
     *GRASP_OPERATORS,
     *REUSE_OPERATORS,
+    *BEHAVIOUR_OPERATORS,
 ]
 # Operator search lists only what is in a menu.
 _MENU_ENTRIES = [

@@ -1,12 +1,10 @@
-"""One operator for each kind of task. In a window it shows progress and can be stopped with Esc."""
+"""One operator for each kind of task."""
 
-import time
 from dataclasses import MISSING
 from typing import Any
 
 import bpy
 
-from ..addon import status
 from ..addon.field_widgets import draw_fields
 from ..addon.launch import launch
 from ..addon.properties import applies, chosen_character, field_value, task_properties
@@ -15,73 +13,21 @@ from ..addon.request import TASKS, Request, all_fields, make_request
 from ..addon.result import Result
 from ..addon.scene import is_part_of
 from ..planning_core.body.vocabulary import SIDES
-from ..planning_core.errors import MotionwrightError
-from ..planning_core.progress import Steps, finish
-
-_SLICE_SECONDS = 0.12
-# The view may be moved while planning. All else waits, so that the scene stays as it was read.
-_NAVIGATION = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "MOUSE", "INBETWEEN", "NDOF", "TIMER", "WINDOW")
+from ..planning_core.progress import Steps
+from .stepped import SteppedOperator
 
 
-class PlanOperator(bpy.types.Operator):
+class PlanOperator(SteppedOperator):
     bl_options = {"REGISTER", "UNDO"}
     kind: str
-
-    _steps: Steps[Result]
-    _timer: bpy.types.Timer
-
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return status.current.progress is None
 
     def draw(self, context: bpy.types.Context) -> None:
         self.layout.use_property_split = True
         character: Any = context.scene.objects.get(self.properties.character)
         draw_fields(self.layout, self.properties, all_fields(self.kind), character)
 
-    def execute(self, context: bpy.types.Context) -> set[Any]:
-        try:
-            return self._succeed(finish(launch(self._request(context))))
-        except MotionwrightError as error:
-            return self._fail(error)
-
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
-        if bpy.app.background:
-            return self.execute(context)
-        try:
-            self._steps = launch(self._request(context), responsive=True)
-        except MotionwrightError as error:
-            return self._fail(error)
-        self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
-        context.window_manager.modal_handler_add(self)
-        return {"RUNNING_MODAL"}
-
-    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
-        if event.type == "ESC":
-            self.cancel(context)
-            status.conclude("Cancelled. Nothing has changed.", failed=False)
-            return {"CANCELLED"}
-        if event.type != "TIMER":
-            return {"PASS_THROUGH"} if event.type.startswith(_NAVIGATION) else {"RUNNING_MODAL"}
-        deadline = time.perf_counter() + _SLICE_SECONDS
-        try:
-            progress = next(self._steps)
-            while time.perf_counter() < deadline:
-                progress = next(self._steps)
-        except BaseException as end:
-            self.cancel(context)
-            if isinstance(end, StopIteration):
-                return self._succeed(end.value)
-            if isinstance(end, MotionwrightError):
-                return self._fail(end)
-            raise
-        status.show_progress(progress)
-        return {"RUNNING_MODAL"}
-
-    def cancel(self, context: bpy.types.Context) -> None:
-        self._steps.close()
-        context.window_manager.event_timer_remove(self._timer)
-        status.show_progress(None)
+    def steps(self, context: bpy.types.Context, responsive: bool) -> Steps[Result]:
+        return launch(self._request(context), responsive)
 
     def _request(self, context: bpy.types.Context) -> Request:
         own, fields = self.properties, all_fields(self.kind)
@@ -122,7 +68,7 @@ class PlanOperator(bpy.types.Operator):
             if field_value(own, field) is None and len(left) == 1:
                 setattr(own, field.name, left[0].name)
 
-    def _succeed(self, result: Result) -> set[Any]:
+    def outcome(self, result: Result) -> tuple[str, tuple[str, ...]]:
         first, last = result.frames
         if self.kind == "correct":
             outcome = f"{_tally(result)} in frames {first} to {last}. Took {result.seconds:.1f} s."
@@ -131,15 +77,7 @@ class PlanOperator(bpy.types.Operator):
             outcome = f"{count} characters, frames {first} to {last}. Planned in {result.seconds:.1f} s."
         else:
             outcome = f"{_summary(result)}, frames {first} to {last}. Planned in {result.seconds:.1f} s."
-        message = " ".join([outcome, *result.warnings])
-        status.conclude(message, failed=False)
-        self.report({"WARNING" if result.warnings else "INFO"}, message)
-        return {"FINISHED"}
-
-    def _fail(self, error: MotionwrightError) -> set[Any]:
-        status.conclude(str(error), failed=True)
-        self.report({"ERROR"}, str(error))
-        return {"CANCELLED"}
+        return outcome, result.warnings
 
 
 def _tally(result: Result) -> str:

@@ -1,6 +1,7 @@
 """Sidebar panels: they only draw."""
 
 from ..addon.registration import register_classes, unregister_classes
+from .behaviours import BEHAVIOUR_PANELS
 from .character import CHARACTER_PANELS
 from .collisions import MOTIONWRIGHT_PT_collisions, MOTIONWRIGHT_UL_collisions
 from .grasps import MOTIONWRIGHT_PT_grasps
@@ -20,6 +21,7 @@ _CLASSES = [
     *REUSE_PANELS,
     MOTIONWRIGHT_PT_task_options,
     MOTIONWRIGHT_PT_task_output,
+    *BEHAVIOUR_PANELS,
     MOTIONWRIGHT_PT_grasps,
     MOTIONWRIGHT_PT_holds,
     *CHARACTER_PANELS,

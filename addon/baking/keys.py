@@ -78,13 +78,6 @@ class Keying:
         self.scene.frame_end = max(self.scene.frame_end, *self.ends)
         return actions
 
-    def _new_action(self, name: str, tables: Tables, undo: ExitStack) -> tuple[bpy.types.Action, Any]:
-        action = bpy.data.actions.new(name)
-        undo.callback(bpy.data.actions.remove, action)
-        slot, holder = versions.curve_holder(action, None, self.obj)
-        _fill(holder, tables)
-        return action, slot
-
     def _assign(self, action: bpy.types.Action | None, slot: Any, undo: ExitStack) -> None:
         undo.callback(
             versions.assign_action, self._animation, self._animation.action, versions.slot_of(self._animation)
@@ -120,7 +113,7 @@ class Keying:
             undo.callback(versions.remove_slot, action, slot)
             _fill(holder, tables)
         else:
-            action, slot = self._new_action(self.name, tables, undo)
+            action, slot = new_action(self.name, self.obj, tables, undo)
         self._assign(action, slot, undo)
         self._set(undo, action_blend_type="REPLACE", action_influence=1.0)
         if layered:  # the strips go on playing until the motion starts
@@ -129,7 +122,7 @@ class Keying:
 
     def _as_strip(self, tables: Tables, undo: ExitStack) -> bpy.types.Action:
         self._prepare_stack({key: (group, table[:1]) for key, (group, table) in tables.items()}, undo)
-        action, slot = self._new_action(self.name, tables, undo)
+        action, slot = new_action(self.name, self.obj, tables, undo)
         self._add_strip(action, slot, "NOTHING" if self.hands_back else "HOLD_FORWARD", undo)
         return action
 
@@ -145,7 +138,7 @@ class Keying:
             self._push_down(undo)
         # Outside its strips the NLA resets a channel, which would lose a pose that was never keyed.
         if unkeyed := {key: entry for key, entry in pose.items() if key not in animated}:
-            self._add_strip(*self._new_action(f"{self.name} Pose", unkeyed, undo), "HOLD", undo)
+            self._add_strip(*new_action(f"{self.name} Pose", self.obj, unkeyed, undo), "HOLD", undo)
 
     def _push_down(self, undo: ExitStack) -> None:
         animation = self._animation
@@ -265,6 +258,17 @@ def joint_session(keyings: Sequence[Keying], rollback: ExitStack) -> Iterator[No
     restore_poses()
     scene.frame_set(frame, subframe=subframe)
     restore_others()
+
+
+def new_action(
+    name: str, obj: bpy.types.Object, tables: Tables, undo: ExitStack
+) -> tuple[bpy.types.Action, Any]:
+    """Return an action with some keys for an object, and its slot."""
+    action = bpy.data.actions.new(name)
+    undo.callback(bpy.data.actions.remove, action)
+    slot, holder = versions.curve_holder(action, None, obj)
+    _fill(holder, tables)
+    return action, slot
 
 
 def _runs_on(curve: bpy.types.FCurve) -> bool:

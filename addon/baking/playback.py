@@ -18,7 +18,7 @@ from ..layouts.rigify import is_rigify
 from ..rig import Rig
 
 # In an adult's metres, at a joint and at a lever's distance from it.
-_ON_THE_WAY, _AT_A_STOP, _AT_A_FOOT, _AT_A_GRIP = 0.01, 0.002, 0.001, 0.0006
+ON_THE_WAY, _AT_A_STOP, _AT_A_FOOT, _AT_A_GRIP = 0.01, 0.002, 0.001, 0.0006
 _CLOSE, _FRAMES_AT_ONCE = 0.0015, 100
 _SNAP = np.radians(7000)
 _STRETCH, _DEEPER_THAN_PLANNED = 0.0008, 0.001
@@ -54,7 +54,7 @@ def playback_fault(
     joints = sorted(body.parts)
     shown, meant = played[compared], planned[frames[compared]]
     errors = joint_errors(rig, shown, meant)
-    allowed = np.where(np.isin(frames[compared], stops), _AT_A_STOP, _ON_THE_WAY)[:, None]
+    allowed = np.where(np.isin(frames[compared], stops), _AT_A_STOP, ON_THE_WAY)[:, None]
     # Slip shows against the floor, however large the character is.
     at_a_foot = _AT_A_FOOT / (max(body.scale, 1.0) if fitted else 1.0)
     allowed = np.where([body.parts[joint].kind == "foot" for joint in joints], at_a_foot, allowed)

@@ -1,0 +1,87 @@
+"""An operator that takes long. In a window it shows progress and can be stopped with Esc."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import bpy
+
+from ..addon import status
+from ..planning_core.errors import MotionwrightError
+from ..planning_core.progress import Steps, finish
+
+_SLICE_SECONDS = 0.12
+# The view may be moved while planning. All else waits, so that the scene stays as it was read.
+_NAVIGATION = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "MOUSE", "INBETWEEN", "NDOF", "TIMER", "WINDOW")
+
+
+class SteppedOperator(bpy.types.Operator):
+    _steps: Steps[Any]
+    _timer: bpy.types.Timer
+
+    def steps(self, context: bpy.types.Context, responsive: bool) -> Steps[Any]:
+        raise NotImplementedError
+
+    def outcome(self, result: Any, /) -> tuple[str, Sequence[str]]:
+        """Take what the steps return. Gives a message, and any warnings."""
+        raise NotImplementedError
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return status.current.progress is None
+
+    def execute(self, context: bpy.types.Context) -> set[Any]:
+        try:
+            return self._succeed(finish(self.steps(context, False)))
+        except MotionwrightError as error:
+            return self._fail(error)
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
+        if bpy.app.background:
+            return self.execute(context)
+        try:
+            self._steps = self.steps(context, True)
+        except MotionwrightError as error:
+            return self._fail(error)
+        self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
+        if event.type == "ESC":
+            self.cancel(context)
+            status.conclude("Cancelled. Nothing has changed.", failed=False)
+            return {"CANCELLED"}
+        if event.type != "TIMER":
+            return {"PASS_THROUGH"} if event.type.startswith(_NAVIGATION) else {"RUNNING_MODAL"}
+        deadline = time.perf_counter() + _SLICE_SECONDS
+        try:
+            progress = next(self._steps)
+            while time.perf_counter() < deadline:
+                progress = next(self._steps)
+        except BaseException as end:
+            self.cancel(context)
+            if isinstance(end, StopIteration):
+                return self._succeed(end.value)
+            if isinstance(end, MotionwrightError):
+                return self._fail(end)
+            raise
+        status.show_progress(progress)
+        return {"RUNNING_MODAL"}
+
+    def cancel(self, context: bpy.types.Context) -> None:
+        self._steps.close()
+        context.window_manager.event_timer_remove(self._timer)
+        status.show_progress(None)
+
+    def _succeed(self, result: Any) -> set[Any]:
+        outcome, warnings = self.outcome(result)
+        message = " ".join([outcome, *warnings])
+        status.conclude(message, failed=False)
+        self.report({"WARNING" if warnings else "INFO"}, message)
+        return {"FINISHED"}
+
+    def _fail(self, error: MotionwrightError) -> set[Any]:
+        status.conclude(str(error), failed=True)
+        self.report({"ERROR"}, str(error))
+        return {"CANCELLED"}
