@@ -13,7 +13,7 @@ import bpy
 from ..planning_core.errors import InputError
 from ..planning_core.progress import finish
 from ..planning_core.search.lessons import to_table
-from . import behaviours, experience, grasp_marks, hold_marks, jobs, setups, takes
+from . import behaviours, experience, grasp_marks, hold_marks, jobs, regions, setups, takes
 from .launch import choose_cache_folder, launch, prepare
 from .request import TASKS, all_fields, checked_point, find_character, find_object, make_request
 from .result import Result
@@ -101,6 +101,18 @@ def set_hold(where: Any, use: str) -> bpy.types.Object:
     if not isinstance(where, str | bpy.types.Object):
         return hold_marks.add_marker(scene, scene.collection, checked_point("hold", where), use)
     hold_marks.set_use(obj := find_object(scene, "hold", where), use)
+    return obj
+
+
+def set_region(where: Any, passage: str) -> bpy.types.Object:
+    """Say how a route may pass a box: "jump", "duck", "crawl", "forbidden" or "automatic".
+
+    `where` is a mesh, an Empty, or the centre of a 2 m cube Empty to add. Returns the object that is marked.
+    """
+    scene = bpy.context.scene
+    if not isinstance(where, str | bpy.types.Object):
+        return regions.add_region(scene, scene.collection, checked_point("region", where), passage)
+    regions.set_region(obj := find_object(scene, "region", where), passage)
     return obj
 
 

@@ -14,6 +14,7 @@ from .character import CHARACTER_OPERATORS
 from .grasps import GRASP_OPERATORS
 from .holds import HOLD_OPERATORS
 from .plan import TASK_OPERATORS, draw_object_menu
+from .regions import REGION_OPERATORS, draw_region_menu
 from .reuse import REUSE_OPERATORS, draw_reuse_menu
 
 _CLASSES = [
@@ -24,6 +25,7 @@ _CLASSES = [
     *CHARACTER_OPERATORS,
     *HOLD_OPERATORS,
     *GRASP_OPERATORS,
+    *REGION_OPERATORS,
     *REUSE_OPERATORS,
     *BEHAVIOUR_OPERATORS,
 ]
@@ -32,6 +34,7 @@ _MENU_ENTRIES = [
     (bpy.types.VIEW3D_MT_add, draw_add_menu),
     (bpy.types.VIEW3D_MT_object_animation, draw_object_menu),
     (bpy.types.VIEW3D_MT_object_animation, draw_reuse_menu),
+    (bpy.types.VIEW3D_MT_object_animation, draw_region_menu),
     (bpy.types.VIEW3D_MT_pose, draw_object_menu),
     (bpy.types.VIEW3D_MT_pose, draw_reuse_menu),
 ]

@@ -6,6 +6,7 @@ from .character import CHARACTER_PANELS
 from .collisions import MOTIONWRIGHT_PT_collisions, MOTIONWRIGHT_UL_collisions
 from .grasps import MOTIONWRIGHT_PT_grasps
 from .holds import MOTIONWRIGHT_PT_holds
+from .regions import MOTIONWRIGHT_PT_regions
 from .reuse import REUSE_PANELS
 from .sidebar import (
     MOTIONWRIGHT_PT_overlay,
@@ -22,6 +23,7 @@ _CLASSES = [
     MOTIONWRIGHT_PT_task_options,
     MOTIONWRIGHT_PT_task_output,
     *BEHAVIOUR_PANELS,
+    MOTIONWRIGHT_PT_regions,
     MOTIONWRIGHT_PT_grasps,
     MOTIONWRIGHT_PT_holds,
     *CHARACTER_PANELS,

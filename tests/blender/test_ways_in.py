@@ -46,6 +46,7 @@ def test_the_public_names_are_these():
         "set_behaviours",
         "set_grasp",
         "set_hold",
+        "set_region",
         "set_setup",
         "show_take",
         "traverse",
