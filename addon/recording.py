@@ -1,6 +1,7 @@
 """Play the scene, and note where the character and all that moves are at each moment."""
 
 from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from itertools import groupby
 from math import ceil, floor
@@ -105,7 +106,7 @@ class Recorder:
         self.records = {
             obj.name: Record(True, deforms, _may_be_held(obj, armature))
             for obj, deforms in animated.items()
-            if (obj in rendered or _is_keyed(obj, "hide_render"))
+            if (obj in rendered or is_keyed(obj, "hide_render"))
             and may_count(obj)
             and (obj.type not in ("EMPTY", "ARMATURE", "CAMERA", "LIGHT") or obj.is_instancer)
         }
@@ -140,11 +141,16 @@ class Recorder:
             with (
                 outside_tweak_mode(armature),
                 excursion(scene, armature),
-                as_rendered(depsgraph, objects.__contains__),
+                self._shown(depsgraph, objects),
             ):
                 for frame in wanted[first : first + _SAMPLES_AT_ONCE]:
                     scene.frame_set(floor(frame), subframe=frame % 1)
                     self._look(frame, armature, objects, places, whole)
+
+    def _shown(
+        self, depsgraph: bpy.types.Depsgraph, objects: Collection[Any]
+    ) -> AbstractContextManager[None]:
+        return as_rendered(depsgraph, objects.__contains__)
 
     def _simulate(self, last: int) -> None:
         """Fill the caches of simulations that are not baked. They advance only frame by frame."""
@@ -272,7 +278,7 @@ def _is_simulated(obj: Any) -> bool:
     )
 
 
-def _is_keyed(obj: bpy.types.Object, path: str) -> bool:
+def is_keyed(obj: bpy.types.Object, path: str) -> bool:
     drivers = obj.animation_data.drivers if obj.animation_data else ()
     return any(curve.data_path == path for curve in (*playing_curves(obj), *drivers))
 

@@ -100,10 +100,11 @@ def read_timeline(
     return Timeline(Clip(rig.body, poses, fps, tuple(loads)), Stage(without(world, records), movers), tracks)
 
 
-def without(world: World, names: Collection[str]) -> World:
+def without(world: World, names: Collection[str], instead: Collection[Obstacle] = ()) -> World:
     kept = [each for each in world.obstacles if each.name not in names]
     if len(kept) == len(world.obstacles):
         return world
+    kept += instead
     return _worlds.get(
         [*(each.name for each in kept), *(each.triangles for each in kept)], lambda: World(kept)
     )

@@ -50,3 +50,4 @@ class Passer(NamedTuple):
     times: Floats  # (T,) rising
     centres: Floats  # (T, M, 2)
     radii: Floats  # (T, M) not grown by the character; 0 while a disc is not there, or is overhead
+    levels: Floats | None = None  # (T, M, 2) the bottom and top of what each covers, if they are known
