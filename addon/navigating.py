@@ -111,31 +111,30 @@ def _plan(
         Walker(rig.name, rig.body, rig.pose, replace(task, goal=goal, group=(), goals=()))
         for rig, goal in zip(reading.rigs, (task.goal, *task.goals), strict=True)
     ]
-    seconds, journeys = (
-        task.arrival or min(max(map(_usual_seconds, walkers)), LONGEST_SECONDS),
-        list[Journey](),
-    )
+    seconds = task.arrival or min(max(map(_usual_seconds, walkers)), LONGEST_SECONDS)
+    outcome: list[Journey] | PlanningError | None = None
     while True:
         world, passers = yield from read_traffic(
             reading.rigs[0], reading.left_out, options, reading.world, start, seconds, fps
         )
-        try:
-            if passers or not journeys:
-                journeys = yield from plan_navigation(
+        if passers or outcome is None:
+            try:
+                outcome = yield from plan_navigation(
                     walkers, world, library, fps, options.seed, regions, passers
                 )
-            needed = (max(each.frames for each in journeys) - 1) / fps
-        except PlanningError:
-            # What is in the way may move off later.
+            except PlanningError as error:
+                outcome = error
+        if isinstance(outcome, PlanningError):
+            # What is in the way may move off before the scene ends.
             needed = min((bpy.context.scene.frame_end - start) / fps, LONGEST_SECONDS)
-            if task.arrival or needed <= seconds:
-                raise
-            journeys, seconds = [], needed
-            continue
-        if needed <= seconds + 1 / fps:
-            return reading._replace(world=world), journeys
-        check_length(needed * fps, start)
-        seconds = 1.5 * needed
+            if task.arrival or outcome.stage not in ("route", "timing") or needed <= seconds:
+                raise outcome
+            seconds = needed
+        elif (needed := (max(each.frames for each in outcome) - 1) / fps) > seconds + 1 / fps:
+            check_length(needed * fps, start)
+            seconds = 1.5 * needed
+        else:
+            return reading._replace(world=world), outcome
 
 
 def _usual_seconds(walker: Walker) -> float:

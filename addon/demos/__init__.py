@@ -9,7 +9,7 @@ import bpy
 from ...planning_core.errors import InputError, suggest
 from ...planning_core.progress import Progress, Steps
 from .. import files
-from . import move, reach, robot_arm, time, traverse
+from . import move, navigate, reach, robot_arm, time, traverse
 from .film_strip import STANDING, Framing, render_film_strip
 
 _DEMOS: dict[str, tuple[Callable[[], tuple[bpy.types.Object, list[int]]], Framing]] = {
@@ -19,6 +19,8 @@ _DEMOS: dict[str, tuple[Callable[[], tuple[bpy.types.Object, list[int]]], Framin
     **{name: (partial(traverse.play, name), traverse.FRAMING) for name in traverse.COURSES},
     **{name: (partial(move.play, name), framing) for name, (_, framing) in move.SETS.items()},
     **{name: (partial(time.play, name), framing) for name, (_, framing) in time.SETS.items()},
+    "navigate": (navigate.play_course, navigate.FRAMING),
+    "many": (navigate.play_crowd, navigate.CROWD_FRAMING),
 }
 
 

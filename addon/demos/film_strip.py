@@ -22,6 +22,7 @@ class Framing(NamedTuple):
     bearings: tuple[float, ...]  # degrees as for `aim_camera`, one for each row
     tile: tuple[int, int]  # width and height in pixels
     follows: bool = False  # the focus is then from the middle of its bones, and bearings from its heading
+    pitch: float = 10  # degrees by which it looks down
 
 
 STANDING = Framing((0, -0.25, 0.95), 5.6, (-108, -148), (260, 380))
@@ -62,7 +63,7 @@ def render_film_strip(
             scene.frame_set(frame)
             for row, bearing in enumerate(reversed(framing.bearings)):  # an image's rows run upwards
                 yield Progress("Rendering the film strip", column / len(frames))
-                aim_camera(scene.camera, focus, bearing + heading, framing.distance)
+                aim_camera(scene.camera, focus, bearing + heading, framing.distance, framing.pitch)
                 with quiet():
                     bpy.ops.render.render(write_still=True)
                 tile: Any = bpy.data.images.load(render.filepath)

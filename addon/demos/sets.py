@@ -41,12 +41,16 @@ def _mesh(
 ) -> bpy.types.Mesh:
     mesh = bpy.data.meshes.new(name)
     mesh.from_pydata(vertices, [], faces)
+    mesh.materials.append(painted(name, colour))
+    return mesh
+
+
+def painted(name: str, colour: Colour) -> bpy.types.Material:
     material = bpy.data.materials.new(name)
     material.diffuse_color = (*colour, 1)
     shader = next(node for node in versions.use_nodes(material).nodes if node.type == "BSDF_PRINCIPLED")
     shader.inputs["Base Color"].default_value = (*colour, 1)
-    mesh.materials.append(material)
-    return mesh
+    return material
 
 
 def add_mesh(
@@ -107,7 +111,9 @@ def add_studio() -> None:
     aim_camera(scene.camera, Vector((0, -0.25, 0.95)), -125, 5.5)
 
 
-def aim_camera(camera: bpy.types.Object, focus: Vector, bearing: float, distance: float) -> None:
-    """Look slightly down on a point, from a bearing in degrees: 0 is from -Y, and 90 from +X."""
-    camera.rotation_euler = np.radians((80, 0, bearing)).tolist()
+def aim_camera(
+    camera: bpy.types.Object, focus: Vector, bearing: float, distance: float, pitch: float = 10
+) -> None:
+    """Look down on a point by a pitch, from a bearing, in degrees: 0 is from -Y, and 90 from +X."""
+    camera.rotation_euler = np.radians((90 - pitch, 0, bearing)).tolist()
     camera.location = focus + camera.rotation_euler.to_matrix() @ Vector((0, 0, distance))
