@@ -200,6 +200,9 @@ def _trunk_frames(poses: Pose, anatomy: Anatomy) -> tuple[Floats, Floats, Floats
     )
     spine = unit(shoulders.mean(1) - hips.mean(1))
     upright = np.exp(12 * (spine[:, 2] - spine[:, 2].max()))
+    # Nobody walks leaning back. Where it seems so, the skeleton's shoulders are set behind its hips.
+    forward = unit(cross(hips[:, 0] - hips[:, 1], UP))
+    spine = unit(spine - min(np.average(inner(spine, forward), weights=upright) - 0.02, 0) * forward)
 
     def frames(joint: int, sides: Floats, up: Floats) -> Floats:
         seen = basis(sides[:, 0] - sides[:, 1], up)[..., [2, 0, 1]]
