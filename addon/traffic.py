@@ -23,6 +23,7 @@ from .rig import Rig
 from .timeline import without
 
 _RATE, _HALVINGS = 8, 3  # samples a second, and how often the time between two may be halved
+_CROWD = 30  # more characters than this take Blender so long to pose that they get half the samples
 _FAST, _ASTRAY = 0.12, 0.02  # an adult's metres from one sample to the next, and from a straight line
 _EVERYWHERE = np.array([[-np.inf] * 3, [np.inf] * 3])
 
@@ -37,7 +38,7 @@ def read_traffic(
     recorder, scale = _Watcher(rig, options, left_out, world), rig.body.scale
     if not recorder.records and not recorder.bystanders:
         return world, []
-    step = max(round(fps / _RATE), 1)
+    step = max(round(fps / _RATE * (2 if len(recorder.bystanders) > _CROWD else 1)), 1)
     frames = start + step * np.arange(max(ceil(seconds * fps / step), 1) + 1.0)
     yield from recorder.record(frames, _EVERYWHERE)
     records = {name: each for name, each in recorder.records.items() if _moves(each, frames, scale)}
