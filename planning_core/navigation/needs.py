@@ -121,6 +121,10 @@ def _flights(spans: Spans, stature: Stature, box: Ints, walked: Floats) -> Float
     """Return the height of the sides where a jump passes over, and NaN elsewhere."""
     flights = np.full_like(walked, np.nan)
     rim = np.argwhere(_rim(walked, stature.step) | _rim(-walked, stature.step))
+    # Nobody takes off from a slope, where most of the ground near a cell is at another height.
+    near = (rim[:, None] + np.indices((5, 5)).reshape(2, -1).T - 2).clip(0, np.array(walked.shape) - 1)
+    rises = np.abs(walked[near[..., 0], near[..., 1]] - walked[rim[:, :1], rim[:, 1:]])
+    rim = rim[(rises <= 0.8 * _RISER).sum(1) > 0.6 * (rises <= stature.step).sum(1)]
     find_jumps(spans, stature, box, walked, np.ascontiguousarray(rim), flights)
     if np.isnan(flights).all():
         return flights
