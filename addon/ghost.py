@@ -1,4 +1,4 @@
-"""Draws the live preview: the hand's path, a ghost of the end pose, and a line of text."""
+"""Draws the live preview: the hand's path and a ghost of the end pose, or a route, and a line of text."""
 
 import functools
 import textwrap
@@ -14,6 +14,14 @@ from .overlay import capsule_axes, draw_lines
 
 _CLEAR, _BLOCKED = (0.25, 0.85, 1.0), (1.0, 0.2, 0.15)
 _BLOCKED_TEXT = 1.0, 0.65, 0.55  # pure red is hard to read on grey
+ROUTE_COLOURS = {
+    "walk": ("Blue", _CLEAR),
+    "jog": ("Green", (0.3, 1.0, 0.3)),
+    "jump": ("Orange", (1.0, 0.5, 0.1)),
+    "duck": ("Yellow", (1.0, 0.95, 0.2)),
+    "wait": ("White", (1.0, 1.0, 1.0)),
+    "crawl": ("Purple", (0.8, 0.4, 1.0)),
+}
 _OPACITY = 0.55
 _ROUND = 10  # corners of a capsule's rings
 _LATITUDES = np.radians([-90, -45, 0, 0, 45, 90])
@@ -27,6 +35,7 @@ class Sight:
     message: str = ""
     failed: bool = False
     paths: list[Floats] = field(default_factory=list)  # each (F, 3)
+    route: dict[str, Floats] = field(default_factory=dict)  # (N, 2, 3) lines, by kind of behaviour
     capsules: tuple[Floats, Floats] | None = None  # (C, 2, 3) ends and (C,) radii
     blocker: list[Floats] = field(default_factory=list)  # (N, 2, 3) lines
     to_world: Floats = field(default_factory=lambda: np.eye(4))
@@ -41,7 +50,7 @@ def show(new: Sight) -> None:
     before, sight = sight, new
     if new.message != before.message:
         status.redraw("UI", "WINDOW")
-    elif new.capsules or new.blocker:
+    elif new.capsules or new.blocker or new.route:
         status.redraw("WINDOW")
 
 
@@ -94,6 +103,9 @@ def _draw() -> None:
     lines = [np.stack([path[:-1], path[1:]], axis=1) for path in sight.paths] + sight.blocker
     lines = [each @ sight.to_world[:3, :3].T for each in lines]
     draw_lines([(lines, (*colour, 1.0), 2.0 if sight.failed else 4.0, "NONE")])
+    for kind, own in sight.route.items():
+        _, colour = ROUTE_COLOURS.get(kind, ROUTE_COLOURS["walk"])
+        draw_lines([([own @ sight.to_world[:3, :3].T], (*colour, 1.0), 5.0, "NONE")])
 
 
 def _draw_text() -> None:

@@ -1,4 +1,4 @@
-"""The live preview of the sidebar's reach: its switch, its timer, and the handlers that tell of changes.
+"""The live preview of the sidebar's reach or route: its switch, its timer, and the handlers that tell of changes.
 
 Loads nothing heavy until it is switched on. It writes nothing to the file, and holds no Blender data.
 """
@@ -11,15 +11,16 @@ import bpy
 
 from . import ghost, status
 from .launch import prepare
-from .scene import is_part_of
+from .scene import carriers_of, is_part_of
 
 _BUSY, _IDLE = 0.001, 0.02  # seconds between two steps
 _PAUSED = "Paused"
 # One a step, since together they would hold up the window for seconds.
-_SLOW_IMPORTS = "scipy.sparse", "scipy.spatial", "scipy.interpolate", ".follower"
+_SLOW_IMPORTS = "scipy.sparse", "scipy.spatial", "scipy.interpolate", "scipy.ndimage"
+_FOLLOWERS = {"REACH": (".live_reach", "ReachFollower"), "NAVIGATE": (".live_route", "RouteFollower")}
 
 _steps: Generator[bool, None, None] | None = None
-# What may have changed since the last step: "character", "obstacles", or only a "place".
+# What may have changed since the last step: "character", "obstacles", "animation", or only a "place".
 _changes: set[str] = set()
 _watched = ""  # the character's name
 
@@ -82,15 +83,20 @@ def _run() -> Generator[bool, None, None]:
     for module in _SLOW_IMPORTS:
         importlib.import_module(module, __package__)
         yield True
-    from .follower import Follower
-
-    follower = Follower()
-    _changes.add("character")
+    task, follower = "", None
     while True:
+        context: Any = bpy.context
+        chosen = context.scene.motionwright.task
+        if follower is None or chosen in _FOLLOWERS.keys() - {task}:
+            task = chosen if chosen in _FOLLOWERS else "REACH"
+            module, name = _FOLLOWERS[task]
+            follower = getattr(importlib.import_module(module, __package__), name)()
+            _changes.add("character")
         # Fetching the graph evaluates what is pending, and so calls the handler.
         bpy.context.evaluated_depsgraph_get()
         is_busy = follower.step(frozenset(_changes))
-        _changes.clear()  # also of what reading has caused, by showing hidden obstacles for a moment
+        bpy.context.evaluated_depsgraph_get()
+        _changes.clear()  # also of what reading has caused, by showing hidden obstacles or playing the scene
         _watched = follower.character
         yield is_busy
 
@@ -107,6 +113,10 @@ def _note_updates(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> Non
         _changes.add("place")
     else:
         _changes.add("obstacles")
+    if any(isinstance(each.id, bpy.types.Action) for each in depsgraph.updates) or any(
+        carrier.animation_data for obj in objects for carrier in carriers_of(obj)
+    ):
+        _changes.add("animation")
 
 
 @bpy.app.handlers.persistent

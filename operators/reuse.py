@@ -9,7 +9,7 @@ from ..addon.properties import chosen_character
 
 
 class MOTIONWRIGHT_OT_preview(bpy.types.Operator):
-    """Show the sidebar's reach in the viewport while you move its target or an obstacle, or stop that"""
+    """Show the sidebar's reach or route while you move its target or an obstacle, or stop that"""
 
     bl_idname = "motionwright.preview"
     bl_label = "Live Preview"

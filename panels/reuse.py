@@ -1,4 +1,4 @@
-"""The reach's live preview, and what the character has learned."""
+"""The live preview of a reach or a route, and what the character has learned."""
 
 from collections import Counter
 from typing import Any
@@ -23,13 +23,15 @@ class MOTIONWRIGHT_PT_preview(ReachPanel):
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        return preview.is_on() or super().poll(context)
+        return preview.is_on() or context.scene.motionwright.task in ("REACH", "NAVIGATE")
 
     def draw(self, context: Any) -> None:
         is_on = preview.is_on()
         self.layout.operator("motionwright.preview", icon="HIDE_OFF" if is_on else "HIDE_ON", depress=is_on)
         if is_on:
             draw_message(self.layout, context, ghost.sight.message, "ERROR" if ghost.sight.failed else "INFO")
+            if context.scene.motionwright.task == "NAVIGATE":
+                self.legend(tuple(f"{name}: {kind}" for kind, (name, _) in ghost.ROUTE_COLOURS.items()))
 
 
 class MOTIONWRIGHT_PT_experience(ReachPanel):

@@ -103,7 +103,7 @@ def _or(heights: Floats, default: float) -> Floats:
 
 def _without_hurdles(floors: Floats, tops: Floats) -> Floats:
     """Take out of the ground what is low enough for a step but too thin, and keep thresholds in it."""
-    sunk = ndimage.minimum_filter(_or(tops, np.inf), _THIN, mode="nearest")
+    sunk = ndimage.minimum_filter(_or(floors, np.inf), _THIN, mode="nearest")
     # It is widened by two more cells, or the corners of what is broad would be thin.
     broad = ndimage.maximum_filter(sunk, _THIN + 4, mode="nearest", origin=_THIN % 2 - 1)
     return np.where(tops - broad > LEVEL, np.nan, floors)
@@ -128,10 +128,13 @@ def _flights(spans: Spans, stature: Stature, box: Ints, walked: Floats) -> Float
     find_jumps(spans, stature, box, walked, np.ascontiguousarray(rim), flights)
     if np.isnan(flights).all():
         return flights
-    # Lines that fan out leave cells between them.
-    beside = ndimage.maximum_filter(_or(flights, -np.inf), 3)
-    missed = np.isnan(flights) & np.isfinite(beside) & ~(np.abs(walked - beside) <= stature.step)
-    return np.where(missed, beside, flights)
+    # Lines that fan out leave cells between them, and beside a wall they go astray.
+    is_between = ndimage.minimum_filter(ndimage.maximum_filter(~np.isnan(walked), 7), 7)
+    for allowed in (True, is_between, is_between):
+        beside = ndimage.maximum_filter(_or(flights, -np.inf), 3)
+        missed = np.isnan(flights) & np.isfinite(beside) & ~(np.abs(walked - beside) <= stature.step)
+        flights = np.where(missed & allowed, beside, flights)
+    return flights
 
 
 def _distances(
