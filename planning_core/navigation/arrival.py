@@ -69,7 +69,7 @@ def _timings(trip: Trip, steps: Records, factor: float) -> Iterator[Records]:
     own, given = (steps["time"] - query.departure) / factor, query.arrival - query.departure
     if given < QUICKEST * own[-1] - 1e-9:
         return
-    wait = query.slowness * trip.tables.moves[trip.tables.wait]["seconds"]
+    wait = trip.wait
     timed = steps.copy()
     if given <= SLOWEST * own[-1] and own[-1] > 0:
         timed["time"] = query.departure + own * (given / own[-1])
@@ -84,8 +84,7 @@ def _timings(trip: Trip, steps: Records, factor: float) -> Iterator[Records]:
 
 def _waiting(trip: Trip, steps: Records, junction: int, seconds: float) -> Records:
     """Return junctions from the departure on, with waits put in at one of them."""
-    wait = trip.tables.moves[trip.tables.wait]
-    count = max(round(seconds / (trip.query.slowness * wait["seconds"])), int(seconds > 1e-9))
+    count = max(round(seconds / trip.wait), int(seconds > 1e-9))
     longer = steps.take(np.r_[: junction + 1, np.full(count, junction), junction + 1 : len(steps)])
     longer["time"] += trip.query.departure - steps[0]["time"]
     longer["move"][junction + 1 : junction + 1 + count] = trip.tables.wait

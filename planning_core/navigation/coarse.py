@@ -12,6 +12,7 @@ from .machine import BLOCKED
 
 _EAST, _NORTH, _WEST, _SOUTH = 1, 2, 4, 8
 _CRAMPED = 1.25  # the weight of a cell that is partly blocked, against an open one
+_TAKEN = 16.0  # and of one in which something has come to rest
 _RINGS, _RINGS_A_CELL = 256, 4  # of the queue, which must span the dearest step
 _DIAGONAL = math.sqrt(2)
 
@@ -88,6 +89,19 @@ def make_bitmap(needs: Ints, prices: Floats, block: int) -> Bitmap:
     walls[:, -2] |= _NORTH
     coarsen(needs, prices, bitmap, *np.empty((2, needs.shape[1]), np.uint8))
     return bitmap
+
+
+def with_discs(ground: Ground, bitmap: Bitmap, discs: Floats) -> Bitmap:
+    """Return a Bitmap in which (K, 3) x, y and radii are dear to cross."""
+    weights, side = bitmap.weights.copy(), ground.cell * bitmap.block
+    centres, radii = (discs[:, :2] - ground.origin) / side + 1, discs[:, 2] / side
+    sizes = np.ceil(radii).clip(0, max(weights.shape)).astype(int)
+    for size in np.unique(sizes):
+        own = sizes == size
+        cells = centres[own, None].astype(int) + np.indices((2 * size + 1,) * 2).reshape(2, -1).T - size
+        inside = np.linalg.norm(cells + 0.5 - centres[own, None], axis=-1) < radii[own, None]
+        weights[tuple(cells[inside & ((cells >= 0) & (cells < weights.shape)).all(-1)].T)] = _TAKEN
+    return bitmap._replace(weights=weights)
 
 
 _STEPS = ((1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1))

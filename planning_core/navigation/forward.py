@@ -32,7 +32,9 @@ _HINDRANCE = 2.0  # the side of the squares in which waiting is allowed, for the
 _NO_FIELD = np.zeros((0, 0))
 
 # One node is kept for each gait, heading and square of side `grain`. `greed` weighs the estimate.
-_STATE = layout(f8="x y radius grain greed least nearness", i8="mode count waiting expanded best nearest")
+_STATE = layout(
+    f8="x y radius grain greed least nearness", i8="mode count waiting expanded best nearest column row"
+)
 _ENTRY = layout(f4="priority", i4="node")
 _SLOT = layout(i8="key", i4="node")
 
@@ -43,6 +45,8 @@ class Aim(NamedTuple):
     radius: float = 0.0  # within which it is passed
     greed: float = 1.0
     field: Floats = _NO_FIELD  # cells to go from each of the Ground's, with a border. Else the straight line.
+    corner: tuple[int, ...] = (0, 0)  # the Ground's cell at which the field begins
+    patient: bool = False  # whether to wait anywhere, and not only near what hinders
 
 
 class _Memory(NamedTuple):
@@ -85,7 +89,8 @@ def _estimate(trip: Record, state: Record, field: Floats, x: float, y: float) ->
     straight = math.sqrt((x - state.x) ** 2 + (y - state.y) ** 2)
     if len(field) == 0:
         return straight
-    u, v = int((x - trip.left) * trip.density + 1), int((y - trip.low) * trip.density + 1)
+    u = int((x - trip.left) * trip.density + 1) - state.column
+    v = int((y - trip.low) * trip.density + 1) - state.row
     if u < 0 or v < 0 or u >= field.shape[0] or v >= field.shape[1]:
         return np.inf
     return max(straight, field[u, v] / trip.density)  # type: ignore[no-any-return]
@@ -211,9 +216,23 @@ class Search:
     def __init__(self, setting: Setting, start: Record, aim: Aim, grain: float, room: int = 1 << 13) -> None:
         self._setting, self._field = setting, aim.field
         self._memory = memory = _allocate(
-            np.zeros(1, _STATE), np.zeros(1 << 13, bool), room + len(setting.moves)
+            np.zeros(1, _STATE), np.full(1 << 13, aim.patient), room + len(setting.moves)
         )
-        memory.state[0] = (*aim.point, aim.radius, grain, aim.greed, np.inf, np.inf, aim.mode, 1, 1, 0, -1, 0)
+        memory.state[0] = (
+            *aim.point,
+            aim.radius,
+            grain,
+            aim.greed,
+            np.inf,
+            np.inf,
+            aim.mode,
+            1,
+            1,
+            0,
+            -1,
+            0,
+            *aim.corner,
+        )
         memory.nodes[0], memory.heap[0] = start, (0.0, 0)
         root = memory.nodes[0]
         root["parent"], root["waits"], root["jumped"] = -1, 0, 0

@@ -1,6 +1,5 @@
 """Find routes for one character or for many, after Lau and Kuffner."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -8,7 +7,7 @@ from ..arrays import Floats
 from ..errors import InputError, suggest
 from ..progress import Progress, Steps
 from .arrival import arrive
-from .coarse import Bitmap, block_of, distances, find_way, make_bitmap
+from .coarse import Bitmap, find_way, make_bitmap, with_discs
 from .crowd import route_crowd
 from .forward import LAND, Aim, Search
 from .ground import Ground, Passer
@@ -16,6 +15,7 @@ from .legs import Follower
 from .lookup import Tree
 from .machine import Machine
 from .probing import Records
+from .rescue import last_resort
 from .route import Query, Route
 from .tables import Tables
 from .traffic import Traffic, as_passer
@@ -28,8 +28,7 @@ SEARCHES = ("tree", "a_star")
 MOST_MEGABYTES = 500
 _BLOCK = 0.4  # the side of the coarse planner's cells, for the standard figure
 _PLAIN_GRAIN, _PLAIN_BUDGET = 0.25, 6_000_000
-# For the last resort, an A* that is led by the distances over the Ground: its greed, grain and budget.
-_GUIDED = ((1.5, 0.2, 100_000), (2.5, 0.07, 400_000))
+_DELAYS = (0, 2, 4, 7, 11, 16, 24, 36, 54, 80, 120, 200, 400)  # waits before setting off, against traffic
 _PROGRESS = Progress("Routing", 0.5)
 
 
@@ -37,7 +36,7 @@ class Router:
     """`search` is one of SEARCHES, and `memory` the tree's budget in megabytes.
 
     Attributes:
-        tally: How many lookups, local searches, guided searches and expansions of plain A* there have been.
+        tally: How many lookups, local searches, last resorts and expansions of plain A* there have been.
     """
 
     def __init__(self, machine: Machine, search: str = "tree", memory: int = 10) -> None:
@@ -87,26 +86,29 @@ class Router:
             steps = yield from search.run(_PLAIN_BUDGET if thorough else _PLAIN_BUDGET // 20, progress)
             self.tally["expansions"] += search.expanded
         else:
-            steps = yield from Follower(trip, self._tree, self._way(trip), self.tally).follow(progress)
+            follower = Follower(trip, self._tree, self._way(trip), self.tally)
+            for waits in _DELAYS:
+                steps = yield from follower.follow(waits, False, progress)
+                if (
+                    steps is not None
+                    or not follower.hindered
+                    or query.departure + waits * trip.wait > trip.calm_from
+                ):
+                    break
+            if steps is None and thorough and (waits or follower.hindered):
+                steps = yield from follower.follow(0, True, progress)
         if steps is not None:
             return steps
-        self.tally["guided searches"] += 1
-        yield progress
-        field = distances(self._bitmap(trip.ground, 1), block_of(trip.ground, 1, query.goal))
-        if field[1:, 1:][block_of(trip.ground, 1, query.start)] == math.inf:
-            raise trip.cut_off()
-        for greed, grain, budget in _GUIDED if thorough else _GUIDED[:1]:
-            trip.record["blocker"] = -1
-            search = Search(
-                trip.setting, first[0], Aim(LAND, query.goal, 0.0, greed, field), grain * query.size
-            )
-            if (steps := (yield from search.run(budget if thorough else budget // 5, progress))) is not None:
-                return steps
-        raise trip.stuck(search.nearest)
+        if not thorough:
+            raise trip.stuck(query.start[:2])
+        self.tally["last resorts"] += 1
+        return (yield from last_resort(trip, progress))
 
     def _way(self, trip: Trip) -> Floats:
         ground, query = trip.ground, trip.query
         bitmap = self._bitmap(ground, max(round(_BLOCK * query.size / ground.cell), 1))
+        if len(trip.traffic.discs):
+            bitmap = with_discs(ground, bitmap, trip.parked())
         if (way := find_way(ground, self._tables.prices, bitmap, query.start, query.goal)) is None:
             raise trip.cut_off()
         way[-1, :2] = query.goal

@@ -37,6 +37,8 @@ class Tables:
         self.rate = float(rates.min())  # the least cost of a metre
         self.cruise = int(self.moves["target"][rates.argmin()])  # the gait in which that is paid
 
+        self.speed = float((lengths / self.moves["seconds"])[rates.argmin()])
+
         losses = costs - self.rate * self.moves["x"]
         graph = np.full((len(machine.gaits),) * 2, np.inf)
         np.minimum.at(graph, (sources, self.moves["target"]), losses + 1e-6)

@@ -12,13 +12,14 @@ from ..errors import PlanningError, spell_length
 from .coarse import block_of, distances, make_bitmap
 from .ground import Ground
 from .machine import STAND
-from .probing import DISC, STEP, TRIP, Record, Records, Setting
+from .probing import DISC, STEP, TRIP, Records, Setting
 from .route import Query, Route
 from .tables import Tables
 from .traffic import FOREVER, MARGIN, Traffic
 
 _DEEPEST_START = 0.8  # in a grown obstacle, for the standard figure
 _WAY_OUT = 0.7  # how far it may keep to that depth
+_DAWDLING = 6.0  # seconds that a character may well lose on its way
 _IGNORED = 1e9
 
 
@@ -71,6 +72,20 @@ class Trip:
     def changed(self, query: Query) -> "Trip":
         return self if query is self.query else Trip(self.tables, query, self.traffic, *self._exceptions)
 
+    @property
+    def wait(self) -> float:
+        """The seconds of one wait."""
+        return float(self.query.slowness * self.tables.moves[self.tables.wait]["seconds"])
+
+    def parked(self) -> Floats:
+        """Return the (K, 3) x, y and grown radii of what will be at rest when the character gets there."""
+        query, discs = self.query, self.traffic.discs
+        discs = discs[discs["until"] == FOREVER]
+        metres = np.hypot(discs["x"] - query.start[0], discs["y"] - query.start[1])
+        times = query.departure + query.slowness * (_DAWDLING + metres / query.size / self.tables.speed)
+        discs = discs[(discs["since"] < times) & (self.setting.leeway[discs["owner"], 0] == 0)]
+        return np.column_stack([discs["x"], discs["y"], discs["radius"] + self.record["radius"]])
+
     def first_step(self) -> Records:
         steps = np.zeros(1, STEP)
         steps[0] = (*self.query.start, self.query.departure, 0.0, -1, 0, 0, STAND, 0, 0)
@@ -109,9 +124,8 @@ class Trip:
         nearest = points[np.linalg.norm(points - self.query.goal, axis=1).argmin()]
         return self.failure(nearest, f"{reason}. Move the goal, or clear a way.")
 
-    def stuck(self, nearest: Record) -> PlanningError:
-        """Return the error for a search that got no farther than a junction."""
-        point = np.array([nearest["x"], nearest["y"]])
+    def stuck(self, point: Floats) -> PlanningError:
+        """Return the error for a search that got no nearer than a point."""
         if (blocker := self.record["blocker"]) < 0:
             return self.failure(
                 point, "No behaviour fits the way on. Make more room, or enable more of them."
