@@ -1,4 +1,4 @@
-"""Keep a reach's preview up with the scene: a draft after each change, and the real plan once all is still."""
+"""Keep the preview of a reach up: a draft after each change, and the real plan once all is still."""
 
 import time
 from collections.abc import Collection

@@ -1,4 +1,4 @@
-"""The live preview of the sidebar's reach or route: its switch, its timer, and the handlers that tell of changes.
+"""The live preview of a reach or a route: its switch, its timer, and the handlers that tell of changes.
 
 Loads nothing heavy until it is switched on. It writes nothing to the file, and holds no Blender data.
 """

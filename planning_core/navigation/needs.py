@@ -10,8 +10,17 @@ from ..arrays import Floats, Ints, Mask
 from .edits import Region
 from .ground import Stature
 from .machine import BLOCKED, CRAWL, DUCK, JUMP, NARROW, STAIRS
-from .spans import CEILING, CELL, FLOOR, STEEPEST, TOP, Spans, Window, bounds
-from .sweeps import CEILING_TO_DUCK, LEVEL, LOW_CEILING, WALL, find_jumps, grow_obstacles, jump_headroom
+from .spans import CEILING, CELL, FLOOR, GENTLE, STEEPEST, TOP, Spans, Window, bounds
+from .sweeps import (
+    BEVEL,
+    CEILING_TO_DUCK,
+    LEVEL,
+    LOW_CEILING,
+    WALL,
+    find_jumps,
+    grow_obstacles,
+    jump_headroom,
+)
 
 MOST_PLAIN = 3.0
 _DROP, _NARROW, _FEET, _ROUND_STAIRS = 0.2, 0.2, 0.22, 0.3  # by which things are grown
@@ -47,7 +56,10 @@ def classify(spans: Spans, layer: Ints, stature: Stature, regions: Sequence[Regi
     The Regions are in the units of the Spans.
     """
     box, levels = bounds(window), floor_levels(spans, layer[window])
-    walked = _without_hurdles(levels[..., FLOOR], levels[..., TOP])
+    floors, is_steep = levels[..., FLOOR], spans.slopes[layer[window]] != GENTLE
+    for _ in range(BEVEL):  # what is steep and leads to nothing is the flank of an obstacle
+        floors = np.where(is_steep & ndimage.maximum_filter(np.isnan(floors), 3), np.nan, floors)
+    walked = _without_hurdles(floors, np.where(np.isnan(floors), np.nan, levels[..., TOP]))
     flights = _flights(spans, stature, box, walked)
     heights = np.where(np.isnan(flights), walked, flights)
     marked = _marked(regions, window, heights, stature)
@@ -59,7 +71,7 @@ def classify(spans: Spans, layer: Ints, stature: Stature, regions: Sequence[Regi
     distances, even = _distances(spans, stature, box, heights, flown)
     stairs, uneven, cliffs = _relief(np.where(flown, np.nan, heights), stature)
     # The edge of the ground at a wall is no drop, and the wall is known more exactly.
-    edges = (_rim(heights, stature.step) | cliffs) & (distances[WALL] > 1.8 * CELL)
+    edges = (_rim(heights, stature.step) | cliffs) & (distances[WALL] > np.where(flown, 3, 1.8) * CELL)
     room = np.minimum(distances[WALL] - stature.radius, _distance_to(edges) + 0.4 * CELL - _DROP)
     # A wall's upper part is a ceiling too, and must not seem to be nearer than its foot.
     crawled, ducked = distances[[LOW_CEILING, CEILING_TO_DUCK]] < stature.radius - 0.2 * CELL
@@ -144,7 +156,10 @@ def _distances(
     lowest = ndimage.minimum_filter(_or(heights, np.inf), footprint=_CROSS, mode="nearest")
     is_near = ndimage.maximum_filter(~np.isnan(heights), 2 * int(reach / CELL + 0.5) + 1)
     harmless = np.where(np.isinf(lowest) & is_near, -np.inf, lowest + stature.step)
-    harmless = np.where(flown, heights + max(stature.hurdle, stature.step) + LEVEL / 4, harmless)
+    if flown.any():  # a hurdle's ends may be in a wall, where nothing is flown
+        sides = ndimage.maximum_filter(np.where(flown, heights, -np.inf), 5)
+        jumped = np.maximum(harmless, sides + stature.hurdle + LEVEL / 4)
+        harmless = np.where(flown | np.isnan(heights), jumped, harmless)
     distances, even = np.full((3, *heights.shape), reach), np.empty(heights.shape, bool)
     grow_obstacles(spans, stature, box, heights, harmless.astype(np.float32), reach, distances, even)
     return distances, even

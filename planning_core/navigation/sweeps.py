@@ -9,7 +9,8 @@ from .spans import CELL, FLOOR, GENTLE, HIGH, LOW, PARTS, TOP, Spans
 
 LEVEL = 0.2  # the most by which the two sides of a jump differ, and the height from which a thing is jumped
 WALL, LOW_CEILING, CEILING_TO_DUCK = range(3)
-_BEVEL = 2  # steep cells in a row that a step crosses
+BEVEL = 2  # steep cells in a row that a step crosses
+_WAYS = (1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (1, -1), (-1, 1), (-1, -1)
 _DEEPEST_HURDLE = 0.55  # of a leap
 _EVEN = 3e-5  # from cell to cell, which adds up to less than 1 mm in 3 m
 
@@ -55,8 +56,6 @@ def flood(
 ) -> bool:
     """Spread over the floors by steps and jumps, breadth first. Tell whether two were reached in one cell.
 
-    Jumps are tried only along the axes, and so are allowed to be as long as they are across a diagonal gap.
-
     Args:
         marked: (X, Y) where a jump may be of any length.
         queue: (N, 2) spans and their flat cells. The first `count` are given, and the rest are those reached.
@@ -65,24 +64,31 @@ def flood(
         once: Whether to pass over cells that have a floor already.
     """
     (width, depth), overlaps, row = layer.shape, False, -1
-    farthest = int(1.42 * stature.leap / CELL) + 2
+    farthest = 1.1 * stature.leap / CELL + 2  # a gap may lie between two of the directions
     while (row := row + 1) < count:
         if spans.slopes[queue[row, 0]] != GENTLE and parents[queue[row, 0]] >= 0:
             continue
         height = spans.levels[queue[row, 0], FLOOR]
-        for way in range(4):
+        is_rim = False
+        for way in range(8):
+            if way == 4 and not is_rim:  # the diagonals are only for jumps
+                break
+            way_x, way_y = _WAYS[way]
             x, y = divmod(queue[row, 1], depth)
-            walked, flown, is_jump = 0, 0, False
-            while walked <= _BEVEL and flown <= farthest:
-                x, y = x + (way == 0) - (way == 1), y + (way == 2) - (way == 3)
+            walked, flown, is_jump = 0, 0.0, False
+            while walked <= BEVEL and flown <= farthest:
+                x, y = x + way_x, y + way_y
                 if not (0 <= x < width and 0 <= y < depth):
                     break
                 span = _floor_near(spans, x, y, height, LEVEL if is_jump else stature.step, stature.step)
                 if span < 0:
                     if _highest(spans, x, y, height + stature.upright) > height + stature.hurdle:
                         break
-                    flown, is_jump = flown + (not marked[x, y]), True
+                    flown += 0.0 if marked[x, y] else math.hypot(way_x, way_y)
+                    is_jump = is_rim = True
                     continue
+                if way >= 4 and not is_jump:
+                    break
                 if parents[span] < -1 and not (once and layer[x, y] >= 0):
                     if layer[x, y] < 0:
                         layer[x, y] = span
@@ -117,39 +123,57 @@ def find_jumps(
 
     `heights` and `flights` cover the box, and are NaN where nobody walks or jumps.
     """
-    width, depth = heights.shape
     for row in range(len(rim)):
         x, y = rim[row, 0], rim[row, 1]
-        height = heights[x, y]
         way_x, way_y = _outwards(heights, x, y)
-        if way_x == 0 and way_y == 0:
-            continue
-        stride, lead, crossed, raised, walkable = CELL * math.hypot(way_x, way_y), 0, 0, 0, 0
-        while lead <= 2 and (crossed - 0.7) * stride <= stature.leap:
-            ahead = lead + crossed + 1
-            i, j = math.floor(x + 0.5 + ahead * way_x), math.floor(y + 0.5 + ahead * way_y)
-            if not (0 <= i < width and 0 <= j < depth):
+        # A diagonal can slip between the cells of a narrow gap.
+        for _ in range(2):
+            if way_x == way_y == 0 or _look_across(spans, stature, box, heights, flights, x, y, way_x, way_y):
                 break
-            if abs(heights[i, j] - height) <= LEVEL:
-                if not crossed:
-                    lead += 1
-                    continue
-                for over in range(lead + 1, ahead):
-                    cell = math.floor(x + 0.5 + over * way_x), math.floor(y + 0.5 + over * way_y)
-                    level = height + (heights[i, j] - height) * (over - lead) / (crossed + 1)
-                    if not flights[cell] >= level:
-                        flights[cell] = level
-                break
-            rise = _highest(spans, box[0] + i, box[2] + j, height + jump_headroom(stature)) - height
-            crossed, raised = crossed + 1, raised + (rise > LEVEL)
-            # What is broad enough to be walked along is left for that.
-            walkable += not math.isnan(heights[i, j])
-            if (
-                rise > stature.hurdle
-                or (raised - 1.5) * stride > _DEEPEST_HURDLE * stature.leap
-                or walkable * stride > 2 * stature.radius
-            ):
-                break
+            way_x, way_y = (way_x, 0.0) if abs(way_x) >= abs(way_y) else (0.0, way_y)
+
+
+@subroutine
+def _look_across(
+    spans: Spans,
+    stature: Stature,
+    box: Ints,
+    heights: Floats,
+    flights: Floats,
+    x: int,
+    y: int,
+    way_x: float,
+    way_y: float,
+) -> bool:
+    """Follow one line of `find_jumps`, and tell whether it left the ground."""
+    (width, depth), height = heights.shape, heights[x, y]
+    stride, lead, crossed, raised, walkable = CELL * math.hypot(way_x, way_y), 0, 0, 0, 0
+    while lead <= 2 and (crossed - 0.7) * stride <= stature.leap:
+        ahead = lead + crossed + 1
+        i, j = math.floor(x + 0.5 + ahead * way_x), math.floor(y + 0.5 + ahead * way_y)
+        if not (0 <= i < width and 0 <= j < depth):
+            break
+        if abs(heights[i, j] - height) <= LEVEL:
+            if not crossed:
+                lead += 1
+                continue
+            for over in range(lead + 1, ahead):
+                cell = math.floor(x + 0.5 + over * way_x), math.floor(y + 0.5 + over * way_y)
+                level = height + (heights[i, j] - height) * (over - lead) / (crossed + 1)
+                if not flights[cell] >= level:
+                    flights[cell] = level
+            break
+        rise = _highest(spans, box[0] + i, box[2] + j, height + jump_headroom(stature)) - height
+        crossed, raised = crossed + 1, raised + (rise > LEVEL)
+        # What is broad enough to be walked along is left for that.
+        walkable += not math.isnan(heights[i, j])
+        if (
+            rise > stature.hurdle
+            or (raised - 1.5) * stride > _DEEPEST_HURDLE * stature.leap
+            or walkable * stride > 2 * stature.radius
+        ):
+            break
+    return crossed > 0
 
 
 @kernel

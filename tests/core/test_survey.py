@@ -12,6 +12,7 @@ from motionwright.planning_core.geometry.rigid import level
 from motionwright.planning_core.geometry.rotations import transform
 from motionwright.planning_core.geometry.scenery import Scenery
 from motionwright.planning_core.geometry.world import Obstacle, World
+from motionwright.planning_core.navigation import spans, sweeps
 from motionwright.planning_core.navigation.edits import Region
 from motionwright.planning_core.navigation.ground import Stature
 from motionwright.planning_core.navigation.machine import BLOCKED, CRAWL, DUCK, JUMP, NARROW, STAIRS
@@ -81,6 +82,7 @@ def ramp(degrees):
     return [FLOOR, quad((0, -2, 0), (2, -2, top), (2, 2, top), (0, 2, 0)), box((2, -2, 0), (4, 2, top))]
 
 
+CORRIDOR = box((-4, 0.45, -1), (4, 2, 2.5)), box((-4, -2, -1), (4, -0.45, 2.5))
 SCENES = {
     "door": (door(0.8), 0),
     "slit": (door(0.58), BLOCKED),
@@ -97,6 +99,9 @@ SCENES = {
     "fence under a ceiling": ([*across(0, 0.4, 0.02), box((-2, -2, 1.9), (2, 2, 2))], BLOCKED),
     "crack": (gap(0.03), 0),
     "gap": (gap(0.9), JUMP),
+    "narrow gap": (gap(0.15), JUMP),
+    "gap in a corridor": ([*CORRIDOR, *gap(0.7)], JUMP),
+    "fence in a corridor": ([*CORRIDOR, *across(0, 0.35, 0.05)], JUMP),
     "chasm": (gap(1.25), BLOCKED),
     "uneven gap": (gap(0.8, -0.5), BLOCKED),
     "gentle ramp": (ramp(18), 0),
@@ -206,6 +211,19 @@ def test_an_update_gives_what_a_new_survey_gives_and_leaves_earlier_grounds_alon
         assert (at(ground, 12) == BLOCKED) == (x == 4.6)
     assert at(first, -2.5) == 0
     assert finish(surveyor.ground(ends[0], ends[1] - 1 * np.eye(3)[0], 9)) is ground
+
+
+def test_no_scene_compiles_a_kernel_again():
+    survey(
+        across(0, 0.4, 0.02),
+        regions=[region("jump", (2, 0, 0), (1, 1, 1))],
+        stature=Stature(1, 1, 2, 1, 1, 1, 1, 1),
+    )
+    survey([])
+    kernels = [
+        each for module in (spans, sweeps) for each in vars(module).values() if hasattr(each, "signatures")
+    ]
+    assert {len(kernel.signatures) for kernel in kernels} == {1}
 
 
 def test_too_large_an_area_is_refused_and_an_empty_one_is_blocked():
