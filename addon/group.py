@@ -75,7 +75,9 @@ def _likeness(armature: bpy.types.Object, shown: bpy.types.Object, meshes: list[
         )
     ]
     is_sound = np.isfinite(to_world).all() and np.linalg.det(to_world)
-    skin = transform(np.linalg.inv(to_world) if is_sound else to_world, np.vstack([np.zeros(3), *meshes]))
+    skin = transform(
+        np.linalg.inv(to_world) if is_sound else to_world, np.vstack([np.zeros((0, 3)), *meshes])
+    )
     return _Likeness(repr(build), to_world, np.vstack(columns).reshape(-1, 4, 4).swapaxes(1, 2), skin)
 
 

@@ -15,7 +15,7 @@ from ..planning_core.progress import Progress, Steps
 from . import overlay
 from .analysis import read_library
 from .baking.bake import must_blend
-from .baking.journeys import key_journeys
+from .baking.journeys import key_journeys, prepare_journeys
 from .baking.roots import why_fixed
 from .baking.strips import planned_strips
 from .checkup import ending_warnings
@@ -49,14 +49,17 @@ def navigate(request: Request) -> Steps[Result]:
     try:
         reading, journeys = yield from _plan(request, reading, library, regions, start)
         check_length(frames := max(each.frames for each in journeys), start)
-        yield Progress("Writing keys", 0.95)
+        prepared = yield from prepare_journeys(reading.rigs, journeys, request.options, start)
+        yield Progress("Writing keys", 0.98)
         with untweaked(request, stay_out=True):
             warnings = [
                 *reading.warnings,
                 *library.warnings,
                 *_fitting_warnings(request, start, start + frames),
             ]
-            action, *others = key_journeys(reading.rigs, journeys, reading.world, request.options, start)
+            action, *others = key_journeys(
+                reading.rigs, journeys, prepared, reading.world, request.options, start
+            )
     except PlanningError as error:
         show_failure(error, reading)
         raise

@@ -64,12 +64,6 @@ class Bake:
             for motion, channels in zip(motions, takes, strict=True):
                 self._write_one(motion, channels, rollback)
 
-    def close_tables(self, motion: Motion) -> Tables:
-        """Return keys that follow a travelling motion closely. The scene must be at the start frame."""
-        self._blends = False
-        channels = motion_channels(self.keying.obj, self.rig, motion.poses)
-        return self._tables(channels, motion, *_TRAVELLING_FITS[self.options.keys][0])
-
     def _write_one(self, motion: Motion, channels: list[Channel], rollback: ExitStack) -> None:
         scene, armature, start = self.keying.scene, self.keying.obj, self.keying.start
         lead, length, fault = 0, len(motion), None
@@ -79,7 +73,9 @@ class Bake:
             length = len(channels[0].values)
         for looseness, rate in (_TRAVELLING_FITS if motion.keeps_contacts else _FITS)[self.options.keys]:
             with ExitStack() as attempt:
-                tables = self._tables(channels, motion, looseness, rate)
+                tables = _tables(
+                    channels, motion, self.rig.body.scale, start, self._blends, (looseness, rate)
+                )
                 action, blends = self.keying.place(tables, attempt), (lead, length - len(motion))
                 if fault := playback_fault(
                     scene, armature, self.rig, self.world, motion, start, blends, looseness > 0
@@ -91,30 +87,40 @@ class Bake:
         assert fault is not None
         raise fault
 
-    def _tables(self, channels: list[Channel], motion: Motion, looseness: float, rate: float) -> Tables:
-        stops = [phase.last for phase in motion.phases[: -1 if self._blends else None]]
-        # A small error shows in a short movement, as an uneven speed.
-        travel = min((np.ptp(trace, axis=0).max() for trace in motion.traces.values()), default=np.inf)
-        looseness *= float(np.clip(travel / self.rig.body.scale / 0.6, 0.15, 1))
-        if motion.travels and any(each.part.kind == "hand" for each in motion.contacts):
-            looseness *= 0.4
-        if motion.attachments:  # the errors of all joints from the hips to a hand add up
-            looseness *= 0.15
-        tables = {}
-        for path, indices, group, values, tolerance, until in channels:
-            if motion.keeps_contacts:
-                keys = thin_keys(values, looseness * tolerance, stops)
-            else:
-                keys = fit_keys(values, looseness * tolerance, stops, self._blends, rate)
-            if self._blends and len(keys.frames) == 1:
-                keys = keys._replace(
-                    frames=np.array([0, len(values) - 1]), values=values[[0, -1]], slopes=0 * values[[0, -1]]
-                )
-            if until is not None:  # the switch is thrown just before the first frame
-                keys = Keys(np.r_[-1, keys.frames], np.r_[[[until]], keys.values], np.r_[[[0]], keys.slopes])
-            for component, index in enumerate(indices):
-                tables[path, index] = group, curves.component_table(keys, component, self.keying.start)
-        return tables
+
+def close_tables(armature: bpy.types.Object, rig: Rig, motion: Motion, keys: str, start: int) -> Tables:
+    """Return keys that follow a travelling motion closely. The armature must be in its first pose."""
+    channels = motion_channels(armature, rig, motion.poses)
+    return _tables(channels, motion, rig.body.scale, start, False, _TRAVELLING_FITS[keys][0])
+
+
+def _tables(
+    channels: list[Channel], motion: Motion, scale: float, start: int, blends: bool, fit: tuple[float, float]
+) -> Tables:
+    looseness, rate = fit
+    stops = [phase.last for phase in motion.phases[: -1 if blends else None]]
+    # A small error shows in a short movement, as an uneven speed.
+    travel = min((np.ptp(trace, axis=0).max() for trace in motion.traces.values()), default=np.inf)
+    looseness *= float(np.clip(travel / scale / 0.6, 0.15, 1))
+    if motion.travels and any(each.part.kind == "hand" for each in motion.contacts):
+        looseness *= 0.4
+    if motion.attachments:  # the errors of all joints from the hips to a hand add up
+        looseness *= 0.15
+    tables = {}
+    for path, indices, group, values, tolerance, until in channels:
+        if motion.keeps_contacts:
+            keys = thin_keys(values, looseness * tolerance, stops)
+        else:
+            keys = fit_keys(values, looseness * tolerance, stops, blends, rate)
+        if blends and len(keys.frames) == 1:
+            keys = keys._replace(
+                frames=np.array([0, len(values) - 1]), values=values[[0, -1]], slopes=0 * values[[0, -1]]
+            )
+        if until is not None:  # the switch is thrown just before the first frame
+            keys = Keys(np.r_[-1, keys.frames], np.r_[[[until]], keys.values], np.r_[[[0]], keys.slopes])
+        for component, index in enumerate(indices):
+            tables[path, index] = group, curves.component_table(keys, component, start)
+    return tables
 
 
 def _completed(takes: list[list[Channel]]) -> list[list[Channel]]:

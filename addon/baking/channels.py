@@ -11,7 +11,7 @@ from ...planning_core.arrays import Floats
 from ...planning_core.body.body import Body
 from ...planning_core.body.creature import Creature
 from ...planning_core.body.skeleton import Pose
-from ...planning_core.geometry.rotations import norm, to_quaternions, unit
+from ...planning_core.geometry.rotations import inner, norm, to_quaternions, unit
 from .. import versions
 from ..layouts.layout import active_constraints
 from ..rig import Rig
@@ -169,17 +169,17 @@ def present_rotation(bone: bpy.types.PoseBone | bpy.types.Object) -> Quaternion:
 
 def rotation_values(mode: Any, first: Floats, present: Quaternion, turns: Floats) -> Floats:
     """Apply (F, 4) turns to a rotation whose values in a mode are `first`, with no jump between frames."""
-    quaternions = [present]
-    for x, y, z, w in turns.tolist():
-        following = present @ Quaternion((w, x, y, z))
-        quaternions.append(following if following.dot(quaternions[-1]) >= 0 else following * -1.0)
+    w, x, y, z = present[:]
+    product = np.array([[-x, w, z, -y], [-y, -z, w, x], [-z, y, -x, w], [w, x, y, z]])  # takes x, y, z, w
+    quaternions = np.vstack([[w, x, y, z], turns @ product])
+    quaternions[1:] *= np.cumprod(np.where(inner(quaternions[1:], quaternions[:-1]) < 0, -1, 1))[:, None]
     if mode == "QUATERNION":
-        return np.array([each[:] for each in quaternions[1:]])
+        return quaternions[1:]
     if mode == "AXIS_ANGLE":
-        return _axis_angles(np.array([each[:] for each in quaternions]), first)[1:]
+        return _axis_angles(quaternions, first)[1:]
     eulers = [Euler(first.tolist(), mode)]
-    for each in quaternions[1:]:
-        eulers.append(each.to_euler(mode, eulers[-1]))
+    for each in quaternions[1:].tolist():
+        eulers.append(Quaternion(each).to_euler(mode, eulers[-1]))
     return np.array([each[:] for each in eulers[1:]])
 
 

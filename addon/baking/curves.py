@@ -29,10 +29,13 @@ def make_table(
 ) -> Floats:
     """Handles a third of the way to each neighbour make a Bezier curve the same as a Hermite one."""
     table = np.zeros((len(frames), 14))
-    gaps = np.diff(frames) / 3 if len(frames) > 1 else np.ones(1)
+    gaps = np.ones(len(frames) + 1)
+    if len(frames) > 1:
+        gaps[1:-1] = (frames[1:] - frames[:-1]) / 3
+        gaps[0], gaps[-1] = gaps[1], gaps[-2]
     table[:, FRAME], table[:, VALUE] = frames, values
-    for side, reach in ((LEFT, -np.r_[gaps[0], gaps]), (RIGHT, np.r_[gaps, gaps[-1]])):
-        table[:, side] = table[:, :2] + np.column_stack([reach[: len(frames)], reach[: len(frames)] * slopes])
+    for side, reach in ((LEFT, -gaps[:-1]), (RIGHT, gaps[1:])):
+        table[:, side.start], table[:, side.start + 1] = frames + reach, values + reach * slopes
     table[:, HANDLE_TYPES], table[:, INTERPOLATION], table[:, -3:] = _ALIGNED, interpolation, _USUAL_EFFECTS
     return table
 

@@ -19,8 +19,10 @@ from .keys import new_action
 
 FORMAT = 1
 TAG = "motionwright_clip"
-_LOOSENESS = {"sparse": 0.3, "every_frame": 0.0}  # shares of a channel's tolerance
-_ON_HANDS = 0.4  # times that, where hands are planted too
+_LOOSENESS = {"sparse": 0.8, "every_frame": 0.0}  # shares of a channel's tolerance
+_ON_HANDS, _NEAR_THE_GROUND = 0.15, 0.15  # the most where hands may be planted; an adult's metres
+_WIDEST_GAP = 16  # samples between the keys of what moves. Starting so close halves the time to fit them.
+_SLACK = 0.05  # likewise, between two stretches that count as one
 _ALIKE = 1e-5  # between the means of two stretches' values
 
 
@@ -37,6 +39,11 @@ class InPlace:
             _positive(each._replace(values=each.values[len(each.values) > 1 :])) for each in channels
         ]
         self.name, self.label = f"{rig.name} {stretch.label.title()}", stretch.label
+        hands, feet = (
+            stretch.poses.positions[:, [limb.end for limb in limbs], 2].min(1)
+            for limbs in (rig.body.anatomy.arms, rig.body.anatomy.legs)
+        )
+        self.is_on_hands = bool((hands - feet).min() < _NEAR_THE_GROUND * rig.body.scale)
         self.frames = max(stretch.seconds * fps, 1.0)
         self.mean = float(np.mean([each.values.mean() for each in self.channels]))
 
@@ -67,6 +74,7 @@ class Stock:
 
     def __init__(self, keys: str) -> None:
         self._looseness, self._given = _LOOSENESS[keys], dict[InPlace, bpy.types.Action]()
+        self._meant = dict[bpy.types.Action, InPlace]()  # the first stretch that each was given for
         self._actions = [
             (action[TAG].get("label"), action[TAG].get("mean", np.inf), action)
             for action in bpy.data.actions
@@ -76,16 +84,25 @@ class Stock:
     def action(self, stretch: InPlace, armature: bpy.types.Object, undo: ExitStack) -> bpy.types.Action:
         """Return an action that plays a stretch, making one if there is none."""
         if stretch not in self._given:
-            looseness = self._looseness * (_ON_HANDS if "crawl" in stretch.label else 1)
+            looseness = min(self._looseness, _ON_HANDS) if stretch.is_on_hands else self._looseness
             alike = (
                 action
                 for label, mean, action in self._actions
-                if label == stretch.label
-                and abs(mean - stretch.mean) < _ALIKE
-                and _plays(action, stretch, looseness)
+                if label == stretch.label and abs(mean - stretch.mean) < _ALIKE
             )
-            self._given[stretch] = next(alike, None) or self._make(stretch, armature, looseness, undo)
+            found = next((each for each in alike if self._serves(each, stretch, looseness)), None)
+            self._given[stretch] = action = found or self._make(stretch, armature, looseness, undo)
+            self._meant.setdefault(action, stretch)
         return self._given[stretch]
+
+    def _serves(self, action: bpy.types.Action, stretch: InPlace, looseness: float) -> bool:
+        if (other := self._meant.get(action)) is None:
+            return _plays(action, stretch, looseness)
+        return len(other.channels) == len(stretch.channels) and all(
+            (own.path, own.values.shape) == (each.path, each.values.shape)
+            and np.abs(own.values - each.values).max() < _SLACK * own.tolerance
+            for own, each in zip(stretch.channels, other.channels, strict=True)
+        )
 
     def _make(
         self, stretch: InPlace, armature: bpy.types.Object, looseness: float, undo: ExitStack
@@ -93,7 +110,7 @@ class Stock:
         tables = {}
         for path, indices, group, values, tolerance, _ in stretch.channels:
             keys, step = (
-                thin_keys(values, looseness * tolerance, (), True),
+                thin_keys(values, looseness * tolerance, range(0, len(values), _WIDEST_GAP), True),
                 stretch.frames / max(len(values) - 1, 1),
             )
             keys = keys._replace(frames=keys.frames * step, slopes=keys.slopes / step)
@@ -115,6 +132,6 @@ def _plays(action: bpy.types.Action, stretch: InPlace, looseness: float) -> bool
     for path, indices, _, values, tolerance, _ in stretch.channels:
         frames = np.linspace(*action.frame_range[:], len(values) if len(values) > 1 else 3).tolist()
         played = np.array([[found[path, index].evaluate(frame) for index in indices] for frame in frames])
-        if np.abs(played - values).max() > (looseness + 0.05) * tolerance:
+        if np.abs(played - values).max() > (looseness + _SLACK) * tolerance:
             return False
     return True

@@ -24,7 +24,7 @@ _STREAMS: dict[int, Colour] = {
     210: (0.05, 0.25, 0.75),
     330: (0.9, 0.6, 0.05),
 }  # by bearing
-_FILES, _RANKS, _SPACING, _FRONT = 10, 5, 1.6, 15.0
+_FILES, _RANKS, _SPACING, _FRONT = 10, 5, 2.0, 17.5
 
 
 def perform_course() -> tuple[bpy.types.Object, Result]:

@@ -6,7 +6,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.interpolate import CubicHermiteSpline
 
 from ..arrays import Floats, Ints
 
@@ -116,9 +115,13 @@ def thinned(keys: Keys, tolerance: float, kept: Sequence[int]) -> Keys:
     times, samples, slopes = keys
     rows = np.unique([0, len(times) - 1, *kept]) if tolerance else np.arange(len(times))
     while True:
-        errors = np.linalg.norm(
-            CubicHermiteSpline(times[rows], samples[rows], slopes[rows])(times) - samples, axis=1
-        )
+        # SciPy's Hermite spline takes ten times as long to make as this does to evaluate.
+        spans = np.minimum(np.searchsorted(times[rows], times, "right"), len(rows) - 1)
+        before, after = rows[spans - 1], rows[spans]
+        widths = (times[after] - times[before])[:, None]
+        s, rise = (times - times[before])[:, None] / widths, samples[after] - samples[before]
+        bulge = (1 - s) * (widths * slopes[before] - rise) - s * (widths * slopes[after] - rise)
+        errors = np.linalg.norm(samples[before] + s * (rise + (1 - s) * bulge) - samples, axis=1)
         wrong = (np.maximum.reduceat(errors, rows[:-1]) > tolerance) & (np.diff(rows) > 1)
         if not wrong.any():
             return Keys(times[rows], samples[rows], slopes[rows])
