@@ -158,8 +158,9 @@ def _looped(poses: Pose, fps: float) -> Pose:
     """Repeat a short clip that ends as it begins, so that it has whole strides from any phase."""
     shapes = poses.positions - poses.positions.mean(1, keepdims=True)
     step, gap = np.quantile(norm(np.diff(shapes, axis=0)).max(1), 0.9), norm(shapes[-1] - shapes[0]).max()
-    is_under_way = norm(shapes[-1] - shapes[-3]).max() > 0.4 * step
-    if len(shapes) > _LONGEST_LOOP * fps or gap > 1.3 * step or not is_under_way:
+    moment = min(max(round(0.2 * fps), 2), len(shapes) // 3)
+    is_under_way = norm(shapes[[moment, -1 - moment]] - shapes[[0, -1]]).max() > 0.2 * moment * step
+    if len(shapes) > _LONGEST_LOOP * fps or gap > 1.5 * step or not is_under_way:
         return poses
     count, centres = len(shapes) - int(gap < 0.3 * step), poses.positions.mean(1)
     shift = (centres[-1] - centres[0]) * [1, 1, 0] * count / (len(shapes) - 1)
@@ -240,10 +241,15 @@ def _treadmill(soles: Floats, hips: Floats) -> Floats:
 def _contacts(soles: Floats, hips: Floats) -> tuple[Mask, Floats]:
     """Return when each foot is down, as (2, N), and the (N,) height of the floor, which may drift."""
     lowest, rows = soles[..., 2].min(2), np.arange(len(hips))
-    pace = norm(np.gradient(_glided(hips, _GLIDE), axis=0)) * RATE
+    way = np.gradient(_glided(hips, _GLIDE), axis=0) * RATE
+    pace = norm(way)
     floors = blurred(minimum_filter1d(lowest.min(0), round(1.2 * RATE), mode="nearest"), 0.3)
     speeds = norm(np.gradient(soles, axis=1)) * RATE + 15 * (soles[..., 2] - lowest[..., None] - 0.02).clip(0)
     down = (speeds.min(2) < 0.3 + 0.3 * pace) & (lowest < floors + 0.05)
+    # Feet that were keyed by hand slide, so one that is low and is left behind counts too.
+    lags = inner(np.gradient(soles.mean(2), axis=1) * RATE, way) < 0.45 * pace**2
+    own_floors = np.maximum(minimum_filter1d(lowest, round(1.5 * RATE), mode="nearest"), floors)
+    down |= lags & (pace > 0.4) & (lowest < np.minimum(own_floors + 0.02 + 0.006 * pace, floors + 0.12))
     pad, shortest = 8, np.ones((1, 4), bool)
     down = np.pad(down, ((0, 0), (pad, pad)), "edge")
     down = binary_opening(binary_closing(down, np.ones((1, 7), bool)), shortest)[:, pad:-pad]

@@ -46,7 +46,11 @@ def cut_up(clip: Capture, role: str = "auto", mirror: bool = False) -> list[Cut]
     reel = rl.mirrored(clip.reel) if mirror else clip.reel
     found = list(_crawls(reel, role == "crawl"))
     if not found:
-        found = [*_strides(reel, clip.floors, role), *_jumps(reel, clip.floors), *_idles(reel)]
+        found = [
+            *_strides(reel, clip.floors, role),
+            *_jumps(reel, clip.floors, role == "jump"),
+            *_idles(reel),
+        ]
     kept = {"jump": ("jump",), "idle": ("idle",), "crawl": ("crawl",)}.get(role)
     return [Cut(*each, clip.name, mirror) for each in found if not kept or each[0] in kept]
 
@@ -61,7 +65,7 @@ def _passings(reel: Floats) -> list[int]:
     found = []
     for first, last in runs(down[0] & ~down[1]):
         margin = (last - first) // 4
-        if lead[first] < 0 and lead[min(last + 8, len(lead) - 1)] > 0 and last - first > 3:
+        if lead[max(first - 8, 0)] < 0 < lead[min(last + 12, len(lead) - 1)] and last - first > 3:
             found.append(first + margin + int(np.abs(lead[first + margin : last + 1 - margin]).argmin()))
     return found
 
@@ -69,7 +73,7 @@ def _passings(reel: Floats) -> list[int]:
 def _gait(stride: Floats, role: str) -> str:
     if role in ("walk", "jog", "duck"):
         return role
-    if (~contacts(stride).any(0)).mean() > 0.04 or stride[:, rl.SPEED].mean() > 2.3:
+    if stride[:, rl.SPEED].mean() > (1.8 if (~contacts(stride).any(0)).mean() > 0.04 else 2.3):
         return "jog"
     return "duck" if stride[:, rl.LOW].mean() > DUCKED else "walk"
 
@@ -122,16 +126,16 @@ def _starts(reel: Floats, marks: list[int], lead: int) -> Iterator[Floats]:
                 yield start
 
 
-def _jumps(reel: Floats, floors: Floats) -> Iterator[tuple[str, str, Floats]]:
-    """Yield forward jumps from both feet to both feet."""
+def _jumps(reel: Floats, floors: Floats, may_stay: bool) -> Iterator[tuple[str, str, Floats]]:
+    """Yield forward jumps from both feet to both feet, and if they `may_stay`, jumps on the spot."""
     down = contacts(reel)
     both, margin = down.all(0), round(0.15 * RATE)
     for first, last in runs(~down.any(0)):
         rows = np.arange(first - round(0.85 * RATE), last + round(0.95 * RATE)).clip(0, len(reel) - 1)
         is_on_both = both[rows[(rows < first - margin) | (rows > last + margin)]].all()
-        if last - first > 0.18 * RATE and is_on_both and 0 < first < last < len(reel) - 1:
+        if 0.18 < (last - first) / RATE < 0.9 and is_on_both and 0 < first < last < len(reel) - 1:
             ahead, aside, _ = rl.path_of(reel[rows])[-1]
-            if ahead > max(0.5, 3 * abs(aside)) and np.ptp(floors[rows]) < _LEVEL:
+            if ahead + 0.7 * may_stay > max(0.5, 3 * abs(aside)) and np.ptp(floors[rows]) < _LEVEL:
                 yield "jump", "stand", reel[rows]
 
 

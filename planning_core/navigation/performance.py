@@ -1,5 +1,6 @@
 """Perform a Route. In the open its behaviours play as they are; elsewhere they are fitted and verified."""
 
+import functools
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -62,6 +63,7 @@ class Troupe:
         self._floor = Scenery(World([Obstacle("the floor", site.puppet.scale * _FLOOR)]), site.puppet.scale)
         self._spans: dict[tuple[str, int, int], tuple[Span, dict[str, Pose]]] = {}
         self._sound: dict[str, bool] = {}
+        self.slowness = functools.cache(self._slowness)
 
     def span(self, step: _Step) -> tuple[Span, dict[str, Pose]]:
         """Return a Stock in a Step's time, and where its poses are kept."""
@@ -76,11 +78,11 @@ class Troupe:
         span, poses = self._spans[key]
         return span._replace(slowness=span.slowness * slowness), poses
 
-    def slowness(self, pace: str) -> float:
-        """Return its times over the library's. A jog that would snap slows everything down."""
-        if pace != "jog" or "jog" not in self.actor.library.behaviours:
+    def _slowness(self, pace: str) -> float:
+        """Return its times over the library's. A stride that would snap slows everything down."""
+        if pace not in self.actor.library.behaviours:
             return self.actor.slowness
-        tracks = self.actor.stock("jog").tracks
+        tracks = self.actor.stock(pace).tracks
         excess = polish.excesses(self.site.puppet, Span(tracks, np.full(len(tracks), self.actor.slowness)))[
             1
         ].max()

@@ -35,7 +35,7 @@ __all__ = ["Draft", "Journey", "Navigator", "Stretch", "Walker", "plan_navigatio
 
 FARTHEST = 500.0  # an adult's metres, in a straight line
 _MARGINS = 8.0, 30.0, 100.0  # round the starts and goals, within which a way is looked for
-_ATTEMPTS = 8
+_ATTEMPTS, _PLACES = 8, 3
 
 
 class Walker(NamedTuple):
@@ -86,6 +86,14 @@ def plan_navigation(
             except StuckError as error:
                 failures.append(error)
             point = performer.site.puppet.scale * failures[-1].point
+            # What goes wrong in one place after another is the body's doing, and no detour helps.
+            elsewhere = sum(
+                not any(map(each.is_like, failures[:index]))
+                for index, each in enumerate(failures)
+                if str(each) == str(failures[-1])
+            )
+            if len(failures) == _ATTEMPTS or elsewhere == _PLACES:
+                raise _stuck(query, failures[0], performer.site.puppet.scale)
             queries[number] = query._replace(ground=_shunning(query, point, len(failures), rng))
             others = [
                 as_passer(*each)
@@ -93,8 +101,6 @@ def plan_navigation(
                 if index != number
             ]
             try:
-                if len(failures) == _ATTEMPTS:
-                    raise PlanningError("")
                 routes[number] = yield from company.router.route(queries[number], [*passers, *others])
             except PlanningError:
                 raise _stuck(query, failures[0], performer.site.puppet.scale) from None
@@ -169,7 +175,7 @@ class _Company:
         self, tasks: Sequence[Navigate], passers: Sequence[Passer]
     ) -> Steps[tuple[list[Route], list[Query]]]:
         """Look near the straight way first, and walk unless that is too slow."""
-        task, margins = tasks[0], list(_MARGINS)
+        task, margins, sizes = tasks[0], list(_MARGINS), []
         goals = [_goal_point(each.site, own) for each, own in zip(self.performers, tasks, strict=True)]
         paces = ["walk", "jog"] if task.pace == "auto" else [task.pace]
         while True:
@@ -185,7 +191,10 @@ class _Company:
                 return (yield from self.router.route_all(queries, passers)), queries
             except PlanningError as error:
                 choices = paces if error.stage == "timing" else margins
-                if len(choices) == 1:
+                # A wider look helps only if it sees more, and not against what moves.
+                sizes.append([each.needs.shape for each in grounds.values()])
+                is_traffic = error.blocker in (*self._names, *(each.name for each in passers))
+                if len(choices) == 1 or (choices is margins and (is_traffic or sizes[-2:-1] == sizes[-1:])):
                     raise self._explained(error) from None
                 del choices[0]
 

@@ -21,7 +21,8 @@ from ..motion.hull import Hull
 from ..motion.verification import Intrusion, faults
 from ..progress import Progress, Steps
 
-_TWICE_THE_STANDARD = 48  # frames a second, so that a snap is seen wherever the frames fall
+_PHASES, _STANDARD_FPS = 3, 24  # a snap must be seen wherever the frames fall
+_MOST_SNAP = 0.95 * pacing.MOST_SNAP
 _ROUNDS, _KEEPING_TIME, _CORRECTIONS = 10, 4, 4
 _POSES_AT_ONCE = 99
 _LEVEL, _ROOM = 0.001, 0.03
@@ -45,14 +46,14 @@ class Span(NamedTuple):
 
 def excesses(puppet: Puppet, span: Span) -> tuple[Floats, Floats]:
     """Return rows of the Tracks, and the snap at each over its limit."""
-    sampled = span.sample(_TWICE_THE_STANDARD)
+    sampled = span.sample(_PHASES * _STANDARD_FPS)
     poses, rate = puppet.poses(sampled.tracks), (len(sampled.sources) - 1) / span.seconds
     poses = from_start(puppet, poses, rate) if span.settled else poses
     snaps = np.zeros(len(sampled.sources))
-    for phase in range(2):
+    for phase in range(_PHASES):
         # A Span is cut out of a longer motion, so it does not start from rest.
-        snaps[phase::2][1:-1] = pacing.snaps(puppet.body, poses[phase::2], rate / 2)[1:-1]
-    return sampled.sources, snaps / pacing.MOST_SNAP
+        snaps[phase::_PHASES][1:-1] = pacing.snaps(puppet.body, poses[phase::_PHASES], rate / _PHASES)[1:-1]
+    return sampled.sources, snaps / _MOST_SNAP
 
 
 def calmed(puppet: Puppet, span: Span) -> Span:

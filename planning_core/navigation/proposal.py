@@ -14,7 +14,7 @@ from .cuts import Cut
 from .machine import CRAWL, DUCK, NARROW, STAIRS
 
 _SHORT_STRIDE, _DUCKED_STRIDE, _CROUCH = 0.6, 0.9, 0.45  # metres, metres, and a share of the deepest
-_FASTEST_JOG = 3.3  # metres a second. A sprint is slowed towards it, or joints would snap.
+_FASTEST_JOG = 3.5  # metres a second. A sprint is shortened towards it, or joints would snap.
 _BENDS = {"walk": (12, 30, 55, 90), "short": (30, 70), "jog": (12, 30, 50), "duck": (30, 60)}  # degrees
 _JUMPS = 1.25, 1.7
 _CRAWLED, _CRAWL_SECONDS = 0.45, 1.15  # of a stride
@@ -50,7 +50,7 @@ class Proposal:
         standing = built_in_cuts()[0].reel[:1]
         self.idle = max(self._cuts("idle", "stand"), key=lambda cut: len(cut.reel))
         walk, jog = self._cycle("walk"), self._cycle("jog")
-        jog = jog._replace(reel=variants.slowed(jog.reel, max(jog.speed / _FASTEST_JOG, 1) ** 0.7))
+        jog = jog._replace(reel=variants.shortened(jog.reel, min(_FASTEST_JOG / jog.speed, 1) ** 0.6))
         self._short = min(_SHORT_STRIDE / walk.end[0], 1.0)
         ducking = variants.ducked(
             variants.shortened(walk.reel, min(_DUCKED_STRIDE / walk.end[0], 1.0)), _CROUCH

@@ -99,13 +99,6 @@ def change(first: Floats, second: Floats) -> Floats:
     return rl.blended(*loops, ease(rows / rows[-1]))
 
 
-def slowed(reel: Floats, factor: float) -> Floats:
-    count = round(factor * (len(reel) - 1))
-    result = rl.sampled(reel, np.linspace(0, len(reel) - 1, count + 1))
-    result[:, rl.DRIVE] *= (len(reel) - 1) / count
-    return result
-
-
 def leap(jump: Floats, length: float) -> Floats:
     """Make a jump go straight ahead, and so far. All that is added is added while it flies."""
     path, result = rl.path_of(jump), jump.copy()

@@ -5,7 +5,7 @@ import numpy as np
 _WALL, _HEIGHT = 0.2, 2.2
 
 
-def maze(seed, columns=3, rows=3, pitch=2.0):
+def maze(seed, columns=3, rows=3, pitch=2.3):
     """Return the boxes of a perfect maze, and the middle of the cell that is farthest from the first.
 
     The first cell's middle is the origin, and the maze lies towards +X and -Y.
@@ -14,7 +14,9 @@ def maze(seed, columns=3, rows=3, pitch=2.0):
     while trail:
         x, y = trail[-1]
         around = [(x + 1, y), (x - 1, y), (x, y + 1), (x, y - 1)]
-        if fresh := [cell for cell in around if 0 <= cell[0] < columns and 0 <= cell[1] < rows and cell not in depths]:
+        if fresh := [
+            cell for cell in around if 0 <= cell[0] < columns and 0 <= cell[1] < rows and cell not in depths
+        ]:
             cell = fresh[rng.integers(len(fresh))]
             depths[cell] = len(trail)
             doors.add((x + cell[0], y + cell[1]))
