@@ -8,7 +8,8 @@ import numpy as np
 from ..errors import PlanningError
 from ..progress import Steps
 from .machine import STAND
-from .probing import Records, fits
+from .probing import fits
+from .records import Records
 from .route import Query
 from .trip import Trip
 

@@ -1,70 +1,105 @@
 """Route many characters one after another, each round those before it."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
 
 from ..errors import PlanningError
 from ..progress import Progress, Steps
 from .ground import Passer
-from .probing import Records, fits
+from .probing import fits
+from .records import Records
 from .route import Query, Route
 from .tables import Tables
 from .traffic import Traffic, as_passer
 from .trip import Trip
 
 _GRACE = 3.0  # seconds for which a character that has no route yet is left its place
-_MOST_PRECEDENCES = 4  # for one character
+_MOST_FAILURES = 8  # of one character
+_CLOSED = 4.6  # radii between two goals, within which nobody gets between those that stand there
 
-Solve = Callable[[Trip, bool, Progress], Steps[Records]]  # with whether to try hard
+Solve = Callable[[Trip, bool, Progress], Steps[Records]]  # with whether to be thorough
 
 
-def route_crowd(
-    tables: Tables, queries: Sequence[Query], passers: Sequence[Passer], solve: Solve
-) -> Steps[list[Route]]:
-    """One that finds no route gets precedence, and those that it then meets are routed again."""
-    traffic, peers = Traffic(queries, passers, crowded=True), len(passers)
-    places = [traffic.add(_standing(query, _GRACE)) for query in queries]
-    routed: dict[int, tuple[int, Records, Route]] = {}  # with its owner in the traffic
-    withdrawn: set[int] = set()
-    waiting, precedences = deque(_order(queries)), [0] * len(queries)
+class _Routed(NamedTuple):
+    owner: int  # in the traffic
+    steps: Records
+    route: Route
 
-    def trip_of(number: int, *others: int) -> Trip:
-        ignored = {*withdrawn, *others, places[number], *(places[each] for each in routed)}
-        return Trip(tables, queries[number], traffic, ignored, peers)
 
-    def withdraw(number: int) -> None:
-        withdrawn.add(routed.pop(number)[0])
-        waiting.appendleft(number)
+class Crowd:
+    """One that finds no route takes precedence over those in its way, which are then routed again."""
 
-    while waiting:
-        number, progress = waiting.popleft(), Progress("Routing", len(routed) / len(queries))
-        yield progress
-        trip, displaces = trip_of(number), False
-        last_chance = precedences[number] == _MOST_PRECEDENCES or not routed
-        try:
-            steps = yield from solve(trip, last_chance, progress)
-        except PlanningError:
-            if last_chance:
-                raise
-            precedences[number] += 1
-            rivals = [owner for owner, _, _ in routed.values()]
-            # The others get longer to leave each time, and those that it does not meet keep their routes.
-            held = [traffic.add(_standing(queries[each], _GRACE * precedences[number])) for each in routed]
-            trip, displaces = trip_of(number, *rivals), True
-            steps = yield from solve(trip, True, progress)
-            withdrawn.update(held)
-        route = trip.route(steps)
-        owner = traffic.add(as_passer(queries[number], route))
-        for other in list(routed) if displaces else ():
-            check = Trip(tables, queries[other], traffic, set(range(owner)), peers)
-            if check.record["free_from"] > routed[other][1][-1]["time"] or not fits(
-                check.setting, routed[other][1]
-            ):
-                withdraw(other)
-        routed[number] = owner, steps, route
-    return [routed[number][2] for number in range(len(queries))]
+    def __init__(
+        self, tables: Tables, queries: Sequence[Query], passers: Sequence[Passer], solve: Solve
+    ) -> None:
+        self._tables, self._queries, self._solve = tables, queries, solve
+        self._traffic, self._peers = Traffic(queries, passers, crowded=True), len(passers)
+        self._places = [self._traffic.add(_standing(query, _GRACE)) for query in queries]
+        self._routed: dict[int, _Routed] = {}
+        self._gone: list[int] = []  # owners in the traffic
+        self._waiting = deque(_order(queries))
+        self._failures = [0] * len(queries)
+
+    def route(self) -> Steps[list[Route]]:
+        while self._waiting:
+            number = self._waiting.popleft()
+            progress = Progress("Routing", len(self._routed) / len(self._queries))
+            yield progress
+            trip = self._trip(number)
+            last_chance = self._failures[number] == _MOST_FAILURES or not self._routed
+            try:
+                steps = yield from self._solve(trip, last_chance, progress)
+            except PlanningError:
+                if last_chance:
+                    raise
+                self._failures[number] += 1
+                if self._failures[number] % 3 and self._free_start(trip):
+                    self._waiting.appendleft(number)
+                    continue
+                steps = yield from self._take_precedence(number, progress)
+            route = trip.route(steps)
+            self._routed[number] = _Routed(self._traffic.add(as_passer(trip.query, route)), steps, route)
+        return [self._routed[number].route for number in range(len(self._queries))]
+
+    def _trip(self, number: int, ignored: Iterable[int] = ()) -> Trip:
+        left = (self._places[each] for each in (number, *self._routed))
+        return Trip(
+            self._tables, self._queries[number], self._traffic, [*self._gone, *left, *ignored], self._peers
+        )
+
+    def _free_start(self, trip: Trip) -> bool:
+        """Withdraw those that cross a character's start, so that it can wait there. Tells whether any did."""
+        radii = trip.record["radius"] - trip.setting.leeway[:, :2].max(1)
+        visits = self._traffic.last_visits(trip.query.start, radii)
+        crossing = [
+            each for each, routed in self._routed.items() if visits[routed.owner] > trip.query.departure
+        ]
+        self._withdraw(crossing)
+        return bool(crossing)
+
+    def _take_precedence(self, number: int, progress: Progress) -> Steps[Records]:
+        """Route a character as if it were the first, and withdraw those that it meets."""
+        seconds = _GRACE * self._failures[number]
+        places = [self._traffic.add(_standing(self._queries[each], seconds)) for each in self._routed]
+        trip = self._trip(number, [routed.owner for routed in self._routed.values()])
+        self._gone += places
+        steps = yield from self._solve(trip, True, progress)
+        alone, met = Traffic(self._queries, [as_passer(trip.query, trip.route(steps))]), []
+        for other, routed in self._routed.items():
+            check = Trip(self._tables, self._queries[other], alone, peers=0)
+            if check.record["free_from"] > routed.route.times[-1] or not fits(check.setting, routed.steps):
+                met.append(other)
+        self._withdraw(met)
+        return steps
+
+    def _withdraw(self, numbers: list[int]) -> None:
+        self._gone += [self._routed.pop(number).owner for number in numbers]
+        self._waiting.extendleft(numbers[::-1])
 
 
 def _standing(query: Query, seconds: float) -> Passer:
@@ -74,12 +109,25 @@ def _standing(query: Query, seconds: float) -> Passer:
 
 
 def _order(queries: Sequence[Query]) -> list[int]:
-    """Those go first that have no choice, and then those whose goals lie behind the others' goals."""
+    """Short ways go first, since they soon end. Goals that would shut each other in fill from the far side."""
     starts, goals = (
         np.array([query.start[:2] for query in queries]),
         np.array([query.goal for query in queries]),
     )
     lengths = np.linalg.norm(goals - starts, axis=1)
-    depths = ((goals - goals.mean(0)) * (goals - starts)).sum(1) / np.maximum(lengths, 1e-9)
+    directions = (goals - starts) / np.maximum(lengths, 1e-9)[:, None]
+    turns = lengths.copy()
+    radii = np.array([query.radius for query in queries])
+    count, groups = connected_components(cdist(goals, goals) < _CLOSED * (radii + radii[:, None]) / 2)
+    for group in range(count):
+        members = np.flatnonzero(groups == group)
+        # Where they come from all sides, the far side is the middle.
+        drift = directions[members].mean(0)
+        core = (
+            goals[members].mean(0) + 3 * np.ptp(goals[members], axis=0).max() * np.linalg.norm(drift) * drift
+        )
+        turns[members[np.linalg.norm(goals[members] - core, axis=1).argsort()]] = np.sort(
+            lengths[members]
+        ) + 1e-6 * np.arange(len(members))
     free = [query.arrival is None for query in queries]
-    return np.lexsort((-depths, free, lengths > 0.01)).tolist()  # type: ignore[no-any-return]
+    return np.lexsort((turns, free, lengths > radii / 10)).tolist()  # type: ignore[no-any-return]

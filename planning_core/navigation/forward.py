@@ -8,21 +8,10 @@ import numpy as np
 from ..arrays import Floats, Ints, Mask
 from ..compiled import kernel, subroutine
 from ..progress import Progress, Steps
+from .landing import LANDING_RADIUS, land
 from .machine import STAND
-from .probing import (
-    LANDING_RADIUS,
-    STEP,
-    Record,
-    Records,
-    Setting,
-    advance,
-    bucket,
-    fits_ground,
-    fits_traffic,
-    frame_of,
-    land,
-    layout,
-)
+from .probing import bucket, fits_ground, fits_traffic
+from .records import STEP, Record, Records, Setting, advance, frame_of, layout
 
 HEADINGS = 24
 LAND, PASS, GROW = range(3)  # stand at the goal; come near a point; or go everywhere, ignoring the ground
@@ -97,15 +86,15 @@ def _estimate(trip: Record, state: Record, field: Floats, x: float, y: float) ->
 
 
 @subroutine
-def _land_node(setting: Setting, nodes: Records, node: int, tail: Records, bound: float) -> tuple[float, int]:
-    """Copy the last junctions up to a node, and land them. Returns the cost and the number of moves."""
+def _land_node(setting: Setting, nodes: Records, node: int, tail: Records, bound: float) -> float:
+    """Copy the last junctions up to a node, and land them. Returns the cost."""
     count, first = 0, node
     while count < _TAIL and nodes[first].parent >= 0:
         count, first = count + 1, nodes[first].parent
     for index in range(count, -1, -1):
         tail[index] = nodes[node]
         node = nodes[node].parent
-    return land(setting, tail, count, bound), count
+    return land(setting, tail[: count + 1], bound)
 
 
 @subroutine
@@ -144,12 +133,12 @@ def expand(setting: Setting, memory: _Memory, field: Floats, until: int) -> bool
             state.best = number
             return True
         if state.mode == LAND and at.gait == STAND and distance < LANDING_RADIUS * trip.size:
-            cost = _land_node(setting, nodes, number, memory.tail, state.least)[0]  # type: ignore[arg-type]
+            cost = _land_node(setting, nodes, number, memory.tail, state.least)  # type: ignore[arg-type]
             if cost < state.least:
                 state.least, state.best = cost, number
         # Every wait multiplies the states, so waits are made and told apart only near what hinders.
         hindered = at.time < trip.free_from and distance < LANDING_RADIUS * trip.size
-        frame, busy, near = frame_of(trip, at), at.time < trip.busy_until, False
+        frame, busy, near = frame_of(trip, at), trip.busy, False
         if busy:
             near = memory.hindered[_hindrance(trip, at, np.int64(4), len(memory.hindered))]
         for index in range(setting.firsts[at.gait], setting.firsts[at.gait + 1]):

@@ -8,7 +8,8 @@ import numpy as np
 from ..arrays import Floats
 from ..progress import Progress, Steps
 from .lookup import DEEPEST, Tree, look_up
-from .probing import STEP, Records, extend
+from .probing import fits
+from .records import STEP, Records
 from .rescue import RESCUES, rescue
 from .traffic import FOREVER
 from .trip import Trip
@@ -37,16 +38,21 @@ class Follower:
         self._last = 0  # the junction up to which the route is settled
         self.hindered = False  # whether it was traffic that it last got stuck in
 
+    def can_wait(self, waits: int) -> bool:
+        """Begin again with so many waits, and tell whether nothing runs into them."""
+        self._last = 0
+        while self._last < waits and self._extend(0, self._trip.tables.wait):
+            self._last += 1
+        return self._last == waits
+
     def follow(self, waits: int, thorough: bool, progress: Progress) -> Steps[Records | None]:
         """Wait so often, and set off. Returns the route's junctions, or None if it is stuck.
 
         Unless it is thorough, it gives up soon where traffic is the trouble.
         """
-        self._last, self.hindered = 0, False
-        for _ in range(waits):
-            if not self._extend(0, self._trip.tables.wait):
-                return None
-            self._last += 1
+        self.hindered = False
+        if not self.can_wait(waits):
+            return None
         farthest, stalls, rescued_at, attempt = -1, 0, -1, 0
         while True:
             self._make_room(0)
@@ -78,12 +84,12 @@ class Follower:
     def _leg(self, progress: Progress) -> Steps[tuple[float, int]]:
         """Write the next leg after the settled junctions. Returns its sub-goal and its number of moves."""
         record = self._trip.record
-        if record["busy_until"] < 0:
+        if not record["busy"]:
             return self._best_sub_goal(_WORST)[1:]
         yield progress
-        free_from, record["free_from"], record["busy_until"] = record["free_from"], -FOREVER, -FOREVER
+        free_from, record["free_from"], record["busy"] = record["free_from"], -FOREVER, False
         regret, metres, count = self._best_sub_goal(_WORST)
-        record["free_from"], record["busy_until"] = free_from, FOREVER
+        record["free_from"], record["busy"] = free_from, True
         self.hindered = False
         if not count:
             return metres, 0
@@ -136,7 +142,7 @@ class Follower:
         for pause in range(1, len(stop) + waits + 1):
             if not self._extend(pause - 1, stop[pause - 1] if pause <= len(stop) else trip.tables.wait):
                 break
-            if pause < len(stop):
+            if pause < len(stop) or (pause - len(stop)) % (2 if pause < 24 else 4):
                 continue
             end = self._steps[self._last + pause]
             made = math.hypot(end["x"] - at["x"], end["y"] - at["y"])
@@ -150,15 +156,22 @@ class Follower:
                 kept = self._steps[self._last : self._last + pause + count + 1].copy()
             if end["time"] > trip.calm_from:
                 break
-            if pause % 32 == 0:
+            if pause > _FEW_WAITS:
                 yield progress
         self._steps[self._last : self._last + len(kept)] = kept
         self._last += best
         return count
 
     def _extend(self, pause: int, move: int) -> bool:
+        """Write a move after so many unsettled ones, and tell whether it gets through."""
         self._make_room(pause)
-        return extend(self._trip.setting, self._steps[self._last + pause :], move)
+        steps, query = self._steps[self._last + pause :][:2], self._trip.query
+        x, y, yaw, time, cost, _, place, *_ = steps[0].item()
+        ahead, aside, turn, seconds, price, *_, target, _, _, _ = self._trip.tables.moves[move].item()
+        cos, sin = query.size * math.cos(yaw), query.size * math.sin(yaw)
+        pose = x + cos * ahead - sin * aside, y + sin * ahead + cos * aside, yaw + turn
+        steps[1] = (*pose, time + query.slowness * seconds, cost + price, -1, place, move, target, 0, 0)
+        return fits(self._trip.setting, steps)
 
     def _make_room(self, more: int) -> None:
         if (needed := self._last + more + DEEPEST + 2) > len(self._steps):

@@ -7,23 +7,10 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..compiled import kernel, subroutine
+from .landing import LANDING_RADIUS, MISS_PRICE, TWIST_PRICE, land
 from .machine import BLOCKED
-from .probing import (
-    LANDING_RADIUS,
-    MISS_PRICE,
-    TWIST_PRICE,
-    Record,
-    Records,
-    Setting,
-    advance,
-    fits_ground,
-    fits_traffic,
-    frame_of,
-    land,
-    layout,
-    needs_under,
-    wrapped,
-)
+from .probing import fits_ground, fits_traffic, needs_under
+from .records import Record, Records, Setting, advance, frame_of, layout, wrapped
 
 # Seen from its root, in steps of UNIT and of ANGLE. Lookups lay out the exact junctions again.
 NODE = layout(f4="cost", i4="parent", i2="x y yaw move")
@@ -100,7 +87,7 @@ def _trace(setting: Setting, tree: Tree, node: int, place: tuple[float, ...], st
         move, frame = setting.moves[to.move], frame_of(trip, at)
         if verdicts[node] < stamp and not (
             fits_ground(trip, setting.probes, setting.needs, move, at, frame)
-            and (at.time >= trip.busy_until or fits_traffic(setting, move, at, frame, trip.slowness))
+            and (not trip.busy or fits_traffic(setting, move, at, frame, trip.slowness))
         ):
             blocked = count - index
             break
@@ -201,7 +188,7 @@ def look_up(
                 continue
             count = _trace(setting, tree, number, place, steps)
             if count and (
-                land(setting, steps, count, np.inf) < np.inf
+                land(setting, steps[: count + 1], np.inf) < np.inf
                 if landing
                 else _sees(trip, setting.needs, steps[count], way[sub_goal])
             ):
@@ -210,7 +197,7 @@ def look_up(
         return np.inf, 0
     count = _trace(setting, tree, best, place, steps)
     if landing:
-        land(setting, steps, count, np.inf)
+        land(setting, steps[: count + 1], np.inf)
     note_progress(way, steps, count)
     return least - rate * straight, count
 

@@ -6,7 +6,7 @@ from ..arrays import Floats
 from ..progress import Progress, Steps
 from .coarse import block_of, distances, make_bitmap
 from .forward import LAND, PASS, Aim, Search
-from .probing import STEP, Records
+from .records import STEP, Records
 from .trip import Trip
 
 # The metres that are taken back and those that are looked ahead, the grain, and the budget of expansions.

@@ -8,13 +8,13 @@ from ..errors import InputError, suggest
 from ..progress import Progress, Steps
 from .arrival import arrive
 from .coarse import Bitmap, find_way, make_bitmap, with_discs
-from .crowd import route_crowd
+from .crowd import Crowd
 from .forward import LAND, Aim, Search
 from .ground import Ground, Passer
 from .legs import Follower
 from .lookup import Tree
 from .machine import Machine
-from .probing import Records
+from .records import Records
 from .rescue import last_resort
 from .route import Query, Route
 from .tables import Tables
@@ -67,7 +67,7 @@ class Router:
             return []
         yield from self.prepare()
         self._mapped = None
-        return (yield from route_crowd(self._tables, queries, passers, self._solve))
+        return (yield from Crowd(self._tables, queries, passers, self._solve).route())
 
     def _solve(self, trip: Trip, thorough: bool, progress: Progress) -> Steps[Records]:
         trip.check_goal()
@@ -80,23 +80,12 @@ class Router:
         query, first = trip.query, trip.first_step()
         if trip.is_there() and trip.record["free_from"] <= query.departure:
             return first
-        steps = None
         if self._tree is None:
             search = Search(trip.setting, first[0], Aim(LAND, query.goal), _PLAIN_GRAIN * query.size)
             steps = yield from search.run(_PLAIN_BUDGET if thorough else _PLAIN_BUDGET // 20, progress)
             self.tally["expansions"] += search.expanded
         else:
-            follower = Follower(trip, self._tree, self._way(trip), self.tally)
-            for waits in _DELAYS:
-                steps = yield from follower.follow(waits, False, progress)
-                if (
-                    steps is not None
-                    or not follower.hindered
-                    or query.departure + waits * trip.wait > trip.calm_from
-                ):
-                    break
-            if steps is None and thorough and (waits or follower.hindered):
-                steps = yield from follower.follow(0, True, progress)
+            steps = yield from self._follow(self._tree, trip, thorough, progress)
         if steps is not None:
             return steps
         if not thorough:
@@ -104,11 +93,28 @@ class Router:
         self.tally["last resorts"] += 1
         return (yield from last_resort(trip, progress))
 
-    def _way(self, trip: Trip) -> Floats:
+    def _follow(self, tree: Tree, trip: Trip, thorough: bool, progress: Progress) -> Steps[Records | None]:
+        """Where traffic traps the character, it leaves later, or gives what comes towards it a wide berth."""
+        plain = Follower(trip, tree, self._way(trip, 0.0, False), self.tally)
+        for attempt, waits in enumerate(_DELAYS):
+            if not plain.can_wait(waits):
+                break
+            steps = yield from plain.follow(waits, False, progress)
+            if steps is not None or not (plain.hindered or attempt):
+                return steps
+            if attempt % 2:
+                wary = Follower(trip, tree, self._way(trip, (waits - 2) * trip.wait, True), self.tally)
+                if (steps := (yield from wary.follow(waits - 2, False, progress))) is not None:
+                    return steps
+            if trip.query.departure + waits * trip.wait > trip.calm_from:
+                break
+        return (yield from plain.follow(0, True, progress)) if thorough else None
+
+    def _way(self, trip: Trip, delay: float, wary: bool) -> Floats:
         ground, query = trip.ground, trip.query
         bitmap = self._bitmap(ground, max(round(_BLOCK * query.size / ground.cell), 1))
         if len(trip.traffic.discs):
-            bitmap = with_discs(ground, bitmap, trip.parked())
+            bitmap = with_discs(ground, bitmap, trip.obstructions(delay, wary))
         if (way := find_way(ground, self._tables.prices, bitmap, query.start, query.goal)) is None:
             raise trip.cut_off()
         way[-1, :2] = query.goal

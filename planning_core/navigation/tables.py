@@ -2,13 +2,16 @@
 
 import numpy as np
 from scipy.sparse.csgraph import shortest_path
+from scipy.spatial.distance import cdist
 
 from ..arrays import Floats
 from ..errors import InputError
 from ..motion.easing import ease
 from .machine import BLOCKED, JUMP, NARROW, STAND, Machine, Move
-from .probing import MOVE, PROBE, Records
+from .records import MOVE, PROBE, Records
 
+SPREAD, LAG = 0.3, 0.4  # the metres and seconds to each side of the middle of a group of probes, at most
+_LARGEST_GROUP = 7
 _GIVE_SHARE, _GIVE = 0.12, 0.03  # a move's end may be bent by this share of its length, and so many metres
 _USUAL_CROSSING = 2.0  # metres, over which the cost of changing the gait is spread
 _NARROW_PRICE, _HIGHEST_PRICE = 1.1, 12.0
@@ -27,7 +30,7 @@ class Tables:
         sources = np.array([move.source for move in moves])
         self.firsts = np.searchsorted(sources, np.arange(len(machine.gaits) + 1))
         self.moves = _pack_moves(moves, order)
-        self.probes = np.concatenate([_pack_probes(move) for move in moves])
+        self.probes = np.concatenate(list(map(_pack_probes, moves, self.moves["give"])))
         costs, lengths = self.moves["cost"], np.hypot(self.moves["x"], self.moves["y"])
         if not self.moves["waits"].any() or not lengths.any():
             raise InputError("The behaviours need a wait, and a way to get along. Enable more of them.")
@@ -76,16 +79,25 @@ def _pack_moves(moves: list[Move], numbers: list[int]) -> Records:
     return packed
 
 
-def _pack_probes(move: Move) -> Records:
-    packed = np.zeros(len(move.probes), PROBE)
-    packed["x"], packed["y"], packed["seconds"] = move.probes.T
-    times, places = np.unique(packed["seconds"], return_inverse=True)
-    gaps = np.diff(np.r_[0.0, times, move.seconds])
-    packed["window"] = np.maximum(gaps[:-1], gaps[1:])[places]
-    packed["eased"] = ease(packed["seconds"] / move.seconds)
-    packed["lacks"] = ~move.abilities.astype(np.uint8) | BLOCKED
-    # The far end is the likeliest to be blocked.
-    return packed[np.argsort(-packed["seconds"], kind="stable")]
+def _pack_probes(move: Move, give: float) -> Records:
+    order = np.argsort(-move.probes[:, 2], kind="stable")  # the far end is the likeliest to be blocked
+    packed, points, seconds = np.zeros(len(order), PROBE), move.probes[order, :2], move.probes[order, 2]
+    times, places = np.unique(seconds, return_inverse=True)
+    times = np.r_[0.0, times, move.seconds]
+    packed["x"], packed["y"] = points.T
+    packed["since"], packed["until"] = times[places], times[places + 2]
+    packed["eased"] = eased = ease(seconds / move.seconds)
+    packed["lacks"] = ~move.abilities[order].astype(np.uint8) | BLOCKED
+    spans = cdist(points, points) + give * np.abs(eased - eased[:, None])
+    first = 0
+    while first < len(packed):
+        for count in range(min(_LARGEST_GROUP, len(packed) - first), 0, -1):
+            spread = spans[first + count // 2, first : first + count].max()
+            if spread <= SPREAD and packed["until"][first] - packed["since"][first + count - 1] <= 2 * LAG:
+                break
+        packed["group"][first], packed["middle"][first], packed["spread"][first] = count, count // 2, spread
+        first += count
+    return packed
 
 
 def _prices(moves: list[Move], rates: Floats) -> Floats:

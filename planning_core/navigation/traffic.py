@@ -1,27 +1,34 @@
 """What moves, as discs in a hash of space and time."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
 
 from ..arrays import Floats
+from ..motion.easing import ease
 from .ground import Passer
-from .probing import DISC, Records, file_discs
+from .machine import Machine
+from .probing import MOST_LINKS, file_discs
+from .records import DISC, Records
 from .route import Query, Route
+from .tables import LAG, SPREAD
 
 MARGIN = 0.05  # for what happens between probes, in the standard figure's metres
 FOREVER = 1e7  # seconds
-_LONGEST_WINDOW = 0.3  # between probes, when a move is slowed
-_BATCH, _MOST_LINKS = 4096, 64
-_SAMPLE = 0.2  # seconds between the samples of a routed character
+_BUCKET = 1.2  # its side, for the standard figure
+_BATCH = 4096  # discs
+_FEWEST_SAMPLES, _TRACK_ERROR = 3, 0.012  # of a routed character's move, which may also be bent
+_SLOWEST = 1.5  # that a move is retimed, with room to spare
 
 
 class Traffic:
     """Passers, which are called owners and numbered as they are added."""
 
     def __init__(self, queries: Sequence[Query], passers: Sequence[Passer], crowded: bool = False) -> None:
-        self._reach = max(query.radius + MARGIN * query.size for query in queries)
-        self._lag = _LONGEST_WINDOW * max(query.slowness for query in queries)
+        self._reach = max(query.radius + (MARGIN + SPREAD) * query.size for query in queries)
+        self._lag = _SLOWEST * LAG * max(query.slowness for query in queries)
+        self.side = float(_BUCKET * max(query.size for query in queries))
         self.names: list[str] = []
         self.ends: list[float] = []  # when each owner comes to rest
         self.heads = np.full(1 << 17 if passers or crowded else 1, -1, np.int32)
@@ -39,11 +46,18 @@ class Traffic:
         for start in range(0, len(discs), _BATCH):
             batch, first = discs[start : start + _BATCH], len(self.discs)
             self._store = _with_room(self._store, first + len(batch))
-            self.links = _with_room(self.links, self._used + _MOST_LINKS * len(batch))
+            self.links = _with_room(self.links, self._used + MOST_LINKS * len(batch))
             self.discs = self._store[: first + len(batch)]
             self.discs[first:] = batch
             self._used = file_discs(
-                self.discs, first, self.heads, self.links, self._used, float(self._reach), float(self._lag)
+                self.discs,
+                first,
+                self.heads,
+                self.links,
+                self._used,
+                self.side,
+                float(self._reach),
+                float(self._lag),
             )
         return owner
 
@@ -58,20 +72,21 @@ class Traffic:
         np.maximum.at(depths, discs["owner"], discs["radius"] + radius - gaps)
         return depths
 
-    def last_visit(self, point: Floats, radii: Floats) -> tuple[float, int]:
-        """Return when an owner is last within its one of `radii` from a point, and which, or -1."""
+    def last_visits(self, point: Floats, radii: Floats) -> Floats:
+        """Return when each owner is last within its one of `radii` from a point, or -FOREVER."""
         discs = self.discs
         dx, dy, vx, vy = point[0] - discs["x"], point[1] - discs["y"], discs["vx"], discs["vy"]
         speeds, seconds = vx * vx + vy * vy + 1e-30, discs["until"] - discs["since"]
-        nearest = ((dx * vx + dy * vy) / speeds).clip(0, seconds)
+        nearest = (dx * vx + dy * vy) / speeds
         reach = np.maximum(discs["radius"] + radii[discs["owner"]], 0)
         room = reach**2 - (dx - nearest * vx) ** 2 - (dy - nearest * vy) ** 2
-        if not len(near := np.flatnonzero(room > 0)):
-            return -FOREVER, -1
-        leaves = discs["since"][near] + np.minimum(
-            nearest[near] + np.sqrt(room[near] / speeds[near]), seconds[near]
+        half = np.sqrt(np.maximum(room, 0) / speeds)
+        near = (room > 0) & (nearest + half >= 0) & (nearest - half <= seconds)
+        visits = np.full(len(self.names), -FOREVER)
+        np.maximum.at(
+            visits, discs["owner"][near], (discs["since"] + np.minimum(nearest + half, seconds))[near]
         )
-        return float(leaves.max()), int(discs["owner"][near[leaves.argmax()]])
+        return visits
 
 
 def _with_room(array: Records, length: int) -> Records:
@@ -97,22 +112,38 @@ def _discs(passer: Passer) -> Records:
 
 def as_passer(query: Query, route: Route) -> Passer:
     """Return a routed character as others see it: standing before it leaves, and after it has arrived."""
-    times, centres = [route.times[:1]], [route.junctions[:1, :2]]
-    for step in range(len(route.moves)):
-        move = route.move(step)
-        count = int(np.ceil(move.seconds / _SAMPLE))
-        shares = np.arange(1, count + 1) / count
-        times.append(route.times[step] + shares * (route.times[step + 1] - route.times[step]))
-        centres.append(route.bent(step, _track(move.probes, move.end, move.seconds, shares), shares)[:, :2])
-    path = np.concatenate(centres)[:, None]
-    return Passer(query.name, np.concatenate(times), path, np.full(path.shape[:2], query.radius))
+    times, path = route.times[:1], route.junctions[:1, :2]
+    if len(route.moves):
+        ends, tracks = _tracks(route.machine)
+        steps = np.repeat(np.arange(len(route.moves)), [len(tracks[move]) for move in route.moves])
+        points, shares = np.concatenate([tracks[move] for move in route.moves]).T
+        places, frames = route.junctions[:, :2] @ [1, 1j], route.size * np.exp(1j * route.junctions[:-1, 2])
+        bends = np.diff(places) - frames * ends[route.moves]
+        points = np.r_[places[0], places[steps] + frames[steps] * points + ease(shares.real) * bends[steps]]
+        times = np.r_[times, route.times[steps] + shares.real * np.diff(route.times)[steps]]
+        moving = np.abs(np.diff(points)) > 1e-9
+        needed = np.r_[True, moving[:-1] | moving[1:], True]
+        times, path = times[needed], np.column_stack([points.real, points.imag])[needed]
+    return Passer(query.name, times, path[:, None], np.full((len(path), 1), query.radius))
 
 
-def _track(probes: Floats, end: Floats, seconds: float, shares: Floats) -> Floats:
-    """Return (K, 3) points of the root's path. Probes that share a time are taken to lie beside it."""
-    inner = probes[(probes[:, 2] > 1e-9) & (probes[:, 2] < seconds - 1e-9)]
-    _, places, counts = np.unique(inner[:, 2], return_index=True, return_counts=True)
-    inner = inner[places[counts == 1]]
-    known = np.vstack([np.zeros(3), inner, [end[0], end[1], seconds]])
-    x, y = (np.interp(shares * seconds, known[:, 2], known[:, axis]) for axis in (0, 1))
-    return np.column_stack([x, y, np.zeros(len(x))])
+@functools.lru_cache(8)
+def _tracks(machine: Machine) -> tuple[Floats, list[Floats]]:
+    """Return where the moves end, and for each a few points of the root's path with their shares of its time.
+
+    Points are complex numbers.
+    """
+    ends, tracks = np.array([complex(*move.end[:2]) for move in machine.moves]), []
+    for move, end in zip(machine.moves, ends, strict=True):
+        inner = move.probes[(move.probes[:, 2] > 1e-9) & (move.probes[:, 2] < move.seconds - 1e-9)]
+        # Probes that share a time lie beside the path.
+        _, places, counts = np.unique(inner[:, 2], return_index=True, return_counts=True)
+        inner = inner[places[counts == 1]]
+        known, path = np.r_[0, inner[:, 2] / move.seconds, 1], np.r_[0, inner[:, :2] @ [1, 1j], end]
+        for count in range(_FEWEST_SAMPLES, 4 * len(known)):
+            shares = np.linspace(0, 1, count + 1)
+            points = np.interp(shares, known, path)
+            if np.abs(np.interp(known, shares, points) - path).max() < _TRACK_ERROR:
+                break
+        tracks.append(np.column_stack([points, shares])[1:])
+    return ends, tracks

@@ -7,7 +7,7 @@ from ..progress import Progress, Steps
 from .forward import GROW, Aim, Search
 from .lookup import ANGLE, DEEPEST, ENVIRONMENT_CELL, GOAL_CELL, NODE, ROOT, UNIT, Tree
 from .machine import STAND
-from .probing import STEP, Records
+from .records import STEP, Records
 from .tables import Tables
 from .trip import open_setting
 

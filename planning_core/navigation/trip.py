@@ -12,14 +12,15 @@ from ..errors import PlanningError, spell_length
 from .coarse import block_of, distances, make_bitmap
 from .ground import Ground
 from .machine import STAND
-from .probing import DISC, STEP, TRIP, Records, Setting
+from .records import DISC, STEP, TRIP, Records, Setting
 from .route import Query, Route
 from .tables import Tables
 from .traffic import FOREVER, MARGIN, Traffic
 
 _DEEPEST_START = 0.8  # in a grown obstacle, for the standard figure
 _WAY_OUT = 0.7  # how far it may keep to that depth
-_DAWDLING = 6.0  # seconds that a character may well lose on its way
+_DAWDLING = 4.0  # seconds that a character may well lose on its way
+_SWAY = 0.02  # of the root as it sets off or stops, without which nobody could leave a tight row
 _IGNORED = 1e9
 
 
@@ -42,8 +43,8 @@ class Trip:
         trip[0] = (
             *(query.start[0], query.start[1], query.goal[0], query.goal[1], query.heading or 0.0),
             *(query.size, query.slowness, radius, tables.rate / query.size),
-            *(ground.origin[0], ground.origin[1], 1 / ground.cell, -FOREVER, -FOREVER, -FOREVER),
-            *(-1, query.heading is not None),
+            *(ground.origin[0], ground.origin[1], 1 / ground.cell, traffic.side, -FOREVER, -FOREVER),
+            *(-1, query.heading is not None, len(traffic.discs) > 0),
         )
         self.record = trip[0]
         self.setting = Setting(
@@ -61,13 +62,14 @@ class Trip:
         self.squatter = -1  # the owner that is last at the goal
         if len(traffic.discs):
             leeway[list(ignored), 0] = _IGNORED
-            leeway[:, 1] = traffic.depths(query.start, radius, query.departure) + 1e-4
-            leeway[:, 2] = traffic.depths(query.goal, radius, FOREVER) + 1e-4
+            leeway[:, 1] = traffic.depths(query.start, radius, query.departure)
+            leeway[:, 2] = traffic.depths(query.goal, radius, FOREVER)
+            leeway[:, 1:] += _SWAY * query.size * (leeway[:, 1:] > 0)
             leeway[:peers, 2] = np.minimum(leeway[:peers, 2], radius - query.radius / 2)
-            free_from, self.squatter = traffic.last_visit(query.goal, radius - leeway[:, ::2].max(1))
+            visits = traffic.last_visits(query.goal, radius - leeway[:, ::2].max(1))
+            free_from, self.squatter = visits.max(), int(visits.argmax())
             self.calm_from = max(traffic.ends)
             self.record["free_from"], self.record["calm_from"] = free_from, self.calm_from
-            self.record["busy_until"] = FOREVER
 
     def changed(self, query: Query) -> "Trip":
         return self if query is self.query else Trip(self.tables, query, self.traffic, *self._exceptions)
@@ -77,13 +79,18 @@ class Trip:
         """The seconds of one wait."""
         return float(self.query.slowness * self.tables.moves[self.tables.wait]["seconds"])
 
-    def parked(self) -> Floats:
-        """Return the (K, 3) x, y and grown radii of what will be at rest when the character gets there."""
+    def obstructions(self, delay: float, moving: bool) -> Floats:
+        """Return the (K, 3) x, y and grown radii of what a character that leaves so late is likely to find.
+
+        That is what has come to rest, and if `moving` also what comes towards it.
+        """
         query, discs = self.query, self.traffic.discs
-        discs = discs[discs["until"] == FOREVER]
-        metres = np.hypot(discs["x"] - query.start[0], discs["y"] - query.start[1])
-        times = query.departure + query.slowness * (_DAWDLING + metres / query.size / self.tables.speed)
-        discs = discs[(discs["since"] < times) & (self.setting.leeway[discs["owner"], 0] == 0)]
+        discs = discs if moving else discs[discs["until"] == FOREVER]
+        dx, dy = discs["x"] - query.start[0], discs["y"] - query.start[1]
+        times = query.departure + delay + query.slowness * np.hypot(dx, dy) / (query.size * self.tables.speed)
+        there = (discs["since"] < times + _DAWDLING * query.slowness) & (times < discs["until"])
+        facing = (dx * discs["vx"] + dy * discs["vy"] < 0) | (discs["until"] == FOREVER)
+        discs = discs[there & facing & (self.setting.leeway[discs["owner"], 0] == 0)]
         return np.column_stack([discs["x"], discs["y"], discs["radius"] + self.record["radius"]])
 
     def first_step(self) -> Records:
