@@ -117,7 +117,7 @@ def _strides(reel: Floats, floors: Floats, role: str) -> Iterator[tuple[str, str
 
 def _starts(reel: Floats, marks: list[int], lead: int) -> Iterator[Floats]:
     """Yield the ways from standing to the next mark. Backwards, they are stops."""
-    for first, last in runs(contacts(reel).all(0)):
+    for first, last in runs(np.logical_and(*contacts(reel))):
         mark = next((each for each in marks if each > last), None)
         is_still = norm(reel[first : last + 1, :2]).min() < _STILL and last - first > 0.35 * RATE
         if is_still and mark and mark - last < _LONGEST_CHANGE * RATE:
@@ -129,8 +129,8 @@ def _starts(reel: Floats, marks: list[int], lead: int) -> Iterator[Floats]:
 def _jumps(reel: Floats, floors: Floats, may_stay: bool) -> Iterator[tuple[str, str, Floats]]:
     """Yield forward jumps from both feet to both feet, and if they `may_stay`, jumps on the spot."""
     down = contacts(reel)
-    both, margin = down.all(0), round(0.15 * RATE)
-    for first, last in runs(~down.any(0)):
+    both, margin = down[0] & down[1], round(0.15 * RATE)
+    for first, last in runs(~down[0] & ~down[1]):
         rows = np.arange(first - round(0.85 * RATE), last + round(0.95 * RATE)).clip(0, len(reel) - 1)
         is_on_both = both[rows[(rows < first - margin) | (rows > last + margin)]].all()
         if 0.18 < (last - first) / RATE < 0.9 and is_on_both and 0 < first < last < len(reel) - 1:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline, PchipInterpolator
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, Mask
 from ..body import tracks as tr
 from ..body.puppet import Puppet
 from ..body.skeleton import Pose
@@ -22,6 +22,7 @@ from ..motion.motion import Contact, Motion, Phase, runs
 from . import footing
 from .polish import Span
 
+_HOP, _SAMPLES_IN_FLIGHT = 0.019, 4  # an adult's metres; and how much finer a Stretch that flies is sampled
 _LONGEST_STRETCH = 3.5  # seconds, or else one curve would not follow the root
 
 
@@ -119,7 +120,10 @@ class Journey:
         )
 
     def _posed(self, puppet: Puppet, tracks: Tracks, rate: float, is_first: bool) -> Pose:
-        poses, gripping = puppet.poses(tracks), dict.fromkeys(self.bearing, np.ones(len(tracks)))
+        # A foot that leaves or meets the ground in flight would skim it for a frame, which reads as a slip.
+        flying = _is_flying(tracks) & (np.arange(len(tracks)) > is_first * FADE * rate)
+        poses = puppet.poses(footing.placed(tracks, np.outer(flying, [0, 0, _HOP, 0])))
+        gripping = dict.fromkeys(self.bearing, np.ones(len(tracks)))
         return from_start(puppet, poses, rate, gripping) if is_first else poses
 
     @functools.cached_property
@@ -140,7 +144,9 @@ class Journey:
                 cuts.append(index)
         for first, last in pairwise([*cuts, len(moments) - 1]):
             (start, end), count = moments[[first, last]], passage.rows[last] - passage.rows[first]
-            ends, shares = passage.junctions[[first, last]], np.linspace(0, 1, count + 1)
+            flies = _is_flying(passage.span.tracks[passage.rows[first] : passage.rows[last]]).any()
+            ends = passage.junctions[[first, last]]
+            shares = np.linspace(0, 1, count * (_SAMPLES_IN_FLIGHT if flies else 1) + 1)
             slopes = np.pad(
                 facing(ends[:, 3]) * passage.speeds[[first, last], None] * count / RATE, ((0, 0), (0, 1))
             )
@@ -149,6 +155,10 @@ class Journey:
             if "poses" not in kept:
                 values = PchipInterpolator(clock, passage.tracks.values)(start + shares * (end - start))
                 tracks = footing.unplaced(Tracks(values, len(local.limbs)), roots)
-                kept["poses"] = self._posed(local, tracks, count / (end - start), start == 0)
+                kept["poses"] = self._posed(local, tracks, (len(shares) - 1) / (end - start), start == 0)
             roots[:, :3] *= local.scale
             yield Stretch(passage.kinds[first], float(start), float(end - start), kept["poses"], roots)
+
+
+def _is_flying(tracks: Tracks) -> Mask:
+    return (tracks.limb(0)[:, tr.FREE] > 1e-9) & (tracks.limb(1)[:, tr.FREE] > 1e-9)

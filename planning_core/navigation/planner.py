@@ -216,7 +216,8 @@ class _Company:
                 for each, goal in zip(self.performers, goals, strict=True)
                 if each.troupe is troupe
             ]
-            grounds[troupe] = yield from survey.ground(*np.array(own).swapaxes(0, 1), margin * scale)
+            starts, ends = np.array(own).swapaxes(0, 1)
+            grounds[troupe] = yield from survey.ground(starts, ends, margin * scale)
         return grounds
 
     def _explained(self, error: PlanningError) -> PlanningError:

@@ -92,11 +92,11 @@ def change(first: Floats, second: Floats) -> Floats:
     lengths = np.diff(marks[0]) + np.array([0.1, 0.5, 0.9]) * (np.diff(marks[1]) - np.diff(marks[0]))
     own = np.r_[0, np.cumsum(lengths)]
     rows = np.linspace(0, own[-1], round(own[-1]) + 1)
-    loops = (
+    leaving, arriving = (
         rl.sampled(loop, gaussian_filter1d(np.interp(rows, own, each) - rows, 2, mode="nearest") + rows)
         for loop, each in zip((first, second), marks, strict=True)
     )
-    return rl.blended(*loops, ease(rows / rows[-1]))
+    return rl.blended(leaving, arriving, ease(rows / rows[-1]))
 
 
 def leap(jump: Floats, length: float) -> Floats:
