@@ -59,9 +59,9 @@ class Follower(ABC):
         """Drop all work after an error, until something changes."""
 
 
-def advanced(steps: Steps[None]) -> Steps[None] | None:
+def advanced(steps: Steps[None], seconds: float = _SLICE_SECONDS) -> Steps[None] | None:
     """Run for a slice of time. Returns None at the end."""
-    deadline = time.perf_counter() + _SLICE_SECONDS
+    deadline = time.perf_counter() + seconds
     return steps if any(time.perf_counter() > deadline for _ in steps) else None
 
 

@@ -19,8 +19,8 @@ ROUTE_COLOURS = {
     "jog": ("Green", (0.3, 1.0, 0.3)),
     "jump": ("Orange", (1.0, 0.5, 0.1)),
     "duck": ("Yellow", (1.0, 0.95, 0.2)),
-    "wait": ("White", (1.0, 1.0, 1.0)),
     "crawl": ("Purple", (0.8, 0.4, 1.0)),
+    "wait": ("White", (1.0, 1.0, 1.0)),
 }
 _OPACITY = 0.55
 _ROUND = 10  # corners of a capsule's rings

@@ -29,7 +29,8 @@ from .request import Request
 from .traffic import read_traffic
 
 _FORESIGHT = 30.0  # seconds for which the scene is played, until a route takes longer
-_PATIENCE = 0.3  # seconds after which a draft says that it is being worked on
+_SLICE_SECONDS = 0.05  # in which most drafts are done, so that a route does not wait for two redraws
+_PATIENCE = 0.5  # seconds after which a draft says that it is being worked on
 
 
 class _Traffic(NamedTuple):
@@ -83,7 +84,7 @@ class RouteFollower(Follower):
             self._pending -= changes
             self._steps = self._follow(self._request, changes) if changes else None
         if self._steps:
-            self._steps = advanced(self._steps)
+            self._steps = advanced(self._steps, _SLICE_SECONDS)
         return bool(self._steps or self._pending)
 
     def _begin(self, request: Request) -> Steps[None]:

@@ -103,10 +103,7 @@ class _Watcher(Recorder):
         needed = {*objects, *(named[part] for each in hidden for part in each.parts)}
         with super()._shown(depsgraph, needed), ExitStack() as undo:
             undo.callback(self._armatures.clear)
-            for obj in (named[part] for each in spared for part in each.parts):
-                if not obj.hide_viewport:
-                    undo.callback(setattr, obj, "hide_viewport", False)
-                    obj.hide_viewport = True
+            _hide([named[part] for each in spared for part in each.parts], undo)
             yield
 
     def _look(
@@ -121,6 +118,18 @@ class _Watcher(Recorder):
         depsgraph = bpy.context.evaluated_depsgraph_get()
         for bystander, obj in zip(self.bystanders, self._armatures, strict=True) if whole else ():
             self._heads[bystander.name][frame] = bystander.joints(obj, depsgraph, self._rig.to_plan)
+
+
+def _hide(objects: list[bpy.types.Object], undo: ExitStack) -> None:
+    """Keep Blender from evaluating some objects. It also deselects them, which is undone too."""
+    objects = [obj for obj in objects if not obj.hide_viewport and obj.mode == "OBJECT"]
+    for layer in bpy.context.scene.view_layers:
+        for obj in set(objects).intersection(layer.objects.selected):
+            undo.callback(obj.select_set, True, view_layer=layer)
+    undo.callback(bpy.context.view_layer.update)
+    for obj in objects:
+        undo.callback(setattr, obj, "hide_viewport", False)
+        obj.hide_viewport = True
 
 
 def _marks(record: Record, frames: Floats) -> Floats:

@@ -12,8 +12,9 @@ from ..geometry.rotations import facing, norm
 
 # In an adult's metres.
 HEAD = 1.95  # what is higher above the ground is not in the way
-_LOOSE = 0.1  # by which a disc may stand out from what it covers
-_FINEST = 0.04  # the spacing of points on a surface
+_LOOSE = 0.06  # by which a disc may stand out from what it covers
+_FINEST = 0.025  # the spacing of points on a surface
+_HUGE = 0.5  # what needs a wider spacing than this is huge
 _MOST_DISCS, _MOST_POINTS, _KEY_SAMPLES, _SAMPLES_AT_ONCE = 32, 4000, 7, 128
 WAYS = facing(np.arange(16) * np.pi / 8)[:, :2]
 
@@ -32,11 +33,21 @@ class _Piece(NamedTuple):
     side: Mask  # one of its halves
 
 
-def rigid_discs(triangles: Floats, matrices: Floats, shown: Mask, scale: float) -> Discs:
-    """Cover (N, 3, 3) triangles that (T, 4, 4) affine maps place, at the times when they are shown."""
+def rigid_discs(triangles: Floats, matrices: Floats, shown: Mask, scale: float, box: Floats) -> Discs | None:
+    """Cover (N, 3, 3) triangles that (T, 4, 4) affine maps place, at the times when they are shown.
+
+    Of a huge thing, only what comes into a (2, 3) box is covered. Returns None if nothing does.
+    """
     largest = matrices[(norm(matrices[:, :3, :3].reshape(-1, 9)) * shown).argmax()]
     rows, weights, slack = _spread(all_placed(largest, triangles)[None], scale)
     points = np.einsum("pc,pcx->px", weights, triangles[rows])
+    if slack > _HUGE * scale:  # such as a sky that turns, whose few discs would cover all that is under it
+        enters = np.zeros(len(points), bool)
+        for matrix in np.unique(matrices[shown], axis=0):
+            placed = all_placed(matrix, points)
+            enters |= (np.abs(placed - placed.clip(*box)) < slack).all(1)
+        if not len(points := points[enters]):
+            return None
     keys = all_placed(matrices[_keys(np.flatnonzero(shown), _KEY_SAMPLES)], points)
     pieces = [_hull(points[piece]) for piece in _split(keys, scale, slack)]
     outlines = np.vstack(pieces)

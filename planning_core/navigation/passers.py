@@ -36,7 +36,13 @@ class Coverer:
         self, name: str, times: Floats, triangles: Floats, matrices: Floats, shown: Mask
     ) -> list[Passer]:
         """Cover (N, 3, 3) triangles that (T, 4, 4) affine maps place."""
-        return self._passers(name, times, rigid_discs(triangles, matrices, shown, self.scenery.scale))
+        world, scale = self.scenery.world, self.scenery.scale
+        centre, half = world.tree.boxes[0].reshape(2, 3)
+        if not world.obstacles:
+            centre, half = self.feet * UP, np.array([np.inf, np.inf, 0])
+        box = np.array([centre - half, centre + half + HEAD * scale * UP])
+        discs = rigid_discs(triangles, matrices, shown, scale, box)
+        return self._passers(name, times, discs) if discs else []
 
     def changing(self, name: str, times: Floats, meshes: Sequence[tuple[Floats, Ints]]) -> list[Passer]:
         """Cover (V, 3) vertices and (N, 3) triangles at each time, anew whenever those are another array."""

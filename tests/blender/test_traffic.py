@@ -105,6 +105,7 @@ def test_another_character_is_one_disc_unless_it_is_planned_too(walker):
         bpy.context.scene.collection.objects.link(skin := child.copy())
         skin.parent = skin.modifiers[0].object = other
     other.location.x = 3
+    walker.children[0].select_set(True)
     go_to(1)
     before = snapshot()
     standing, passers = traffic(other, seconds=5)

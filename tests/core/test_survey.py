@@ -252,6 +252,10 @@ def test_discs_cover_a_car_closely_and_leave_the_room_under_a_roof():
     assert (np.linalg.norm(parasol.centres[1], axis=1) + parasol.radii[1])[parasol.radii[1] > 0].max() < 1.2
 
 
+def test_a_sky_that_moves_is_not_in_the_way():
+    assert driving(box((-500, -500, -500), (500, 500, 500)))[0] == []
+
+
 def test_what_moves_upstairs_is_in_the_way_only_there():
     scene = [FLOOR, box((-4, -2, 2.8), (4, 2, 3))]
     passers, _ = driving(box((-0.3, -0.3, 3), (0.3, 0.3, 4)), scene[1])
