@@ -60,19 +60,28 @@ class Actor:
         self._junctions, self._stocks = dict[str, Tracks](), dict[tuple[str, int], Stock]()
         build, scale = site.build, self.puppet.scale
         assert build.crawling
-        self.stature = Stature(
-            scale,
-            scale * (self.carriage.half_width + 0.04),
-            scale * (self.carriage.heights[0] + 0.04),
-            scale * (self.carriage.heights[-1] + 0.08),
-            scale * (build.crawling.top + build.crawling.radius + 0.02),
-            scale * 0.34 * self.puppet.leg_length,
-            scale * 0.4 * self.stretch,
-            scale * 0.95 * self.stretch,
+        sizes = (
+            1.0,
+            self.carriage.half_width + 0.04,
+            self.carriage.heights[0] + 0.04,
+            self.carriage.heights[-1] + 0.08,
+            build.crawling.top + build.crawling.radius + 0.02,
+            0.34 * self.puppet.leg_length,
+            0.4 * self.stretch,
+            0.95 * self.stretch,
         )
+        # Rounded, so that characters of one build share a survey.
+        self.stature = Stature(*(float(f"{scale:.3g}") * round(float(each), 2) for each in sizes))
+        at_ease = self.puppet.poses(self.carriage.standing(self.stand))
+        laden = float(norm(self.puppet.body.skin.posed(self.puppet.body.skeleton, at_ease)[..., :2]).max())
+        # Room is left for a sword or a shield, unless no way is that wide.
+        self.statures = [self.stature._replace(radius=laden + 0.04 * scale)] * (
+            laden > 1.2 * self.stature.radius
+        )
+        self.statures.append(self.stature)
         # No behaviour takes any of it farther from its root, and neither does spreading its arms.
         self.extent = max(_reach(self.puppet), 1.1 * self.puppet.leg_length)
-        self.radius = scale * max(self.carriage.half_width + 0.1, 0.55 * self.puppet.leg_length)
+        self.radius = max(laden + 0.1 * scale, 0.55 * scale * self.puppet.leg_length)
 
     def stock(self, name: str, repeats: int = 1) -> Stock:
         """Return a behaviour, or so many waits in one."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline, PchipInterpolator
 
-from ..arrays import Floats, Ints, Mask
+from ..arrays import Floats, Ints
 from ..body import tracks as tr
 from ..body.puppet import Puppet
 from ..body.skeleton import Pose
@@ -20,9 +20,9 @@ from ..motion.departure import FADE, from_start
 from ..motion.easing import RATE
 from ..motion.motion import Contact, Motion, Phase, runs
 from . import footing
-from .polish import Span
+from .polish import Span, is_flying, lifted
 
-_HOP, _SAMPLES_IN_FLIGHT = 0.019, 4  # an adult's metres; and how much finer a Stretch that flies is sampled
+_SAMPLES_IN_FLIGHT = 4  # how much finer a Stretch that flies is sampled
 _LONGEST_STRETCH = 3.5  # seconds, or else one curve would not follow the root
 
 
@@ -100,6 +100,16 @@ class Journey:
             ]
         )
 
+    def outline(self) -> tuple[Floats, Floats, Floats]:
+        """Return (T,) seconds, (T, 6, 3) places of hips, head, feet and hands, and their (6,) radii."""
+        puppet, values = self.puppet, np.vstack([each.tracks.values[::3] for each in self.passages])
+        frames = puppet.frames(Tracks(values, len(puppet.limbs)))[0]
+        head = max(puppet.trunk_frames(values[:1]), key=lambda joint: puppet.neutral[joint, 2])
+        joints = [puppet.pelvis, head, *(limb.end for limb in puppet.limbs)]
+        points = np.stack([frames[joint].positions for joint in joints], axis=1)
+        times = np.concatenate([clock[::3] for clock in self._clocks])
+        return times, puppet.scale * points, puppet.scale * np.array([0.2, 0.2, 0.15, 0.15, 0.1, 0.1])
+
     @functools.cached_property
     def motion(self) -> Motion:
         puppet, times = self.puppet, np.arange(self.frames) / self.fps
@@ -114,16 +124,13 @@ class Journey:
             for index, limb in enumerate(puppet.limbs)
             for first, last in runs(tracks.limb(index)[:, tr.FREE] < 1e-9)
         ]
-        poses = self._posed(puppet, tracks, self.fps, True)
+        poses = self._posed(puppet, lifted(tracks, self.fps, True, True), self.fps, True)
         return Motion(
             self.fps, poses, self.phases, tuple(contacts), {}, self.frames - 1, warnings=self.warnings
         )
 
     def _posed(self, puppet: Puppet, tracks: Tracks, rate: float, is_first: bool) -> Pose:
-        # A foot that leaves or meets the ground in flight would skim it for a frame, which reads as a slip.
-        flying = _is_flying(tracks) & (np.arange(len(tracks)) > is_first * FADE * rate)
-        poses = puppet.poses(footing.placed(tracks, np.outer(flying, [0, 0, _HOP, 0])))
-        gripping = dict.fromkeys(self.bearing, np.ones(len(tracks)))
+        poses, gripping = puppet.poses(tracks), dict.fromkeys(self.bearing, np.ones(len(tracks)))
         return from_start(puppet, poses, rate, gripping) if is_first else poses
 
     @functools.cached_property
@@ -144,7 +151,7 @@ class Journey:
                 cuts.append(index)
         for first, last in pairwise([*cuts, len(moments) - 1]):
             (start, end), count = moments[[first, last]], passage.rows[last] - passage.rows[first]
-            flies = _is_flying(passage.span.tracks[passage.rows[first] : passage.rows[last]]).any()
+            flies = is_flying(passage.span.tracks[passage.rows[first] : passage.rows[last]]).any()
             ends = passage.junctions[[first, last]]
             shares = np.linspace(0, 1, count * (_SAMPLES_IN_FLIGHT if flies else 1) + 1)
             slopes = np.pad(
@@ -155,10 +162,7 @@ class Journey:
             if "poses" not in kept:
                 values = PchipInterpolator(clock, passage.tracks.values)(start + shares * (end - start))
                 tracks = footing.unplaced(Tracks(values, len(local.limbs)), roots)
-                kept["poses"] = self._posed(local, tracks, (len(shares) - 1) / (end - start), start == 0)
+                rate = (len(shares) - 1) / (end - start)
+                kept["poses"] = self._posed(local, lifted(tracks, rate, start == 0, False), rate, start == 0)
             roots[:, :3] *= local.scale
             yield Stretch(passage.kinds[first], float(start), float(end - start), kept["poses"], roots)
-
-
-def _is_flying(tracks: Tracks) -> Mask:
-    return (tracks.limb(0)[:, tr.FREE] > 1e-9) & (tracks.limb(1)[:, tr.FREE] > 1e-9)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from ..arrays import Floats, Mask
 from ..body import tracks as tr
@@ -15,14 +16,19 @@ from ..geometry.scenery import Scenery
 from ..locomotion.passages import StuckError
 from ..motion import pacing
 from ..motion.correction import Correction
-from ..motion.departure import from_start
+from ..motion.departure import FADE, from_start
 from ..motion.easing import RATE, ease
 from ..motion.hull import Hull
 from ..motion.verification import Intrusion, faults
 from ..progress import Progress, Steps
+from .footing import placed
 
-_PHASES, _STANDARD_FPS = 3, 24  # a snap must be seen wherever the frames fall
-_MOST_SNAP = 0.95 * pacing.MOST_SNAP
+_PHASES, _STANDARD_FPS = 4, 24  # a snap must be seen wherever the frames fall
+_MOST_SNAP = 0.98 * pacing.MOST_SNAP
+_AT_THE_STANDARD = 1.09  # times that, which is accepted where slowing down does little
+_MOST_DIP = 0.005  # of a planted foot between two frames, as keys play it
+_HOP, _HOVER = 0.019, 0.007
+_CONTEXT = 4  # rows
 _ROUNDS, _KEEPING_TIME, _CORRECTIONS = 10, 4, 4
 _POSES_AT_ONCE = 99
 _LEVEL, _ROOM = 0.001, 0.03
@@ -45,15 +51,62 @@ class Span(NamedTuple):
 
 
 def excesses(puppet: Puppet, span: Span) -> tuple[Floats, Floats]:
-    """Return rows of the Tracks, and the snap at each over its limit."""
+    """Return rows of the Tracks, and at each the snap over its limit, or likewise the dip of a sole."""
+    # A Span is cut out of a longer motion, which bends on as it does.
+    before = 0 if span.settled else _CONTEXT
+    values = np.vstack(
+        [
+            _run_on(span.tracks.values, before)[::-1],
+            span.tracks.values,
+            _run_on(span.tracks.values[::-1], _CONTEXT),
+        ]
+    )
+    span = Span(
+        Tracks(values, span.tracks.limb_count),
+        np.pad(span.slowness, (before, _CONTEXT), "edge"),
+        span.settled,
+    )
     sampled = span.sample(_PHASES * _STANDARD_FPS)
     poses, rate = puppet.poses(sampled.tracks), (len(sampled.sources) - 1) / span.seconds
     poses = from_start(puppet, poses, rate) if span.settled else poses
-    snaps = np.zeros(len(sampled.sources))
+    found, flies = np.zeros(len(sampled.sources)), is_flying(span.tracks).any()
     for phase in range(_PHASES):
-        # A Span is cut out of a longer motion, so it does not start from rest.
-        snaps[phase::_PHASES][1:-1] = pacing.snaps(puppet.body, poses[phase::_PHASES], rate / _PHASES)[1:-1]
-    return sampled.sources, snaps / _MOST_SNAP
+        found[phase::_PHASES][1:-1] = (
+            pacing.snaps(puppet.body, poses[phase::_PHASES], rate / _PHASES)[1:-1] / _MOST_SNAP
+        )
+    for phase in range(_PHASES) if flies else ():
+        halves = slice(phase + _PHASES // 2, None, _PHASES)
+        played = pacing.as_played(puppet.body.skeleton, poses[phase::_PHASES], 2).positions[1::2]
+        for side, leg in enumerate(puppet.legs):
+            joints = [leg.end, leg.toe if leg.toe >= 0 else leg.end]
+            dips = (poses.positions[halves][: len(played)] - played)[:, joints, 2].max(1) / puppet.scale
+            # A toe's joint may lie just above the sole, and must not pass through the ground.
+            dips /= _HOVER + np.clip(
+                0.6 * (leg.foot.ankle[2] + leg.toe_offset[2] * (leg.toe >= 0)), 0.002, _MOST_DIP
+            )
+            dips *= sampled.tracks.limb(side)[halves, tr.FREE][: len(dips)] < 0.05
+            found[halves][1 : len(dips) - 1] = np.maximum(found[halves][: len(dips)], dips)[1:-1]
+    return (sampled.sources - before).clip(0, len(values) - before - _CONTEXT - 1), found
+
+
+def _run_on(values: Floats, count: int) -> Floats:
+    """Return the rows before the first, nearest first, with the same slope and curvature."""
+    slope = 0.5 * (4 * values[1] - 3 * values[0] - values[2])
+    return values[1 : count + 1] - 2 * np.outer(np.arange(1, count + 1), slope)
+
+
+def is_flying(tracks: Tracks) -> Mask:
+    return (tracks.limb(0)[:, tr.FREE] > 1e-9) & (tracks.limb(1)[:, tr.FREE] > 1e-9)
+
+
+def lifted(tracks: Tracks, rate: float, is_first: bool, hovers: bool) -> Tracks:
+    """Raise the body a little in flight, or a foot would skim the ground for a frame, which reads as a slip.
+
+    Keys on whole frames let a foot dip between them round a flight, so it `hovers` by that much.
+    """
+    flying = is_flying(tracks) & (np.arange(len(tracks)) > is_first * FADE * rate)
+    near = gaussian_filter1d(maximum_filter1d(1.0 * flying, round(1.3 * rate) + 1), 0.15 * rate)
+    return placed(tracks, np.outer(_HOP * flying + hovers * _HOVER * near, [0, 0, 1, 0]))
 
 
 def calmed(puppet: Puppet, span: Span) -> Span:
@@ -65,7 +118,7 @@ def calmed(puppet: Puppet, span: Span) -> Span:
     seconds = span.seconds
     for attempt in range(_ROUNDS):
         rows, found = excesses(puppet, span)
-        if found.max() <= 1:
+        if found.max() <= (1 if attempt < _ROUNDS - 2 else _AT_THE_STANDARD):
             return span
         slowness = pacing.calmed(span.slowness, rows, found, 4 * RATE)
         span = span._replace(
@@ -103,7 +156,7 @@ def skin_faults(
     something, and have until it is settled to get out.
     """
     body, sampled, per_frame = puppet.body, span.sample(fps), 2 if 10 <= fps < 90 else 1
-    frames = puppet.poses(sampled.tracks)
+    frames = puppet.poses(lifted(sampled.tracks, fps, bool(span.settled), True))
     poses = pacing.as_played(
         body.skeleton, from_start(puppet, frames, fps) if span.settled else frames, per_frame
     )
