@@ -31,7 +31,8 @@ def read_action(source: ClipSource, character: str) -> Recording:
     Raises:
         InputError: It is gone or too long, or no humanoid has its bones.
     """
-    if (action := bpy.data.actions.get(source.action)) is None:
+    action: Any = bpy.data.actions.get(source.action)
+    if action is None:
         raise InputError(f'The action "{source.action}" was deleted while it was being read. Plan again.')
     render, (first, last) = bpy.context.scene.render, action.frame_range[:]
     if (seconds := (last - first) * render.fps_base / render.fps) > LONGEST_CLIP:
@@ -45,7 +46,7 @@ def read_action(source: ClipSource, character: str) -> Recording:
 
 def _slots_in_use(obj: bpy.types.Object, action: bpy.types.Action) -> list[Any]:
     animation = obj.animation_data
-    users = (
+    users: list[Any] = (
         [animation, *(strip for track in animation.nla_tracks for strip in track.strips)] if animation else []
     )
     return [versions.slot_of(user) for user in users if user.action == action]
@@ -53,9 +54,7 @@ def _slots_in_use(obj: bpy.types.Object, action: bpy.types.Action) -> list[Any]:
 
 def _player(action: bpy.types.Action, named: str, character: str) -> tuple[bpy.types.Object, Any]:
     """Choose an armature and a slot: one that uses the action, else the character, else any that can."""
-    slots = [
-        (slot, bones.keys()) for slot in versions.slots_of(action) if (bones := keyed_bones(action, slot))
-    ]
+    slots = [(slot, set(keyed)) for slot in versions.slots_of(action) if (keyed := keyed_bones(action, slot))]
     if not slots:
         raise InputError(f'The action "{action.name}" moves no bones, so it is no clip. Choose another.')
     options = []
@@ -88,7 +87,9 @@ def _digest(action: bpy.types.Action, slot: Any, armature: bpy.types.Object) -> 
             scene.unit_settings.scale_length,
             scene.unit_settings.system,
         ),
-        (np.round([*frame[2][:3], *armature.matrix_world.to_scale()], 5) + 0.0).tolist(),
+        (
+            np.round(np.r_[np.array(frame)[2, :3], armature.matrix_world.to_scale()], 5).astype(float) + 0.0
+        ).tolist(),
         [(each.data_path, each.array_index, each.mute, len(each.modifiers)) for each in curves],
         [
             (each.name, each.enabled, each.influence)
@@ -147,6 +148,7 @@ def _read_stand_in(copy: bpy.types.Object, depsgraph: bpy.types.Depsgraph, name:
 def _stand_in(action: bpy.types.Action, slot: Any, armature: bpy.types.Object) -> Iterator[tuple[Any, Any]]:
     """Give a new scene, with a copy of the armature that plays nothing but the action."""
     own = bpy.context.scene
+    copy: Any
     with ExitStack() as undo:
         scene, copy = bpy.data.scenes.new("Clip"), armature.copy()
         undo.callback(bpy.data.scenes.remove, scene)

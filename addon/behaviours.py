@@ -157,7 +157,7 @@ def add_clips(scene: bpy.types.Scene, sources: Sequence[ClipSource]) -> None:
     """Add those that the library does not have yet. Raises InputError if that makes too many."""
     library = library_of(scene)
     present = {(each.file, each.action, each.armature) for each in library.clips}
-    entries = {
+    entries: dict[tuple[str, Any, Any], ClipSource] = {
         (
             _stored_path(each.file),
             bpy.data.actions.get(each.action),

@@ -1,7 +1,6 @@
 """Check the clips that a user names, and the changes to their state machine. Loads nothing heavy."""
 
 import json
-import numbers
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -191,7 +190,7 @@ def _checked_change(subject: str, value: Mapping[str, Any]) -> dict[str, Any]:
             change[key] = str(each).strip().lower()
         elif (
             isinstance(each, bool)
-            or not isinstance(each, numbers.Real)
+            or not isinstance(each, int | float)
             or not WEIGHTS[0] <= each <= WEIGHTS[1]
         ):
             raise InputError(f"{subject}: weight must be from {WEIGHTS[0]} to {WEIGHTS[1]}, not {each!r}.")

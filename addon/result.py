@@ -14,7 +14,7 @@ class Result:
 
     Attributes:
         action: The new action, already assigned to the character. If a correction changes nothing, the one
-            that plays, or None.
+            that plays, or None. With the output "clips", the root curve.
         frames: The motion's first and last scene frame.
         phases: First and last frame of each phase, such as "reach", "hold" and "return", or "walk",
             "climb" and "walk 2". For a correction, of each window in which a limb is changed.
@@ -25,8 +25,8 @@ class Result:
         collisions: All that a correction found, in order. Each has its "limb", the "part" or held object that
             goes deepest, the "obstacle", whether that is the character's "own_body", its first and last
             "frames", the "frame", "depth" and "point" of its worst, whether it is "mended", and any "reason".
-        others: The new actions of the helpers and of the object that is moved, by their names. From
-            Blender 4.4 on, with the output "action", they are slots of `action`.
+        others: The new actions of the rest of a group, or of the helpers and the object that is moved, by
+            their names. From Blender 4.4 on, with the output "action", those of a move are slots of `action`.
         takes: The actions of all takes that were found; `action` is the first.
         in_passing: Whether the character's animation plays on under the task, and after it.
         warnings: Things that did not stop the planning, but that the user should know.

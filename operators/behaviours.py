@@ -45,7 +45,7 @@ class MOTIONWRIGHT_OT_add_clip_files(bpy.types.Operator):
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         folder = bpy.path.abspath(self.directory)
-        paths = [Path(folder, each.name) for each in self.files if each.name] or [folder]
+        paths = [Path(folder, each.name) for each in self.files if each.name] or [Path(folder)]
         return _add(self, context.scene, [{"file": each} for each in paths])
 
 
@@ -53,7 +53,7 @@ def _actions_of_bones() -> list[str]:
     return [each.name for each in bpy.data.actions if any(keyed_bones(each, slot) for slot in slots_of(each))]
 
 
-def _list_actions(*_: Any) -> list[tuple[str, str, str]]:
+def _list_actions(_operator: Any, _context: Any) -> list[tuple[str, str, str]]:
     _action_items[:] = [(_ALL, "All Actions", ""), *((name, name, "") for name in _actions_of_bones())]
     return _action_items
 

@@ -9,6 +9,7 @@ from mathutils import Matrix
 from ...planning_core.arrays import Floats
 from ...planning_core.body.body import Body
 from ...planning_core.body.skeleton import Pose
+from ...planning_core.geometry.rigid import inverted, rigid
 from ...planning_core.geometry.rotations import apply, basis, inverse, unit
 from ..frames import remember_poses
 from ..layouts.layout import Control
@@ -34,29 +35,32 @@ def _convert(bone: bpy.types.Bone, matrix: Any, parent: Floats | None, to_local:
 
 def direct_bases(armature: bpy.types.Object, rig: Rig, poses: Pose) -> dict[Control, Floats]:
     """Return (F, 4, 4) local matrices for every bone of a rig whose bones are its joints."""
-    matrices = np.linalg.inv(rig.placement) @ rig.bone_matrices(poses)
     index = {name: joint for joint, name in enumerate(rig.body.skeleton.names)}
-    bases = {}
+    # A bone is its joint's rigid frame times a constant, so no matrix that moves has to be solved for.
+    frames = rigid(poses.rotations.swapaxes(0, 1), poses.positions.swapaxes(0, 1))
+    constants = rigid(inverse(rig.pose.rotations) @ rig.matrices[:, :3, :3], np.zeros(3))
+    to_armature, backs, bases = np.linalg.inv(rig.placement), inverted(frames), {}
     for name, joint in index.items():
         bone = armature.data.bones[name]
-        parents = matrices[:, index[bone.parent.name]] if bone.parent else None
-        if _is_plain(bone):
-            rest = np.array(bone.matrix_local, float)
-            if parents is not None:
-                rest = parents @ np.linalg.inv(np.array(bone.parent.matrix_local, float)) @ rest
-            # A bone under one that is scaled to nothing has no place of its own.
-            local = (
-                np.linalg.solve(rest, matrices[:, joint])
-                if np.linalg.det(rest).all()
-                else matrices[[0] * len(matrices), joint]
-            )
+        parent, rest = index[bone.parent.name] if bone.parent else None, np.array(bone.matrix_local, float)
+        if parent is None:
+            rest, own = rig.placement @ rest, frames[joint]
         else:
+            rest = constants[parent] @ np.linalg.solve(np.array(bone.parent.matrix_local, float), rest)
+            own = backs[parent] @ frames[joint]
+        if not _is_plain(bone):
+            matrices = to_armature @ frames[joint] @ constants[joint]
+            above = [None] * len(own) if parent is None else to_armature @ frames[parent] @ constants[parent]
             local = np.array(
                 [
-                    _convert(bone, Matrix(matrix.tolist()), None if parents is None else parents[frame], True)
-                    for frame, matrix in enumerate(matrices[:, joint])
+                    _convert(bone, Matrix(matrix.tolist()), each, True)
+                    for matrix, each in zip(matrices, above, strict=True)
                 ]
             )
+        elif np.linalg.det(rest):
+            local = (own.reshape(-1, 16) @ np.kron(np.linalg.inv(rest).T, constants[joint])).reshape(-1, 4, 4)
+        else:  # a bone under one that is scaled to nothing has no place of its own
+            local = np.tile(to_armature @ rig.matrices[joint], (len(own), 1, 1))
         bases[Control(name, joint)] = local
     return bases
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import bpy
 import numpy as np
 
-from ...planning_core.arrays import Floats, Ints
+from ...planning_core.arrays import Ints
+from ...planning_core.body.body import Body
 from ...planning_core.body.skeleton import Pose
 from ...planning_core.geometry.rotations import UP, about, apply
 from ...planning_core.geometry.world import World
@@ -20,8 +21,8 @@ from ..rig import Rig, unchanged
 from .bake import Bake, close_tables
 from .keys import Keying, Tables, joint_session
 from .playback import ON_THE_WAY, astray_error, joint_errors
-from .roots import mounting, root_tables
-from .stretches import InPlace, Stock
+from .roots import root_tables
+from .stretches import InPlace, Repertory, Stock
 from .strips import Sequencing, planned_strips, remove_strips
 
 # Each frame that is played costs Blender the skin of the whole group.
@@ -40,20 +41,16 @@ def prepare_journeys(
     rigs: Sequence[Rig], journeys: Sequence[Journey], options: Options, start: int
 ) -> Steps[list[_Prepared]]:
     """Work out what `key_journeys` writes, which changes nothing yet."""
-    prepared, mounts, in_place = list[_Prepared](), dict[int, Floats](), dict[int, InPlace]()
+    prepared, repertories = list[_Prepared](), dict[Body, Repertory]()
 
     def prepare(rig: Rig, journey: Journey) -> _Prepared:
         armature = unchanged(rig, start)
         if options.output != "clips":
             return _Prepared(close_tables(armature, rig, journey.motion, options.keys, start))
-        if id(rig.body) not in mounts:  # copies must all ride their roots as the first does
-            mounts[id(rig.body)] = mounting(rig)
-        mount = mounts[id(rig.body)]
-        for each in journey.stretches:
-            if id(each.poses) not in in_place:
-                in_place[id(each.poses)] = InPlace(armature, rig, mount, each, journey.fps)
-        root = root_tables(armature, rig, mount, journey.stretches, start, journey.fps)
-        return _Prepared(root, [in_place[id(each.poses)] for each in journey.stretches])
+        if (repertory := repertories.get(rig.body)) is None:
+            repertory = repertories[rig.body] = Repertory(rig, journey.fps)
+        root = root_tables(armature, rig, repertory.mount, journey.stretches, start, journey.fps)
+        return _Prepared(root, [repertory.in_place(armature, rig, each) for each in journey.stretches])
 
     for first in range(0, len(rigs) if len(rigs) > 1 or options.output == "clips" else 0, _AT_ONCE):
         yield Progress("Fitting keys", 0.9 + 0.08 * first / len(rigs))

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import bpy
 import numpy as np
-from scipy.interpolate import CubicSpline
 
 from ...planning_core.arrays import Floats
 from ...planning_core.geometry.rigid import level
@@ -17,6 +16,8 @@ from .channels import present_rotation, rotation_property, rotation_values
 from .keys import Tables
 
 _FIT = 0.00005  # an adult's metres, or a rotation's numbers
+# The slopes of the cubic through four even samples, at each of them.
+_DERIVATIVES = np.array([[-11, 18, -9, 2], [-2, -3, 6, -1], [1, -6, 3, 2], [-2, 9, -18, 11]]) / 6
 
 
 def mounting(rig: Rig) -> Floats:
@@ -51,7 +52,8 @@ def root_tables(
     ends = np.cumsum([len(each.roots) for each in stretches])
     times = [fps * (each.start + np.linspace(0, each.seconds, len(each.roots))) for each in stretches]
     slopes = [
-        CubicSpline(own, rows)(own, 1) for own, rows in zip(times, np.split(values, ends[:-1]), strict=True)
+        _slopes(rows) / (own[1] - own[0])
+        for own, rows in zip(times, np.split(values, ends[:-1]), strict=True)
     ]
     frames, values, rates = (
         np.delete(each, ends[:-1] - 1, axis=0) for each in (np.concatenate(times), values, np.vstack(slopes))
@@ -67,6 +69,13 @@ def root_tables(
         for index in range(keys.values.shape[1]):
             tables[path, index] = curves.TRANSFORMS, curves.component_table(keys, index, start)
     return tables
+
+
+def _slopes(values: Floats) -> Floats:
+    """Return the change from row to row of (N, D) values, exactly if they lie on a cubic."""
+    rows = np.arange(len(values))
+    firsts = (rows - 1).clip(0, len(values) - 4)
+    return np.einsum("nk,nkd->nd", _DERIVATIVES[rows - firsts], values[firsts[:, None] + np.arange(4)])
 
 
 def _bases(armature: bpy.types.Object, rig: Rig, placements: Floats) -> Floats:

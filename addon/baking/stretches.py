@@ -16,13 +16,15 @@ from ..rig import Rig
 from . import curves
 from .channels import Channel, bone_channels
 from .keys import new_action
+from .roots import mounting
 
 FORMAT = 1
 TAG = "motionwright_clip"
 _LOOSENESS = {"sparse": 0.8, "every_frame": 0.0}  # shares of a channel's tolerance
 _ON_HANDS, _NEAR_THE_GROUND = 0.15, 0.15  # the most where hands may be planted; an adult's metres
 _WIDEST_GAP = 16  # samples between the keys of what moves. Starting so close halves the time to fit them.
-_SLACK = 0.05  # likewise, between two stretches that count as one
+_SLACK = 0.05  # a share of the tolerance, by which what counts as still or as alike may differ
+_EQUAL = 2e-5  # an adult's metres
 _ALIKE = 1e-5  # between the means of two stretches' values
 
 
@@ -35,9 +37,7 @@ class InPlace:
         """The armature, which is to ride the root at `mount`, must be in the Rig's pose."""
         channels = list(bone_channels(armature, rig, _from_the_present(rig, mount, stretch.poses)))
         self.present = [each._replace(values=each.values[:1]) for each in channels]
-        self.channels = [
-            _positive(each._replace(values=each.values[len(each.values) > 1 :])) for each in channels
-        ]
+        self.channels = list(map(_of_the_stretch, channels))
         self.name, self.label = f"{rig.name} {stretch.label.title()}", stretch.label
         hands, feet = (
             stretch.poses.positions[:, [limb.end for limb in limbs], 2].min(1)
@@ -58,10 +58,40 @@ def _from_the_present(rig: Rig, mount: Floats, poses: Pose) -> Pose:
     return Pose(rotations, positions)
 
 
-def _positive(channel: Channel) -> Channel:
-    """Choose a quaternion's sign regardless of the pose that the character had."""
-    is_opposite = channel.path.endswith("rotation_quaternion") and channel.values[0, 0] < 0
-    return channel._replace(values=-channel.values) if is_opposite else channel
+def _of_the_stretch(channel: Channel) -> Channel:
+    """Take out of a channel all that depends on the present pose: its first row, and a quaternion's sign."""
+    values = channel.values[len(channel.values) > 1 :]
+    if np.ptp(values, axis=0).max() < _SLACK * channel.tolerance:
+        values = values[:1]
+    is_opposite = channel.path.endswith("rotation_quaternion") and values[0, 0] < 0
+    return channel._replace(values=-values if is_opposite else values)
+
+
+class Repertory:
+    """The stretches of characters with one Body, which all ride their roots as the first does."""
+
+    def __init__(self, rig: Rig, fps: float) -> None:
+        self.mount, self._fps = mounting(rig), fps
+        self._known, self._distinct = dict[Pose, InPlace](), dict[tuple[str, int], list[Pose]]()
+
+    def in_place(self, armature: bpy.types.Object, rig: Rig, stretch: Stretch) -> InPlace:
+        """Each character sets off in a stretch of its own, but many of those are equal."""
+        if (poses := stretch.poses) not in self._known:
+            others = self._distinct.setdefault((stretch.label, len(stretch.roots)), [])
+            if equal := next((each for each in others if _are_equal(each, poses, rig.body.scale)), None):
+                self._known[poses] = self._known[equal]
+            else:
+                self._known[poses] = InPlace(armature, rig, self.mount, stretch, self._fps)
+                others.append(poses)
+        return self._known[poses]
+
+
+def _are_equal(first: Pose, second: Pose, scale: float) -> bool:
+    return all(
+        np.abs(first.positions[rows] - second.positions[rows]).max() < _EQUAL * scale
+        and np.abs(first.rotations[rows] - second.rotations[rows]).max() < 10 * _EQUAL
+        for rows in (len(first.positions) // 2, slice(None))
+    )
 
 
 def is_clip(action: bpy.types.Action | None) -> bool:
@@ -74,7 +104,6 @@ class Stock:
 
     def __init__(self, keys: str) -> None:
         self._looseness, self._given = _LOOSENESS[keys], dict[InPlace, bpy.types.Action]()
-        self._meant = dict[bpy.types.Action, InPlace]()  # the first stretch that each was given for
         self._actions = [
             (action[TAG].get("label"), action[TAG].get("mean", np.inf), action)
             for action in bpy.data.actions
@@ -90,19 +119,9 @@ class Stock:
                 for label, mean, action in self._actions
                 if label == stretch.label and abs(mean - stretch.mean) < _ALIKE
             )
-            found = next((each for each in alike if self._serves(each, stretch, looseness)), None)
-            self._given[stretch] = action = found or self._make(stretch, armature, looseness, undo)
-            self._meant.setdefault(action, stretch)
+            found = next((each for each in alike if _plays(each, stretch, looseness)), None)
+            self._given[stretch] = found or self._make(stretch, armature, looseness, undo)
         return self._given[stretch]
-
-    def _serves(self, action: bpy.types.Action, stretch: InPlace, looseness: float) -> bool:
-        if (other := self._meant.get(action)) is None:
-            return _plays(action, stretch, looseness)
-        return len(other.channels) == len(stretch.channels) and all(
-            (own.path, own.values.shape) == (each.path, each.values.shape)
-            and np.abs(own.values - each.values).max() < _SLACK * own.tolerance
-            for own, each in zip(stretch.channels, other.channels, strict=True)
-        )
 
     def _make(
         self, stretch: InPlace, armature: bpy.types.Object, looseness: float, undo: ExitStack
@@ -119,18 +138,17 @@ class Stock:
         action, _ = new_action(stretch.name, armature, tables, undo)
         action.use_frame_range, action.frame_start, action.frame_end = True, 0, stretch.frames
         action[TAG] = {"format": FORMAT, "label": stretch.label, "mean": stretch.mean}
-        self._actions.append((stretch.label, stretch.mean, action))
         return action
 
 
 def _plays(action: bpy.types.Action, stretch: InPlace, looseness: float) -> bool:
     """Tell whether an action, which the user may have edited, is as good as a new one."""
-    own = versions.curves_of(action, versions.first_slot(action))
+    own, (first, last) = versions.curves_of(action, versions.first_slot(action)), action.frame_range[:]
     found = {(curve.data_path, curve.array_index): curve for curve in own if not curve.mute}
     if found.keys() != {(each.path, index) for each in stretch.channels for index in each.indices}:
         return False
     for path, indices, _, values, tolerance, _ in stretch.channels:
-        frames = np.linspace(*action.frame_range[:], len(values) if len(values) > 1 else 3).tolist()
+        frames = np.linspace(first, last, len(values) if len(values) > 1 else 3).tolist()
         played = np.array([[found[path, index].evaluate(frame) for index in indices] for frame in frames])
         if np.abs(played - values).max() > (looseness + _SLACK) * tolerance:
             return False

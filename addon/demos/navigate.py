@@ -41,17 +41,18 @@ def perform_course() -> tuple[bpy.types.Object, Result]:
 
 def play_course() -> tuple[bpy.types.Object, list[int]]:
     character, result = perform_course()
-    shares = {"wait": (0.5,), "jump": (0.4, 0.6), "duck": (0.5,), "crawl": (0.25, 0.55)}
+    shares = {"wait": (0.5,), "walk": (0.6,), "jump": (0.3, 0.47), "duck": (0.4,), "crawl": (0.25, 0.5)}
     moments = [
         round(first + share * (last - first))
         for label, (first, last) in result.phases.items()
         for share in shares.get(label, ())
     ]
-    return character, sorted([result.frames[0] + 30, *moments, result.frames[1]])
+    return character, [*moments, result.frames[1]]
 
 
 def add_copy(original: bpy.types.Object, name: str, location: Any, heading: float = 0.0) -> bpy.types.Object:
     """Add a linked duplicate of a mannequin, turned by some degrees."""
+    skin: Any
     armature, (skin,) = original.copy(), (each.copy() for each in original.children)
     armature.name, skin.name = name, f"{name} Body"
     armature.location, armature.rotation_euler.z = location, math.radians(heading)
@@ -68,7 +69,7 @@ def perform_crowd() -> tuple[list[bpy.types.Object], Result]:
     for bearing in np.radians(range(0, 360, 60)).tolist():
         place = 7.5 * math.cos(bearing), 7.5 * math.sin(bearing), 0
         add_vessel("Pillar", place, [(0.45, 0), (0.45, 2.6)], _STONE)
-    original, group, goals = add_mannequin(), [], []
+    original, group, goals = add_mannequin(), list[bpy.types.Object](), []
     for bearing, colour in _STREAMS.items():
         turn, paint = Matrix.Rotation(math.radians(bearing), 3, "Z"), painted(f"Stream {bearing}", colour)
         for rank, file in product(range(_RANKS), range(_FILES)):
@@ -76,7 +77,7 @@ def perform_crowd() -> tuple[list[bpy.types.Object], Result]:
             start = turn @ Vector((aside, _FRONT + _SPACING * rank, 0))
             group.append(add_copy(original, f"Walker {len(group) + 1}", start, bearing))
             goal = turn @ Vector((aside, -_FRONT - _SPACING * (_RANKS - 1 - rank), 0))
-            goals.append(add_marker(f"Goal {len(group)}", goal))
+            goals.append(add_marker(f"Goal {len(group)}", goal[:]))
             slot = group[-1].children[0].material_slots[0]
             slot.link, slot.material = "OBJECT", paint
     for obj in (*original.children, original):
