@@ -185,6 +185,11 @@ class Puppet:
         assert isinstance(self.body, Body)
         self.fingers[side] = self._finger_shapes(self.body, side, keep=False)
 
+    def keep_fingers(self, side: int) -> None:
+        """Keep the shape that a hand starts with, whatever that is."""
+        assert isinstance(self.body, Body)
+        self.fingers[side] = self._finger_shapes(self.body, side, keep=True)
+
     def _finger_shapes(self, body: Body, side: int, keep: bool) -> dict[int, Floats]:
         """Return for each joint the rotation vectors of idle and flat, and its curl axis, as rows."""
         hand = body.hands[side]

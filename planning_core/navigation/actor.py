@@ -54,6 +54,8 @@ class Actor:
         self.stretch = self.puppet.leg_length / STANDARD_LEG
         self.slowness = max(self.stretch, 0.3) ** 0.15
         self.bearing = bearing_sides(self.puppet)
+        for side in self.bearing:
+            self.puppet.keep_fingers(side)
         standing, _, self._least_width = track_widths(site)
         self._wider = standing - STANDING_WIDTH * self.stretch
         self.stand = Stand(tuple(print_beside(side, np.zeros(3), 0.0, standing) for side in range(2)), 0.0)

@@ -16,11 +16,11 @@ from ..body.puppet import Puppet
 from ..body.skeleton import Pose
 from ..body.tracks import Tracks
 from ..geometry.rotations import UP, about, apply, facing
-from ..motion.departure import FADE, from_start
+from ..motion.departure import FADE
 from ..motion.easing import RATE
 from ..motion.motion import Contact, Motion, Phase, runs
 from . import footing
-from .polish import Span, is_flying, lifted
+from .polish import Span, as_keyed, is_flying
 
 _SAMPLES_IN_FLIGHT = 4  # how much finer a Stretch that flies is sampled
 _LONGEST_STRETCH = 3.5  # seconds, or else one curve would not follow the root
@@ -64,7 +64,6 @@ class Journey:
     passages: list[Passage]
     fps: float
     frames: int  # its length, with the starting pose
-    bearing: list[int]  # the sides whose hands keep their grip
     warnings: tuple[str, ...] = ()
 
     @functools.cached_property
@@ -124,14 +123,10 @@ class Journey:
             for index, limb in enumerate(puppet.limbs)
             for first, last in runs(tracks.limb(index)[:, tr.FREE] < 1e-9)
         ]
-        poses = self._posed(puppet, lifted(tracks, self.fps, True, True), self.fps, True)
+        poses = as_keyed(puppet, tracks, self.fps, True, True)
         return Motion(
             self.fps, poses, self.phases, tuple(contacts), {}, self.frames - 1, warnings=self.warnings
         )
-
-    def _posed(self, puppet: Puppet, tracks: Tracks, rate: float, is_first: bool) -> Pose:
-        poses, gripping = puppet.poses(tracks), dict.fromkeys(self.bearing, np.ones(len(tracks)))
-        return from_start(puppet, poses, rate, gripping) if is_first else poses
 
     @functools.cached_property
     def stretches(self) -> list[Stretch]:
@@ -163,6 +158,6 @@ class Journey:
                 values = PchipInterpolator(clock, passage.tracks.values)(start + shares * (end - start))
                 tracks = footing.unplaced(Tracks(values, len(local.limbs)), roots)
                 rate = (len(shares) - 1) / (end - start)
-                kept["poses"] = self._posed(local, lifted(tracks, rate, start == 0, False), rate, start == 0)
+                kept["poses"] = as_keyed(local, tracks, rate, start == 0, False)
             roots[:, :3] *= local.scale
             yield Stretch(passage.kinds[first], float(start), float(end - start), kept["poses"], roots)

@@ -146,7 +146,7 @@ class Performer:
                 passages.append((yield from self._own(own, joins, is_level)))
         seconds = arrival or sum(each.span.seconds for each in passages)
         frames = max(round(seconds * troupe.fps), 2) + 1
-        return Journey(self.site.puppet, passages, troupe.fps, frames, troupe.actor.bearing)
+        return Journey(self.site.puppet, passages, troupe.fps, frames)
 
     def _steps(self, route: Route, ground: Ground) -> list[_Step]:
         actor, scale, steps = self.troupe.actor, self.site.puppet.scale, list[_Step]()

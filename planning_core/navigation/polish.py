@@ -10,6 +10,7 @@ from ..body import tracks as tr
 from ..body.puppet import Puppet
 from ..body.puppet_limbs import end_rotations
 from ..body.shell import Part
+from ..body.skeleton import Pose
 from ..body.tracks import Tracks
 from ..geometry.rotations import UP
 from ..geometry.scenery import Scenery
@@ -99,14 +100,16 @@ def is_flying(tracks: Tracks) -> Mask:
     return (tracks.limb(0)[:, tr.FREE] > 1e-9) & (tracks.limb(1)[:, tr.FREE] > 1e-9)
 
 
-def lifted(tracks: Tracks, rate: float, is_first: bool, hovers: bool) -> Tracks:
-    """Raise the body a little in flight, or a foot would skim the ground for a frame, which reads as a slip.
+def as_keyed(puppet: Puppet, tracks: Tracks, rate: float, is_first: bool, hovers: bool) -> Pose:
+    """Return the final poses of Tracks that are sampled at a rate, and that may be the first of a motion.
 
-    Keys on whole frames let a foot dip between them round a flight, so it `hovers` by that much.
+    The body is raised a little in flight, or a foot would skim the ground for a frame, which reads as a slip.
+    Round a flight, keys on whole frames let a foot dip between them, so there it `hovers` by that much.
     """
     flying = is_flying(tracks) & (np.arange(len(tracks)) > is_first * FADE * rate)
     near = gaussian_filter1d(maximum_filter1d(1.0 * flying, round(1.3 * rate) + 1), 0.15 * rate)
-    return placed(tracks, np.outer(_HOP * flying + hovers * _HOVER * near, [0, 0, 1, 0]))
+    poses = puppet.poses(placed(tracks, np.outer(_HOP * flying + hovers * _HOVER * near, [0, 0, 1, 0])))
+    return from_start(puppet, poses, rate) if is_first else poses
 
 
 def calmed(puppet: Puppet, span: Span) -> Span:
@@ -156,10 +159,8 @@ def skin_faults(
     something, and have until it is settled to get out.
     """
     body, sampled, per_frame = puppet.body, span.sample(fps), 2 if 10 <= fps < 90 else 1
-    frames = puppet.poses(lifted(sampled.tracks, fps, bool(span.settled), True))
-    poses = pacing.as_played(
-        body.skeleton, from_start(puppet, frames, fps) if span.settled else frames, per_frame
-    )
+    frames = as_keyed(puppet, sampled.tracks, fps, bool(span.settled), True)
+    poses = pacing.as_played(body.skeleton, frames, per_frame)
     moments = np.arange(len(poses.positions))
     rows = np.rint(np.interp(moments / per_frame, np.arange(len(sampled.sources)), sampled.sources)).astype(
         int
