@@ -31,6 +31,7 @@ from .proposal import WAIT
 
 _STRAIGHTEST_ELBOW, _MOST_BENT_ELBOW = np.radians([14.0, 125.0])
 _UNCURLING, _SETTLING = 0.2 * RATE, 0.3 * RATE
+_USUAL_FOOT, _HIGHEST_STEP = 0.24, 0.6  # the standard figure's, from ankle to toes, and of a sole
 _LEAST_PASSING = 0.018  # of a swinging sole over the ground
 
 
@@ -162,7 +163,10 @@ class Actor:
         trunk[:, tr.SPINE], trunk[:, tr.HEAD] = reel[:, rl.SPINE], reel[:, rl.HEAD]
 
     def _pose_leg(self, channels: Floats, own: Floats, side: int, down: Mask) -> None:
-        leg, rows, pitches = self.puppet.legs[side], np.arange(len(own)), own[:, rl.PITCH]
+        leg, rows = self.puppet.legs[side], np.arange(len(own))
+        # A long foot on a short leg would push the ankle up to the hip.
+        nimbleness = min(_USUAL_FOOT * self.stretch / (leg.foot.toe - leg.foot.ankle[0]), 1) ** 0.8
+        pitches, highest = nimbleness * own[:, rl.PITCH], _HIGHEST_STEP * nimbleness
         channels[:, tr.YAW], channels[:, tr.TIP] = own[:, rl.YAW], pitches
         channels[:, 0] = self.stretch * own[:, rl.AHEAD]
         # Captured feet pass closer than this body's might.
@@ -184,7 +188,7 @@ class Actor:
         channels[:, tr.CURL], channels[:, tr.FREE] = curls * (1 - airborne), airborne
         channels[~down, tr.FREE] = np.maximum(airborne[~down], 1e-6)
         lowest = leg.foot.underside(end_rotations(channels), channels[:, tr.CURL])[..., 2].min(1)
-        clearance = self.stretch * own[:, rl.CLEAR]
+        clearance = self.stretch * highest * np.tanh(own[:, rl.CLEAR] / highest)
         clearance = np.where(
             down, 0, clearance + airborne * 0.005 * np.logaddexp(0, (_LEAST_PASSING - clearance) / 0.005)
         )

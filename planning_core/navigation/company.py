@@ -24,11 +24,12 @@ from .ground import Ground, Passer, Stature
 from .library import Library
 from .machine import NARROW
 from .passers import on_ground
-from .performance import Performer, Troupe
+from .performance import Performer
 from .route import Query, Route
 from .routing import Router
 from .survey import Survey
 from .task import Navigate
+from .troupe import Troupe
 
 FARTHEST = 500.0  # an adult's metres, in a straight line
 _MARGINS = 8.0, 30.0, 100.0  # round the starts and goals, within which a way is looked for

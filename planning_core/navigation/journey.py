@@ -44,7 +44,7 @@ class Passage(NamedTuple):
     rows: Ints  # (K + 1,) of the Span, at which they begin and end
     junctions: Floats  # (K + 1, 4) the root there
     speeds: Floats  # (K + 1,) of the root
-    shared: dict[str, Pose] | None = None  # keeps its poses, for all who play the same Span
+    shared: dict[int, Pose] | None = None  # keeps its Stretches' poses, for all who play it
 
     @property
     def times(self) -> Floats:
@@ -154,10 +154,10 @@ class Journey:
             )
             roots = CubicHermiteSpline([0, 1], ends, slopes)(shares)
             kept = {} if passage.shared is None else passage.shared
-            if "poses" not in kept:
+            if first not in kept:
                 values = PchipInterpolator(clock, passage.tracks.values)(start + shares * (end - start))
                 tracks = footing.unplaced(Tracks(values, len(local.limbs)), roots)
                 rate = (len(shares) - 1) / (end - start)
-                kept["poses"] = as_keyed(local, tracks, rate, start == 0, False)
+                kept[first] = as_keyed(local, tracks, rate, start == 0, False)
             roots[:, :3] *= local.scale
-            yield Stretch(passage.kinds[first], float(start), float(end - start), kept["poses"], roots)
+            yield Stretch(passage.kinds[first], float(start), float(end - start), kept[first], roots)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from copy import copy
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -62,6 +63,7 @@ class Library:
         self.cycles, self.idle = proposal.cycles, proposal.idle.reel
         self.clips, self.entries, self.warnings = list[ClipSummary](), list[Entry](), list[str]()
         self.behaviours, self._weights = dict[str, Behaviour](), dict[str, float]()
+        self._paths = dict[str, Floats]()
         proposed = {each.name: each for each in proposal.behaviours()}
         for name in edits.keys() - proposed.keys():
             self.warnings.append(
@@ -70,7 +72,8 @@ class Library:
         for name, unedited in proposed.items():
             edit = edits.get(name, BehaviourEdit())
             each = self._edited(unedited, edit)
-            *place, turn = rl.path_of(each.reel)[-1].tolist()
+            self._paths[name] = rl.path_of(each.reel)
+            *place, turn = self._paths[name][-1].tolist()
             self.entries.append(
                 Entry(
                     *each[:4],
@@ -99,6 +102,16 @@ class Library:
             return behaviour
         before, after = self.cycles[behaviour.source], self.cycles[behaviour.target]
         return behaviour._replace(reel=rl.joined(behaviour.reel, before, after))
+
+    def path(self, name: str) -> Floats:
+        """Return the (N, 3) x, y and yaw of a behaviour's root."""
+        return self._paths[name]
+
+    def without(self, name: str) -> "Library":
+        """Leave a behaviour out, with its mirror image."""
+        names, library = {name.replace("left", "right"), name.replace("right", "left")}, copy(self)
+        library.behaviours = {key: each for key, each in self.behaviours.items() if key not in names}
+        return library
 
     def end_speeds(self, name: str) -> Floats:
         """Return how fast a behaviour begins and ends."""

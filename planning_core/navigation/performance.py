@@ -1,6 +1,5 @@
 """Perform a Route. In the open its behaviours play as they are; elsewhere they are fitted and verified."""
 
-import functools
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -14,21 +13,17 @@ from ..body import tracks as tr
 from ..body.skeleton import Pose
 from ..body.tracks import Tracks
 from ..geometry.rotations import UP, about
-from ..geometry.scenery import Scenery
-from ..geometry.world import Obstacle, World
 from ..locomotion.crawling import Crawl
 from ..locomotion.lanes import Lane, evenly
-from ..locomotion.site import Site
 from ..locomotion.stops import starting_stand, touching_at_first
 from ..locomotion.terrain import CRAWLING
 from ..motion.departure import FADE, eased_in, lead_in_seconds
 from ..motion.easing import RATE, ease
 from ..motion.footprints import Footprint, Stand
-from ..motion.hull import Hull
-from ..progress import Progress, Steps, finish
+from ..progress import Progress, Steps
 from . import footing, polish
 from . import reel as rl
-from .actor import Actor, Stock
+from .actor import Stock
 from .ground import Ground
 from .journey import Journey, Passage
 from .machine import DUCK
@@ -36,10 +31,10 @@ from .polish import Span
 from .proposal import WAIT
 from .route import Route
 from .terrain_fit import Run, on_the_ground, on_the_level
+from .troupe import Troupe
 
 _STILL_AT_FIRST = 0.25  # seconds of a behaviour from standing in which no foot moves
 _UNBENT, _LEVEL = 1e-4, 5e-4
-_FLOOR = 1e3 * np.array([[(-1, -1, 0), (2, -1, 0), (-1, 2, 0)]])
 
 
 class _Step(NamedTuple):
@@ -52,50 +47,6 @@ class _Step(NamedTuple):
     seconds: float
     roots: Floats  # (N, 4) along the ground, bent as the Route is
     is_bent: bool
-
-
-class Troupe:
-    """What all characters with one body share."""
-
-    def __init__(self, site: Site, actor: Actor, fps: float) -> None:
-        self.site, self.actor, self.fps = site, actor, fps
-        self.hull = Hull(site.puppet, site.scenery, site.carriage.standing(actor.stand))
-        self._floor = Scenery(World([Obstacle("the floor", site.puppet.scale * _FLOOR)]), site.puppet.scale)
-        self._spans: dict[tuple[str, int, int], tuple[Span, dict[str, Pose]]] = {}
-        self._sound: dict[str, bool] = {}
-        self.slowness = functools.cache(self._slowness)
-
-    def span(self, step: _Step) -> tuple[Span, dict[str, Pose]]:
-        """Return a Stock in a Step's time, and where its poses are kept."""
-        tracks = self.actor.stock(step.name, step.repeats).tracks
-        slowness = step.seconds * RATE / (len(tracks) - 1)
-        # One that is calm stays so when it is a little slower.
-        key = step.name, step.repeats, int(np.floor(30 * np.log(slowness / self.actor.slowness) + 0.01))
-        if key not in self._spans:
-            usual = self.actor.slowness * np.exp(key[2] / 30)
-            calm = polish.calmed(self.site.puppet, Span(tracks, np.full(len(tracks), usual)))
-            self._spans[key] = calm._replace(slowness=calm.slowness / usual), {}
-        span, poses = self._spans[key]
-        return span._replace(slowness=span.slowness * slowness), poses
-
-    def _slowness(self, pace: str) -> float:
-        """Return its times over the library's. A stride that would snap slows everything down."""
-        if pace not in self.actor.library.behaviours:
-            return self.actor.slowness
-        tracks = self.actor.stock(pace).tracks
-        excess = polish.excesses(self.site.puppet, Span(tracks, np.full(len(tracks), self.actor.slowness)))[
-            1
-        ].max()
-        return self.actor.slowness * float(np.clip(excess / 0.9, 1, 2)) ** 0.6
-
-    def is_sound(self, step: _Step) -> bool:
-        """Tell whether a behaviour keeps out of a bare floor. A sword or a long coat may not."""
-        if step.name not in self._sound:
-            span = self.span(step)[0]
-            crawls = np.zeros(len(span.tracks), bool)
-            faults = finish(polish.skin_faults(self.site.puppet, self._floor, span, self.fps, crawls, set()))
-            self._sound[step.name] = not faults
-        return self._sound[step.name]
 
 
 @dataclass
@@ -137,13 +88,15 @@ class Performer:
             indices = list(group)
             own, joins = [steps[index] for index in indices], (indices[0] > 0, indices[-1] < len(steps) - 1)
             if shared:
-                passages += [self._passage([step], *troupe.span(step)) for step in own]
+                passages += [
+                    self._passage([step], *troupe.span(step.name, step.repeats, step.seconds)) for step in own
+                ]
             else:
                 is_level = (
                     all(is_open[index] for index in indices)
                     and np.ptp([step.roots[0, 2] for step in own]) < _LEVEL
                 )
-                passages.append((yield from self._own(own, joins, is_level)))
+                passages.append((yield from self._own_or_alike(own, joins, is_level)))
         seconds = arrival or sum(each.span.seconds for each in passages)
         frames = max(round(seconds * troupe.fps), 2) + 1
         return Journey(self.site.puppet, passages, troupe.fps, frames)
@@ -156,7 +109,7 @@ class Performer:
             indices = list(group)
             for first, last in [(indices[0], indices[-1])] if is_wait else zip(indices, indices, strict=True):
                 behaviour = actor.library.behaviours[route.move(first).name]
-                path = rl.path_of(behaviour.reel)
+                path = actor.library.path(behaviour.name)
                 path = path[np.zeros((last - first + 1) * (len(path) - 1) + 1, int)] if is_wait else path
                 path = route.bent(first, path, rl.shares(path))
                 roots = np.column_stack(
@@ -190,7 +143,11 @@ class Performer:
         return footing.placed(footing.unplaced(stock.tracks, np.insert(stock.path, 2, 0, axis=1)), roots)
 
     def _is_open(self, step: _Step, ground: Ground) -> bool:
-        if step.kind == "crawl" or np.ptp(step.roots[:, 2]) > _LEVEL or not self.troupe.is_sound(step):
+        if (
+            step.kind == "crawl"
+            or np.ptp(step.roots[:, 2]) > _LEVEL
+            or not self.troupe.is_sound(step.name, step.repeats, step.seconds)
+        ):
             return False
         scale, floor = self.site.puppet.scale, float(step.roots[0, 2])
         if ground.plain[ground.cells(scale * step.roots)].min() > scale * self.troupe.actor.extent:
@@ -201,7 +158,7 @@ class Performer:
         return polish.is_in_the_open(self.troupe.hull, self.site.scenery, tracks, floor)
 
     def _passage(
-        self, steps: Sequence[_Step], span: Span, shared: dict[str, Pose] | None, rows: Sequence[int] = ()
+        self, steps: Sequence[_Step], span: Span, shared: dict[int, Pose] | None, rows: Sequence[int] = ()
     ) -> Passage:
         actor = self.troupe.actor
         speeds = [actor.library.end_speeds(step.name) for step in steps]
@@ -215,6 +172,20 @@ class Performer:
             actor.stretch * np.array([speeds[0][0], *(each[1] for each in speeds)]),
             shared,
         )
+
+    def _own_or_alike(self, steps: list[_Step], joins: tuple[bool, bool], is_level: bool) -> Steps[Passage]:
+        """Copies of a character that set off in the same way in the open share that too."""
+        if joins[0] or not is_level or any(step.is_bent for step in steps) or not self._has_room():
+            return (yield from self._own(steps, joins, is_level and (joins[0] or self._has_room())))
+        root, known = steps[0].roots[0], self.troupe.departures
+        shape = (self.pose.positions / self.site.puppet.scale - root[:3]) @ about(UP, root[3])
+        key = (*((step.name, round(step.seconds, 4)) for step in steps), joins[1])
+        if key not in known or np.abs(known[key][0] - shape).max() > _UNBENT:
+            passage = yield from self._own(steps, joins, True)
+            span = passage.span._replace(tracks=footing.unplaced(passage.span.tracks, root))
+            known[key] = shape, passage._replace(span=span, shared={})
+        alike = known[key][1]
+        return self._passage(steps, alike.span, alike.shared, alike.rows.tolist())
 
     def _own(self, steps: list[_Step], joins: tuple[bool, bool], is_level: bool) -> Steps[Passage]:
         """Make Steps that are this character's alone."""
@@ -232,7 +203,7 @@ class Performer:
             )
             settled = round((self._lead_in + 0.1) * RATE)
         span = Span(tracks, np.r_[np.ones(waiting + 1), slowness], settled)
-        if is_level and (joins[0] or self._sets_off_freely(span)):
+        if is_level:
             span = polish.calmed(puppet, span)
         else:
             crawls = np.pad(crawls, (waiting + 1, 0))
@@ -241,14 +212,17 @@ class Performer:
             )
         return self._passage(steps, span, None, [0, *(waiting + np.cumsum(counts)).tolist()])
 
-    def _sets_off_freely(self, span: Span) -> bool:
+    def _has_room(self) -> bool:
         """Tell whether the character starts upright, with nothing but the floor within its reach."""
         puppet, floor = self.site.puppet, self.stand.place[2]
         heights = puppet.start.positions[[leg.end for leg in puppet.legs], 2] / puppet.scale - floor
         is_flat = np.abs(heights - [leg.foot.ankle[2] for leg in puppet.legs]).max() < 0.01
         radius = self.troupe.actor.extent
         centre = np.append(self.stand.place[:2], floor + radius + 0.01)
-        is_upright = span.tracks.trunk[0, tr.HEIGHT] - floor > 0.85 * self.site.carriage.hip_height
+        is_upright = (
+            puppet.start.positions[puppet.legs[0].upper, 2] / puppet.scale - floor
+            > 0.85 * self.site.carriage.hip_height
+        )
         return bool(is_flat and is_upright and self.site.scenery.clear(centre, centre + 0.3 * UP, radius))
 
     def _fitted(

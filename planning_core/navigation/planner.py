@@ -23,10 +23,11 @@ from .machine import BLOCKED
 from .route import Query, Route
 from .routing import as_passer
 from .task import Navigate
+from .troupe import UnfitError
 
 __all__ = ["Draft", "Journey", "Navigator", "Stretch", "Walker", "plan_navigation"]
 
-_ATTEMPTS, _PLACES = 8, 3
+_ATTEMPTS, _PLACES, _MOST_UNFIT = 8, 3, 6
 _WIDER_BERTH = 1.4
 
 
@@ -53,14 +54,27 @@ def plan_navigation(
         InputError: A goal is too far.
         PlanningError: Some character has no way; it says where it got stuck, and why.
     """
-    company = Company(walkers, world, library, regions)
-    yield from company.gather(fps)
-    routes, queries = yield from company.route([each.task for each in walkers], passers)
-    rng, journeys = np.random.default_rng(seed), []
-    for number in range(len(walkers)):
-        steps = _perform(company, number, routes, queries, rng)
-        journeys.append((yield from _within(steps, number, len(walkers))))
-    return journeys
+    unfit: list[str] = []
+    while True:
+        company, rng, journeys = Company(walkers, world, library, regions), np.random.default_rng(seed), []
+        yield from company.gather(fps)
+        routes, queries = yield from company.route([each.task for each in walkers], passers)
+        try:
+            for number in range(len(walkers)):
+                steps = _perform(company, number, routes, queries, rng)
+                journeys.append((yield from _within(steps, number, len(walkers))))
+        except UnfitError as error:
+            unfit.append(f'"{error}"')
+            library = library.without(str(error))
+        else:
+            remark = f"Left out, since a joint would snap in them: the behaviours {', '.join(unfit)}."
+            return [replace(each, warnings=(remark,)) for each in journeys] if unfit else journeys
+        if len(unfit) == _MOST_UNFIT:
+            raise PlanningError(
+                f'A joint of "{walkers[number].name}" would snap in the behaviours {", ".join(unfit)}. '
+                "Use calmer clips, or none.",
+                "verify",
+            )
 
 
 def _perform(
@@ -144,7 +158,7 @@ class Navigator:
         points, labels = [query.start[None]], ["walk"]
         for step in range(len(route.moves)):
             behaviour = self._library.behaviours[route.move(step).name]
-            path = rl.path_of(behaviour.reel)
+            path = self._library.path(behaviour.name)
             points.append(route.bent(step, path, rl.shares(path))[::-8][::-1])
             labels += [behaviour.label] * len(points[-1])
         path = np.vstack(points)

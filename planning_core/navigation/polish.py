@@ -144,7 +144,7 @@ def is_in_the_open(hull: Hull, scenery: Scenery, tracks: Tracks, floor: float) -
     hits = scenery.ground(soles * [1, 1, 0] + floor * UP, 0.4, 0.01)
     if not (hits.found.all() and np.abs(hits.points[..., 2] - floor).max() < _LEVEL):
         return False
-    ends, radii = hull.placed(hull.links_in(tracks), hull.shapes(tracks)), hull.radii + _ROOM
+    ends, radii = hull.placed(hull.links_in(tracks), hull.shapes(tracks[:1])), hull.radii + _ROOM
     # What is near the floor is raised until it is not, which still finds all that stands on it.
     ends[..., 2] = np.maximum(ends[..., 2], floor + radii[:, None] + 3 * _LEVEL)
     return bool(scenery.clear(ends[:, :, 0], ends[:, :, 1], radii).all())
