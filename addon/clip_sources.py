@@ -20,6 +20,7 @@ from .lookup import armature_of, natural_order
 CLIP_FINDINGS = ("name", "taken_for", "seconds", "speed", "in_place", "behaviours", "remark")
 BEHAVIOUR_FINDINGS = ("kind", "origin", "seconds", "distance", "turn", "proposed")
 WEIGHTS = 0.1, 100
+TAG = "motionwright_clip"  # on the actions that the output "clips" makes
 _BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?(.*)')
 _MOST_FOLDER_ENTRIES = 50_000
 

@@ -17,7 +17,7 @@ from .analysis import read_library
 from .baking.bake import must_blend
 from .baking.journeys import key_journeys, prepare_journeys
 from .baking.roots import why_fixed
-from .baking.strips import planned_strips
+from .baking.strips import planned_strips, plays_only_journeys
 from .checkup import ending_warnings
 from .frames import visiting
 from .lookup import find_character
@@ -100,7 +100,7 @@ def _fitting_warnings(request: Request, start: int, last: int) -> list[str]:
     warnings = ending_warnings(armatures, request, last)
     for armature in armatures:
         hides = options.output == "clips" or must_blend(armature, options, start)
-        if hides and not planned_strips(armature):  # those are meant to be replaced
+        if hides and not plays_only_journeys(armature, start):  # those are meant to be replaced
             warnings += hiding_warnings(armature, options.output, start)
     return warnings
 

@@ -141,8 +141,10 @@ def _led(
     pairs = dict(zip(names, places, strict=True))
     if given.get("goal") is not None:
         pairs[own := find_character(scene, character).name] = given["goal"]
-    elif character is None or (own := find_character(scene, character).name) not in pairs:
-        own = names[0]
+    elif (own := find_character(scene, names[0] if character is None else character).name) not in pairs:
+        raise InputError(
+            f'"{own}" is not in the group, and has no goal. Give it one, or leave character out.'
+        )
     return own, {**given, "goal": pairs.pop(own), "group": list(pairs), "goals": list(pairs.values())}
 
 

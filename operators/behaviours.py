@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 
 from ..addon import behaviours, status
-from ..addon.clip_sources import checked_clips, keyed_bones
+from ..addon.clip_sources import TAG, checked_clips, keyed_bones
 from ..addon.launch import prepare
 from ..addon.registration import props
 from ..addon.versions import slots_of
@@ -50,7 +50,9 @@ class MOTIONWRIGHT_OT_add_clip_files(bpy.types.Operator):
 
 
 def _actions_of_bones() -> list[str]:
-    return [each.name for each in bpy.data.actions if any(keyed_bones(each, slot) for slot in slots_of(each))]
+    """Those of a crowd's strips would bury the user's own."""
+    own = (each for each in bpy.data.actions if each.get(TAG) is None)
+    return [each.name for each in own if any(keyed_bones(each, slot) for slot in slots_of(each))]
 
 
 def _list_actions(_operator: Any, _context: Any) -> list[tuple[str, str, str]]:

@@ -37,6 +37,8 @@ class PlanOperator(SteppedOperator):
         required = [field_value(own, field) for field in fields if field.default is MISSING]
         if (None in required and not getattr(own, "group", "")) or (character and not required):
             self._fill_in(context, character)
+        if character and getattr(own, "group", "") and not (own.goal or own.is_property_set("goal_location")):
+            own.character = ""  # the group alone is meant
         given = {field.name: field_value(own, field) for field in fields if applies(own, field)}
         return make_request(context.scene, self.kind, own.character or None, given)
 

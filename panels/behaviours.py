@@ -27,7 +27,7 @@ class MOTIONWRIGHT_UL_behaviours(bpy.types.UIList):
         self, _context: Any, layout: Any, _library: Any, behaviour: Any, _icon: Any, _owner: Any, _active: Any
     ) -> None:
         layout.prop(behaviour, "enabled", text="")
-        row = layout.split(factor=0.55)
+        row = layout.split(factor=0.5)
         row.active = behaviour.enabled
         row.label(text=behaviour.name, translate=False)
         row.label(text=f"{_gait(behaviour, 'source')} → {_gait(behaviour, 'target')}", translate=False)
@@ -47,7 +47,7 @@ class MOTIONWRIGHT_PT_behaviours(SidebarPanel):
         return bool(context.scene.motionwright.task == "NAVIGATE")
 
     def draw(self, context: Any) -> None:
-        layout, library = self.form(), library_of(context.scene)
+        layout, library = self.layout, library_of(context.scene)
         row = layout.row(align=True)
         row.operator("motionwright.add_clip_files", text="BVH Files", icon="FILE_FOLDER")
         row.operator("motionwright.add_clip_action", text="Action", icon="ACTION")
@@ -67,7 +67,7 @@ def _draw_clips(layout: Any, context: bpy.types.Context, library: Any) -> None:
     layout.template_list("MOTIONWRIGHT_UL_clips", "", library, "clips", library, "active_clip", rows=3)
     if 0 <= library.active_clip < len(library.clips):
         clip, row = library.clips[library.active_clip], layout.row(align=True)
-        row.prop(clip, "file" if clip.file else "armature")
+        row.prop(clip, "file" if clip.file else "armature", text="" if clip.file else "Played By")
         row.operator("motionwright.remove_clip", text="", icon="REMOVE")
         if library.is_analysed:
             draw_message(layout, context, clip.finding, "INFO")
@@ -86,6 +86,7 @@ def _draw_behaviours(layout: Any, library: Any) -> None:
     for line in (behaviour.name, figures, f"Origin: {behaviour.origin}"):
         column.label(text=line, translate=False)
     column = layout.column(align=True)
+    column.use_property_split, column.use_property_decorate = True, False
     for end in ("source", "target"):
         if getattr(behaviour, f"proposed_{end}") in STRIDING:
             column.prop(behaviour, end)

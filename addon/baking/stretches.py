@@ -12,6 +12,7 @@ from ...planning_core.geometry.rotations import transform
 from ...planning_core.motion.keyframing import thin_keys
 from ...planning_core.navigation.planner import Stretch
 from .. import versions
+from ..clip_sources import TAG
 from ..rig import Rig
 from . import curves
 from .channels import Channel, bone_channels
@@ -19,8 +20,7 @@ from .keys import new_action
 from .roots import mounting
 
 FORMAT = 1
-TAG = "motionwright_clip"
-_LOOSENESS = {"sparse": 0.8, "every_frame": 0.0}  # shares of a channel's tolerance
+_LOOSENESS = {"sparse": 0.4, "every_frame": 0.0}  # shares of a channel's tolerance
 _ON_HANDS, _NEAR_THE_GROUND = 0.15, 0.15  # the most where hands may be planted; an adult's metres
 _WIDEST_GAP = 16  # samples between the keys of what moves. Starting so close halves the time to fit them.
 _SLACK = 0.05  # a share of the tolerance, by which what counts as still or as alike may differ

@@ -9,10 +9,11 @@ import bpy
 import numpy as np
 
 from .. import versions
+from ..clip_sources import TAG
 from . import curves
-from .channels import Channel, held_channels, read_channel
+from .channels import Channel, held_channels, playing_strips, read_channel
 from .keys import Keying, Tables, new_action
-from .stretches import FORMAT, TAG, InPlace, Stock, is_clip
+from .stretches import FORMAT, InPlace, Stock, is_clip
 
 _ROOT_TRACK, _CLIP_TRACK = "Navigate Root", "Navigate Clips"
 # What the NLA gives a channel that no strip has. For all others it is 0.
@@ -81,6 +82,15 @@ def planned_strips(obj: bpy.types.Object) -> list[tuple[Any, Any]]:
         for strip in track.strips
         if is_clip(strip.action)
     ]
+
+
+def plays_only_journeys(obj: bpy.types.Object, start: int) -> bool:
+    """Tell whether there are `planned_strips`, and nothing else that is animated after a frame."""
+    if not (own := {strip for _, strip in planned_strips(obj)}):
+        return False
+    ends = [each.frame_end for each in playing_strips(obj) if each not in own]
+    ends += [action.frame_range[1]] if (action := obj.animation_data.action) else []
+    return max(ends, default=start) <= start + 1  # a strip of one pose is one frame long
 
 
 def remove_strips(obj: bpy.types.Object, strips: Sequence[tuple[Any, Any]]) -> None:
