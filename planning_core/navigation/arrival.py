@@ -31,7 +31,7 @@ def arrive(trip: Trip, find: Find) -> Steps[Records]:
     needed, early = QUICKEST * (steps[-1]["time"] - query.departure), None
     if steps[-1]["time"] <= query.arrival:
         early = steps
-    # Traffic is elsewhere at other times, so that the route is searched again with a later start or in a hurry.
+    # Traffic is elsewhere at other times, so the route is searched again with a later start or in a hurry.
     delay = max(query.arrival - steps[-1]["time"], 0.0)
     for _ in range(_RETRIES * busy):
         factor = 1.0 if early is not None else QUICKEST
@@ -41,7 +41,7 @@ def arrive(trip: Trip, find: Find) -> Steps[Records]:
             )
         except PlanningError:
             steps = None
-        if steps is not None and fits(trip.setting, steps := _waiting(trip, steps, 0, delay)):
+        if steps is not None and fits(trip.setting, steps := trip.waiting(steps, 0, delay)):
             for timed in _timings(trip, steps, factor):
                 if fits(trip.setting, timed):
                     return timed
@@ -54,7 +54,7 @@ def arrive(trip: Trip, find: Find) -> Steps[Records]:
             break
         delay /= 2
     if early is not None:
-        return _waiting(trip, early, len(early) - 1, query.arrival - early[-1]["time"])
+        return trip.waiting(early, len(early) - 1, query.arrival - early[-1]["time"])
     raise PlanningError(
         f"{query.name} needs {math.ceil(10 * needed) / 10:.1f} s to get to the goal, and has "
         f"{query.arrival - query.departure:.1f} s. Let it arrive later, or choose a faster pace.",
@@ -64,7 +64,7 @@ def arrive(trip: Trip, find: Find) -> Steps[Records]:
 
 
 def _timings(trip: Trip, steps: Records, factor: float) -> Iterator[Records]:
-    """Yield a route, whose times are `factor` times its moves' own, in ways that end on time. The best is first."""
+    """Yield timings that end on time, best first, of a route that takes `factor` times its own time."""
     query = trip.query
     assert query.arrival is not None
     own, given = (steps["time"] - query.departure) / factor, query.arrival - query.departure
@@ -80,16 +80,4 @@ def _timings(trip: Trip, steps: Records, factor: float) -> Iterator[Records]:
         stretch = given / max(own[-1] + wait * round((given - own[-1]) / wait), 1e-9)
         timed["time"] = query.departure + own * (stretch if QUICKEST <= stretch <= SLOWEST else 1.0)
         for junction in np.flatnonzero(steps["gait"][: max(len(steps) - 1, 1)] == STAND):
-            yield _waiting(trip, timed, junction, query.arrival - timed[-1]["time"])
-
-
-def _waiting(trip: Trip, steps: Records, junction: int, seconds: float) -> Records:
-    """Return junctions from the departure on, with waits put in at one of them."""
-    count = max(round(seconds / trip.wait), int(seconds > 1e-9))
-    longer = steps.take(np.r_[: junction + 1, np.full(count, junction), junction + 1 : len(steps)])
-    longer["time"] += trip.query.departure - steps[0]["time"]
-    longer["move"][junction + 1 : junction + 1 + count] = trip.tables.wait
-    longer["time"][junction + 1 :] += seconds * np.minimum(
-        np.arange(1, len(longer) - junction) / max(count, 1), 1
-    )
-    return longer
+            yield trip.waiting(timed, junction, query.arrival - timed[-1]["time"])

@@ -1,107 +1,16 @@
 """The coarse planner: shortest ways over a bitmap, by eight neighbours and without cutting corners."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Ints
 from ..compiled import kernel, subroutine
+from .bitmap import Bitmap, block_of
 from .ground import Ground
-from .machine import BLOCKED
 
-_EAST, _NORTH, _WEST, _SOUTH = 1, 2, 4, 8
-_CRAMPED = 1.25  # the weight of a cell that is partly blocked, against an open one
-_TAKEN = 16.0  # and of one in which something has come to rest
 _RINGS, _RINGS_A_CELL = 256, 4  # of the queue, which must span the dearest step
 _DIAGONAL = math.sqrt(2)
-
-
-class Bitmap(NamedTuple):
-    """Blocks of a Ground's cells, inside a border of blocked ones."""
-
-    weights: Floats  # (X + 2, Y + 2) float32 from 1 to 20, or 0 where nothing passes
-    walls: Ints  # (X + 2, Y + 2) uint8, a bit for each side that cannot be crossed
-    block: int  # the Ground's cells along a side
-
-
-@subroutine
-def _is_open(needs: Ints, prices: Floats, x: int, y: int, along: tuple[int, int], count: int) -> bool:
-    """Tell whether any of `count` cells from (x, y) on can be entered from the row or column before them."""
-    if x < along[1] or y < along[0] or x >= needs.shape[0] or y >= needs.shape[1]:
-        return False
-    for index in range(count):
-        u, v = x + index * along[0], y + index * along[1]
-        if prices[needs[u, v]] > 0 and prices[needs[u - along[1], v - along[0]]] > 0:
-            return True
-    return False
-
-
-@kernel
-def coarsen(needs: Ints, prices: Floats, bitmap: Bitmap, some: Ints, every: Ints) -> None:
-    """Fill a Bitmap. A block is passable if any of its cells is, so that no door is missed."""
-    weights, walls, block = bitmap
-    for column in range(1, weights.shape[0] - 1):
-        x = (column - 1) * block
-        wide = min(block, needs.shape[0] - x)
-        for y in range(len(some)):
-            some[y], every[y] = 0, 255
-        for u in range(x, x + wide):
-            line = needs[u]
-            for y in range(len(some)):
-                some[y] |= line[y]
-                every[y] &= line[y]
-        for row in range(1, weights.shape[1] - 1):
-            y = (row - 1) * block
-            high = min(block, needs.shape[1] - y)
-            union, common = 0, 255
-            for v in range(y, y + high):
-                union |= some[np.uint32(v)]
-                common &= every[np.uint32(v)]
-            weight = prices[union]
-            if weight == 0:
-                shut = 15
-                if not common & BLOCKED:
-                    for u in range(x, x + wide):
-                        for v in range(y, y + high):
-                            weight = max(weight, prices[needs[np.uint32(u), np.uint32(v)]])
-                    weight *= np.float32(_CRAMPED)
-                    shut -= _EAST * _is_open(needs, prices, x + block, y, (0, 1), high)
-                    shut -= _NORTH * _is_open(needs, prices, x, y + block, (1, 0), wide)
-                    shut -= _WEST * _is_open(needs, prices, x, y, (0, 1), high)
-                    shut -= _SOUTH * _is_open(needs, prices, x, y, (1, 0), wide)
-                walls[column, row] |= shut
-                walls[column + 1, row] |= _WEST * (shut & _EAST > 0)
-                walls[column, row + 1] |= _SOUTH * (shut & _NORTH > 0)
-                walls[column - 1, row] |= _EAST * (shut & _WEST > 0)
-                walls[column, row - 1] |= _NORTH * (shut & _SOUTH > 0)
-            weights[column, row] = weight
-
-
-def make_bitmap(needs: Ints, prices: Floats, block: int) -> Bitmap:
-    """`prices` gives the weight for each value of `needs`, as float32."""
-    shape = (-(-needs.shape[0] // block) + 2, -(-needs.shape[1] // block) + 2)
-    bitmap = Bitmap(np.zeros(shape, np.float32), np.zeros(shape, np.uint8), block)
-    walls = bitmap.walls
-    walls[1] = _WEST
-    walls[-2] |= _EAST
-    walls[:, 1] |= _SOUTH
-    walls[:, -2] |= _NORTH
-    coarsen(needs, prices, bitmap, *np.empty((2, needs.shape[1]), np.uint8))
-    return bitmap
-
-
-def with_discs(ground: Ground, bitmap: Bitmap, discs: Floats) -> Bitmap:
-    """Return a Bitmap in which (K, 3) x, y and radii are dear to cross."""
-    weights, side = bitmap.weights.copy(), ground.cell * bitmap.block
-    centres, radii = (discs[:, :2] - ground.origin) / side + 1, discs[:, 2] / side
-    sizes = np.ceil(radii).clip(0, max(weights.shape)).astype(int)
-    for size in np.unique(sizes):
-        own = sizes == size
-        cells = centres[own, None].astype(int) + np.indices((2 * size + 1,) * 2).reshape(2, -1).T - size
-        inside = np.linalg.norm(cells + 0.5 - centres[own, None], axis=-1) < radii[own, None]
-        weights[tuple(cells[inside & ((cells >= 0) & (cells < weights.shape)).all(-1)].T)] = _TAKEN
-    return bitmap._replace(weights=weights)
 
 
 _STEPS = ((1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1))
@@ -130,7 +39,7 @@ def spread(
     """Lower flat `costs` from infinity by A* towards `sink`, or everywhere if that is -1.
 
     The queue is a circle of lists, one for each quarter of a cell's cost. Cells in one list are taken in any
-    order, and again if they get cheaper, so that the result is exact. `ring` has the next and the previous for
+    order, and again if they get cheaper, so that the result is exact. `ring` has the next and previous for
     every cell and then for every list; the next of a cell that is in no list is -1.
     """
     heads, sink_x, sink_y = len(costs), sink // stride, sink % stride
@@ -177,7 +86,7 @@ def _octile(dx: int, dy: int) -> float:
 
 
 def distances(bitmap: Bitmap, source: tuple[int, int], sink: tuple[int, int] | None = None) -> Floats:
-    """Return the weighted lengths from a block, in blocks. With a sink, only those on the way there are final.
+    """Return the weighted lengths from a block, in blocks. With a sink, only those on the way are final.
 
     Blocks are given without the border, and the result has it.
     """
@@ -192,7 +101,7 @@ def distances(bitmap: Bitmap, source: tuple[int, int], sink: tuple[int, int] | N
 def descend(
     weights: Floats, walls: Ints, stride: int, costs: Floats, cell: int, source: int, cells: Ints
 ) -> int:
-    """List the cells of a shortest way back to the source. Of the many, take the one that keeps straightest."""
+    """List the cells of a shortest way back to the source. Of the many, take the straightest."""
     count, start = 0, cell
     line_x, line_y = source // stride - start // stride, source % stride - start % stride
     while cell != source:
@@ -227,13 +136,8 @@ def place_way(needs: Ints, prices: Floats, block: int, stride: int, cells: Ints,
             way[index, 2] = way[index - 1, 2] + math.sqrt(dx * dx + dy * dy)
 
 
-def block_of(ground: Ground, block: int, point: Floats) -> tuple[int, int]:
-    side = ground.cell * block
-    return int((point[0] - ground.origin[0]) / side), int((point[1] - ground.origin[1]) / side)
-
-
 def find_way(ground: Ground, prices: Floats, bitmap: Bitmap, start: Floats, goal: Floats) -> Floats | None:
-    """Return (K, 3) x, y and the length so far, between two points of the Ground, or None if they are apart."""
+    """Return (K, 3) x, y and the length so far, between two points of the Groun, or else None."""
     first, last = block_of(ground, bitmap.block, start), block_of(ground, bitmap.block, goal)
     costs, stride = distances(bitmap, last, first), bitmap.weights.shape[1]
     if (length := costs[first[0] + 1, first[1] + 1]) == np.inf:
@@ -245,4 +149,5 @@ def find_way(ground: Ground, prices: Floats, bitmap: Bitmap, start: Floats, goal
     place_way(ground.needs, prices, bitmap.block, stride, cells[:count], way)
     way *= ground.cell
     way[:, :2] += ground.origin
+    way[-1, :2] = goal
     return way

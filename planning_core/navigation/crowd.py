@@ -109,7 +109,7 @@ def _standing(query: Query, seconds: float) -> Passer:
 
 
 def _order(queries: Sequence[Query]) -> list[int]:
-    """Short ways go first, since they soon end. Goals that would shut each other in fill from the far side."""
+    """Short ways go first, as they soon end. Goals that would shut each other in fill from the far side."""
     starts, goals = (
         np.array([query.start[:2] for query in queries]),
         np.array([query.goal for query in queries]),

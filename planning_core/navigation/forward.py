@@ -10,7 +10,7 @@ from ..compiled import kernel, subroutine
 from ..progress import Progress, Steps
 from .landing import LANDING_RADIUS, land
 from .machine import STAND
-from .probing import bucket, fits_ground, fits_traffic
+from .probing import TRAFFIC, bucket, obstacle_to
 from .records import STEP, Record, Records, Setting, advance, frame_of, layout
 
 HEADINGS = 24
@@ -25,7 +25,7 @@ _STATE = layout(
     f8="x y radius grain greed least nearness", i8="mode count waiting expanded best nearest column row"
 )
 _ENTRY = layout(f4="priority", i4="node")
-_SLOT = layout(i8="key", i4="node")
+_SLOT = layout(i8="key", i4="node", f4="priority")
 
 
 class Aim(NamedTuple):
@@ -108,14 +108,8 @@ def _hindrance(trip: Record, at: Record, offset: int, count: int) -> int:
 @kernel
 def expand(setting: Setting, memory: _Memory, field: Floats, until: int) -> bool:
     """Go on until so many nodes are expanded, or memory is short. Tells whether the search is over."""
-    trip, state, nodes, heap, slots = (
-        setting.trip[0],
-        memory.state[0],
-        memory.nodes,
-        memory.heap,
-        memory.slots,
-    )
-    moves, probes, needs, child = setting.moves, setting.probes, setting.needs, memory.tail[_TAIL + 1]
+    trip, moves, state, child = setting.trip[0], setting.moves, memory.state[0], memory.tail[_TAIL + 1]
+    nodes, heap, slots = memory.nodes, memory.heap, memory.slots
     mask, root, weight = len(slots) - 1, nodes[0], state.greed * trip.rate
     while state.waiting > 0 and heap[0].priority < state.least:
         if state.expanded >= until or state.count + len(moves) > len(nodes):
@@ -161,20 +155,19 @@ def expand(setting: Setting, memory: _Memory, field: Floats, until: int) -> bool
             while slots[slot].key != 0 and slots[slot].key != key:
                 slot = (slot + HEADINGS + 1) & mask
             known = slots[slot].key != 0
+            priority = child.cost + weight * _estimate(trip, state, field, child.x, child.y)
+            if priority >= (slots[slot].priority if known else state.least):
+                continue
             node = np.int64(slots[slot].node) if known else state.count
             place = np.int64(nodes[node].place) if known else state.waiting
             if place < 0:
                 continue
-            priority = child.cost + weight * _estimate(trip, state, field, child.x, child.y)
-            if priority >= (heap[place].priority if known else state.least):
-                continue
-            if state.mode != GROW and not fits_ground(trip, probes, needs, move, at, frame):
-                continue
-            if busy and not fits_traffic(setting, move, at, frame, trip.slowness):
-                hindered = True
+            obstacle = obstacle_to(setting, move, at, frame, trip.slowness) if state.mode != GROW else 0
+            if obstacle:
+                hindered |= obstacle == TRAFFIC
                 continue
             child.parent, child.move, child.waits, child.jumped = number, index, waits, jumped
-            nodes[node] = child
+            nodes[node], slots[slot].priority = child, priority
             if not known:
                 slots[slot].key, slots[slot].node = key, node
                 state.count += 1
@@ -239,13 +232,16 @@ class Search:
         """The junction that came nearest to the aim."""
         return self._memory.nodes[self._memory.state[0]["nearest"]]
 
-    def run(self, budget: int, progress: Progress) -> Steps[Records | None]:
-        """Expand up to `budget` nodes in all. Returns the junctions of the way, from the start's on."""
+    def run(self, budget: int, progress: Progress, settle: bool = True) -> Steps[Records | None]:
+        """Expand up to `budget` nodes in all. Returns the junctions of the way, from the start's on.
+
+        If it may `settle`, the best way so far will do when the budget is spent.
+        """
         while not expand(self._setting, self._memory, self._field, min(self.expanded + _SLICE, budget)):
             if self.expanded >= budget:
-                if self._memory.state[0]["best"] < 0:
+                if self._memory.state[0]["best"] < 0 or not settle:
                     return None
-                self._memory.state[0]["waiting"] = 0  # settles for the best so far
+                self._memory.state[0]["waiting"] = 0
             elif len(self.nodes) + len(self._setting.moves) > len(self._memory.nodes):
                 self._enlarge()
             yield progress

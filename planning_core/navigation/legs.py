@@ -7,19 +7,14 @@ import numpy as np
 
 from ..arrays import Floats
 from ..progress import Progress, Steps
-from .lookup import DEEPEST, Tree, look_up
+from .lookup import DEEPEST, Tree
 from .probing import fits
 from .records import STEP, Records
 from .rescue import RESCUES, rescue
-from .traffic import FOREVER
+from .sub_goals import ANY, KEPT, NEAREST, ONWARD, find_leg
 from .trip import Trip
 
-_SHARES = (1.0, 0.7, 0.45, 0.25)  # of the tree's reach, at which sub-goals are tried
-_NEAREST = 1.8  # that a sub-goal may be, for the standard figure
-_STOPPING = 1.5  # what is left of the reach for coming to stand
-_KEPT = 0.5  # the share of a leg that is taken before looking again
-_GOOD, _FAIR, _WORST = 0.4, 2.0, 12.0  # regrets
-_SHORT_SIGHT = 0.3  # the regret for each nearer sub-goal, whose troubles may be yet to come
+_FAIR, _WORST = 2.0, 12.0  # regrets
 _PATIENCE = 0.8  # the regret that traffic must cause before waiting is thought of
 _FEW_WAITS, _MOST_WAITS = 12, 1200
 _MOST_STALLS = 4  # legs in a row that get no farther
@@ -31,12 +26,17 @@ class Follower:
     def __init__(self, trip: Trip, tree: Tree, way: Floats, tally: Counter[str]) -> None:
         self._trip, self._tree, self._way, self._tally = trip, tree, way, tally
         self._size = trip.query.size
-        self._reaches = (tree.roots["reach"] * self._size).tolist()
-        self._lengths = way[:, 2].tolist()
         self._steps = np.zeros(4 * DEEPEST, STEP)
         self._steps[:1] = trip.first_step()
         self._last = 0  # the junction up to which the route is settled
         self.hindered = False  # whether it was traffic that it last got stuck in
+        self._place = 0  # the farthest along the way
+
+    @property
+    def farthest(self) -> Floats:
+        """The x and y of the way, a little beyond where it got."""
+        place = np.searchsorted(self._way[:, 2], self._way[self._place, 2] + NEAREST * self._size / 2)
+        return self._way[min(place, len(self._way) - 1), :2]
 
     def can_wait(self, waits: int) -> bool:
         """Begin again with so many waits, and tell whether nothing runs into them."""
@@ -56,14 +56,15 @@ class Follower:
         farthest, stalls, rescued_at, attempt = -1, 0, -1, 0
         while True:
             self._make_room(0)
+            metres, count = (yield from self._leg(progress)) if stalls < _MOST_STALLS else (0.0, 0)
             place = int(self._steps[self._last]["place"])
             farthest, stalls = max(farthest, place), 0 if place > farthest else stalls + 1
-            metres, count = (yield from self._leg(progress)) if stalls < _MOST_STALLS else (0.0, 0)
             if count and metres == math.inf:
                 return self._steps[: self._last + count + 1]
             if count:
-                self._last += max(round(_KEPT * count), 1)
+                self._last += max(round(KEPT * count), 1)
                 continue
+            self._place = farthest
             if farthest > rescued_at:
                 attempt = 0
             steps = None
@@ -79,62 +80,43 @@ class Follower:
                 return steps
             self._steps, self._last, self.hindered = steps, len(steps) - 1, False
             farthest = rescued_at = max(farthest, int(steps[-1]["place"]))
-            stalls = -1
+            stalls = 0
 
     def _leg(self, progress: Progress) -> Steps[tuple[float, int]]:
         """Write the next leg after the settled junctions. Returns its sub-goal and its number of moves."""
-        record = self._trip.record
-        if not record["busy"]:
-            return self._best_sub_goal(_WORST)[1:]
+        if not self._trip.record["busy"]:
+            return self._find_leg(ONWARD, _WORST)[1:]
         yield progress
-        free_from, record["free_from"], record["busy"] = record["free_from"], -FOREVER, False
-        regret, metres, count = self._best_sub_goal(_WORST)
-        record["free_from"], record["busy"] = free_from, True
+        with self._trip.without_traffic():
+            regret, metres, count = self._find_leg(ANY, _WORST)
         self.hindered = False
         if not count:
             return metres, 0
         if count := (yield from self._through_traffic(metres, regret, _FEW_WAITS, progress)):
             return metres, count
         self.hindered = True
-        if (nearer := self._best_sub_goal(regret + _FAIR))[2]:
+        if (nearer := self._find_leg(ANY, regret + _FAIR))[2]:
             return nearer[1:]
         if count := (yield from self._through_traffic(metres, regret, _MOST_WAITS, progress)):
             return metres, count
-        return self._best_sub_goal(_WORST)[1:]
+        return self._find_leg(ANY, _WORST)[1:]
 
-    def _best_sub_goal(self, tolerance: float) -> tuple[float, float, int]:
-        """Return the regret, the metres and the number of moves of the best leg, which is written."""
-        at = self._steps[self._last]
-        reach, left = self._reaches[at["gait"]], self._lengths[-1] - self._lengths[at["place"]]
-        nearest, stopping = _NEAREST * self._size, _STOPPING * self._size
-        if left < max(reach - stopping, nearest + stopping):
-            regret, count = self._look_up(math.inf, tolerance)
-            if count:
-                return regret, math.inf, count
-        best, handicap, written, before = (tolerance, 0.0, 0), 0.0, False, math.inf
-        for share in _SHARES:
-            metres = min(max(share * reach, nearest), left - stopping)
-            if metres < nearest or metres >= before or best[0] - handicap < _GOOD:
-                continue
-            regret, count = self._look_up(metres, best[0] - handicap)
-            if written := count > 0:
-                best = (regret + handicap, metres, count)
-            handicap, before = handicap + _SHORT_SIGHT, metres
-        if best[2] and not written:
-            self._look_up(best[1], best[0] + 1e-6)
-        return best
-
-    def _look_up(self, metres: float, tolerance: float, pause: int = 0) -> tuple[float, int]:
-        self._tally["lookups"] += 1
+    def _find_leg(self, sub_goal: float, tolerance: float, pause: int = 0) -> tuple[float, float, int]:
+        """Write a leg after so many unsettled moves. Returns its regret, sub-goal and number of moves."""
         steps = self._steps[self._last + pause :]
-        return look_up(self._trip.setting, self._tree, self._way, steps, metres, tolerance)
+        settled, regret, metres, count = find_leg(
+            self._trip.setting, self._tree, self._way, steps, sub_goal, tolerance
+        )
+        self._last += settled
+        return regret, metres, count
 
     def _through_traffic(
         self, metres: float, unhindered: float, waits: int, progress: Progress
     ) -> Steps[int]:
-        """Write the best leg that goes at once, or after a stop and some waits. Returns its number of moves."""
+        """Write the best leg that goes at once, or after a stop and some waits. Returns its move count."""
         trip, at = self._trip, self._steps[self._last].copy()
-        least, count = self._look_up(metres, unhindered + _FAIR)
+        least, _, count = self._find_leg(metres, unhindered + _FAIR)
+        least = least if count else math.inf
         if least < unhindered + _PATIENCE:
             return count
         best, kept = 0, self._steps[self._last : self._last + count + 1].copy()
@@ -150,7 +132,9 @@ class Follower:
             if lost + unhindered >= least:
                 break
             # Setting off again, and perhaps turning first, is no fault of the leg.
-            regret, found = self._look_up(metres - made, min(least - lost, unhindered + 2 * _FAIR), pause)
+            regret, _, found = self._find_leg(
+                max(metres - made, self._size), min(least - lost, unhindered + 2 * _FAIR), pause
+            )
             if found:
                 least, best, count = regret + lost, pause, found
                 kept = self._steps[self._last : self._last + pause + count + 1].copy()

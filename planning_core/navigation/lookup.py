@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..compiled import kernel, subroutine
+from ..compiled import subroutine
 from .landing import LANDING_RADIUS, MISS_PRICE, TWIST_PRICE, land
 from .machine import BLOCKED
-from .probing import fits_ground, fits_traffic, needs_under
-from .records import Record, Records, Setting, advance, frame_of, layout, wrapped
+from .probing import needs_under, obstacle_to
+from .records import Frame, Record, Records, Setting, advance, frame_of, layout, wrapped
 
 # Seen from its root, in steps of UNIT and of ANGLE. Lookups lay out the exact junctions again.
 NODE = layout(f4="cost", i4="parent", i2="x y yaw move")
@@ -18,7 +18,7 @@ NODE = layout(f4="cost", i4="parent", i2="x y yaw move")
 ROOT = layout(f8="reach overhead", i8="half offset")
 UNIT, ANGLE = 0.005, math.pi / 32768
 GOAL_CELL, ENVIRONMENT_CELL = 0.5, 0.25
-DEEPEST = 64  # moves from a root
+DEEPEST = 64  # moves from a root; a power of two
 
 _SUB_GOAL_RADIUS = 0.8  # wide enough to hold the end of some whole stride
 _BEYOND = 2.5  # how far past the sub-goal the way is looked at, to tell which ends lead on well
@@ -32,7 +32,7 @@ class Tree(NamedTuple):
     roots: Records
     # In the order of the goal gridmap, and in each cell by how much more they cost than a straight line.
     nodes: Records
-    goals: Ints  # the goal gridmap: the first node of each root's cells, and in each of moving and of standing ends
+    goals: Ints  # the goal gridmap: each cell's first node. A root has a layer for moving and for standing.
     # What one lookup has learnt. Its stamp means blocked, and one more means free; others are out of date.
     environment: Ints  # (N, N) uint16, the environment gridmap, round the root
     verdicts: Ints  # (nodes,) uint16
@@ -45,10 +45,11 @@ class Tree(NamedTuple):
 
 
 @subroutine
-def _is_walled(
-    trip: Record, needs: Ints, environment: Ints, stamp: int, node: Record, place: tuple[float, ...]
-) -> bool:
-    """Tell whether a node's cell of the environment gridmap is inside an obstacle. It is mapped on first use."""
+def _is_walled(trip: Record, needs: Ints, environment: Ints, stamp: int, node: Record, place: Frame) -> bool:
+    """Tell whether a node's cell of the environment gridmap is in an obstacle. It is mapped on first use.
+
+    `place` is the root among the Ground's cells, and the cosine and sine that take lengths there.
+    """
     half = len(environment) // 2
     column, row = (
         int(node.x * (UNIT / ENVIRONMENT_CELL) + half),
@@ -69,8 +70,25 @@ def _is_walled(
 
 
 @subroutine
-def _trace(setting: Setting, tree: Tree, node: int, place: tuple[float, ...], steps: Records) -> int:
-    """Lay out the way to a node after steps[0], and return its number of moves, or 0 if it is blocked."""
+def _sees(trip: Record, needs: Ints, at: Record, point: Floats) -> bool:
+    """Tell whether a junction is on the same side of every wall as a point close by."""
+    u, v = (at.x - trip.left) * trip.density, (at.y - trip.low) * trip.density
+    du, dv = (point[0] - at.x) * trip.density, (point[1] - at.y) * trip.density
+    count = int(max(abs(du), abs(dv))) + 1
+    walled = 0
+    for index in range(1, count):
+        walled += needs_under(needs, u + du * index / count, v + dv * index / count) >= BLOCKED
+    return walled < 2
+
+
+@subroutine
+def _lay_out(
+    setting: Setting, tree: Tree, node: int, place: Frame, steps: Records, point: Floats, landing: bool
+) -> int:
+    """Write the way to a node after steps[0], and return its number of moves.
+
+    That is 0 if it is blocked, or neither lands nor leads on to a point.
+    """
     trip, stamp, chain, verdicts = setting.trip[0], tree.stamp[0], tree.chain, tree.verdicts
     count, blocked = 0, 0
     while tree.nodes[node].parent >= 0 and not blocked:
@@ -85,29 +103,18 @@ def _trace(setting: Setting, tree: Tree, node: int, place: tuple[float, ...], st
         node, at, to = chain[count - 1 - index], steps[index], steps[index + 1]
         to.move = tree.nodes[node].move
         move, frame = setting.moves[to.move], frame_of(trip, at)
-        if verdicts[node] < stamp and not (
-            fits_ground(trip, setting.probes, setting.needs, move, at, frame)
-            and (not trip.busy or fits_traffic(setting, move, at, frame, trip.slowness))
-        ):
+        if verdicts[node] < stamp and obstacle_to(setting, move, at, frame, trip.slowness):
             blocked = count - index
             break
         verdicts[node] = stamp + 1
         advance(trip, move, at, frame, to)
     for index in range(blocked):
         verdicts[chain[index]] = stamp
-    return 0 if blocked else count
-
-
-@subroutine
-def _sees(trip: Record, needs: Ints, at: Record, point: Floats) -> bool:
-    """Tell whether a junction is on the same side of every wall as a point close by."""
-    u, v = (at.x - trip.left) * trip.density, (at.y - trip.low) * trip.density
-    du, dv = (point[0] - at.x) * trip.density, (point[1] - at.y) * trip.density
-    count = int(max(abs(du), abs(dv))) + 1
-    walled = 0
-    for index in range(1, count):
-        walled += needs_under(needs, u + du * index / count, v + dv * index / count) >= BLOCKED
-    return walled < 2
+    if blocked or not count:
+        return 0
+    if landing:
+        return count * (land(setting, steps[: count + 1], np.inf) < np.inf)
+    return count * _sees(trip, setting.needs, steps[count], point)
 
 
 @subroutine
@@ -119,7 +126,7 @@ def _ahead(way: Floats, index: int, metres: float) -> int:
 
 
 @subroutine
-def note_progress(way: Floats, steps: Records, count: int) -> None:
+def _note_progress(way: Floats, steps: Records, count: int) -> None:
     """Set the `place` of junctions 1 to `count`: how far they have got along the way."""
     for index in range(1, count + 1):
         step, place, least = steps[index], steps[index - 1].place, np.inf
@@ -131,14 +138,14 @@ def note_progress(way: Floats, steps: Records, count: int) -> None:
                 break
 
 
-@kernel
+@subroutine
 def look_up(
     setting: Setting, tree: Tree, way: Floats, steps: Records, metres: float, tolerance: float
 ) -> tuple[float, int]:
-    """Find the best path from steps[0] to the sub-goal so far along the way, or to the goal if that is infinite.
+    """Find the best path from steps[0] to the sub-goal so far along the way, or to the goal for infinity.
 
-    Returns its regret and its number of moves, and writes their junctions. The regret is the cost beyond that
-    of a straight line, with what the end bodes for the way on. Below `tolerance` there may be no path: 0 moves.
+    Returns its regret and its number of moves, and writes their junctions. The regret is the cost beyond
+    a straight line's, with what the end bodes for the way on. No path below `tolerance` gives 0 moves.
     """
     trip, at = setting.trip[0], steps[0]
     root, landing, rate = tree.roots[at.gait], metres == np.inf, trip.rate * trip.size
@@ -163,7 +170,7 @@ def look_up(
     aim_x, aim_y = cos * dx + sin * dy, cos * dy - sin * dx
     radius, straight = LANDING_RADIUS if landing else _SUB_GOAL_RADIUS, math.sqrt(aim_x**2 + aim_y**2)
     onward, side = math.atan2(aim_y - y, aim_x - x), 2 * root.half
-    best, least = -1, rate * straight + tolerance
+    best, least = np.int64(-1), rate * straight + tolerance
     column, row = int(x / GOAL_CELL + root.half), int(y / GOAL_CELL + root.half)
     for cell in range(50):
         # From the middle outwards, and moving ends first, so that good ones soon rule out the rest.
@@ -186,19 +193,12 @@ def look_up(
                 score += tree.roots[setting.moves[node.move].target].overhead
             if score >= least:
                 continue
-            count = _trace(setting, tree, number, place, steps)
-            if count and (
-                land(setting, steps[: count + 1], np.inf) < np.inf
-                if landing
-                else _sees(trip, setting.needs, steps[count], way[sub_goal])
-            ):
+            if _lay_out(setting, tree, np.int64(number), place, steps, way[sub_goal], landing):
                 best, least = number, score
     if best < 0:
         return np.inf, 0
-    count = _trace(setting, tree, best, place, steps)
-    if landing:
-        land(setting, steps[: count + 1], np.inf)
-    note_progress(way, steps, count)
+    count = _lay_out(setting, tree, best, place, steps, way[sub_goal], landing)
+    _note_progress(way, steps, count)
     return least - rate * straight, count
 
 

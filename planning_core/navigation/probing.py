@@ -8,6 +8,7 @@ from ..arrays import Ints
 from ..compiled import kernel, subroutine
 from .records import Frame, Record, Records, Setting, frame_of
 
+GROUND, TRAFFIC = 1, 2
 MOST_LINKS = 64  # of one disc
 _NEARBY = (
     2.0  # round its start and goal, in which the standard figure may be as near to others as it is there
@@ -30,7 +31,7 @@ def needs_under(needs: Ints, u: float, v: float) -> int:
 
 
 @subroutine
-def fits_ground(trip: Record, probes: Records, needs: Ints, move: Record, at: Record, frame: Frame) -> bool:
+def _fits_ground(trip: Record, probes: Records, needs: Ints, move: Record, at: Record, frame: Frame) -> bool:
     u, v = (at.x - trip.left) * trip.density, (at.y - trip.low) * trip.density
     cos, sin = frame[0] * trip.density, frame[1] * trip.density
     bend_u, bend_v = frame[2] * trip.density, frame[3] * trip.density
@@ -71,7 +72,7 @@ def _is_nearby(trip: Record, dx: float, dy: float) -> bool:
 
 
 @subroutine
-def fits_traffic(setting: Setting, move: Record, at: Record, frame: Frame, slowness: float) -> bool:
+def _fits_traffic(setting: Setting, move: Record, at: Record, frame: Frame, slowness: float) -> bool:
     """Also notes whose traffic is in the way. A group's probes are tested only against discs near it."""
     trip, probes, heads, leeway = setting.trip[0], setting.probes, setting.heads, setting.leeway
     for first in range(move.first, move.last):
@@ -108,6 +109,14 @@ def fits_traffic(setting: Setting, move: Record, at: Record, frame: Frame, slown
     return True
 
 
+@subroutine
+def obstacle_to(setting: Setting, move: Record, at: Record, frame: Frame, slowness: float) -> int:
+    """Return what stops a move from a junction: GROUND, TRAFFIC or else 0."""
+    if not _fits_ground(setting.trip[0], setting.probes, setting.needs, move, at, frame):
+        return GROUND
+    return TRAFFIC if setting.trip[0].busy and not _fits_traffic(setting, move, at, frame, slowness) else 0
+
+
 @kernel
 def fits(setting: Setting, steps: Records) -> bool:
     """Tell whether the moves between junctions get through, as they are bent and timed."""
@@ -117,9 +126,7 @@ def fits(setting: Setting, steps: Records) -> bool:
         move = setting.moves[to.move]
         cos, sin, _, _ = frame_of(trip, at)
         frame = cos, sin, to.x - at.x - cos * move.x + sin * move.y, to.y - at.y - sin * move.x - cos * move.y
-        if not fits_ground(trip, setting.probes, setting.needs, move, at, frame):
-            return False
-        if trip.busy and not fits_traffic(setting, move, at, frame, (to.time - at.time) / move.seconds):
+        if obstacle_to(setting, move, at, frame, (to.time - at.time) / move.seconds):
             return False
     return True
 

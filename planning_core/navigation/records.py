@@ -22,8 +22,8 @@ def layout(**fields: str) -> np.dtype:
 
 # `give` is how far its end may be bent, and `first` and `last` bound its probes.
 MOVE = layout(f8="x y yaw seconds cost give", i4="first last target number", b1="waits jumps")
-# `eased` is the share of a bend that applies. A probe stands for the time from `since` to `until`. The first of
-# a `group` has the number of those that are within `spread` of its `middle` one, however the move is bent.
+# `eased` is the share of a bend that applies. A probe stands for the time from `since` to `until`. The first
+# of a `group` has the number of those within `spread` of its `middle` one, however the move is bent.
 PROBE = layout(f8="x y eased", f4="since until spread", u1="lacks group middle")
 # A junction, with the move that led to it and the cost so far. `place` is how far it is along the coarse way,
 # or in A* its place in the heap.
@@ -31,8 +31,8 @@ STEP = layout(f8="x y yaw time cost", i4="parent place", i2="move gait waits jum
 # A disc that goes straight from (x, y) at `since` until `until`.
 DISC = layout(f8="since until x y vx vy radius", i8="owner")
 # `rate` is the least cost of a World's metre, `left` and `low` the Ground's origin, `density` its cells to a
-# metre. Traffic is hashed in squares of that `side`, rests from `calm_from`, and keeps off the goal from `free_from`. `blocker` is the owner that
-# was last in the way.
+# metre. Traffic is hashed in squares of that `side`, rests from `calm_from`, and keeps off the goal from
+# `free_from`. `blocker` is the owner that was last in the way.
 TRIP = layout(
     f8="start_x start_y goal_x goal_y heading size slowness radius rate left low density "
     "side calm_from free_from",

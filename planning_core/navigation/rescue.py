@@ -1,10 +1,11 @@
-"""A* that is led by distances over the Ground, for where the tree has no path: near by, or else all the way."""
+"""A* led by distances over the Ground, for where the tree has no path: near by, or else all the way."""
 
 import numpy as np
 
 from ..arrays import Floats
 from ..progress import Progress, Steps
-from .coarse import block_of, distances, make_bitmap
+from .bitmap import make_bitmap
+from .coarse import distances
 from .forward import LAND, PASS, Aim, Search
 from .records import STEP, Records
 from .trip import Trip
@@ -54,10 +55,7 @@ def rescue(
 
 def last_resort(trip: Trip, progress: Progress) -> Steps[Records]:
     """Return the junctions of a whole route, or raise PlanningError."""
-    query, ground = trip.query, trip.ground
-    field = distances(make_bitmap(ground.needs, trip.tables.prices, 1), block_of(ground, 1, query.goal))
-    if field[1:, 1:][block_of(ground, 1, query.start)] == np.inf:
-        raise trip.cut_off()
+    query, field = trip.query, trip.distances()
     trip.record["blocker"], nearest = -1, []
     for greed, grain, budget, patient in _LAST_RESORTS:
         if patient and trip.record["blocker"] < 0:

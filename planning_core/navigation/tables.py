@@ -1,10 +1,10 @@
 """A Machine, packed for kernels, with what follows from its moves."""
 
 import numpy as np
-from scipy.sparse.csgraph import shortest_path
+from scipy.sparse.csgraph import connected_components, shortest_path
 from scipy.spatial.distance import cdist
 
-from ..arrays import Floats
+from ..arrays import Floats, Mask
 from ..errors import InputError
 from ..motion.easing import ease
 from .machine import BLOCKED, JUMP, NARROW, STAND, Machine, Move
@@ -14,7 +14,7 @@ SPREAD, LAG = 0.3, 0.4  # the metres and seconds to each side of the middle of a
 _LARGEST_GROUP = 7
 _GIVE_SHARE, _GIVE = 0.12, 0.03  # a move's end may be bent by this share of its length, and so many metres
 _USUAL_CROSSING = 2.0  # metres, over which the cost of changing the gait is spread
-_NARROW_PRICE, _HIGHEST_PRICE = 1.1, 12.0
+_NARROW_PRICE, _HIGHEST_PRICE = 1.1, 10.0
 
 
 class Tables:
@@ -26,14 +26,22 @@ class Tables:
         order = np.lexsort(
             np.array([(_waits(move), move.source) for move in machine.moves]).reshape(-1, 2).T
         ).tolist()
+        usable = _usable_gaits(machine)
+        order = [
+            each
+            for each in order
+            if usable[machine.moves[each].source] and usable[machine.moves[each].target]
+        ]
         moves = [machine.moves[number] for number in order]
+        if not any(map(_waits, moves)) or not any(move.end[:2].any() for move in moves):
+            raise InputError(
+                "The behaviours need a wait, and a way to set off and to stop. Enable more of them."
+            )
         sources = np.array([move.source for move in moves])
         self.firsts = np.searchsorted(sources, np.arange(len(machine.gaits) + 1))
         self.moves = _pack_moves(moves, order)
         self.probes = np.concatenate(list(map(_pack_probes, moves, self.moves["give"])))
         costs, lengths = self.moves["cost"], np.hypot(self.moves["x"], self.moves["y"])
-        if not self.moves["waits"].any() or not lengths.any():
-            raise InputError("The behaviours need a wait, and a way to get along. Enable more of them.")
         self.wait = int(self.moves["waits"].argmax())
         self.standable = int(np.bitwise_and.reduce(moves[self.wait].abilities))
         rates = costs / np.maximum(lengths, 1e-9)
@@ -58,6 +66,15 @@ class Tables:
                 chain.append(int(np.where(joins, losses + np.abs(self.moves["yaw"]), np.inf).argmin()))
                 target = source
             self.stops.append(chain[::-1])
+
+
+def _usable_gaits(machine: Machine) -> Mask:
+    """Tell which gaits can be got into from standing, and out of again."""
+    graph = np.zeros((len(machine.gaits),) * 2)
+    for move in machine.moves:
+        graph[move.source, move.target] = 1
+    parts = connected_components(graph, connection="strong")[1]
+    return parts == parts[STAND]
 
 
 def _waits(move: Move) -> bool:
@@ -101,7 +118,7 @@ def _pack_probes(move: Move, give: float) -> Records:
 
 
 def _prices(moves: list[Move], rates: Floats) -> Floats:
-    """Return, for each value of `Ground.needs`, the cost of crossing against open ground; 0 if nothing can."""
+    """Return the cost of crossing each value of `Ground.needs` against open ground, or 0 if nothing can."""
     needs, prices = np.arange(256), np.full(256, np.inf)
     for move, rate in zip(moves, rates, strict=True):
         if rate < 1e6:

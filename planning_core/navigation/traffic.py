@@ -107,7 +107,7 @@ def _discs(passer: Passer) -> Records:
     speeds = np.diff(centres, axis=0) / np.maximum(np.diff(times), 1e-9)[:, None, None]
     discs["vx"], discs["vy"] = np.moveaxis(speeds, -1, 0)
     discs["radius"] = np.maximum(radii[:-1], radii[1:])
-    return discs[discs["radius"] > 0]
+    return discs[(discs["radius"] > 0) & np.isfinite(discs["radius"] + discs["vx"] + discs["vy"])]
 
 
 def as_passer(query: Query, route: Route) -> Passer:

@@ -20,7 +20,7 @@ _FARTHEST = 40.0
 
 
 def grow_tree(tables: Tables, megabytes: float) -> Steps[Tree]:
-    """Grow each root cheapest first, with one node for each gait, heading and small square, until memory is used."""
+    """Grow each root cheapest first, with one node for each gait, heading and small square."""
     shares = np.ones(len(tables.machine.gaits))
     shares[STAND], shares[tables.cruise] = _STAND_SHARE, _CRUISE_SHARE
     shares /= shares.sum()
@@ -61,9 +61,12 @@ def _grow_root(tables: Tables, gait: int, count: int, progress: Progress) -> Ste
     search = Search(open_setting(tables), start[0], Aim(GROW, np.zeros(2)), grain, int(1.8 * count))
     yield from search.run(count, progress)
     nodes = search.nodes
-    dearest = min(_FARTHEST * tables.rate, (DEEPEST - 1) * tables.moves["cost"][~tables.moves["waits"]].min())
-    kept = np.flatnonzero((nodes["place"] < 0) & (nodes["cost"] < dearest))
+    ancestors = np.maximum(nodes["parent"], 0)
+    for _ in range(DEEPEST.bit_length() - 1):
+        ancestors = ancestors[ancestors]
+    kept = np.flatnonzero((nodes["place"] < 0) & (ancestors == 0))
     kept = kept[np.argsort(nodes["cost"][kept], kind="stable")]
+    kept = kept[np.logical_and.accumulate(np.hypot(nodes["x"][kept], nodes["y"][kept]) < _FARTHEST)]
     return _reordered(nodes, kept, 0)
 
 

@@ -1,7 +1,8 @@
 """One Query made ready for the searches, and the ways in which it fails."""
 
+import contextlib
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,8 @@ from scipy import ndimage
 
 from ..arrays import Floats
 from ..errors import PlanningError, spell_length
-from .coarse import block_of, distances, make_bitmap
+from .bitmap import block_of, make_bitmap
+from .coarse import distances
 from .ground import Ground
 from .machine import STAND
 from .records import DISC, STEP, TRIP, Records, Setting
@@ -25,7 +27,7 @@ _IGNORED = 1e9
 
 
 class Trip:
-    """`ignored` owners of the traffic are not there. At the goal, those from `peers` on may be at any distance."""
+    """`ignored` owners of the traffic are not there. Those from `peers` on may end however near the goal."""
 
     def __init__(
         self,
@@ -79,24 +81,51 @@ class Trip:
         """The seconds of one wait."""
         return float(self.query.slowness * self.tables.moves[self.tables.wait]["seconds"])
 
-    def obstructions(self, delay: float, moving: bool) -> Floats:
-        """Return the (K, 3) x, y and grown radii of what a character that leaves so late is likely to find.
+    def discs_to_come(self) -> Records:
+        discs = self.traffic.discs
+        return discs.compress(
+            (discs["until"] > self.query.departure) & (self.setting.leeway[discs["owner"], 0] == 0)
+        )
 
-        That is what has come to rest, and if `moving` also what comes towards it.
+    def obstructions(self, delay: float | None) -> Records:
+        """Return the discs that will be at rest when the character gets to them.
+
+        With a `delay`, also those that will then be coming towards it, if it leaves so late.
         """
         query, discs = self.query, self.traffic.discs
-        discs = discs if moving else discs[discs["until"] == FOREVER]
+        discs = discs.compress(discs["until"] == FOREVER) if delay is None else discs
         dx, dy = discs["x"] - query.start[0], discs["y"] - query.start[1]
-        times = query.departure + delay + query.slowness * np.hypot(dx, dy) / (query.size * self.tables.speed)
+        seconds = query.slowness * np.hypot(dx, dy) / (query.size * self.tables.speed)
+        times = query.departure + (delay or 0.0) + seconds
         there = (discs["since"] < times + _DAWDLING * query.slowness) & (times < discs["until"])
         facing = (dx * discs["vx"] + dy * discs["vy"] < 0) | (discs["until"] == FOREVER)
-        discs = discs[there & facing & (self.setting.leeway[discs["owner"], 0] == 0)]
-        return np.column_stack([discs["x"], discs["y"], discs["radius"] + self.record["radius"]])
+        return discs.compress(there & facing & (self.setting.leeway[discs["owner"], 0] == 0))
 
     def first_step(self) -> Records:
         steps = np.zeros(1, STEP)
         steps[0] = (*self.query.start, self.query.departure, 0.0, -1, 0, 0, STAND, 0, 0)
         return steps
+
+    def waiting(self, steps: Records, junction: int, seconds: float) -> Records:
+        """Return junctions from the departure on, with waits put in at one of them."""
+        count = max(round(seconds / self.wait), int(seconds > 1e-9))
+        longer = steps.take(np.r_[: junction + 1, np.full(count, junction), junction + 1 : len(steps)])
+        waited = np.minimum(np.arange(1, len(longer) - junction), count)
+        longer["time"] += self.query.departure - steps[0]["time"]
+        longer["time"][junction + 1 :] += waited * seconds / max(count, 1)
+        longer["cost"][junction + 1 :] += waited * self.tables.moves[self.tables.wait]["cost"]
+        longer["move"][junction + 1 : junction + 1 + count] = self.tables.wait
+        return longer
+
+    @contextlib.contextmanager
+    def without_traffic(self) -> Iterator[None]:
+        record = self.record
+        kept = record["busy"], record["free_from"]
+        record["busy"], record["free_from"] = False, -FOREVER
+        try:
+            yield
+        finally:
+            record["busy"], record["free_from"] = kept
 
     def route(self, steps: Records) -> Route:
         junctions = np.empty((len(steps), 3))
@@ -120,7 +149,16 @@ class Trip:
                 "route",
                 name,
                 self.on_ground(self.query.goal),
+                float(self.traffic.depths(self.query.goal, self.query.radius, FOREVER)[self.squatter]),
             )
+
+    def distances(self) -> Floats:
+        """Return the field of an Aim at the goal. Raises PlanningError if the start is cut off."""
+        ground, query = self.ground, self.query
+        field = distances(make_bitmap(ground.needs, self.tables.prices, 1), block_of(ground, 1, query.goal))
+        if field[1:, 1:][block_of(ground, 1, query.start)] == np.inf:
+            raise self.cut_off()
+        return field
 
     def cut_off(self, reason: str = "Obstacles close every way") -> PlanningError:
         """Return the error for a goal to which not even a point could get."""
@@ -143,7 +181,8 @@ class Trip:
     def failure(self, nearest: Floats, reason: str, blocker: str | None = None) -> PlanningError:
         closest = math.dist(nearest, self.query.goal)
         return PlanningError(
-            f"{self.query.name} finds no route, and comes no nearer to the goal than {spell_length(closest)}. {reason}",
+            f"{self.query.name} finds no route, and comes no nearer to the goal than "
+            f"{spell_length(closest)}. {reason}",
             "route",
             blocker,
             self.on_ground(nearest),
@@ -187,7 +226,8 @@ def _with_way_out(query: Query, standable: int) -> Ground:
     depths, start = ndimage.distance_transform_edt(closed) * ground.cell, tuple(centre - low)
     if here == 255 or closed.all() or depths[start] > _DEEPEST_START * query.size:
         raise PlanningError(
-            f"{query.name} starts in an obstacle, or where there is no ground to stand on. Move it into the open.",
+            f"{query.name} starts in an obstacle, or where there is no ground to stand on. "
+            "Move it into the open.",
             "route",
             point=(query.start[0], query.start[1], 0.0),
             closest=math.dist(query.start[:2], query.goal),

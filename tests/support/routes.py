@@ -16,6 +16,8 @@ from motionwright.planning_core.navigation.machine import (
     Machine,
     Move,
 )
+from motionwright.planning_core.navigation.route import Query
+from motionwright.planning_core.navigation.routing import Router
 
 WALKING, DUCKING, CRAWLING = 1, 2, 3
 CELL = 0.1
@@ -53,6 +55,14 @@ def toy_machine(agile=True):
         moves.append(arc("duck", (DUCKING, DUCKING), 0.9, 1.1, 1.5, turn, NARROW | DUCK))
         moves.append(arc("crawl", (CRAWLING, CRAWLING), 0.5, 1.2, 1.6, turn, NARROW | DUCK | CRAWL))
     return Machine(("stand", "walk", "duck", "crawl"), tuple(moves))
+
+
+def toy_router(search="tree", agile=True):
+    return Router(toy_machine(agile), search, 4 if agile else 1)
+
+
+def query_for(ground, start, goal, **fields):
+    return Query("Ann", ground, np.array(start, float), np.array(goal, float), **fields)
 
 
 def ground_of(needs):
@@ -94,8 +104,8 @@ def positions(route, times):
     return np.column_stack([np.interp(times, known[:, 2], known[:, axis]) for axis in (0, 1)])
 
 
-def check_route(query, route, skip=0):
-    """Assert what every route must be. The first `skip` moves may be in obstacles."""
+def check_route(query, route):
+    """Assert what every route must be."""
     assert np.allclose(route.junctions[0], query.start)
     assert np.allclose(route.junctions[-1, :2], query.goal, atol=1e-6)
     if query.heading is not None:
@@ -113,6 +123,6 @@ def check_route(query, route, skip=0):
         retiming = (route.times[step + 1] - route.times[step]) / (move.seconds * query.slowness)
         assert 0.9 - 1e-6 <= retiming <= 1.15 + 1e-6 or (retiming > 0 and not move.end.any())
         needs = query.ground.needs_at(probes_of(route, step))
-        assert step < skip or not (needs & ~move.abilities).any(), f"{move.name} at {route.junctions[step]}"
+        assert not (needs & ~move.abilities).any(), f"{move.name} at {route.junctions[step]}"
     assert gait == STAND
-    assert bent <= 5
+    assert bent <= 10  # five at the goal, and as many at a refuge
