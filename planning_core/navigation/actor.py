@@ -7,6 +7,7 @@ is these Stocks end to end, and characters with one body can share them.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from ..arrays import Floats, Mask
 from ..body import tracks as tr
@@ -32,6 +33,7 @@ from .proposal import WAIT
 _STRAIGHTEST_ELBOW, _MOST_BENT_ELBOW = np.radians([14.0, 125.0])
 _UNCURLING, _SETTLING = 0.2 * RATE, 0.3 * RATE
 _USUAL_FOOT, _HIGHEST_STEP = 0.24, 0.6  # the standard figure's, from ankle to toes, and of a sole
+_LEAST_KNEE, _SPRUNG_KNEE = np.radians([10.0, 24.0])  # straighter, a knee pops: walking, and round a flight
 _LEAST_PASSING = 0.018  # of a swinging sole over the ground
 
 
@@ -150,7 +152,8 @@ class Actor:
             for first, end in runs(~down[side]):
                 ends = first > 0, end < len(reel) - 1
                 footing.clear(channels[max(first - 1, 0) : end + 2], leg.foot, LEVEL, ends)
-        footing.keep_in_reach(puppet, tracks)
+        springs = blurred(maximum_filter1d(1.0 * (~down[0] & ~down[1]), RATE // 4, mode="wrap"), 0.05)
+        footing.keep_in_reach(puppet, tracks, _LEAST_KNEE + (_SPRUNG_KNEE - _LEAST_KNEE) * springs)
         return Stock(tracks, path, down, reel[:, rl.LOW])
 
     def _pose_trunk(self, trunk: Floats, reel: Floats) -> None:

@@ -22,7 +22,7 @@ _JOG_SAMPLES, _JOG_SPEED, _JOG_DUTY, _JOG_PASSING = 46, 2.45, 0.37, 0.19
 _THIGH = (0, 21), (0.15, 14), (0.37, -17), (0.46, -19), (0.62, 1), (0.8, 27), (0.9, 28)
 _KNEE = (0, 19), (0.15, 38), (0.37, 21), (0.47, 37), (0.67, 84), (0.82, 58), (0.96, 20)
 _FOOT = (0, -5), (0.09, 0), (0.18, 0), (0.37, 40), (0.5, 68), (0.62, 70), (0.8, 24), (0.94, -7)
-_TAKE_OFF, _LANDING, _JUMP_ENDS, _JUMP_LENGTH = 0.9, 1.35, 2.4, 1.3  # seconds, and metres
+_TAKE_OFF, _LANDING, _JUMP_ENDS, _JUMP_LENGTH = 0.9, 1.3, 2.35, 1.3  # seconds, and metres
 
 
 def _cyclic(keys: Sequence[tuple[float, float]], phases: Floats) -> Floats:
@@ -75,7 +75,7 @@ def jump(standing: Floats) -> Floats:
         (0, 0), (0.45, -0.04), (off, leaving), (on, arriving), (on + 0.35, length - 0.03), (2.2, length)
     )
     flight = np.linspace(0, on - off, 6)
-    arc = tall + 0.015 - 0.08 * flight / flight[-1] + 0.5 * GRAVITY * 0.8 * flight * (flight[-1] - flight)
+    arc = tall + 0.015 - 0.08 * flight / flight[-1] + 0.5 * GRAVITY * flight * (flight[-1] - flight)
     reel[:, rl.HEIGHT] = curve(
         (0, tall),
         (0.58, tall - 0.25),

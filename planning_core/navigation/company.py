@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from ..arrays import Floats
 from ..body.body import Body
 from ..body.skeleton import Pose
 from ..errors import InputError, PlanningError
-from ..geometry.rotations import norm, yaw_of
+from ..geometry.rotations import norm, wrapped, yaw_of
 from ..geometry.scenery import Scenery
 from ..geometry.world import World
 from ..locomotion.site import Site
@@ -22,7 +23,7 @@ from .actor import Actor
 from .edits import Region
 from .ground import Ground, Passer, Stature
 from .library import Library
-from .machine import NARROW
+from .machine import BLOCKED, NARROW
 from .passers import on_ground
 from .performance import Performer
 from .route import Query, Route
@@ -32,6 +33,8 @@ from .task import Navigate
 from .troupe import Troupe
 
 FARTHEST = 500.0  # an adult's metres, in a straight line
+_THERE, _FACING = 0.06, np.radians(2.0)  # nobody takes a step for less
+_ACCESS = 0.28
 _MARGINS = 8.0, 30.0, 100.0  # round the starts and goals, within which a way is looked for
 
 
@@ -197,6 +200,11 @@ def _query(name: str, performer: Performer, task: Navigate, goal: Floats, ground
         heading = float(yaw_of(-task.goal.rotation[:, 1]))
     if task.goal.obstacle:
         goal = _beside(ground, goal, start, scale, performer.site.scenery.world, task.goal.obstacle)
+    if norm(goal[:2] - start[:2]) < _THERE * scale:
+        goal = start
+        heading = None if heading is None or abs(wrapped(heading - stand.heading)) < _FACING else heading
+    else:
+        ground = _with_access(ground, goal, scale)
     slowness, size = performer.troupe.slowness(pace), scale * actor.stretch
     return Query(
         name,
@@ -210,6 +218,26 @@ def _query(name: str, performer: Performer, task: Navigate, goal: Floats, ground
         slowness,
         actor.radius,
     )
+
+
+def _with_access(ground: Ground, goal: Floats, scale: float) -> Ground:
+    """Open a way to a goal that has room to stand on, but is nearer to something than a walk passes."""
+    if not ground.needs_at(goal) & BLOCKED:
+        return ground
+    around = goal[:2] + _ACCESS * scale * (np.indices((15, 15)).reshape(2, -1).T / 7 - 1)
+    free = around[
+        (ground.needs_at(around) & BLOCKED == 0)
+        & (np.abs(ground.heights[ground.cells(around)] - goal[2]) < 0.1 * scale)
+    ]
+    nearest = free[norm(free - goal[:2]).argmin()] if len(free) else goal[:2]
+    beside = 0.6 * ground.cell * (np.indices((3, 3)).reshape(2, -1).T - 1)
+    cells = ground.cells(np.linspace(goal[:2], nearest, 9)[:, None] + beside)
+    needs, heights, is_shut = ground.needs.copy(), ground.heights.copy(), ground.needs[cells] & BLOCKED > 0
+    needs[cells], heights[cells] = (
+        np.where(is_shut, NARROW, needs[cells]),
+        np.where(is_shut, goal[2], heights[cells]),
+    )
+    return replace(ground, needs=needs, heights=heights)
 
 
 def _beside(ground: Ground, middle: Floats, start: Floats, scale: float, world: World, name: str) -> Floats:

@@ -19,7 +19,6 @@ from ..motion.easing import RATE, beneath, ease, least_arch
 from ..motion.footprints import Footprint, Relief
 from ..motion.motion import runs
 
-LEAST_KNEE = np.radians(10.0)  # nearer to straight, a knee pops
 _LIFTING = 0.1 * RATE
 
 
@@ -84,8 +83,8 @@ def clear(
         channels[:, tr.HEIGHT] += least_arch(needed)
 
 
-def keep_in_reach(puppet: Puppet, tracks: Tracks, knee: float = LEAST_KNEE) -> None:
-    """Lower the hips wherever a knee would be straighter than this."""
+def keep_in_reach(puppet: Puppet, tracks: Tracks, knee: Floats | float) -> None:
+    """Lower the hips wherever a knee would be straighter than this, or than (N,) bends."""
     spare = puppet.highest_trunk(tracks, knee).min(0) - tracks.trunk[:, tr.HEIGHT]
     if spare.min() < 0:
         tracks.trunk[:, tr.HEIGHT] += beneath(np.minimum(spare, 0), 0.05)

@@ -1,5 +1,6 @@
 """Perform a Route. In the open its behaviours play as they are; elsewhere they are fitted and verified."""
 
+import math
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from ..arrays import Floats
 from ..body import tracks as tr
 from ..body.skeleton import Pose
 from ..body.tracks import Tracks
+from ..errors import PlanningError
 from ..geometry.rotations import UP, about
 from ..locomotion.crawling import Crawl
 from ..locomotion.lanes import Lane, evenly
@@ -34,6 +36,7 @@ from .terrain_fit import Run, on_the_ground, on_the_level
 from .troupe import Troupe
 
 _STILL_AT_FIRST = 0.25  # seconds of a behaviour from standing in which no foot moves
+_SQUEEZED = 0.96  # how far a motion that has been calmed may be hurried to meet its arrival
 _UNBENT, _LEVEL = 1e-4, 5e-4
 
 
@@ -72,7 +75,7 @@ class Performer:
 
     def perform(self, route: Route, ground: Ground, arrival: float | None) -> Steps[Journey]:
         """Raises StuckError if the body cannot do what the Route asks."""
-        steps, troupe = self._steps(route, ground), self.troupe
+        steps, troupe = self._steps(route, ground, arrival), self.troupe
         is_open = []
         for step in steps:
             yield Progress("Placing the behaviours", 0.3)
@@ -97,11 +100,18 @@ class Performer:
                     and np.ptp([step.roots[0, 2] for step in own]) < _LEVEL
                 )
                 passages.append((yield from self._own_or_alike(own, joins, is_level)))
-        seconds = arrival or sum(each.span.seconds for each in passages)
+        seconds = sum(each.span.seconds for each in passages)
+        if arrival and arrival < _SQUEEZED * seconds:
+            raise PlanningError(
+                f"The arrival is too soon: this way needs {math.ceil(seconds * troupe.fps)} frames and has "
+                f"{round(arrival * troupe.fps)}. Choose a later arrival, or none.",
+                "timing",
+            )
+        seconds = arrival or seconds
         frames = max(round(seconds * troupe.fps), 2) + 1
         return Journey(self.site.puppet, passages, troupe.fps, frames)
 
-    def _steps(self, route: Route, ground: Ground) -> list[_Step]:
+    def _steps(self, route: Route, ground: Ground, arrival: float | None) -> list[_Step]:
         actor, scale, steps = self.troupe.actor, self.site.puppet.scale, list[_Step]()
         for is_wait, group in groupby(
             range(len(route.moves)), lambda index: route.move(index).name == "wait"
@@ -128,7 +138,12 @@ class Performer:
                         bool(is_bent),
                     )
                 )
-        idle = float(route.times[0]) - self.departure + max(FADE + 0.1 - float(route.times[-1]), 0)
+        # Without a move, it still has to come to standing.
+        idle = (
+            float(route.times[0]) - self.departure
+            if steps
+            else max((arrival or 0) - self.departure, FADE + 0.1)
+        )
         if idle > 0.02 or not steps:
             repeats = max(round(idle * RATE / WAIT), 1)
             roots = np.tile([*self.stand.place, self.stand.heading], (repeats * WAIT + 1, 1))

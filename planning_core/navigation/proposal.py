@@ -143,7 +143,9 @@ class Proposal:
             for name, cut in zip((kind, f"long {kind}"), cuts, strict=False):
                 yield (plain := behaviour(name, "walk", cut.reel, cut))
                 yield from _bends(plain, (30, 65) if name == kind else ())
-            yield behaviour(f"short {kind}", "short", variants.shortened(cuts[0].reel, self._short), cuts[0])
+            short = variants.shortened(cuts[0].reel, self._short)
+            yield behaviour(f"short {kind}", "short", short, cuts[0])
+            yield behaviour(f"ducked {kind}", "duck", short, cuts[0])._replace(effort=1.5)
 
     def _joins_the_walk(self, cut: Cut) -> bool:
         return bool(0.7 < cut.reel[[0, -1], rl.SPEED].max() / self._loops["walk"].speed < 1.3)
@@ -151,7 +153,14 @@ class Proposal:
     def _standing(self) -> Iterator[Behaviour]:
         def behaviour(name: str, kind: str, reel: Floats, origin: str, effort: float) -> Behaviour:
             return Behaviour(
-                name, kind, "stand", "stand", reel, origin, NARROW | STAIRS * (kind != "jump"), effort
+                name,
+                kind,
+                "stand",
+                "stand",
+                reel,
+                origin,
+                NARROW | (STAIRS | DUCK) * (kind != "jump"),
+                effort,
             )
 
         yield behaviour("wait", "wait", self.cycles["stand"][np.zeros(WAIT + 1, int)], self.idle.origin, 0.0)
