@@ -67,9 +67,8 @@ def capture(recording: Recording) -> Capture:
     anatomy = recording.anatomy or _map(recording)
     if any(leg.end == leg.lower for leg in anatomy.legs):
         raise InputError(f'The skeleton of the clip "{name}" has no foot bones.')
-    poses = _at_rate(
-        _looped(_standardised(_with_wrists(recording, anatomy), anatomy), recording.fps), recording.fps
-    )
+    poses = _standardised(_with_wrists(recording, anatomy), anatomy)
+    poses = _at_rate(_looped(poses, anatomy, recording.fps), recording.fps)
     hips = poses.positions[:, [leg.upper for leg in anatomy.legs]]
     pelvis, chest, head = _trunk_frames(poses, anatomy)
     yaws = np.unwrap(yaw_of(pelvis[..., 1])) - np.pi / 2
@@ -154,15 +153,16 @@ def _standardised(poses: Pose, anatomy: Anatomy) -> Pose:
     return Pose(turn @ poses.rotations, (poses.positions - hips[0, 0]) @ turn.T * STANDARD_LEG / length)
 
 
-def _looped(poses: Pose, fps: float) -> Pose:
+def _looped(poses: Pose, anatomy: Anatomy, fps: float) -> Pose:
     """Repeat a short clip that ends as it begins, so that it has whole strides from any phase."""
-    shapes = poses.positions - poses.positions.mean(1, keepdims=True)
+    centres = poses.positions[:, anatomy.pelvis]
+    shapes = poses.positions[:, list(anatomy.roles().values())] - centres[:, None]
     step, gap = np.quantile(norm(np.diff(shapes, axis=0)).max(1), 0.9), norm(shapes[-1] - shapes[0]).max()
     moment = min(max(round(0.2 * fps), 2), len(shapes) // 3)
     is_under_way = norm(shapes[[moment, -1 - moment]] - shapes[[0, -1]]).max() > 0.2 * moment * step
     if len(shapes) > _LONGEST_LOOP * fps or gap > 1.5 * step or not is_under_way:
         return poses
-    count, centres = len(shapes) - int(gap < 0.3 * step), poses.positions.mean(1)
+    count = len(shapes) - int(gap < 0.3 * step)
     shift = (centres[-1] - centres[0]) * [1, 1, 0] * count / (len(shapes) - 1)
     laps, rows = np.divmod(np.arange(4 * count), count)
     return Pose(poses.rotations[rows], poses.positions[rows] + np.outer(laps, shift)[:, None])

@@ -110,16 +110,18 @@ def _strides(reel: Floats, floors: Floats, role: str) -> Iterator[tuple[str, str
     if "walk" in gaits:
         cruise = np.quantile(reel[marks, rl.SPEED], 0.75)
         marks = [mark for mark in marks if reel[mark, rl.SPEED] > 0.72 * cruise]
-        yield from (("start", "walk", each) for each in _starts(reel, marks, _BEFORE_A_STEP))
+        yield from (("start", "walk", each) for each in _starts(reel, marks, 1))
         marks = [len(reel) - 1 - mark for mark in reversed(marks)]
-        yield from (("stop", "walk", each[::-1]) for each in _starts(reel[::-1], marks, _AFTER_A_STEP))
+        yield from (("stop", "walk", each[::-1]) for each in _starts(reel[::-1], marks, -1))
 
 
-def _starts(reel: Floats, marks: list[int], lead: int) -> Iterator[Floats]:
-    """Yield the ways from standing to the next mark. Backwards, they are stops."""
+def _starts(reel: Floats, marks: list[int], way: int) -> Iterator[Floats]:
+    """Yield the ways from standing to the next mark. With a `way` of -1, the Reel runs backwards."""
+    lead = _BEFORE_A_STEP if way > 0 else _AFTER_A_STEP
+    speeds = np.abs(np.gradient(np.cumsum(reel[:, rl.SPEED]) + way * RATE * reel[:, rl.HIPS.start]))
     for first, last in runs(np.logical_and(*contacts(reel))):
         mark = next((each for each in marks if each > last), None)
-        is_still = norm(reel[first : last + 1, :2]).min() < _STILL and last - first > 0.35 * RATE
+        is_still = speeds[first : last + 1].min() < _STILL and last - first > 0.35 * RATE
         if is_still and mark and mark - last < _LONGEST_CHANGE * RATE:
             start = reel[np.arange(last - lead, mark + 1).clip(first)]
             if start[:, rl.LOW].max() < DUCKED and np.abs(rl.path_of(start)[:, 2]).max() < _STRAIGHT:

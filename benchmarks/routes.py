@@ -1,0 +1,70 @@
+"""The share of seeded mazes and courses that public rigs navigate within the motion standard."""
+
+import argparse
+import json
+import statistics
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import motionwright
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
+from support.data import load_character
+from support.mazes import add_maze, add_random_course, clips_of
+from support.standard import beyond_limits, measure_travel
+
+RIGS = ("quaternius", "rocketbox", "readyplayerme", "unreal", "vrm", "makehuman", "mannequin")
+LIBRARIES = ("cmu", "accad", "built in")
+
+
+def judged_run(seed: int) -> dict:
+    rng, rig, library = np.random.default_rng(seed), RIGS[seed % len(RIGS)], LIBRARIES[seed % len(LIBRARIES)]
+    character, scale = load_character(rig)
+    if seed % 2:
+        scene, goal = "maze", add_maze(character, scale, seed, 4, rng.uniform(2.3, 3.5))
+    else:
+        scene, goal = add_random_course(character, scale, seed)
+    fields = {
+        "pace": "jog" if rng.random() < 0.3 else "walk",
+        "output": "clips" if rng.random() < 0.3 else "action",
+    }
+    run = {"case": ", ".join([rig, library, scene, *fields.values()])}
+    try:
+        result = motionwright.navigate(
+            character, tuple(goal), clips=clips_of(library), heading=rng.uniform(-180, 180), **fields
+        )
+    except motionwright.MotionwrightError as error:
+        return run | {"solved": False, "failure": str(error)}
+    excesses = beyond_limits(measure_travel(character, result.frames, goal, scale))
+    return run | {
+        "solved": True,
+        "failure": ", ".join(f"{key} is {value:.1f}" for key, value in excesses.items()),
+        "ratio": result.seconds / ((result.frames[1] - result.frames[0]) / 24),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--count", type=int, default=42)
+    parser.add_argument("--seeds", type=int, nargs="+", help="only these")
+    options = parser.parse_args()
+    runs = {}
+    for seed in options.seeds or range(options.first, options.first + options.count):
+        runs[seed] = run = judged_run(seed)
+        print(f"{seed} ({run['case']}): {run['failure'] or 'ok'}", flush=True)
+    failures = {seed: run["failure"] for seed, run in runs.items() if run["failure"]}
+    ratios = [run["ratio"] for run in runs.values() if run["solved"]]
+    figures = {
+        "routes": len(runs),
+        "solved": len(ratios),
+        "verified": len(runs) - len(failures),
+        "time_over_motion": round(statistics.median(ratios), 2) if ratios else None,
+    }
+    print(json.dumps({"benchmark": "routes", **figures, "failures": failures}))
+
+
+if __name__ == "__main__":
+    main()
