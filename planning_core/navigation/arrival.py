@@ -79,5 +79,5 @@ def _timings(trip: Trip, steps: Records, factor: float) -> Iterator[Records]:
         # Whole waits, as far as the moves can make up the rest.
         stretch = given / max(own[-1] + wait * round((given - own[-1]) / wait), 1e-9)
         timed["time"] = query.departure + own * (stretch if QUICKEST <= stretch <= SLOWEST else 1.0)
-        for junction in np.flatnonzero(steps["gait"][: max(len(steps) - 1, 1)] == STAND):
+        for junction in np.flatnonzero(steps["gait"][: max(len(steps) - 1, 1)] == STAND).tolist():
             yield trip.waiting(timed, junction, query.arrival - timed[-1]["time"])

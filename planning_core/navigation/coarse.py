@@ -8,6 +8,7 @@ from ..arrays import Floats, Ints
 from ..compiled import kernel, subroutine
 from .bitmap import Bitmap, block_of
 from .ground import Ground
+from .records import as_int
 
 _RINGS, _RINGS_A_CELL = 256, 4  # of the queue, which must span the dearest step
 _DIAGONAL = math.sqrt(2)
@@ -20,10 +21,10 @@ _DX, _DY = np.array(_STEPS).T.copy()
 @subroutine
 def _exits(walls: Ints, cell: int, stride: int) -> int:
     """Return a bit for each of the steps that can be taken. A diagonal needs both ways round its corner."""
-    here = ~np.int64(walls[cell])
-    east, north = ~np.int64(walls[cell + stride]), ~np.int64(walls[cell + 1])
-    west, south = ~np.int64(walls[cell - stride]), ~np.int64(walls[cell - 1])
-    return (  # type: ignore[return-value]
+    here = ~as_int(walls[cell])
+    east, north = ~as_int(walls[cell + stride]), ~as_int(walls[cell + 1])
+    west, south = ~as_int(walls[cell - stride]), ~as_int(walls[cell - 1])
+    return (
         here & 15
         | (here & here >> 1 & east >> 1 & north & 1) << 4
         | (here >> 2 & here >> 1 & west >> 1 & north >> 2 & 1) << 5
@@ -143,8 +144,10 @@ def find_way(ground: Ground, prices: Floats, bitmap: Bitmap, start: Floats, goal
     if (length := costs[first[0] + 1, first[1] + 1]) == np.inf:
         return None
     cells = np.empty(int(length) + 2, np.int64)
-    ends = ((cell[0] + 1) * stride + cell[1] + 1 for cell in (first, last))
-    count = descend(bitmap.weights.ravel(), bitmap.walls.ravel(), stride, costs.ravel(), *ends, cells)
+    start_cell, goal_cell = ((cell[0] + 1) * stride + cell[1] + 1 for cell in (first, last))
+    count = descend(
+        bitmap.weights.ravel(), bitmap.walls.ravel(), stride, costs.ravel(), start_cell, goal_cell, cells
+    )
     way = np.zeros((count, 3))
     place_way(ground.needs, prices, bitmap.block, stride, cells[:count], way)
     way *= ground.cell

@@ -130,4 +130,4 @@ def _order(queries: Sequence[Query]) -> list[int]:
             lengths[members]
         ) + 1e-6 * np.arange(len(members))
     free = [query.arrival is None for query in queries]
-    return np.lexsort((turns, free, lengths > radii / 10)).tolist()  # type: ignore[no-any-return]
+    return np.lexsort((turns, free, lengths > radii / 10)).tolist()

@@ -11,7 +11,7 @@ from ..progress import Progress, Steps
 from .landing import LANDING_RADIUS, land
 from .machine import STAND
 from .probing import TRAFFIC, bucket, obstacle_to
-from .records import STEP, Record, Records, Setting, advance, frame_of, layout
+from .records import STEP, Record, Records, Setting, advance, as_int, frame_of, layout
 
 HEADINGS = 24
 LAND, PASS, GROW = range(3)  # stand at the goal; come near a point; or go everywhere, ignoring the ground
@@ -69,7 +69,7 @@ def _drop_first(heap: Records, nodes: Records, left: int) -> None:
         heap[place].priority, heap[place].node = heap[below].priority, heap[below].node
         nodes[heap[place].node].place = place
         place = below
-    _rise(heap, nodes, place, np.float64(heap[left].priority), np.int64(heap[left].node))  # type: ignore[arg-type]
+    _rise(heap, nodes, place, np.float64(heap[left].priority), as_int(heap[left].node))
 
 
 @subroutine
@@ -82,7 +82,7 @@ def _estimate(trip: Record, state: Record, field: Floats, x: float, y: float) ->
     v = int((y - trip.low) * trip.density + 1) - state.row
     if u < 0 or v < 0 or u >= field.shape[0] or v >= field.shape[1]:
         return np.inf
-    return max(straight, field[u, v] / trip.density)  # type: ignore[no-any-return]
+    return max(straight, field[u, v] / trip.density)
 
 
 @subroutine
@@ -114,7 +114,7 @@ def expand(setting: Setting, memory: _Memory, field: Floats, until: int) -> bool
     while state.waiting > 0 and heap[0].priority < state.least:
         if state.expanded >= until or state.count + len(moves) > len(nodes):
             return False
-        number = np.int64(heap[0].node)
+        number = as_int(heap[0].node)
         at = nodes[number]
         state.waiting -= 1
         state.expanded += 1
@@ -127,14 +127,14 @@ def expand(setting: Setting, memory: _Memory, field: Floats, until: int) -> bool
             state.best = number
             return True
         if state.mode == LAND and at.gait == STAND and distance < LANDING_RADIUS * trip.size:
-            cost = _land_node(setting, nodes, number, memory.tail, state.least)  # type: ignore[arg-type]
+            cost = _land_node(setting, nodes, number, memory.tail, state.least)
             if cost < state.least:
                 state.least, state.best = cost, number
         # Every wait multiplies the states, so waits are made and told apart only near what hinders.
         hindered = at.time < trip.free_from and distance < LANDING_RADIUS * trip.size
         frame, busy, near = frame_of(trip, at), trip.busy, False
         if busy:
-            near = memory.hindered[_hindrance(trip, at, np.int64(4), len(memory.hindered))]
+            near = memory.hindered[_hindrance(trip, at, as_int(4), len(memory.hindered))]
         for index in range(setting.firsts[at.gait], setting.firsts[at.gait + 1]):
             move = moves[index]
             if move.waits and not ((near or hindered) and at.time < trip.calm_from):
@@ -158,8 +158,8 @@ def expand(setting: Setting, memory: _Memory, field: Floats, until: int) -> bool
             priority = child.cost + weight * _estimate(trip, state, field, child.x, child.y)
             if priority >= (slots[slot].priority if known else state.least):
                 continue
-            node = np.int64(slots[slot].node) if known else state.count
-            place = np.int64(nodes[node].place) if known else state.waiting
+            node = as_int(slots[slot].node) if known else state.count
+            place = as_int(nodes[node].place) if known else state.waiting
             if place < 0:
                 continue
             obstacle = obstacle_to(setting, move, at, frame, trip.slowness) if state.mode != GROW else 0

@@ -50,4 +50,4 @@ def land(setting: Setting, steps: Records, bound: float) -> float:
         dx, dy = (trip.goal_x - end.x) / give, (trip.goal_y - end.y) / give
         if dx * dx + dy * dy > trip.size * trip.size:
             return np.inf
-    return cost if fits(setting, steps[first:]) else np.inf  # type: ignore[no-any-return]
+    return cost if fits(setting, steps[first:]) else np.inf

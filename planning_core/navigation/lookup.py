@@ -10,7 +10,7 @@ from ..compiled import subroutine
 from .landing import LANDING_RADIUS, MISS_PRICE, TWIST_PRICE, land
 from .machine import BLOCKED
 from .probing import needs_under, obstacle_to
-from .records import Frame, Record, Records, Setting, advance, frame_of, layout, wrapped
+from .records import Frame, Record, Records, Setting, advance, as_int, frame_of, layout, wrapped
 
 # Seen from its root, in steps of UNIT and of ANGLE. Lookups lay out the exact junctions again.
 NODE = layout(f4="cost", i4="parent", i2="x y yaw move")
@@ -66,7 +66,7 @@ def _is_walled(trip: Record, needs: Ints, environment: Ints, stamp: int, node: R
             if not needs_under(needs, u + cos * x - sin * y, v + sin * x + cos * y) & BLOCKED:
                 environment[column, row] = stamp + 1
                 break
-    return environment[column, row] == stamp  # type: ignore[no-any-return]
+    return environment[column, row] == stamp
 
 
 @subroutine
@@ -162,7 +162,7 @@ def look_up(
         sin * trip.density,
     )
     cos, sin = cos / trip.size**2, sin / trip.size**2
-    sub_goal = _ahead(way, np.int64(at.place), metres)  # type: ignore[arg-type]
+    sub_goal = _ahead(way, as_int(at.place), metres)
     beyond = _ahead(way, sub_goal, _BEYOND * trip.size)
     dx, dy = way[sub_goal, 0] - at.x, way[sub_goal, 1] - at.y
     x, y = cos * dx + sin * dy, cos * dy - sin * dx
@@ -170,7 +170,7 @@ def look_up(
     aim_x, aim_y = cos * dx + sin * dy, cos * dy - sin * dx
     radius, straight = LANDING_RADIUS if landing else _SUB_GOAL_RADIUS, math.sqrt(aim_x**2 + aim_y**2)
     onward, side = math.atan2(aim_y - y, aim_x - x), 2 * root.half
-    best, least = np.int64(-1), rate * straight + tolerance
+    best, least = as_int(-1), rate * straight + tolerance
     column, row = int(x / GOAL_CELL + root.half), int(y / GOAL_CELL + root.half)
     for cell in range(50):
         # From the middle outwards, and moving ends first, so that good ones soon rule out the rest.
@@ -193,7 +193,7 @@ def look_up(
                 score += tree.roots[setting.moves[node.move].target].overhead
             if score >= least:
                 continue
-            if _lay_out(setting, tree, np.int64(number), place, steps, way[sub_goal], landing):
+            if _lay_out(setting, tree, as_int(number), place, steps, way[sub_goal], landing):
                 best, least = number, score
     if best < 0:
         return np.inf, 0

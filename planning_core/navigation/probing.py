@@ -26,7 +26,7 @@ def bucket(column: int, row: int, moment: int, count: int) -> int:
 def needs_under(needs: Ints, u: float, v: float) -> int:
     """Return the bits at a point, which is given in cells."""
     if u >= 0 and v >= 0 and u < needs.shape[0] and v < needs.shape[1]:
-        return needs[np.uint32(u), np.uint32(v)]  # type: ignore[no-any-return]
+        return needs[np.uint32(u), np.uint32(v)]
     return np.uint8(255)  # type: ignore[return-value]
 
 
@@ -63,12 +63,12 @@ def _gap(disc: Record, x: float, y: float, since: float, until: float) -> float:
     nearest = (dx * disc.vx + dy * disc.vy) / (disc.vx * disc.vx + disc.vy * disc.vy + 1e-18)
     nearest = min(max(nearest, max(since - disc.since, 0.0)), min(until, disc.until) - disc.since)
     dx, dy = dx - nearest * disc.vx, dy - nearest * disc.vy
-    return math.sqrt(dx * dx + dy * dy) - disc.radius  # type: ignore[no-any-return]
+    return math.sqrt(dx * dx + dy * dy) - disc.radius
 
 
 @subroutine
 def _is_nearby(trip: Record, dx: float, dy: float) -> bool:
-    return math.sqrt(dx * dx + dy * dy) < _NEARBY * trip.size  # type: ignore[no-any-return]
+    return math.sqrt(dx * dx + dy * dy) < _NEARBY * trip.size
 
 
 @subroutine

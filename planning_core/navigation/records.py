@@ -1,7 +1,8 @@
 """The records that the kernels of the searches share."""
 
 import math
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
@@ -13,6 +14,9 @@ Records: TypeAlias = Any
 Frame: TypeAlias = tuple[
     float, float, float, float
 ]  # a yaw's cosine and sine times the size; a bend's x and y
+
+# Numba's own `int` keeps a narrow type, for which it would compile a subroutine once more.
+as_int = cast("Callable[[Any], int]", np.int64)
 
 
 def layout(**fields: str) -> np.dtype:

@@ -7,7 +7,7 @@ from ..progress import Progress, Steps
 from .bitmap import make_bitmap
 from .coarse import distances
 from .forward import LAND, PASS, Aim, Search
-from .records import STEP, Records
+from .records import STEP, Record, Records
 from .trip import Trip
 
 # The metres that are taken back and those that are looked ahead, the grain, and the budget of expansions.
@@ -39,11 +39,11 @@ def rescue(
         np.array(ground.cells(each)) for each in (points.min(0) - _ROOM * size, points.max(0) + _ROOM * size)
     )
     bitmap = make_bitmap(
-        ground.needs[low[0] : high[0] + 1, low[1] : high[1] + 1].copy(), trip.tables.prices, 1
+        ground.needs[low[0] : high[0] + 1, low[1] : high[1] + 1].copy(), trip.tables.tempered.prices, 1
     )
     field = distances(bitmap, tuple((ground.cells(part[-1]) - low).tolist()))
     aim = Aim(LAND if landing else PASS, part[-1], _PASSING * size, _GREED, field, tuple(low))
-    found = yield from Search(trip.setting, steps[first], aim, grain * size).run(budget, progress)
+    found = yield from _search(trip, steps[first], aim, grain).run(budget, progress)
     if found is None:
         return None, False
     # The search aims at a point and not beyond it, so that its last move may be of no use.
@@ -61,8 +61,14 @@ def last_resort(trip: Trip, progress: Progress) -> Steps[Records]:
         if patient and trip.record["blocker"] < 0:
             continue
         aim = Aim(LAND, query.goal, 0.0, greed, field, patient=patient)
-        search = Search(trip.setting, trip.first_step()[0], aim, grain * query.size)
+        search = _search(trip, trip.first_step()[0], aim, grain)
         if (steps := (yield from search.run(budget, progress))) is not None:
             return steps
         nearest.append(np.array([search.nearest["x"], search.nearest["y"]]))
     raise trip.stuck(min(nearest, key=lambda point: float(np.linalg.norm(point - query.goal))))
+
+
+def _search(trip: Trip, start: Record, aim: Aim, grain: float) -> Search:
+    tables = trip.tables.tempered
+    aim = aim._replace(greed=aim.greed * tables.rate / trip.tables.rate)
+    return Search(trip.setting._replace(moves=tables.moves), start, aim, grain * trip.query.size)

@@ -1,5 +1,7 @@
 """A Machine, packed for kernels, with what follows from its moves."""
 
+import functools
+
 import numpy as np
 from scipy.sparse.csgraph import connected_components, shortest_path
 from scipy.spatial.distance import cdist
@@ -14,6 +16,11 @@ SPREAD, LAG = 0.3, 0.4  # the metres and seconds to each side of the middle of a
 _LARGEST_GROUP = 7
 _GIVE_SHARE, _GIVE = 0.12, 0.03  # a move's end may be bent by this share of its length, and so many metres
 _USUAL_CROSSING = 2.0  # metres, over which the cost of changing the gait is spread
+_USUAL_SPEED, _CHEAPEST, _DEAREST = (
+    0.8,
+    0.65,
+    2.5,
+)  # a move usually costs its length, or its time at that speed
 _NARROW_PRICE, _HIGHEST_PRICE = 1.1, 10.0
 
 
@@ -66,6 +73,15 @@ class Tables:
                 chain.append(int(np.where(joins, losses + np.abs(self.moves["yaw"]), np.inf).argmin()))
                 target = source
             self.stops.append(chain[::-1])
+
+    @functools.cached_property
+    def tempered(self) -> "Tables":
+        """The same moves at costs near their usual ones. Weights far from 1 would exhaust a bounded search."""
+        moves = []
+        for move in self.machine.moves:
+            usual = max(np.hypot(*move.end[:2]), _USUAL_SPEED * move.seconds)
+            moves.append(move._replace(cost=float(np.clip(move.cost, _CHEAPEST * usual, _DEAREST * usual))))
+        return Tables(Machine(self.machine.gaits, tuple(moves)))
 
 
 def _usable_gaits(machine: Machine) -> Mask:

@@ -33,7 +33,7 @@ def grow_tree(tables: Tables, megabytes: float) -> Steps[Tree]:
         distances = np.hypot(found["x"], found["y"])
         halves = (np.maximum.accumulate(distances) / GOAL_CELL + 0.1).astype(int) + 1
         maps = 4 * 2 * (2 * halves) ** 2 + 2 * _environment_side(halves) ** 2
-        count = max(np.searchsorted(_NODE_BYTES * np.arange(1, len(found) + 1) + maps, room), 1)
+        count = max(int(np.searchsorted(_NODE_BYTES * np.arange(1, len(found) + 1) + maps, room)), 1)
         half, before = int(halves[count - 1]), sum(map(len, nodes))
         packed, firsts = _pack(found[:count], half, tables.rate, before)
         reach = np.percentile(distances[:count], 97)

@@ -137,7 +137,7 @@ class Trip:
         """Tell whether the start is the goal, as far as the eye can see."""
         query = self.query
         turn = 0.0 if query.heading is None else math.remainder(query.heading - query.start[2], math.tau)
-        return math.dist(query.start[:2], query.goal) < 0.01 * query.size and abs(turn) < math.radians(1)
+        return math.dist(query.start[:2], query.goal) < 0.03 * query.size and abs(turn) < math.radians(2)
 
     def check_goal(self) -> None:
         if not self.tables.prices[_needs_at(self.ground, self.query.goal)]:
@@ -155,7 +155,9 @@ class Trip:
     def distances(self) -> Floats:
         """Return the field of an Aim at the goal. Raises PlanningError if the start is cut off."""
         ground, query = self.ground, self.query
-        field = distances(make_bitmap(ground.needs, self.tables.prices, 1), block_of(ground, 1, query.goal))
+        field = distances(
+            make_bitmap(ground.needs, self.tables.tempered.prices, 1), block_of(ground, 1, query.goal)
+        )
         if field[1:, 1:][block_of(ground, 1, query.start)] == np.inf:
             raise self.cut_off()
         return field
@@ -193,7 +195,7 @@ class Trip:
         return (
             point[0],
             point[1],
-            np.nan_to_num(self.ground.heights[self.ground.cells(point)], posinf=0, neginf=0),
+            float(np.nan_to_num(self.ground.heights[self.ground.cells(point)], posinf=0, neginf=0)),
         )
 
 

@@ -143,3 +143,13 @@ def test_bad_settings_are_refused():
         Router(machine, memory=501)
     with pytest.raises(InputError, match="need a wait"):
         Router(Machine(machine.gaits, machine.moves[1:]))
+
+
+def test_a_behaviour_with_a_high_weight_is_still_used_where_nothing_else_will_do():
+    machine = toy_machine()
+    moves = tuple(
+        move._replace(cost=move.cost * (100 if "jump" in move.name else 1)) for move in machine.moves
+    )
+    query = query_for(floor(16, 8, (6, 7, 0, 8, JUMP)), (1, 1, 0), (15, 2))
+    check_route(query, route := finish(Router(Machine(machine.gaits, moves), memory=1).route(query)))
+    assert kinds(route).count("jump") == 1
