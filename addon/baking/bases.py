@@ -58,7 +58,10 @@ def direct_bases(armature: bpy.types.Object, rig: Rig, poses: Pose) -> dict[Cont
                 ]
             )
         elif np.linalg.det(rest):
-            local = (own.reshape(-1, 16) @ np.kron(np.linalg.inv(rest).T, constants[joint])).reshape(-1, 4, 4)
+            both = (
+                np.linalg.inv(rest).T[:, None, :, None] * constants[joint, None, :, None]
+            )  # one product for all frames
+            local = (own.reshape(-1, 16) @ both.reshape(16, 16)).reshape(-1, 4, 4)
         else:  # a bone under one that is scaled to nothing has no place of its own
             local = np.tile(to_armature @ rig.matrices[joint], (len(own), 1, 1))
         bases[Control(name, joint)] = local

@@ -105,6 +105,7 @@ def bone_channels(armature: bpy.types.Object, rig: Rig, poses: Pose) -> Iterator
     body = rig.body
     metres = abs(np.linalg.det(rig.placement)) ** (1 / 3) / body.scale
     levers, was_solved = joint_levers(rig), bool(chain_solvers(armature, rig))
+    count = len(poses.positions)
     carries_legs = {
         "pelvis",
         "thigh",
@@ -112,14 +113,21 @@ def bone_channels(armature: bpy.types.Object, rig: Rig, poses: Pose) -> Iterator
         "foot",
         *(["torso"] if rig.controls or isinstance(body, Creature) else []),
     }
-    for (name, joint, _), bases in (control_bases if rig.controls else direct_bases)(
+    for (name, joint, _), all_bases in (control_bases if rig.controls else direct_bases)(
         armature, rig, poses
     ).items():
         bone = armature.pose.bones[name]
         part = body.parts.get(body.carriers[joint])
         fit = _FIT_OF_LEGS if part and part.kind in carries_legs else _FIT
 
+        # Most fingers change at most once, and need not be worked out for each frame.
+        bases = (
+            all_bases[:2] if count > 2 and np.abs(all_bases[2:] - all_bases[1]).max() < 1e-9 else all_bases
+        )
+
         def channel(attribute: str, values: Floats, tolerance: float, bone: Any = bone) -> Channel:
+            if 1 < len(values) < count:
+                values = values.repeat([1, count - 1], axis=0)
             return Channel(
                 bone.path_from_id(attribute), tuple(range(values.shape[1])), bone.name, values, tolerance
             )

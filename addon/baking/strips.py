@@ -30,9 +30,8 @@ class Sequencing(Keying):
         self._stretches, self._stock = stretches, stock
         self._joins = np.array(joins, np.float32).tolist()  # as Blender will round them
         distinct = dict.fromkeys(stretches)
-        self._pose = _still(
-            [channel for each in distinct for channel in each.present if not _is_default(channel)], self.start
-        )
+        present = {channel.path: channel for each in distinct for channel in each.present}
+        self._pose = _still([each for each in present.values() if not _is_default(each)], self.start)
         for (path, index), (group, _) in root.items():
             values = np.array([read_channel(self.obj, path, (index,))])
             self._pose |= _still([Channel(path, (index,), group, values, 0)], self.start)

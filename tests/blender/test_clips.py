@@ -42,7 +42,7 @@ def test_an_action_is_read_as_blender_plays_it_and_nothing_changes(walker):
     assert np.ptp(read_action(source, "").poses.positions[:, 0, 0]) == pytest.approx(3, abs=0.01)
 
 
-@pytest.mark.once
+@pytest.mark.slow
 def test_loops_in_place_drive_their_own_rig():
     character = load_humanoid("quaternius")
     set_behaviours({"clips": ["Walk_Loop", {"action": "Idle_Loop", "armature": character, "mirror": False}]})
@@ -75,6 +75,7 @@ def test_a_job_finds_a_folder_of_clips_however_it_is_spelt(character, tmp_path):
     assert np.array_equal(play(bpy.data.objects["Mannequin"], range(1, 60, 5)), own)
 
 
+@pytest.mark.once
 def test_the_panel_and_scripts_edit_one_library_that_is_saved(walker, registered, tmp_path):
     bpy.ops.motionwright.add_clip_action(action=WALK)
     bpy.ops.motionwright.add_clip_action(action="*")
@@ -107,6 +108,7 @@ def test_the_panel_and_scripts_edit_one_library_that_is_saved(walker, registered
         navigate("Mannequin", (0, -3, 0))
 
 
+@pytest.mark.alternate
 @pytest.mark.parametrize(
     ("fields", "message"),
     [

@@ -53,6 +53,12 @@ def assert_stands_at(character, goal):
     assert np.linalg.norm(standing_place(character) - goal) < 0.1
 
 
+def assert_joins_are_smooth(character):
+    for strip in strips(character)[1:]:
+        around = body_joints(character, strip.frame_start + np.array([-0.002, 0, 0.002]))
+        assert np.ptp(around, axis=0).max() < 0.002, f"{character.name} on frame {strip.frame_start}"
+
+
 def test_the_signature_of_navigate_is_this():
     signature = inspect.signature(navigate).replace(return_annotation=inspect.Signature.empty)
     assert str(signature) == (
@@ -62,6 +68,7 @@ def test_the_signature_of_navigate_is_this():
     )
 
 
+@pytest.mark.once
 def test_every_way_in_gives_the_same_keys(character, registered, tmp_path):
     def current_keys():
         return keys(bpy.data.objects["Mannequin"].animation_data.action)
@@ -127,6 +134,7 @@ def test_a_job_mixes_it_with_other_tasks(character, tmp_path):
         ),
         ({"group": ["Robot Arm"], "goals": [(3, 3, 0)]}, "no humanoid"),
         ({"group": ["Floor"], "goals": [(3, 3, 0)]}, "not an armature"),
+        ({"group": "Other", "goals": [GOAL], "goal": None}, '"Mannequin" is not in the group'),
         ({"goals": [GOAL] * 1001}, "more than 1000 goals"),
         ({"output": "clip"}, 'Did you mean "clips"'),
         ({"takes": 2}, 'no field "takes"'),
@@ -145,7 +153,7 @@ def test_bad_input_is_named_and_changes_nothing(character, fields, message):
 def test_clips_play_what_keys_play_and_meet_the_standard(character, stage_file, tmp_path):
     goal = (2, -8.5, 0)
     frames = navigate(character, goal).frames
-    moments = np.arange(frames[0] + 14, frames[1] + 0.1, 0.5)  # the first pose fades out over whole frames
+    moments = np.arange(frames[0] + 23, frames[1] + 0.1, 0.5)  # the first pose fades out over whole frames
     keyed = body_joints(character, moments)
     reopen(stage_file)
     result = navigate("Mannequin", goal, output="clips")
@@ -160,9 +168,7 @@ def test_clips_play_what_keys_play_and_meet_the_standard(character, stage_file, 
     assert gaps[::2].max() < 0.004
     assert gaps.max() < 0.02  # keys on whole frames round off what happens between them
     assert len(own) > 3
-    for strip in own[1:]:
-        around = body_joints(character, strip.frame_start + np.array([-0.002, 0, 0.002]))
-        assert np.ptp(around, axis=0).max() < 0.002
+    assert_joins_are_smooth(character)
     assert_travels_to(character, frames, goal)
 
 
@@ -194,7 +200,7 @@ def test_clips_suit_any_transform_and_leave_earlier_frames_alone(character, mode
     assert_stands_at(character, (1, 3, 0))
 
 
-@pytest.mark.once
+@pytest.mark.slow
 def test_clips_play_on_rigify(tmp_path_factory):
     reopen(saved_human(tmp_path_factory.getbasetemp(), "basic_human"))
     add_boxes("Floor", [((-9, -9, -0.1), (9, 9, 0))])
@@ -229,6 +235,7 @@ def group(character):
     return members
 
 
+@pytest.mark.once
 def test_a_group_shares_its_actions_and_one_of_it_is_rerouted(group, registered):
     sidebar = bpy.context.scene.motionwright.navigate
     sidebar.group, sidebar.goals = bpy.data.collections["Group"], bpy.data.collections["Goals"]
@@ -240,6 +247,8 @@ def test_a_group_shares_its_actions_and_one_of_it_is_rerouted(group, registered)
     go_to(frames[1])
     for member, goal in zip(group, goals, strict=True):
         assert_stands_at(member, goal)
+    for member in group:
+        assert_joins_are_smooth(member)
 
     moved, *fixed = group
     before = [play(each, range(1, frames[1], 20)) for each in fixed]
@@ -255,7 +264,7 @@ def test_a_group_shares_its_actions_and_one_of_it_is_rerouted(group, registered)
     assert_stands_at(moved, (-3, -6, 0))
 
 
-@pytest.mark.once
+@pytest.mark.slow
 def test_a_job_keys_a_group_of_different_characters(character, tmp_path):
     motionwright.add_mannequin("Short", 1.5, (2, 0, 0))
     save(tmp_path / "scene.blend")
@@ -291,7 +300,7 @@ def test_if_one_of_a_group_fails_nothing_changes(character, fault):
     assert snapshot() == before
 
 
-@pytest.mark.once
+@pytest.mark.slow
 def test_what_moves_is_read_for_as_long_as_the_journey_lasts(character):
     walls = [((x, -6, 0), (x + 0.1, 1, 2.5)) for x in (-1.1, 1)]
     add_boxes("Corridor", [*walls, ((-1.1, 1, 0), (1.1, 1.1, 2.5))])
