@@ -82,6 +82,10 @@ class Performer:
             is_open.append(self._is_open(step, ground))
         starts = np.cumsum([0.0, *(step.seconds for step in steps)])
         is_shared = np.array(is_open) & ~np.array([step.is_bent for step in steps]) & (starts[:-1] >= FADE)
+        # Until they have moved, the feet are where the character had them.
+        is_shared[
+            : next((index for index, step in enumerate(steps) if step.kind != "wait"), len(steps)) + 1
+        ] = False
         # A crouch needs time to begin and to end.
         for index, step in enumerate(steps):
             if (ground.needs_at(self.site.puppet.scale * step.roots) & DUCK).any():
