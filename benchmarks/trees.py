@@ -29,7 +29,7 @@ RADIUS, NARROW_RADIUS = 0.3, 0.55
 MEMORIES = (1, 2, 5, 10, 20, 50)
 
 sys.path.append(str(ROOT / "tests"))
-from support.routes import CELL, check_route, ground_of  # noqa: E402
+from support.routes import CELL, check_route, floor, ground_of, query_for  # noqa: E402
 
 
 class Runs(NamedTuple):
@@ -95,6 +95,20 @@ def compare(ours: Runs, plain: Runs) -> dict[str, float]:
     return {name: round(float(value), 2) for name, value in figures.items()} | fallbacks
 
 
+def crowd_seconds(router: Router) -> float:
+    """Route 150 characters in two blocks that cross on 40 x 40 m."""
+    starts = [(2 + 1.2 * row, 11.6 + 1.2 * lane) for row in range(5) for lane in range(15)]
+    ground = floor(40, 40)
+    queries = [
+        query_for(ground, (*(x, y)[::order], yaw), (x + 30, y)[::order])
+        for x, y in starts
+        for order, yaw in ((1, 0.0), (-1, np.pi / 2))
+    ]
+    began = time.process_time()
+    finish(router.route_all(queries))
+    return round(time.process_time() - began, 2)
+
+
 def plot(by_memory: dict[int, dict[str, float]], path: Path) -> None:
     figure = Figure(figsize=(5, 2.8), layout="constrained")
     axes = figure.subplots()
@@ -141,6 +155,7 @@ def main() -> None:
     if options.plot:
         plot(by_memory, options.plot)
     figures = {"a_star_ms": round(1000 * np.mean(plain.seconds), 1), **by_memory[10], "build": build}
+    figures["crowd_seconds"] = crowd_seconds(trees[10][0])
     print(
         json.dumps(
             {"benchmark": "trees", **figures, "rough_a_star": compare(rough, plain), "by_memory": by_memory}

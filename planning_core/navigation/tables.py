@@ -16,11 +16,8 @@ SPREAD, LAG = 0.3, 0.4  # the metres and seconds to each side of the middle of a
 _LARGEST_GROUP = 7
 _GIVE_SHARE, _GIVE = 0.12, 0.03  # a move's end may be bent by this share of its length, and so many metres
 _USUAL_CROSSING = 2.0  # metres, over which the cost of changing the gait is spread
-_USUAL_SPEED, _CHEAPEST, _DEAREST = (
-    0.8,
-    0.65,
-    2.5,
-)  # a move usually costs its length, or its time at that speed
+_USUAL_SPEED = 0.8  # a move usually costs its length, or else its time at this speed
+_CHEAPEST, _DEAREST = 0.65, 2.5  # against that
 _NARROW_PRICE, _HIGHEST_PRICE = 1.1, 10.0
 
 
@@ -76,7 +73,7 @@ class Tables:
 
     @functools.cached_property
     def tempered(self) -> "Tables":
-        """The same moves at costs near their usual ones. Weights far from 1 would exhaust a bounded search."""
+        """The same moves at costs near their usual ones. Extreme weights would exhaust a bounded search."""
         moves = []
         for move in self.machine.moves:
             usual = max(np.hypot(*move.end[:2]), _USUAL_SPEED * move.seconds)
