@@ -6,6 +6,7 @@ import statistics
 import sys
 from pathlib import Path
 
+import bpy
 import numpy as np
 
 import motionwright
@@ -41,7 +42,7 @@ def judged_run(seed: int) -> dict:
     return run | {
         "solved": True,
         "failure": ", ".join(f"{key} is {value:.1f}" for key, value in excesses.items()),
-        "ratio": result.seconds / ((result.frames[1] - result.frames[0]) / 24),
+        "ratio": result.seconds / ((result.frames[1] - result.frames[0]) / bpy.context.scene.render.fps),
     }
 
 

@@ -86,8 +86,11 @@ def clear(
 def keep_in_reach(puppet: Puppet, tracks: Tracks, knee: Floats | float) -> None:
     """Lower the hips wherever a knee would be straighter than this, or than (N,) bends."""
     spare = puppet.highest_trunk(tracks, knee).min(0) - tracks.trunk[:, tr.HEIGHT]
-    if spare.min() < 0:
-        tracks.trunk[:, tr.HEIGHT] += beneath(np.minimum(spare, 0), 0.05)
+    # A smooth curve cuts the corners of the limit a little, and a nearly straight knee magnifies that.
+    for seconds in (0.05, 0.03) if spare.min() < 0 else ():
+        lowering = beneath(np.minimum(spare, 0), seconds)
+        tracks.trunk[:, tr.HEIGHT] += lowering
+        spare -= lowering
 
 
 def placed(tracks: Tracks, roots: Floats) -> Tracks:

@@ -223,7 +223,7 @@ class Performer:
             settled = round((self._lead_in + 0.1) * RATE)
         span = Span(tracks, np.r_[np.ones(waiting + 1), slowness], settled)
         if is_level:
-            span = polish.calmed(puppet, span)
+            span = polish.calmed(puppet, span, troupe.fps)
         else:
             crawls = np.pad(crawls, (waiting + 1, 0))
             span = yield from polish.corrected(

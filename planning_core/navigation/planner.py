@@ -28,7 +28,7 @@ from .troupe import UnfitError
 __all__ = ["Draft", "Journey", "Navigator", "Stretch", "Walker", "plan_navigation"]
 
 _ATTEMPTS, _PLACES, _MOST_UNFIT = 8, 3, 6
-_WIDER_BERTH = 1.4
+_WIDER_BERTH, _DRAFT_FPS = 1.4, 24.0
 
 
 class Draft(NamedTuple):
@@ -152,7 +152,7 @@ class Navigator:
     def draft(self, task: Navigate, passers: Sequence[Passer] = ()) -> Steps[Draft]:
         if self._company is None:
             company = Company([self._walker], self._world, self._library, self._regions)
-            yield from company.gather(24.0)
+            yield from company.gather(_DRAFT_FPS)
             self._company = company
         (route,), (query,) = yield from self._company.route([task], passers)
         points, labels = [query.start[None]], ["walk"]

@@ -51,7 +51,7 @@ class Span(NamedTuple):
         return pacing.sample(self.tracks, self.slowness, max(round(self.seconds * rate), 2))
 
 
-def excesses(puppet: Puppet, span: Span) -> tuple[Floats, Floats]:
+def excesses(puppet: Puppet, span: Span, fps: float) -> tuple[Floats, Floats]:
     """Return rows of the Tracks, and at each the snap over its limit, or likewise the dip of a sole."""
     # A Span is cut out of a longer motion, which bends on as it does.
     before = 0 if span.settled else _CONTEXT
@@ -67,7 +67,7 @@ def excesses(puppet: Puppet, span: Span) -> tuple[Floats, Floats]:
         np.pad(span.slowness, (before, _CONTEXT), "edge"),
         span.settled,
     )
-    sampled = span.sample(_PHASES * _STANDARD_FPS)
+    sampled = span.sample(_PHASES * max(fps / max(round(fps / _STANDARD_FPS), 1), _STANDARD_FPS))
     poses, rate = puppet.poses(sampled.tracks), (len(sampled.sources) - 1) / span.seconds
     poses = from_start(puppet, poses, rate) if span.settled else poses
     found, flies = np.zeros(len(sampled.sources)), is_flying(span.tracks).any()
@@ -112,7 +112,7 @@ def as_keyed(puppet: Puppet, tracks: Tracks, rate: float, is_first: bool, hovers
     return from_start(puppet, poses, rate) if is_first else poses
 
 
-def calmed(puppet: Puppet, span: Span) -> Span:
+def calmed(puppet: Puppet, span: Span, fps: float) -> Span:
     """Slow down where a joint would snap, and if possible make the time up elsewhere.
 
     Raises:
@@ -120,7 +120,7 @@ def calmed(puppet: Puppet, span: Span) -> Span:
     """
     seconds = span.seconds
     for attempt in range(_ROUNDS):
-        rows, found = excesses(puppet, span)
+        rows, found = excesses(puppet, span, fps)
         if found.max() <= (1 if attempt < _ROUNDS - 2 else _AT_THE_STANDARD):
             return span
         slowness = pacing.calmed(span.slowness, rows, found, 4 * RATE)
@@ -206,7 +206,7 @@ def corrected(
         tracks = Tracks(
             planned + kept[:, None] * (correction.tracks.values - planned), span.tracks.limb_count
         )
-        span = calmed(puppet, span._replace(tracks=tracks))
+        span = calmed(puppet, span._replace(tracks=tracks), fps)
         if not (found := (yield from skin_faults(puppet, hull.scenery, span, fps, crawls, excused))):
             return span
         wrong = np.zeros(len(rows), bool)

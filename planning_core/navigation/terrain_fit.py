@@ -25,7 +25,7 @@ from .footing import Footfall
 _SHIFTS = np.array([(x, y, 0) for x in np.arange(-7, 8) * 0.03 for y in (0, -0.04, 0.04)])
 _AT_REST = 0.075  # the farthest that a foot shifts where the character stands
 _A_RISER, _FEW_BUMPS = 0.04, 0.12
-_STRAIGHTEST = np.radians(7.0)  # less than on level ground, where nothing must change
+_STRAIGHTEST = np.radians(9.0)  # less than on level ground, where nothing must change
 
 
 class Run(NamedTuple):

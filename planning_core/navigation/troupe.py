@@ -54,7 +54,7 @@ class Troupe:
         if (key := (name, repeats, tempo)) not in self._spans:
             usual = self.actor.slowness * np.exp(tempo / _TEMPOS)
             try:
-                calm = polish.calmed(self.site.puppet, Span(tracks, np.full(len(tracks), usual)))
+                calm = polish.calmed(self.site.puppet, Span(tracks, np.full(len(tracks), usual)), self.fps)
             except StuckError:
                 raise UnfitError(name) from None
             self._spans[key] = calm._replace(slowness=calm.slowness / usual), {}
@@ -67,7 +67,7 @@ class Troupe:
         if pace not in self.actor.library.behaviours:
             return usual
         tracks = self.actor.stock(pace).tracks
-        _, excesses = polish.excesses(self.site.puppet, Span(tracks, np.full(len(tracks), usual)))
+        _, excesses = polish.excesses(self.site.puppet, Span(tracks, np.full(len(tracks), usual)), self.fps)
         return usual * float(np.clip(excesses.max() / 0.9, 1, 2)) ** 0.6
 
     def is_sound(self, name: str, repeats: int, seconds: float) -> bool:

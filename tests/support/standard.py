@@ -21,8 +21,8 @@ _SUPPORT = 0.015  # an adult's metres: skin this near to the floor stands on it
 _SOLE = 0.05  # and skin this near counts as sole
 _CELLS = 40
 _LONGEST_JUMP = 0.7  # seconds; the captured jump of 1 m is in the air for 0.5
-_KNEE = re.compile(r"(shin\.[LR]|Calf|(Left|Right)Leg)$")
-_WRIST = re.compile(r"(hand\.[LR]|Hand)$")
+_KNEE = re.compile(r"(shin\.[LR]|Calf|calf_[lr]|(Left|Right)Leg| knee)$")
+_WRIST = re.compile(r"(hand\.[LR]|hand_[lr]|Hand| wrist)$")
 _ASKEW = Vector((0.31, 0.53, 0.79)).normalized()  # rays in this direction meet no edge of a box
 
 TRAVEL_LIMITS = {
