@@ -23,6 +23,9 @@ def arrive(trip: Trip, find: Find) -> Steps[Records]:
     """Return junctions that end at the trip's arrival. `find` gives the cheapest for a changed Query."""
     query = trip.query
     assert query.arrival is not None
+    if query.arrival < trip.record["free_from"]:
+        name, seconds = trip.traffic.names[trip.squatter], trip.record["free_from"] - query.departure
+        raise _too_soon(trip, seconds, f"{name} crosses the goal until then. Let it arrive later.", name)
     steps = yield from find(query)
     busy, factor = len(trip.traffic.discs) > 0, 1.0
     for timed in _timings(trip, steps, factor):
@@ -55,11 +58,18 @@ def arrive(trip: Trip, find: Find) -> Steps[Records]:
         delay /= 2
     if early is not None:
         return trip.waiting(early, len(early) - 1, query.arrival - early[-1]["time"])
-    raise PlanningError(
+    raise _too_soon(trip, needed, "Let it arrive later, or choose a faster pace.")
+
+
+def _too_soon(trip: Trip, needed: float, remedy: str, blocker: str | None = None) -> PlanningError:
+    query = trip.query
+    assert query.arrival is not None
+    return PlanningError(
         f"{query.name} needs {math.ceil(10 * needed) / 10:.1f} s to get to the goal, and has "
-        f"{query.arrival - query.departure:.1f} s. Let it arrive later, or choose a faster pace.",
+        f"{query.arrival - query.departure:.1f} s. {remedy}",
         "timing",
-        point=trip.on_ground(query.goal),
+        blocker,
+        trip.on_ground(query.goal),
     )
 
 

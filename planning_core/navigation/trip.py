@@ -111,7 +111,7 @@ class Trip:
         count = max(round(seconds / self.wait), int(seconds > 1e-9))
         longer = steps.take(np.r_[: junction + 1, np.full(count, junction), junction + 1 : len(steps)])
         waited = np.minimum(np.arange(1, len(longer) - junction), count)
-        longer["time"] += self.query.departure - steps[0]["time"]
+        longer["time"] = longer["time"] - steps[0]["time"] + self.query.departure
         longer["time"][junction + 1 :] += waited * seconds / max(count, 1)
         longer["cost"][junction + 1 :] += waited * self.tables.moves[self.tables.wait]["cost"]
         longer["move"][junction + 1 : junction + 1 + count] = self.tables.wait

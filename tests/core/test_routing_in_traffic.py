@@ -71,6 +71,13 @@ def test_an_arrival_is_met_in_traffic(arrival):
     route_past(query_for(floor(14, 1), (1, 0.5, 0), (13, 0.5), arrival=arrival), guard, sweeper)
 
 
+def test_an_arrival_before_the_goal_is_last_crossed_is_too_soon():
+    query = query_for(floor(10, 6), (1, 3, 0), (8, 3), arrival=22.0)
+    with pytest.raises(PlanningError, match=r"needs 23\.5 s .* Ball") as caught:
+        finish(toy_router().route(query, [ball("Ball", 0.4, (20, 8, -3), (26, 8, 9))]))
+    assert (caught.value.stage, caught.value.blocker) == ("timing", "Ball")
+
+
 def test_a_disc_without_a_radius_is_not_there():
     overhead = Passer("Crane", np.arange(2.0), np.full((2, 3, 2), 0.3), np.zeros((2, 3)))
     query = query_for(floor(0.6, 6), (0.3, 5, 0), (0.3, 0.3))
