@@ -80,7 +80,8 @@ def on_the_ground(site: Site, run: Run, hurdle: float) -> tuple[Tracks, tuple[Fo
         carried += is_joined * np.outer(ease(np.abs(rows - rows[row]), 0.4 * RATE, 0), wanted - carried[row])
     tracks = footing.placed(run.tracks, np.column_stack([carried, 0 * rows]))
     climbing = np.clip(np.gradient(blurred(carried[:, 2], 0.2)) * RATE / 0.3, 0, 1) * _freedom(run)
-    tracks.trunk[:, tr.PITCH] += 0.11 * climbing
+    tracks.trunk[:, tr.PITCH] += 0.2 * climbing
+    tracks.trunk[:, tr.NOD] -= 0.08 * climbing
     _stoop(site, run, tracks)
     for side, leg in enumerate(site.puppet.legs):
         channels = tracks.limb(side)

@@ -105,7 +105,7 @@ def leap(jump: Floats, length: float) -> Floats:
     result[:, [rl.DRIFT, rl.SWERVE]] = 0
     flying = (~contacts(jump).any(0)).astype(float)
     extra = length - float(norm(path[-1, :2]))
-    glide, flight = (np.cumsum(each) / each.sum() for each in (blurred(flying, 0.16), blurred(flying, 0.03)))
+    glide, flight = (np.cumsum(each) / each.sum() for each in (blurred(flying, 0.07), blurred(flying, 0.03)))
     result[:, rl.SPEED] += extra * np.gradient(glide) * RATE
     for side in range(2):
         rl.leg(result, side)[:, rl.AHEAD] += extra * (flight - glide)
