@@ -15,7 +15,8 @@ from ..planning_core.progress import finish
 from ..planning_core.search.lessons import to_table
 from . import behaviours, experience, grasp_marks, hold_marks, jobs, regions, setups, takes
 from .launch import choose_cache_folder, launch, prepare
-from .request import TASKS, all_fields, checked_point, find_character, find_object, make_request
+from .lookup import find_character, find_object
+from .request import TASKS, all_fields, checked_point, make_request
 from .result import Result
 
 

@@ -17,8 +17,9 @@ from . import overlay
 from .baking.channels import chain_solvers
 from .baking.playback import hindrance
 from .frames import other_animated
+from .lookup import find_character
 from .obstacles import read_world
-from .request import Request, find_character
+from .request import Request
 from .rig import Rig, read_rig
 from .scene import is_part_of
 

@@ -23,10 +23,11 @@ from ..planning_core.motion.motion import Motion
 from ..planning_core.progress import Steps
 from .baking.blending import is_animated_after
 from .baking.channels import is_layered
+from .lookup import find_character, find_object
 from .planners import PLANNERS
 from .reading import Reading
 from .recording import Recorder
-from .request import MOST_FRAMES, Request, find_character, find_object
+from .request import MOST_FRAMES, Request
 from .rig import Rig
 from .timeline import has_changed, read_timeline
 

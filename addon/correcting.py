@@ -23,10 +23,11 @@ from .baking.keys import Patching
 from .baking.patch import patch_object, patch_output, patch_rig
 from .checkup import size_warnings
 from .frames import outside_tweak_mode, visiting
+from .lookup import find_character, find_movable
 from .obstacles import read_world
 from .reading import read_humanoid
 from .recording import Recorder
-from .request import MOST_FRAMES, Request, find_character, find_movable
+from .request import MOST_FRAMES, Request
 from .result import Result, numbered_phases
 from .rig import Rig, read_rig, unchanged
 from .scene import is_part_of

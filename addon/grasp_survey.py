@@ -18,8 +18,8 @@ from ..planning_core.manipulation.sites import KINDS, PALM
 from ..planning_core.manipulation.workers import Character
 from . import overlay
 from .cargo import read_cargo
+from .lookup import find_character, find_movable
 from .reading import read_worker
-from .request import find_character, find_movable
 
 _MOST_SHOWN = 60  # of each kind; all of them would hide the object
 

@@ -14,8 +14,8 @@ from ..planning_core.locomotion.terrain import CELL, Region, survey
 from ..planning_core.progress import Progress, finish
 from . import overlay
 from .hold_marks import read_marks
+from .lookup import find_character
 from .obstacles import read_world
-from .request import find_character
 from .rig import read_rig
 
 RADIUS = 12.0  # an adult's metres round the character

@@ -23,9 +23,10 @@ from .baking.props import PropBake
 from .checkup import ending_warnings, frozen_warnings
 from .correcting import correct
 from .frames import outside_tweak_mode, visiting
+from .lookup import find_character
 from .planners import PLANNERS, differ
 from .reading import Reading, read_scene
-from .request import LAST_FRAME, MOST_FRAMES, Request, find_character
+from .request import LAST_FRAME, MOST_FRAMES, Request
 from .result import Result, numbered_phases
 from .rig import unchanged
 from .scene import world_matrix

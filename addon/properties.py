@@ -8,8 +8,9 @@ from ..planning_core.errors import MotionwrightError
 from ..planning_core.fields import Field
 from . import grasp_marks, overlay, status
 from .launch import choose_cache_folder
+from .lookup import armature_of, find_character
 from .registration import props, register_classes, unregister_classes
-from .request import LAST_FRAME, LONGEST_SECONDS, TASKS, all_fields, armature_of, find_character
+from .request import LAST_FRAME, LONGEST_SECONDS, TASKS, all_fields
 
 FORMAT = 1
 # Not in Blender's own units, so that an operator takes the same numbers as a script.

@@ -21,8 +21,9 @@ from .checkup import size_warnings, stuck_gear
 from .experience import read_lessons
 from .group import read_group
 from .hold_marks import read_marks
+from .lookup import find_character, find_movable, find_object
 from .obstacles import read_world
-from .request import LONGEST_SECONDS, TASKS, Place, Request, find_character, find_movable, find_object
+from .request import LONGEST_SECONDS, TASKS, Place, Request
 from .rig import Rig, read_rig
 from .scene import is_part_of, world_matrix
 

@@ -17,11 +17,12 @@ from ..planning_core.geometry.rotations import transform
 from ..planning_core.progress import Progress, Steps
 from .baking.channels import playing_curves
 from .frames import excursion, outside_tweak_mode
+from .lookup import find_character
 from .meshes import triangle_count, triangle_vertices, world_vertices
 from .obstacles import obstacle_filters
 from .options import Options
 from .render_state import SIMULATIONS, as_rendered
-from .request import MOST_FRAMES, find_character
+from .request import MOST_FRAMES
 from .rig import Rig
 from .scene import (
     holding_bone,

@@ -22,8 +22,8 @@ from ..planning_core.geometry.rotations import from_vectors, inverse, nearest_ro
 from .frames import visiting
 from .layouts import general, rigify
 from .layouts.layout import Control, Layout
+from .lookup import find_character
 from .meshes import Memo, fetch
-from .request import find_character
 from .setups import Setup, read_setup
 from .surface import Surface, read_surface
 

@@ -35,12 +35,15 @@ class PlanOperator(SteppedOperator):
         if character:
             own.character = character.name
         required = [field_value(own, field) for field in fields if field.default is MISSING]
-        if (None in required and not getattr(own, "group", "")) or (character and not required):
+        if (None in required and not self._has_group()) or (character and not required):
             self._fill_in(context, character)
-        if character and getattr(own, "group", "") and not (own.goal or own.is_property_set("goal_location")):
+        if character and self._has_group() and not (own.goal or own.is_property_set("goal_location")):
             own.character = ""  # the group alone is meant
         given = {field.name: field_value(own, field) for field in fields if applies(own, field)}
         return make_request(context.scene, self.kind, own.character or None, given)
+
+    def _has_group(self) -> bool:
+        return self.kind == "navigate" and bool(self.properties.group)
 
     def _fill_in(self, context: Any, character: bpy.types.Object | None) -> None:
         """Take what the caller left out from the sidebar, and what is still missing from the selection."""
@@ -54,7 +57,7 @@ class PlanOperator(SteppedOperator):
                 and not own.is_property_set(name.removeprefix("use_"))
             ):
                 setattr(own, name, value.name if isinstance(value, bpy.types.ID) else value)
-        if getattr(own, "group", ""):  # it has its own goals
+        if self._has_group():  # it has its own goals
             return
         selected = [
             obj
