@@ -1,5 +1,6 @@
 """Load the planners on first use, and have their kernels compiled without freezing a window."""
 
+import importlib
 import os
 import subprocess
 import sys
@@ -15,7 +16,8 @@ from .result import Result
 
 _PACKAGE = __name__.rsplit(".", 2)[0]
 _USUAL_COMPILE_SECONDS, _LONGEST_COMPILE_SECONDS = 15, 300
-_is_warm = False
+_GENERAL, _NAVIGATION = "planning_core.warm_up", "planning_core.navigation.warm_up"
+_warm: set[str] = set()
 
 
 def choose_cache_folder() -> None:
@@ -26,7 +28,7 @@ def choose_cache_folder() -> None:
 
 def launch(request: Request, responsive: bool = False) -> Steps[Result]:
     """Carry out a request. With `responsive`, no single step takes long, even on first use."""
-    yield from prepare(responsive)
+    yield from prepare(responsive, request.kind)
     if request.kind == "navigate":
         from .navigating import navigate
 
@@ -36,23 +38,21 @@ def launch(request: Request, responsive: bool = False) -> Steps[Result]:
     return (yield from carry_out(request))
 
 
-def prepare(responsive: bool) -> Steps[None]:
-    """Have the kernels ready. Call this before any module with kernels is imported."""
-    global _is_warm  # noqa: PLW0603
-    if not _is_warm:
-        choose_cache_folder()
-        if responsive:
-            yield from _compile_in_child()
-        yield Progress("Loading", 0.0)
-        from ..planning_core.warm_up import warm_up
-
-        yield from warm_up()
-        _is_warm = True
+def prepare(responsive: bool, kind: str = "") -> Steps[None]:
+    """Have the kernels for a kind of task ready. Call this before any module with kernels is imported."""
+    for module in (_GENERAL, _NAVIGATION) if kind == "navigate" else (_GENERAL,):
+        if module not in _warm:
+            choose_cache_folder()
+            if responsive:
+                yield from _compile_in_child(module)
+            yield Progress("Loading", 0.0)
+            yield from importlib.import_module(f"{_PACKAGE}.{module}").warm_up()
+            _warm.add(module)
 
 
-def _compile_in_child() -> Steps[None]:
+def _compile_in_child(module: str) -> Steps[None]:
     """Fill the cache from another process. If that fails, the kernels are simply compiled here."""
-    marker = kernel_cache.folder() / "complete"
+    marker = kernel_cache.folder() / f"{module}.complete"
     if marker.exists():
         return
     environment = os.environ | {
@@ -65,6 +65,7 @@ def _compile_in_child() -> Steps[None]:
         "-P",
         str(Path(__file__).with_name("compile_kernels.py")),
         _PACKAGE,
+        module,
         str(marker),
     ]
     try:

@@ -75,20 +75,24 @@ def _abandon() -> None:
     ghost.show(ghost.Sight())
 
 
-def _run() -> Generator[bool, None, None]:
-    global _watched  # noqa: PLW0603
-    for progress in prepare(responsive=not bpy.app.background):
+def _load(kind: str) -> Generator[bool, None, None]:
+    for progress in prepare(not bpy.app.background, kind):
         ghost.show(ghost.Sight(f"{progress.stage}, {progress.fraction:.0%}"))
         yield True
     for module in _SLOW_IMPORTS:
         importlib.import_module(module, __package__)
         yield True
+
+
+def _run() -> Generator[bool, None, None]:
+    global _watched  # noqa: PLW0603
     task, follower = "", None
     while True:
         context: Any = bpy.context
         chosen = context.scene.motionwright.task
         if follower is None or chosen in _FOLLOWERS.keys() - {task}:
             task = chosen if chosen in _FOLLOWERS else "REACH"
+            yield from _load(task.lower())
             module, name = _FOLLOWERS[task]
             follower = getattr(importlib.import_module(module, __package__), name)()
             _changes.add("character")

@@ -20,8 +20,8 @@ from motionwright.planning_core.navigation.route import Query
 from motionwright.planning_core.navigation.routing import Router
 from motionwright.planning_core.navigation.tables import Tables
 from motionwright.planning_core.navigation.tree import grow_tree
+from motionwright.planning_core.navigation.warm_up import warm_up
 from motionwright.planning_core.progress import finish
-from motionwright.planning_core.warm_up import warm_up
 
 ROOT = Path(__file__).resolve().parents[1]
 SIDE, SHORTEST = 70.0, 30.0  # of the scene, and from start to goal

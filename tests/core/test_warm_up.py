@@ -3,10 +3,11 @@ from numba.core.dispatcher import Dispatcher
 
 from motionwright.planning_core.body import clearance, collision, linkage
 from motionwright.planning_core.geometry import bvh, pairs
-from motionwright.planning_core.navigation import bitmap, coarse, forward, probing, sub_goals
+from motionwright.planning_core.navigation import bitmap, coarse, forward, probing, spans, sub_goals, sweeps
 from motionwright.planning_core.navigation.machine import JUMP
 from motionwright.planning_core.navigation.route import Query
 from motionwright.planning_core.navigation.routing import SEARCHES, Router
+from motionwright.planning_core.navigation.warm_up import warm_up as warm_up_navigation
 from motionwright.planning_core.progress import finish
 from motionwright.planning_core.search import cells, rrt
 from motionwright.planning_core.warm_up import warm_up
@@ -14,21 +15,21 @@ from support.figures import room, shelf
 from support.routes import ball, floor, toy_machine
 
 
-def warmed_kernels(*modules):
+def warmed_kernels(warming, *modules):
     kernels = [each for module in modules for each in vars(module).values() if isinstance(each, Dispatcher)]
-    finish(warm_up())
+    finish(warming())
     assert all(kernel.signatures for kernel in kernels)
     return kernels
 
 
 def test_a_reach_compiles_nothing_that_warming_up_does_not(reach):
-    kernels = warmed_kernels(bvh, linkage, collision, clearance, rrt, cells, pairs)
+    kernels = warmed_kernels(warm_up, bvh, linkage, collision, clearance, rrt, cells, pairs)
     reach((-0.3, -0.6, 1.3), room(shelf()), go_back=True)
     assert {len(kernel.signatures) for kernel in kernels} == {1}
 
 
 def test_a_route_compiles_nothing_that_warming_up_does_not():
-    kernels = warmed_kernels(bitmap, coarse, forward, probing, sub_goals)
+    kernels = warmed_kernels(warm_up_navigation, bitmap, coarse, forward, probing, spans, sub_goals, sweeps)
     query = Query(
         "Ann", floor(9, 2, (4, 5, 0, 2, JUMP)), np.array([1, 1, 0]), np.array([8, 1]), 1, 0, 30, 1, 1, 1
     )
