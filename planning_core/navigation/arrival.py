@@ -25,7 +25,7 @@ def arrive(trip: Trip, find: Find) -> Steps[Records]:
     assert query.arrival is not None
     if query.arrival < trip.record["free_from"]:
         name, seconds = trip.traffic.names[trip.squatter], trip.record["free_from"] - query.departure
-        raise _too_soon(trip, seconds, f"{name} crosses the goal until then. Let it arrive later.", name)
+        raise _too_soon(trip, seconds, f'"{name}" crosses the goal until then. Let it arrive later.', name)
     steps = yield from find(query)
     busy, factor = len(trip.traffic.discs) > 0, 1.0
     for timed in _timings(trip, steps, factor):
@@ -65,7 +65,7 @@ def _too_soon(trip: Trip, needed: float, remedy: str, blocker: str | None = None
     query = trip.query
     assert query.arrival is not None
     return PlanningError(
-        f"{query.name} needs {math.ceil(10 * needed) / 10:.1f} s to get to the goal, and has "
+        f'"{query.name}" needs {math.ceil(10 * needed) / 10:.1f} s to get to the goal, and has '
         f"{query.arrival - query.departure:.1f} s. {remedy}",
         "timing",
         blocker,

@@ -4,11 +4,12 @@ import functools
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
-from ..arrays import Floats
+from ..arrays import Floats, Mask
 from ..motion.easing import ease
 from .ground import Passer
-from .machine import Machine
+from .machine import CRAWL, Machine
 from .probing import MOST_LINKS, file_discs
 from .records import DISC, Records
 from .route import Query, Route
@@ -18,6 +19,7 @@ MARGIN = 0.05  # for what happens between probes, in the standard figure's metre
 FOREVER = 1e7  # seconds
 _BUCKET = 1.2  # its side, for the standard figure
 _BATCH = 4096  # discs
+_CRAWLER = np.array([0, 1.2, 2.4, -1.2, -2.4])  # where its discs are along its way, in radii
 _FEWEST_SAMPLES, _TRACK_ERROR = 3, 0.012  # of a routed character's move, which may also be bent
 _SLOWEST = 1.5  # that a move is retimed, with room to spare
 
@@ -121,10 +123,22 @@ def as_passer(query: Query, route: Route) -> Passer:
         bends = np.diff(places) - frames * ends[route.moves]
         points = np.r_[places[0], places[steps] + frames[steps] * points + ease(shares.real) * bends[steps]]
         times = np.r_[times, route.times[steps] + shares.real * np.diff(route.times)[steps]]
+        if (crawls := np.array([each.abilities.max() & CRAWL for each in route.machine.moves]) > 0)[
+            route.moves
+        ].any():
+            return _crawler(query, times, points, np.r_[False, crawls[route.moves[steps]]])
         moving = np.abs(np.diff(points)) > 1e-9
         needed = np.r_[True, moving[:-1] | moving[1:], True]
         times, path = times[needed], np.column_stack([points.real, points.imag])[needed]
     return Passer(query.name, times, path[:, None], np.full((len(path), 1), query.radius))
+
+
+def _crawler(query: Query, times: Floats, points: Floats, crawls: Mask) -> Passer:
+    """A crawling body lies ahead of its root. As much is kept free behind, for one that follows."""
+    covered, lengths = np.r_[0, np.cumsum(np.abs(np.diff(points)))], _CRAWLER * query.radius
+    places = np.interp(covered[:, None] + lengths, covered, points)
+    radii = query.radius * ((lengths == 0) | maximum_filter1d(crawls, 3)[:, None])
+    return Passer(query.name, times, np.stack([places.real, places.imag], axis=-1), radii)
 
 
 @functools.lru_cache(8)

@@ -145,7 +145,7 @@ class Trip:
         if self.record["free_from"] >= FOREVER / 2:
             name = self.traffic.names[self.squatter]
             raise PlanningError(
-                f"{self.query.name} cannot stay at the goal, since {name} ends there. Move one of them.",
+                f'"{self.query.name}" cannot stay at the goal, since "{name}" ends there. Move one of them.',
                 "route",
                 name,
                 self.on_ground(self.query.goal),
@@ -178,12 +178,12 @@ class Trip:
                 point, "No behaviour fits the way on. Make more room, or enable more of them."
             )
         name = self.traffic.names[blocker]
-        return self.failure(point, f"{name} is in the way. Move it, or change its timing.", name)
+        return self.failure(point, f'"{name}" is in the way. Move it, or change its timing.', name)
 
     def failure(self, nearest: Floats, reason: str, blocker: str | None = None) -> PlanningError:
         closest = math.dist(nearest, self.query.goal)
         return PlanningError(
-            f"{self.query.name} finds no route, and comes no nearer to the goal than "
+            f'"{self.query.name}" finds no route, and comes no nearer to the goal than '
             f"{spell_length(closest)}. {reason}",
             "route",
             blocker,
@@ -228,7 +228,7 @@ def _with_way_out(query: Query, standable: int) -> Ground:
     depths, start = ndimage.distance_transform_edt(closed) * ground.cell, tuple(centre - low)
     if here == 255 or closed.all() or depths[start] > _DEEPEST_START * query.size:
         raise PlanningError(
-            f"{query.name} starts in an obstacle, or where there is no ground to stand on. "
+            f'"{query.name}" starts in an obstacle, or where there is no ground to stand on. '
             "Move it into the open.",
             "route",
             point=(query.start[0], query.start[1], 0.0),

@@ -1,5 +1,7 @@
 """Routes as the mannequin performs them, judged on its own mesh."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 
@@ -127,3 +129,15 @@ def test_copies_share_stretches_that_play_as_their_motions_do(journeys, rig):
             + (rows % 1)[:, None, None] * np.diff(played, axis=0, append=played[-1:])[rows.astype(int)]
         )
         assert np.abs(between - second.motion.poses.positions[frames][:, joints]).max() < 0.003
+
+
+@pytest.mark.slow
+def test_crawlers_follow_each_other_through_a_duct_without_touching(journeys, rig):
+    walls = [box("Wall", (x, -6, 0), (x + 11.4, -4, 2)) for x in (-12, 0.6)]
+    world = World([FLOOR, *walls, box("Duct", (-0.6, -6, 0.9), (0.6, -4, 2))])
+    motions = [each.motion for each in journeys(world, *(((x, 0, 0), (x, -10, 0)) for x in (-2, 0, 2)))]
+    assert all("crawl" in [phase.label for phase in each.phases] for each in motions)
+    frames, joints = np.arange(max(map(len, motions))), sorted(rig.body.parts)
+    places = [each.poses.positions[frames.clip(0, len(each) - 1)][:, joints] for each in motions]
+    for first, second in combinations(places, 2):
+        assert np.linalg.norm(first[:, :, None] - second[:, None], axis=3).min() > 0.25

@@ -73,7 +73,7 @@ def test_an_arrival_is_met_in_traffic(arrival):
 
 def test_an_arrival_before_the_goal_is_last_crossed_is_too_soon():
     query = query_for(floor(10, 6), (1, 3, 0), (8, 3), arrival=22.0)
-    with pytest.raises(PlanningError, match=r"needs 23\.5 s .* Ball") as caught:
+    with pytest.raises(PlanningError, match=r"needs 23\.5 s .*Ball") as caught:
         finish(toy_router().route(query, [ball("Ball", 0.4, (20, 8, -3), (26, 8, 9))]))
     assert (caught.value.stage, caught.value.blocker) == ("timing", "Ball")
 
@@ -87,7 +87,7 @@ def test_a_disc_without_a_radius_is_not_there():
 @pytest.mark.parametrize("x", [3.0, 5.5])
 def test_what_stays_in_the_way_is_named(x):
     query = query_for(floor(6, 0.2), (1, 0.1, 0), (5.5, 0.1))
-    with pytest.raises(PlanningError, match=r"Ann .* Crate") as caught:
+    with pytest.raises(PlanningError, match=r'"Ann" .* "Crate"') as caught:
         finish(
             toy_router(agile=False).route(
                 query, [ball("Bird", 1, (0, 0, 9)), ball("Crate", 0.5, (0, x, 0.1))]
@@ -137,5 +137,5 @@ def test_two_characters_that_cannot_pass_each_other_are_named():
         query_for(ground, (0.5, 0.1, 0), (3.5, 0.1)),
         query_for(ground, (3.5, 0.1, np.pi), (0.5, 0.1))._replace(name="Bob"),
     ]
-    with pytest.raises(PlanningError, match=r"Ann .* Bob|Bob .* Ann"):
+    with pytest.raises(PlanningError, match=r'"Ann" .* "Bob"|"Bob" .* "Ann"'):
         finish(toy_router(agile=False).route_all(queries))
