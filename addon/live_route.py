@@ -15,7 +15,7 @@ from ..planning_core.geometry.world import Obstacle, World
 from ..planning_core.navigation.edits import Region
 from ..planning_core.navigation.ground import Passer
 from ..planning_core.navigation.planner import Draft, Navigator, Walker
-from ..planning_core.progress import Result, Steps
+from ..planning_core.progress import Progress, Result, Steps, relayed
 from . import ghost
 from .analysis import read_library
 from .behaviours import read_stored
@@ -168,15 +168,13 @@ def _places(reading: Reading, regions: list[Region]) -> list[Any]:
 def _told(steps: Steps[Result]) -> Steps[Result]:
     """Say what is going on if it takes long, and leave the last route where it is."""
     began = time.monotonic()
-    while True:
-        try:
-            progress = next(steps)
-        except StopIteration as end:
-            result: Result = end.value
-            return result
+
+    def tell(progress: Progress) -> Progress:
         if time.monotonic() - began > _PATIENCE:
             ghost.show(replace(ghost.sight, message=progress.stage, failed=False))
-        yield progress
+        return progress
+
+    return relayed(steps, tell)
 
 
 def _show(reading: Reading, draft: Draft) -> None:

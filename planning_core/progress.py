@@ -1,6 +1,7 @@
 """Planners are generators that yield progress, so that one code path serves windows and scripts."""
 
 from collections.abc import Callable, Generator
+from contextlib import closing
 from typing import NamedTuple, TypeAlias, TypeVar
 
 Result = TypeVar("Result")
@@ -29,3 +30,15 @@ def finish(steps: Steps[Result], watch: Callable[[Progress], None] | None = None
                 watch(progress)
     finally:
         steps.close()
+
+
+def relayed(steps: Steps[Result], change: Callable[[Progress], Progress]) -> Steps[Result]:
+    """Run a planner within another, and pass its progress on through a function."""
+    with closing(steps):
+        while True:
+            try:
+                progress = next(steps)
+            except StopIteration as end:
+                result: Result = end.value
+                return result
+            yield change(progress)

@@ -10,13 +10,14 @@ from ..body.body import Body
 from ..body.creature import Creature
 from ..body.skeleton import Pose
 from ..errors import InputError, PlanningError
-from ..geometry.rotations import norm, yaw_of
+from ..geometry.rotations import norm
 from ..geometry.world import World
 from ..motion import gait
 from ..motion.hull import Hull
 from ..motion.motion import Motion
 from ..progress import Progress, Steps
 from . import diagnosis
+from .ending import final_yaw
 from .marks import Mark
 from .modes import Mover
 from .multiped import Multiped
@@ -67,10 +68,7 @@ def plan_traverse(
         *(locate(journey.site, each, "waypoint") for each in task.waypoints),
         locate(journey.site, task.goal, "goal"),
     ]
-    heading = None if task.heading is None else task.heading - math.pi / 2
-    if task.orient and task.goal.rotation is not None:
-        heading = float(yaw_of(-task.goal.rotation[:, 1]))
-    return (yield from journey.plan(stops, heading, task.speed, task.arrival))
+    return (yield from journey.plan(stops, final_yaw(task), task.speed, task.arrival))
 
 
 class Journey:

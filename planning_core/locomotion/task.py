@@ -5,6 +5,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..fields import Target, declare
+from . import ending
 
 MODES = ("walk", "climb", "crawl", "swing")
 MOST_WAYPOINTS = 100
@@ -37,16 +38,9 @@ class Traverse:
     speed: float | None = declare(
         "speed", "Speed (m/s)", "Metres per second on level ground. Without it, an unhurried walk", None
     )
-    arrival: float | None = declare(
-        "frame", "Arrival Frame", "The frame on which the character has come to rest at the goal", None
-    )
-    heading: float | None = declare(
-        "angle",
-        "Heading (°)",
-        "Where it faces at the end, in degrees about Z from -Y. Without it, the way that it came",
-        None,
-    )
-    orient: bool = declare("flag", "Match Rotation", "End facing along the goal object's -Y", False)
+    arrival: float | None = ending.arrival()
+    heading: float | None = ending.heading()
+    orient: bool = ending.orient()
     walk: str = _mode("Walk", "walk")
     climb: str = _mode("Climb", "climb ladders and ledges")
     crawl: str = _mode("Crawl", "go on hands and knees")
@@ -55,12 +49,7 @@ class Traverse:
     def __post_init__(self) -> None:
         if self.speed is not None and self.arrival is not None:
             raise InputError("speed and arrival both set the pace. Leave one of them out.")
-        if self.orient and self.heading is not None:
-            raise InputError("heading and orient both set the final heading. Leave one of them out.")
-        if self.orient and self.goal.rotation is None:
-            raise InputError(
-                f"orient needs a goal with a rotation, and {self.goal.name} is a point. Use an object."
-            )
+        ending.check(self)
         if self.walk == self.crawl == "never":
             raise InputError(
                 'walk and crawl are both "never", which leaves no way over the ground. Allow one.'

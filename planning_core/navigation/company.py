@@ -1,6 +1,5 @@
 """The characters in their scene: where each can go, and the routes that they are given."""
 
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,9 +12,10 @@ from ..arrays import Floats
 from ..body.body import Body
 from ..body.skeleton import Pose
 from ..errors import InputError, PlanningError
-from ..geometry.rotations import norm, wrapped, yaw_of
+from ..geometry.rotations import norm, wrapped
 from ..geometry.scenery import Scenery
 from ..geometry.world import World
+from ..locomotion.ending import final_yaw
 from ..locomotion.site import Site
 from ..locomotion.stops import furnished, locate
 from ..progress import Progress, Steps
@@ -195,9 +195,7 @@ def _floored(walkers: Sequence[Walker], world: World) -> World:
 def _query(name: str, performer: Performer, task: Navigate, goal: Floats, ground: Ground, pace: str) -> Query:
     actor, scale, stand = performer.troupe.actor, performer.site.puppet.scale, performer.stand
     start = np.array([*scale * stand.place[:2], stand.heading])
-    heading = None if task.heading is None else task.heading - math.pi / 2
-    if task.orient and task.goal.rotation is not None:
-        heading = float(yaw_of(-task.goal.rotation[:, 1]))
+    heading = final_yaw(task)
     if task.goal.obstacle:
         goal = _beside(ground, goal, start, scale, performer.site.scenery.world, task.goal.obstacle)
     if norm(goal[:2] - start[:2]) < _THERE * scale:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..errors import PlanningError, spell_length
 from ..geometry.rotations import norm
 from ..geometry.world import World
 from ..locomotion.passages import StuckError
-from ..progress import Steps
+from ..progress import Progress, Steps, relayed
 from . import reel as rl
 from .company import Company, Walker
 from .edits import Region
@@ -62,7 +63,7 @@ def plan_navigation(
         try:
             for number in range(len(walkers)):
                 steps = _perform(company, number, routes, queries, rng)
-                journeys.append((yield from _within(steps, number, len(walkers))))
+                journeys.append((yield from relayed(steps, partial(_within, number, len(walkers)))))
         except UnfitError as error:
             unfit.append(f'"{error}"')
             library = library.without(str(error))
@@ -194,12 +195,6 @@ def _stuck(query: Query, failure: StuckError, scale: float) -> PlanningError:
     )
 
 
-def _within(steps: Steps[Journey], number: int, count: int) -> Steps[Journey]:
-    """Report one character's progress as a part of the whole."""
-    while True:
-        try:
-            progress = next(steps)
-        except StopIteration as done:
-            journey: Journey = done.value
-            return journey
-        yield progress._replace(fraction=0.3 + 0.6 * (number + progress.fraction) / count)
+def _within(number: int, count: int, progress: Progress) -> Progress:
+    """Make one character's progress a part of the whole."""
+    return progress._replace(fraction=0.3 + 0.6 * (number + progress.fraction) / count)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..errors import InputError
 from ..fields import Target, declare
+from ..locomotion import ending
 
 MOST_CHARACTERS = 1000
 
@@ -58,16 +58,9 @@ class Navigate:
         "Changes to the state machine: by a behaviour's name, its enabled, weight, source or target",
         None,
     )
-    arrival: float | None = declare(
-        "frame", "Arrival Frame", "The frame on which the character has come to rest at the goal", None
-    )
-    heading: float | None = declare(
-        "angle",
-        "Heading (°)",
-        "Where it faces at the end, in degrees about Z from -Y. Without it, the way that it came",
-        None,
-    )
-    orient: bool = declare("flag", "Match Rotation", "End facing along the goal object's -Y", False)
+    arrival: float | None = ending.arrival()
+    heading: float | None = ending.heading()
+    orient: bool = ending.orient()
     search: str = declare(
         "choice",
         "Search",
@@ -78,16 +71,11 @@ class Navigate:
     memory: int = declare(
         "count",
         "Tree Size (MB)",
-        "The memory of the precomputed tree. A larger one finds slightly shorter routes",
+        "The memory of the precomputed tree. A smaller one finds slightly longer routes",
         10,
         bounds=(1, 500),
         needs=(("search", "tree"),),
     )
 
     def __post_init__(self) -> None:
-        if self.orient and self.heading is not None:
-            raise InputError("heading and orient both set the final heading. Leave one of them out.")
-        if self.orient and self.goal.rotation is None:
-            raise InputError(
-                f"orient needs a goal with a rotation, and {self.goal.name} is a point. Use an object."
-            )
+        ending.check(self)

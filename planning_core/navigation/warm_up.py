@@ -24,7 +24,8 @@ def warm_up() -> Steps[None]:
     """Run each kernel on a toy problem."""
     yield Progress(_STAGE, 0.0)
     floor = World([Obstacle("", np.array([[(-2.0, -2, 0), (4, -2, 0), (-2, 4, 0)]]))])
-    yield from Survey(floor, Stature(1, 0.3, 1.8, 1.3, 0.7, 0.3, 0.3, 0.9)).ground(*np.zeros((2, 1, 3)), 1.0)
+    survey, origin = Survey(floor, Stature(1, 0.3, 1.8, 1.3, 0.7, 0.3, 0.3, 0.9)), np.zeros((1, 3))
+    yield from survey.ground(origin, origin, 1.0)
     ends, probes = (np.zeros(3), np.eye(3)[0]), np.array([[0.0, 0.0, 1.0]])
     tables = Tables(
         Machine(("",), tuple(Move("", STAND, STAND, 1.0, 1.0, end, probes, np.zeros(1, int)) for end in ends))
