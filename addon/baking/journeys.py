@@ -25,7 +25,7 @@ from .roots import root_tables
 from .stretches import InPlace, Repertory, Stock
 from .strips import Sequencing, planned_strips, remove_strips
 
-# Each frame that is played costs Blender the skin of the whole group.
+# Each frame that is played costs Blender the skin of every animated character.
 _POSES_CHECKED, _FEWEST_FRAMES_CHECKED = 600, 8
 _AT_ONCE = 8  # characters between two reports of progress
 
@@ -136,7 +136,9 @@ def _between_samples(journey: Journey, frames: Ints) -> Pose:
 
 def _check_playback(keyings: Sequence[Keying], rigs: Sequence[Rig], journeys: Sequence[Journey]) -> None:
     """Play some frames for all characters at once. Raises InputError if a bone is astray."""
-    scene, count = keyings[0].scene, max(_POSES_CHECKED // len(rigs), _FEWEST_FRAMES_CHECKED)
+    scene = keyings[0].scene
+    playing = sum(obj.type == "ARMATURE" and obj.animation_data is not None for obj in scene.objects)
+    count = max(_POSES_CHECKED // playing, _FEWEST_FRAMES_CHECKED)
     frames, played = (
         np.unique(np.linspace(0, max(each.frames for each in journeys) - 1, count).round().astype(int)),
         [],
