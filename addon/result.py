@@ -26,7 +26,8 @@ class Result:
             goes deepest, the "obstacle", whether that is the character's "own_body", its first and last
             "frames", the "frame", "depth" and "point" of its worst, whether it is "mended", and any "reason".
         others: The new actions of the rest of a group, or of the helpers and the object that is moved, by
-            their names. From Blender 4.4 on, with the output "action", those of a move are slots of `action`.
+            their names. From Blender 4.4 on, with the output "action", those of a move are slots of `action`,
+            unless the character plays NLA strips.
         takes: The actions of all takes that were found; `action` is the first.
         in_passing: Whether the character's animation plays on under the task, and after it.
         warnings: Things that did not stop the planning, but that the user should know.

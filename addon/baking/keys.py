@@ -107,7 +107,8 @@ class Keying:
             elif animation.action == self._previous:  # its mix with the strips cannot be repeated, only kept
                 self._push_down(undo)
             layered = bool(playing_strips(self.obj))
-        if self.host and versions.can_share_actions():
+        # An action over strips plays from its first key in any slot, and would hide them too early.
+        if self.host and versions.can_share_actions() and not playing_strips(self.host.obj):
             action = self.host.first_action
             slot, holder = versions.curve_holder(action, None, self.obj)
             undo.callback(versions.remove_slot, action, slot)

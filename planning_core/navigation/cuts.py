@@ -22,6 +22,7 @@ _SLOWEST, _STILL = 0.25, 0.2  # metres a second
 _LONGEST_STRIDE, _LONGEST_CHANGE = 2.2, 3.0  # seconds
 _LEVEL = 0.08  # the most that the floor may change in a behaviour
 _TURNING, _STRAIGHT, _A_TURN = np.radians([7.0, 14.0, 35.0])  # in a stride, and in all
+_MOST_TILT, _MOST_TWIST = np.radians([75.0, 48.0])  # of the trunk
 _BEFORE_A_STEP, _AFTER_A_STEP = round(0.45 * RATE), round(0.55 * RATE)
 
 
@@ -31,6 +32,7 @@ class Cut(NamedTuple):
     reel: Floats
     origin: str  # the clip's name
     mirror: bool = False
+    is_chosen: bool = False  # whether the user has given its clip a role
 
     @property
     def end(self) -> Floats:
@@ -52,7 +54,19 @@ def cut_up(clip: Capture, role: str = "auto", mirror: bool = False) -> list[Cut]
             *_idles(reel),
         ]
     kept = {"jump": ("jump",), "idle": ("idle",), "crawl": ("crawl",)}.get(role)
-    return [Cut(*each, clip.name, mirror) for each in found if not kept or each[0] in kept]
+    cuts = [Cut(*each, clip.name, mirror, role != "auto") for each in found if not kept or each[0] in kept]
+    return [cut for cut in cuts if _is_plain(cut)]
+
+
+def _is_plain(cut: Cut) -> bool:
+    """Tell getting about from a roll, a lunge with a sword or a gesture, unless the user has spoken."""
+    reel = cut.reel
+    trunk = np.abs(reel[:, rl.PELVIS] + reel[:, rl.SPINE] * [0.5, 0.5, 1]).max(0)
+    hands = max(rl.arm(reel, side)[:, rl.WRIST][:, 2].max() for side in range(2))
+    if cut.kind == "crawl" or trunk[:2].max() > _MOST_TILT:
+        return cut.kind == "crawl"
+    highest = {"idle": -0.5, "jump": 1.0}.get(cut.kind, 0.15)  # in arm lengths above the shoulder
+    return cut.is_chosen or bool(trunk[2] < (0.25 if cut.kind == "idle" else _MOST_TWIST) and hands < highest)
 
 
 def contacts(reel: Floats) -> Mask:

@@ -174,18 +174,26 @@ def build_library(
     """Built-in behaviours fill whatever the clips lack. A clip that is of no use gets a remark.
 
     Raises:
-        InputError: There are too many clips, one of them is broken, or an edit cannot be made.
+        InputError: There are too many clips, none of them can be analysed, or an edit cannot be made.
     """
     if len(recordings) > MOST_CLIPS:
         raise InputError(f"There are {len(recordings)} clips, and the limit is {MOST_CLIPS}.")
-    cuts, summaries = list[Cut](), list[ClipSummary]()
+    cuts, summaries, errors = list[Cut](), list[ClipSummary](), list[InputError]()
     for number, recording in enumerate(recordings):
         yield Progress("Analysing the clips", number / len(recordings))
-        own, summary = _analyse(recording, clips.get(recording.name, ClipEdit()))
+        try:
+            own, summary = _analyse(recording, clips.get(recording.name, ClipEdit()))
+        except InputError as error:
+            own, summary = [], _unused(recording, str(error))
+            errors.append(error)
         cuts += own
         summaries.append(summary)
+    if errors and len(errors) == len(recordings):
+        raise errors[0]
     yield Progress("Proposing behaviours", 0.0)
     library = Library(Proposal(cuts), behaviours)
+    if errors:
+        library.warnings.append(f"{len(errors)} of {len(recordings)} clips cannot be used. {errors[0]}")
     counts = Counter(entry.origin for entry in library.entries)
     for each in summaries:
         remark = each.remark or "Other clips do the same better." * (not counts[each.name])
@@ -195,19 +203,22 @@ def build_library(
     return library
 
 
+def _unused(recording: Recording, remark: str) -> ClipSummary:
+    seconds = len(recording.poses.positions) / recording.fps
+    return ClipSummary(recording.name, "unused", seconds, 0.0, False, 0, remark)
+
+
 def _analyse(recording: Recording, edit: ClipEdit) -> tuple[list[Cut], ClipSummary]:
-    summary = ClipSummary(
-        recording.name, "unused", len(recording.poses.positions) / recording.fps, 0.0, False, 0, ""
-    )
     if edit.role == "unused":
-        return [], summary._replace(remark="It is turned off.")
+        return [], _unused(recording, "It is turned off.")
     clip = capture(recording)
     cuts = [cut for mirror in (False, True)[: 1 + edit.mirror] for cut in cut_up(clip, edit.role, mirror)]
     if not cuts:
-        remark = "It has no whole stride forwards on level ground, no standing jump, no crawl and no idle."
-        return [], summary._replace(remark=remark)
+        return [], _unused(
+            recording, "It has no plain stride forwards on level ground, standing jump, crawl or idle."
+        )
     # What is rare in a clip is what it was captured for.
     order = ("crawl", "jump", "duck", "turn", "stride", "start", "stop", "idle")
     best = min(cuts, key=lambda cut: (order.index(cut.kind), -cut.speed))
     role = best.kind if best.kind in ("crawl", "jump", "duck", "idle") else best.gait
-    return cuts, summary._replace(role=role, speed=best.speed, in_place=clip.in_place)
+    return cuts, _unused(recording, "")._replace(role=role, speed=best.speed, in_place=clip.in_place)

@@ -15,6 +15,7 @@ from .machine import CRAWL, DUCK, NARROW, STAIRS
 
 _SHORT_STRIDE, _DUCKED_STRIDE, _CROUCH = 0.6, 0.9, 0.45  # metres, metres, and a share of the deepest
 _FASTEST_JOG = 3.5  # metres a second. A sprint is shortened towards it, or joints would snap.
+_USUAL_SPEEDS = {"walk": 1.25, "jog": 2.8, "duck": 0.8}
 _BENDS = {"walk": (12, 30, 55, 90), "short": (30, 70), "jog": (12, 30, 50), "duck": (30, 60)}  # degrees
 _JUMPS = 1.25, 1.7
 _CRAWLED, _CRAWL_SECONDS = 0.45, 1.15  # of a stride
@@ -69,13 +70,15 @@ class Proposal:
             [cut for cut in cuts if (cut.kind, cut.gait) == (kind, gait)]
             for cuts in (self._own, built_in_cuts())
         )
-        return list(filter(fits, own)) or built_in
+        own = list(filter(fits, own))
+        return [cut for cut in own if cut.is_chosen] or own or built_in
 
     def _cycle(self, gait: str) -> Cut:
-        """Of the strides at full speed, take the one that loops best."""
-        strides = self._cuts("stride", gait)
-        usual = np.quantile([cut.speed for cut in strides], 0.7)
-        best = min(strides, key=lambda cut: variants.seam(cut.reel) + 8 * abs(cut.speed / usual - 1))
+        """Take the stride that loops best, at about the gait's usual speed."""
+        best = min(
+            self._cuts("stride", gait),
+            key=lambda cut: variants.seam(cut.reel) + 3 * abs(np.log(cut.speed / _USUAL_SPEEDS[gait])),
+        )
         return best._replace(reel=variants.cycle(best.reel))
 
     def behaviours(self) -> list[Behaviour]:

@@ -337,3 +337,14 @@ def test_the_many_demo_has_no_overlaps_and_meets_the_standard():
         bpy.data.objects.remove(obj)
     for member in kept:
         assert not beyond_limits(measure_in_time(member, result.frames))
+
+
+@pytest.mark.once
+def test_an_object_with_earlier_keys_does_not_hide_the_strips_before_its_pick(character):
+    add_boxes("Table", [((-0.5, -3.2, 0), (0.5, -2.4, 0.8))])
+    block = add_boxes("Block", [((-0.03, -2.53, 0.8), (0.03, -2.47, 0.92))])
+    block.keyframe_insert("location", frame=1)
+    last = motionwright.navigate(character, (0, -2, 0), heading=0, output="clips").frames[1]
+    before = body_joints(character, [10, last - 20])
+    motionwright.pick(character, block, start_frame=last)
+    assert np.abs(body_joints(character, [10, last - 20]) - before).max() < 1e-4

@@ -192,3 +192,25 @@ def test_a_captured_turn_serves_both_ways_if_it_is_mirrored(mirror, ways):
     turns = np.degrees([each.turn for each in entries if each.name.endswith("captured")])
     assert set(np.sign(turns)) == ways
     assert np.allclose(np.abs(turns), 90, atol=15)
+
+
+def test_a_clip_that_cannot_be_analysed_is_left_out_unless_it_is_the_only_one(walk):
+    pose = walk._replace(name="pose", poses=walk.poses[:1])
+    library = finish(build_library([walk, pose]))
+    assert [each.role for each in library.clips] == ["walk", "unused"]
+    assert library.warnings[0].startswith('1 of 2 clips cannot be used. The clip "pose" is too short')
+    with pytest.raises(InputError, match="too short"):
+        finish(build_library([pose]))
+
+
+def test_a_walk_with_raised_hands_is_used_only_if_the_user_says_so(walk, rig):
+    positions = walk.poses.positions.copy()
+    for side in "LR":
+        shoulders = positions[:, rig[f"upper_arm.{side}"]]
+        for name in ("forearm", "hand"):
+            positions[:, rig[f"{name}.{side}"]] += (
+                2 * (shoulders - positions[:, rig[f"{name}.{side}"]]) * [0, 0, 1]
+            )
+    clip = capture(walk._replace(poses=Pose(walk.poses.rotations, positions)))
+    assert not cut_up(clip)
+    assert "stride" in {cut.kind for cut in cut_up(clip, "walk")}
