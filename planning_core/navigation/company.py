@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
@@ -12,10 +11,9 @@ from ..arrays import Floats
 from ..body.body import Body
 from ..body.skeleton import Pose
 from ..errors import InputError, PlanningError
-from ..geometry.rotations import norm, wrapped
+from ..geometry.rotations import norm
 from ..geometry.scenery import Scenery
 from ..geometry.world import World
-from ..locomotion.ending import final_yaw
 from ..locomotion.site import Site
 from ..locomotion.stops import furnished, locate
 from ..progress import Progress, Steps
@@ -23,9 +21,9 @@ from .actor import Actor
 from .edits import Region
 from .ground import Ground, Passer, Stature
 from .library import Library
-from .machine import BLOCKED, NARROW
 from .passers import on_ground
 from .performance import Performer
+from .queries import make_query, places_to_end
 from .route import Query, Route
 from .routing import Router
 from .survey import Survey
@@ -33,8 +31,6 @@ from .task import Navigate
 from .troupe import Troupe
 
 FARTHEST = 500.0  # an adult's metres, in a straight line
-_THERE, _FACING = 0.06, np.radians(2.0)  # nobody takes a step for less
-_ACCESS = 0.28
 _MARGINS = 8.0, 30.0, 100.0  # round the starts and goals, within which a way is looked for
 
 
@@ -130,12 +126,14 @@ class Company:
         goals: Sequence[Floats],
         passers: Sequence[Passer],
     ) -> Steps[tuple[list[Route], list[Query]]]:
+        ends = places_to_end([each.name for each in self._walkers], self.performers, grounds, tasks, goals)
+
         def at(pace: str) -> Steps[tuple[list[Route], list[Query]]]:
             self.router = yield from self._router(pace, tasks[0])
             queries = [
-                _query(walker.name, performer, task, goal, ground, pace)
+                make_query(walker.name, performer, task, goal, ground, pace)
                 for walker, performer, task, goal, ground in zip(
-                    self._walkers, self.performers, tasks, goals, grounds, strict=True
+                    self._walkers, self.performers, tasks, ends, grounds, strict=True
                 )
             ]
             if len(queries) == 1:
@@ -190,61 +188,3 @@ def _floored(walkers: Sequence[Walker], world: World) -> World:
                 f"{FARTHEST * walker.body.scale:.0f} m. Plan the way in parts."
             )
     return furnished(body, world, pose, (), ends.reshape(-1, 3))
-
-
-def _query(name: str, performer: Performer, task: Navigate, goal: Floats, ground: Ground, pace: str) -> Query:
-    actor, scale, stand = performer.troupe.actor, performer.site.puppet.scale, performer.stand
-    start = np.array([*scale * stand.place[:2], stand.heading])
-    heading = final_yaw(task)
-    if task.goal.obstacle:
-        goal = _beside(ground, goal, start, scale, performer.site.scenery.world, task.goal.obstacle)
-    if norm(goal[:2] - start[:2]) < _THERE * scale:
-        goal = start
-        heading = None if heading is None or abs(wrapped(heading - stand.heading)) < _FACING else heading
-    else:
-        ground = _with_access(ground, goal, scale)
-    slowness, size = performer.troupe.slowness(pace), scale * actor.stretch
-    return Query(
-        name,
-        ground,
-        start,
-        goal[:2],
-        heading,
-        performer.departure,
-        task.arrival,
-        size,
-        slowness,
-        actor.radius,
-    )
-
-
-def _with_access(ground: Ground, goal: Floats, scale: float) -> Ground:
-    """Open a way to a goal that has room to stand on, but is nearer to something than a walk passes."""
-    if not ground.needs_at(goal) & BLOCKED:
-        return ground
-    around = goal[:2] + _ACCESS * scale * (np.indices((15, 15)).reshape(2, -1).T / 7 - 1)
-    free = around[
-        (ground.needs_at(around) & BLOCKED == 0)
-        & (np.abs(ground.heights[ground.cells(around)] - goal[2]) < 0.1 * scale)
-    ]
-    nearest = free[norm(free - goal[:2]).argmin()] if len(free) else goal[:2]
-    beside = 0.6 * ground.cell * (np.indices((3, 3)).reshape(2, -1).T - 1)
-    cells = ground.cells(np.linspace(goal[:2], nearest, 9)[:, None] + beside)
-    needs, heights, is_shut = ground.needs.copy(), ground.heights.copy(), ground.needs[cells] & BLOCKED > 0
-    needs[cells], heights[cells] = (
-        np.where(is_shut, NARROW, needs[cells]),
-        np.where(is_shut, goal[2], heights[cells]),
-    )
-    return replace(ground, needs=needs, heights=heights)
-
-
-def _beside(ground: Ground, middle: Floats, start: Floats, scale: float, world: World, name: str) -> Floats:
-    """Return the free place that is nearest to a mesh: on it if that can be, or else on the near side."""
-    corners = np.vstack([each.triangles.reshape(-1, 3) for each in world.obstacles if each.name == name])
-    cells = np.argwhere(ground.needs & ~np.uint8(NARROW) == 0)
-    if not len(cells):
-        return middle
-    places = np.column_stack([ground.origin + ground.cell * (cells + 0.5), ground.heights[tuple(cells.T)]])
-    gaps = norm(places - places.clip(corners.min(0) - [0, 0, 2 * scale], corners.max(0)))
-    costs = 10 * gaps + 2 * scale * (ground.needs[tuple(cells.T)] > 0) + norm((places - middle)[:, :2])
-    return places[(costs + 0.5 * norm(places[:, :2] - start[:2])).argmin()]

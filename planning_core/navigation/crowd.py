@@ -19,7 +19,7 @@ from .traffic import Traffic, as_passer
 from .trip import Trip
 
 _GRACE = 3.0  # seconds for which a character that has no route yet is left its place
-_MOST_FAILURES = 8  # of one character
+_MOST_FAILURES, _SPARE_FAILURES = 8, 24  # of one character; and of all, besides one for every two
 _CLOSED = 4.6  # radii between two goals, within which nobody gets between those that stand there
 
 Solve = Callable[[Trip, bool, Progress], Steps[Records]]  # with whether to be thorough
@@ -51,7 +51,8 @@ class Crowd:
             progress = Progress("Routing", len(self._routed) / len(self._queries))
             yield progress
             trip = self._trip(number)
-            last_chance = self._failures[number] == _MOST_FAILURES or not self._routed
+            is_hopeless = sum(self._failures) > _SPARE_FAILURES + len(self._queries) // 2
+            last_chance = self._failures[number] == _MOST_FAILURES or not self._routed or is_hopeless
             try:
                 steps = yield from self._solve(trip, last_chance, progress)
             except PlanningError:

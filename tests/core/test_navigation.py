@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from motionwright import PlanningError
+from motionwright import InputError, PlanningError
 from motionwright.addon.course import Course
 from motionwright.planning_core.fields import Target
 from motionwright.planning_core.geometry.rotations import UP, about
@@ -141,3 +141,19 @@ def test_crawlers_follow_each_other_through_a_duct_without_touching(journeys, ri
     places = [each.poses.positions[frames.clip(0, len(each) - 1)][:, joints] for each in motions]
     for first, second in combinations(places, 2):
         assert np.linalg.norm(first[:, :, None] - second[:, None], axis=3).min() > 0.25
+
+
+def test_two_cannot_end_in_one_place(journeys):
+    with pytest.raises(InputError, match=r'"No. 0" and "No. 1" would end in each other'):
+        journeys(World([FLOOR]), ((0, 0, 0), (0, -3, 0)), ((2, 0, 0), (0.2, -3, 0)))
+
+
+def test_two_that_go_to_one_mesh_stand_side_by_side(rig):
+    task = Navigate(Target('"Table"', np.array([1, -4.5, 0.4]), obstacle="Table"))
+    walkers = [Walker(f"No. {x}", rig.body, rig.pose(shift=(x, 0, 0)), task) for x in (0, 2)]
+    world = World([FLOOR, box("Table", (0.5, -5, 0), (1.5, -4, 0.8))])
+    ends = np.array(
+        [each.path[-1] for each in finish(plan_navigation(walkers, world, finish(build_library([])), 24))]
+    )
+    assert np.linalg.norm(ends[0] - ends[1]) > 1
+    assert np.linalg.norm(ends - (1, -4.5, 0), axis=1).max() < 1.5
