@@ -65,16 +65,12 @@ def stuck_gear(rig: Rig, world: World) -> StuckGear | None:
 def frozen_warnings(
     scene: bpy.types.Scene,
     keyed: Sequence[bpy.types.Object],
-    request: Request,
-    world: World,
+    relevant: set[str],
     first: int,
     last: float,
 ) -> list[str]:
-    """Point out animation in about these frames that the plan ignores."""
+    """Point out animation of some named objects in about these frames, which the plan ignores."""
     warnings = []
-    relevant = {obstacle.name for obstacle in world.obstacles} | {
-        value for value in request.values.values() if isinstance(value, str)
-    }
     for obj in other_animated(scene, keyed[0]):
         action = obj.animation_data.action
         moves = (

@@ -7,7 +7,9 @@ from dataclasses import replace
 import bpy
 
 from ..planning_core.errors import InputError, PlanningError
+from ..planning_core.fields import Target
 from ..planning_core.geometry.rotations import norm
+from ..planning_core.geometry.world import World
 from ..planning_core.navigation.edits import Region
 from ..planning_core.navigation.library import Library
 from ..planning_core.navigation.planner import Journey, Walker, plan_navigation
@@ -18,7 +20,7 @@ from .baking.bake import must_blend
 from .baking.journeys import key_journeys, prepare_journeys
 from .baking.roots import why_fixed
 from .baking.strips import planned_strips, plays_only_journeys
-from .checkup import ending_warnings
+from .checkup import ending_warnings, frozen_warnings
 from .frames import visiting
 from .lookup import find_character
 from .pipeline import check_length, hiding_warnings, keyed_objects, show_failure, untweaked
@@ -30,6 +32,7 @@ from .traffic import read_traffic
 
 _SLOW_PACE, _SPARE_SECONDS = 0.7, 10.0  # an adult's metres a second in a straight line; for starts and waits
 _MOST_WARNINGS = 10
+_ON_THE_GOAL = 0.3  # an adult's metres
 
 
 def navigate(request: Request) -> Steps[Result]:
@@ -98,6 +101,12 @@ def _fitting_warnings(request: Request, start: int, last: int) -> list[str]:
     """Warn of the animation that the motion ends. Raises InputError if the output cannot be placed."""
     armatures, options = keyed_objects(request), request.options
     warnings = ending_warnings(armatures, request, last)
+    goals = {
+        each
+        for each in (request.values.get("goal"), *request.values.get("goals", ()))
+        if isinstance(each, str)
+    }
+    warnings += frozen_warnings(bpy.context.scene, armatures, goals, start, last)
     for armature in armatures:
         hides = options.output == "clips" or must_blend(armature, options, start)
         if hides and not plays_only_journeys(armature, start):  # those are meant to be replaced
@@ -122,8 +131,11 @@ def _plan(
         )
         if passers or outcome is None:
             try:
+                settled = [
+                    each._replace(task=replace(each.task, goal=_goal_in(world, each))) for each in walkers
+                ]
                 outcome = yield from plan_navigation(
-                    walkers, world, library, fps, options.seed, regions, passers
+                    settled, world, library, fps, options.seed, regions, passers
                 )
             except PlanningError as error:
                 outcome = error
@@ -138,6 +150,21 @@ def _plan(
             seconds = 1.5 * needed
         else:
             return reading._replace(world=world), outcome
+
+
+def _goal_in(world: World, walker: Walker) -> Target:
+    """Let a goal stand for its mesh, or for one of its children that stands on it, if that keeps still."""
+    goal, reach = walker.task.goal, _ON_THE_GOAL * walker.body.scale
+    source = bpy.context.scene.objects.get(goal.source or "")
+    children = {each.name for each in source.children_recursive} if source else set()
+    for name, triangles in sorted(world.obstacles, key=lambda each: each.name != goal.obstacle):
+        if name == goal.obstacle:
+            return goal
+        if name in children:
+            low, high = triangles.min((0, 1)) - goal.position, triangles.max((0, 1)) - goal.position
+            if low.max() < reach < high[2] and high.min() > -reach and (high - low)[:2].max() < 15 * reach:
+                return replace(goal, obstacle=name)
+    return replace(goal, obstacle=None)
 
 
 def _usual_seconds(walker: Walker) -> float:

@@ -158,7 +158,7 @@ def hiding_warnings(obj: bpy.types.Object, output: str, start: int) -> list[str]
             f'"{obj.name}" has keys after frame {start}, which would pull it back. '
             'Start after its last key, or use the output "action" or "strip".'
         )
-    return [f"The new strip hides the animation after frame {start}."]
+    return [f'The new strip hides the animation of "{obj.name}" after frame {start}.']
 
 
 def _fitted_in(request: Request, reading: Reading, start: int, goings: concurrency.Goings | None) -> Reading:
@@ -171,7 +171,9 @@ def _fitted_in(request: Request, reading: Reading, start: int, goings: concurren
         return reading
     last = start + planner.seconds(reading.rigs[0], reading.task) * reading.fps
     if not concurrency.follows_the_scene(request, reading):
-        reading.warnings.extend(frozen_warnings(scene, keyed, request, reading.world, start, last))
+        named = {value for value in request.values.values() if isinstance(value, str)}
+        relevant = named | {obstacle.name for obstacle in reading.world.obstacles}
+        reading.warnings.extend(frozen_warnings(scene, keyed, relevant, start, last))
     if goings and goings.meets and reading.cargo:
         keyed.pop()  # the object's own animation is meant to end in the hand
     reading.warnings.extend(ending_warnings(keyed, request, last))

@@ -58,7 +58,11 @@ def arrive(trip: Trip, find: Find) -> Steps[Records]:
         delay /= 2
     if early is not None:
         return trip.waiting(early, len(early) - 1, query.arrival - early[-1]["time"])
-    raise _too_soon(trip, needed, "Let it arrive later, or choose a faster pace.")
+    raise _too_soon(
+        trip,
+        needed,
+        "Let it arrive later" + ("." if "jog" in trip.tables.machine.gaits else ", or let it jog."),
+    )
 
 
 def _too_soon(trip: Trip, needed: float, remedy: str, blocker: str | None = None) -> PlanningError:

@@ -53,8 +53,9 @@ def cut_up(clip: Capture, role: str = "auto", mirror: bool = False) -> list[Cut]
             *_jumps(reel, clip.floors, role == "jump"),
             *_idles(reel),
         ]
-    kept = {"jump": ("jump",), "idle": ("idle",), "crawl": ("crawl",)}.get(role)
-    cuts = [Cut(*each, clip.name, mirror, role != "auto") for each in found if not kept or each[0] in kept]
+    cuts = [
+        Cut(*each, clip.name, mirror, role != "auto") for each in found if role == "auto" or role in each[:2]
+    ]
     return [cut for cut in cuts if _is_plain(cut)]
 
 

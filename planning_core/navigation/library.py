@@ -192,6 +192,11 @@ def build_library(
         raise errors[0]
     yield Progress("Proposing behaviours", 0.0)
     library = Library(Proposal(cuts), behaviours)
+    library.warnings += [
+        f'The clip "{each.name}" has nothing that fits its role "{role}", so it is unused.'
+        for each in summaries
+        if each.role == "unused" and (role := clips.get(each.name, ClipEdit()).role) not in ("auto", "unused")
+    ]
     if errors:
         library.warnings.append(f"{len(errors)} of {len(recordings)} clips cannot be used. {errors[0]}")
     counts = Counter(entry.origin for entry in library.entries)

@@ -348,3 +348,14 @@ def test_an_object_with_earlier_keys_does_not_hide_the_strips_before_its_pick(ch
     before = body_joints(character, [10, last - 20])
     motionwright.pick(character, block, start_frame=last)
     assert np.abs(body_joints(character, [10, last - 20]) - before).max() < 1e-4
+
+
+@pytest.mark.once
+def test_another_character_or_an_animated_mesh_can_be_the_goal(character):
+    bob = motionwright.add_mannequin("Bob", location=(0, -3, 0))
+    result = navigate(character, bob)
+    assert 0.3 < np.linalg.norm(body_joints(character, [result.frames[1]])[0, 0, :2] - (0, -3)) < 1.2
+    cart = add_boxes("Cart", [((-0.3, -0.3, 0), (0.3, 0.3, 1))])
+    key_steadily(cart, "location", {1: (3, 0, 0), 40: (3, 6, 0)})
+    warnings = navigate(character, cart, start_frame=1).warnings
+    assert '"Cart" is animated, but is taken as it stands on frame 1.' in warnings
