@@ -5,6 +5,7 @@ import numpy as np
 
 from ...planning_core.arrays import Floats, Ints
 from ...planning_core.body.body import LEG_PARTS
+from ...planning_core.body.shell import Part
 from ...planning_core.body.skeleton import Pose
 from ...planning_core.errors import InputError, MotionwrightError, PlanningError
 from ...planning_core.geometry.rotations import norm, to_vectors
@@ -77,7 +78,9 @@ def playback_fault(
     if (
         motion.keeps_contacts
     ):  # the plan was checked with its contacts, which stay good if it is followed closely
-        return _strayed(rig, world, shown, meant, np.flatnonzero(errors.max(1) > _CLOSE))
+        is_on_foot = not motion.attachments and all(each.part.kind == "foot" for each in motion.contacts)
+        pressed = {part for part in body.parts.values() if part.kind == "foot" or not (fitted and is_on_foot)}
+        return _strayed(rig, world, shown, meant, np.flatnonzero(errors.max(1) > _CLOSE), pressed)
 
     # Legs blend with whatever the other animation does, and that need not respect the floor.
     depths = {joint: np.inf for joint, part in body.parts.items() if any(blends) and part.kind in LEG_PARTS}
@@ -110,9 +113,11 @@ def astray_error(armature: bpy.types.Object, rig: Rig, bone: str) -> InputError:
     )
 
 
-def _strayed(rig: Rig, world: World, shown: Pose, meant: Pose, frames: Ints) -> PlanningError | None:
+def _strayed(
+    rig: Rig, world: World, shown: Pose, meant: Pose, frames: Ints, pressed: set[Part]
+) -> PlanningError | None:
     """Look for skin that the keys take too deep in some frames, where the plan does not."""
-    body, pressed = rig.body, set(rig.body.parts.values())
+    body = rig.body
     for some in np.split(frames, range(_FRAMES_AT_ONCE, len(frames), _FRAMES_AT_ONCE)) if len(frames) else ():
         if found := list(faults(body, world, shown[some], {}, pressed)):
             planned = {each.joint for each in faults(body, world, meant[some], {}, pressed)}
