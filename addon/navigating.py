@@ -155,7 +155,7 @@ def _plan(
 def _goal_in(world: World, walker: Walker) -> Target:
     """Let a goal stand for its mesh, or for one of its children that stands on it, if that keeps still."""
     goal, reach = walker.task.goal, _ON_THE_GOAL * walker.body.scale
-    source = bpy.context.scene.objects.get(goal.source or "")
+    source: bpy.types.Object | None = bpy.context.scene.objects.get(goal.source or "")
     children = {each.name for each in source.children_recursive} if source else set()
     for name, triangles in sorted(world.obstacles, key=lambda each: each.name != goal.obstacle):
         if name == goal.obstacle:
