@@ -14,15 +14,21 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract", "nsz", "arcp"}}
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, parallel: bool = False) -> Function:
     """Compile a function that Python calls, and keep the result on disk."""
     # The setting is global and is read here; other add-ons that use Numba keep their own.
     theirs = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(kernel_cache.folder())
     try:
-        return cast("Function", numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+        compiler = numba.njit(cache=True, no_cfunc_wrapper=True, parallel=parallel, **_OPTIONS)
+        return cast("Function", compiler(function))
     finally:
         numba.config.CACHE_DIR = theirs
+
+
+def parallel_kernel(function: Function) -> Function:
+    """Compile a kernel whose `prange` loop runs on all cores. Its threads never touch Python."""
+    return kernel(function, parallel=True)
 
 
 def subroutine(function: Function) -> Function:

@@ -1,0 +1,20 @@
+"""A character as a crowd uses it: any armature with its skin, or any other object with its children."""
+
+from dataclasses import dataclass
+
+from ...planning_core.arrays import Floats
+from ..rig import Rig
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    """Holds no Blender data. Lengths are real metres, and the World is the scene in those."""
+
+    name: str  # of its armature or topmost object
+    rig: Rig | None  # if it is a humanoid, or a creature that walks on legs
+    origin: Floats  # (3,) in the World: the ground under its middle, as it stands there
+    heading: float  # the way it faces there, from +X about +Z
+    radius: float  # of the disc that it takes in a crowd
+    height: float
+    scale: float  # a humanoid's against an adult, or 0 for anything else
+    speed: float  # its usual one

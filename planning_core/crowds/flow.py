@@ -1,0 +1,83 @@
+"""The length of the way to a goal from all over a Floor, by fast marching. Lengths are an adult's metres."""
+
+import math
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..compiled import kernel, subroutine
+from .floor import SQUEEZE, Floor
+
+_BERTH = 0.55  # beyond its radius, what a body likes to keep from walls
+_BRUSHING = 0.9  # how much longer a way along a wall feels
+
+
+def distances_to(floor: Floor, goals: Ints, radius: float, farthest: float = math.inf) -> Floats:
+    """Return (K,) float32 lengths to the nearest of some nodes. Infinite where that body has no way."""
+    count = len(floor.places)
+    lengths, heap = np.full(count, np.inf, np.float32), np.empty(count, np.int32)
+    goals = np.unique(goals).astype(np.int32)
+    _march(floor, goals, float(radius), float(farthest), lengths, heap, np.full(count, -1, np.int32))
+    return lengths
+
+
+@subroutine
+def downhill(floor: Floor, lengths: Floats, node: int) -> tuple[float, float]:
+    """Return the unit direction in which the way goes on from a node, or zeros at its end."""
+    own = min(lengths[node], 1e9)
+    x = _fall(lengths, own, floor.links[node, 0], floor.links[node, 1])
+    y = _fall(lengths, own, floor.links[node, 2], floor.links[node, 3])
+    size = math.sqrt(x * x + y * y) + 1e-12
+    return x / size, y / size
+
+
+@subroutine
+def _fall(lengths: Floats, own: float, ahead: int, behind: int) -> float:
+    forwards = own - lengths[ahead] if ahead >= 0 else 0.0
+    backwards = own - lengths[behind] if behind >= 0 else 0.0
+    return max(forwards, 0.0) if forwards >= backwards else -max(backwards, 0.0)
+
+
+@subroutine
+def _settled(lengths: Floats, rows: Ints, one: int, other: int) -> float:
+    first = lengths[one] if one >= 0 and rows[one] == -2 else math.inf
+    return min(first, lengths[other] if other >= 0 and rows[other] == -2 else math.inf)
+
+
+@kernel
+def _march(
+    floor: Floor, goals: Ints, radius: float, farthest: float, lengths: Floats, heap: Ints, rows: Ints
+) -> None:
+    """`rows` has each node's place in the heap: -1 before it is there, and -2 after."""
+    cell, links, count = floor.grid[2], floor.links, len(goals)
+    for row in range(count):
+        heap[row], rows[goals[row]], lengths[goals[row]] = goals[row], row, 0.0
+    while count and lengths[heap[0]] < farthest:
+        node, count = heap[0], count - 1
+        last, row = heap[count], 0
+        while (child := 2 * row + 1) < count:
+            child += child + 1 < count and lengths[heap[child + 1]] < lengths[heap[child]]
+            if lengths[heap[child]] >= lengths[last]:
+                break
+            heap[row], rows[heap[child]], row = heap[child], row, child
+        heap[row], rows[last] = last, row
+        rows[node] = -2
+        for way in range(4):
+            other = links[node, way]
+            if other < 0 or rows[other] == -2 or floor.clearances[other] < radius - SQUEEZE * cell:
+                continue
+            nearness = max(1 - (floor.clearances[other] - radius) / _BERTH, 0.0)
+            cost = cell * (1 + _BRUSHING * nearness * nearness)
+            across = _settled(lengths, rows, links[other, 0], links[other, 1])
+            along = _settled(lengths, rows, links[other, 2], links[other, 3])
+            length = min(min(across, along), lengths[node]) + cost
+            if abs(across - along) < cost:
+                length = 0.5 * (across + along + math.sqrt(2 * cost * cost - (across - along) ** 2))
+            if length < lengths[other]:
+                lengths[other], row = length, int(rows[other])
+                if row < 0:
+                    row, count = count, count + 1
+                while row and lengths[heap[(row - 1) // 2]] > lengths[other]:
+                    parent = (row - 1) // 2
+                    heap[row], rows[heap[parent]], row = heap[parent], row, parent
+                heap[row], rows[other] = other, row

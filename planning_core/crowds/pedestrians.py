@@ -1,0 +1,192 @@
+"""People who take the shortest way to a goal, and spread out there. Lengths are an adult's metres."""
+
+import math
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..compiled import kernel
+from ..errors import PlanningError
+from .agents import ARRIVED, GONE, STEP, UNDER_WAY, Agents
+from .areas import nodes_of, spaced_out
+from .floor import Floor, walk, walk_all
+from .flow import distances_to, downhill
+from .groups import Place
+from .situation import Situation
+
+_SPOT_SPACINGS = (3.8, 3.2, 2.7)  # radii. The widest is taken at which an area holds all.
+_CLAIMING = 2.5  # how far short of the outermost spot one is chosen
+_THERE, _PATIENCE = 0.15, 3.0  # from its spot; the seconds after which one that gets no nearer stays put
+_SLOWING = 0.9  # seconds
+_RESURVEY = 0.7  # how far a goal may move before the way to it is found anew
+_CHOICES = 24
+
+
+class Destination:
+    """One goal, the way to it, and the spots there on which agents come to stand."""
+
+    def __init__(self, situation: Situation, place: Place, radius: float) -> None:
+        self._floor, self.place, self._radius = situation.floor, place, radius
+        self.expected = 0  # by all groups
+        self._spots: Ints | None = None
+        self.survey(0.0)
+
+    def survey(self, seconds: float) -> None:
+        self.shift, self.nodes = (
+            self.place.shift(seconds),
+            nodes_of(self._floor, self.place, self._radius, seconds),
+        )
+        self.lengths = distances_to(self._floor, self.nodes, self._radius)
+
+    @property
+    def rim(self) -> float:
+        """How far from the goal one still counts as being there."""
+        return float(self.lengths[self.spots()].max(initial=0)) + 3 * self._radius
+
+    def spots(self) -> Ints:
+        """Return nodes: in the goal, and round it as far as that is too small."""
+        if self._spots is None:
+            floor, lengths, random = self._floor, self.lengths, np.random.default_rng(0)
+            near = np.flatnonzero(lengths < 5 * self._radius * self.expected**0.5 + 3)
+            near = near[floor.clearances[near] > 1.2 * self._radius] if len(near) > 50 else near
+            near = near[
+                np.argsort(
+                    lengths[near] * (1 + 0.1 * random.random(len(near))) + 0.01 * random.random(len(near))
+                )
+            ]
+            for spacing in _SPOT_SPACINGS:
+                self._spots = near[spaced_out(floor.places[near], spacing * self._radius, self.expected)]
+                if len(self.nodes) == 1 or not lengths[self._spots].any():
+                    break
+            assert self._spots is not None
+            self._free = np.ones(len(self._spots), bool)
+        return self._spots
+
+    def claim(self, node: int, position: Floats) -> int:
+        """Return the farthest free spot that is in sight, so as to block none who come later, or -1."""
+        spots, floor = self.spots(), self._floor
+        free = np.flatnonzero(self._free)
+        free = free[:: len(free) // 2000 + 1]
+        order = free[
+            np.argsort(-np.abs(floor.places[spots[free]] - position).sum(1) + self.lengths[spots[free]])
+        ]
+        order = np.r_[order[: _CHOICES // 2], order[_CHOICES // 2 :: len(order) // _CHOICES + 1]]
+        starts, ends = np.tile(position, (len(order), 1)), floor.places[spots[order]]
+        seen = order[walk_all(floor, np.full(len(order), node), starts, ends, self._radius) == spots[order]]
+        self._free[seen[:1]] = False
+        return int(spots[seen[0]]) if len(seen) else -1
+
+
+class Pedestrians:
+    """Without a goal they stand, and only make way. With several, they are dealt out evenly."""
+
+    def __init__(self, situation: Situation, group: int) -> None:
+        self._situation, self._group, members = situation, situation.groups[group], situation.members(group)
+        own, agents = self._group, situation.agents
+        agents.ranks[members] = -np.inf
+        goals = own.goals if own.behaviour != "stand" else ()
+        if not goals:
+            agents.states[members] = ARRIVED
+        shuffled, radius = situation.random(group).permutation(members), float(agents.radii[members].max())
+        self._parties = [
+            _Party(
+                situation,
+                self._destination(place, radius),
+                np.sort(shuffled[number :: len(goals)]),
+                own.leaves,
+            )
+            for number, place in enumerate(goals[: own.count])
+        ]
+        for party in self._parties:
+            self._check(party)
+
+    def _destination(self, place: Place, radius: float) -> Destination:
+        key, shared = ("destination", place.name, math.ceil(radius / 0.05)), self._situation.shared
+        if key not in shared:
+            shared[key] = Destination(self._situation, place, radius)
+        destination: Destination = shared[key]
+        return destination
+
+    def _check(self, party: "_Party") -> None:
+        situation, place, name = self._situation, party.destination.place, self._group.name
+        if not len(party.destination.nodes):
+            problem = f'There is no ground at {place.name}, the goal of "{name}". Put it on a rendered mesh.'
+            raise PlanningError(problem, "goal", point=place.centre() * situation.scenery.scale)
+        if not np.isfinite(party.destination.lengths[situation.agents.nodes[party.members]]).all():
+            width = 200 * situation.scenery.scale * situation.agents.radii[party.members].max()
+            raise PlanningError(
+                f'"{name}" has no way from {self._group.start.name} to {place.name}. '
+                f"It needs ground all along, {width:.0f} cm wide, "
+                f"with no step above {26 * situation.scenery.scale:.0f} cm.",
+                "route",
+                point=place.centre() * situation.scenery.scale,
+            )
+
+    def think(self) -> None:
+        for party in self._parties:
+            party.think()
+
+
+class _Party:
+    """Those of a group who have the same goal."""
+
+    def __init__(self, situation: Situation, destination: Destination, members: Ints, leaves: bool) -> None:
+        self._situation, self.destination, self.members, self._leaves = (
+            situation,
+            destination,
+            members,
+            leaves,
+        )
+        destination.expected += len(members)
+        self._spots = np.full(len(members), -1, np.int32)
+        self._progress = np.tile([np.inf, 0.0], (len(members), 1))  # the least way left, and seconds since
+        self._rim: float | None = None
+
+    def think(self) -> None:
+        situation, destination, agents = self._situation, self.destination, self._situation.agents
+        place = destination.place
+        if self._rim is None:  # by now all groups have said how many they send
+            self._rim = 4 * float(agents.radii[self.members].max()) if self._leaves else destination.rim
+        if place.moves and np.abs(place.shift(situation.seconds) - destination.shift).max() > _RESURVEY:
+            destination.survey(situation.seconds)
+            self._progress[:] = np.inf, 0.0
+            agents.states[self.members[agents.states[self.members] == ARRIVED]] = UNDER_WAY
+        if not self._leaves and not place.moves and round(situation.seconds / STEP) % 5 == 0:
+            near = destination.lengths[agents.nodes[self.members]] < self._rim + _CLAIMING
+            for row in np.flatnonzero(near & (self._spots < 0) & (agents.states[self.members] == UNDER_WAY)):
+                agent = self.members[row]
+                self._spots[row] = destination.claim(agents.nodes[agent], agents.positions[agent])
+                if self._spots[row] >= 0:
+                    self._progress[row] = np.inf, 0.0
+        floor, lengths = situation.floor, destination.lengths
+        _head_on(agents, floor, lengths, self.members, self._spots, self._progress, self._rim, self._leaves)
+
+
+@kernel
+def _head_on(
+    agents: Agents, floor: Floor, lengths: Floats, members: Ints, spots: Ints, progress: Floats, rim: float,
+    leaves: bool,
+) -> None:  # fmt: skip
+    for row in range(len(members)):
+        agent = members[row]
+        if agents.states[agent] != UNDER_WAY:
+            continue
+        node, x, y = int(agents.nodes[agent]), agents.positions[agent, 0], agents.positions[agent, 1]
+        left, speed = float(lengths[node]), agents.speeds[agent]
+        way_x, way_y = downhill(floor, lengths, node)
+        agents.ranks[agent], is_near = -min(left, 1e6), left <= rim
+        if (spot := spots[row]) >= 0:
+            dx, dy = floor.places[spot, 0] - x, floor.places[spot, 1] - y
+            left = math.hypot(dx, dy) + 1e-9
+            share = min(1.0, 1.0 / left)
+            if walk(floor, node, x, y, x + share * dx, y + share * dy, 0.6 * agents.radii[agent]) < 0:
+                spots[row] = -1  # it was pushed behind something
+            way_x, way_y = dx / left, dy / left
+        if left < progress[row, 0] - 0.35:
+            progress[row, 0], progress[row, 1] = left, 0.0
+        progress[row, 1] += STEP
+        if is_near and (leaves or left < _THERE or progress[row, 1] > _PATIENCE):
+            agents.states[agent], agents.ranks[agent], speed = GONE if leaves else ARRIVED, -math.inf, 0.0
+        elif not leaves:
+            speed = min(speed, 0.2 + left / _SLOWING)
+        agents.wishes[agent, 0], agents.wishes[agent, 1] = speed * way_x, speed * way_y

@@ -1,0 +1,132 @@
+"""Put a crowd's agents at their starts, clear of the scene and of each other."""
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..errors import PlanningError
+from ..geometry.rotations import norm, transform
+from . import agents as ag
+from .areas import along, nodes_of, spaced_out
+from .flow import distances_to
+from .groups import Place
+from .situation import Situation
+
+_SPACINGS = (4.5, 3.6, 2.9, 2.4, 2.1)  # radii, from centre to centre. The widest that fits is taken.
+_SPEED_SPREAD, _SIZE_SPREAD = 0.19, 0.05  # standard deviations in a street; Weidmann has 0.26 of 1.34 m/s
+_SHAPING, _PLACING = 100, 101  # purposes of random draws
+
+
+def shape_agents(situation: Situation, group: int) -> tuple[Floats, Ints]:
+    """Give a group's agents their sizes and speeds. Returns those sizes, and which character each is."""
+    own, rows, agents = situation.groups[group], situation.rows(group), situation.agents
+    random = situation.random(group, _SHAPING)
+    sizes, speeds = 1 + own.variety * np.array([[_SIZE_SPREAD], [_SPEED_SPREAD]]) * random.normal(
+        size=(2, own.count)
+    ).clip(-2, 2)
+    agents.groups[rows], agents.speeds[rows] = group, own.speed * speeds
+    agents.radii[rows], agents.heights[rows] = own.radius * sizes, own.height * sizes
+    return sizes, random.permutation(own.count) % own.looks
+
+
+def scatter(situation: Situation, group: int) -> None:
+    """Place one group, after those before it.
+
+    Raises:
+        PlanningError: Its start has no ground, or too little room.
+    """
+    own, rows, agents = situation.groups[group], situation.rows(group), situation.agents
+    random, radius = situation.random(group, _PLACING), float(agents.radii[rows].max())
+    nodes = None if own.flies else _ground(situation, group, radius, random)
+    points = _air(situation, group, radius, random) if nodes is None else situation.floor.places[nodes]
+    points, free = points.astype(float), _is_free(situation, points, radius)
+    earlier, widest, chosen = (
+        agents.positions[: rows.start],
+        agents.radii[: rows.stop].max(),
+        np.zeros(0, int),
+    )
+    for spacing in _SPACINGS:
+        gap = max(spacing * radius, 1.05 * (radius + widest))
+        chosen = np.flatnonzero(free)[spaced_out(points[free], gap, own.count, earlier)]
+        if len(chosen) == own.count:
+            break
+    else:
+        raise PlanningError(
+            f"The start {own.start.name} has room for about {len(chosen):,} of the {own.count:,} agents of "
+            f'"{own.name}". Make it larger, or lower the count.',
+            "start",
+            point=own.start.centre() * situation.scenery.scale,
+        )
+    if nodes is not None:
+        chosen = chosen[np.argsort(nodes[chosen])]  # neighbours then lie together in memory
+        agents.nodes[rows] = nodes[chosen]
+    agents.positions[rows] = points[chosen]
+
+
+def _is_free(situation: Situation, points: Floats, radius: float) -> Ints:
+    free = np.ones(len(points), bool)
+    for disc in situation.discs[situation.discs[:, ag.DISC_RADIUS] > 0]:
+        is_level = (points[:, 2] < disc[ag.DISC_TOP]) & (points[:, 2] + 2 > disc[ag.DISC_BOTTOM])
+        free &= ~is_level | (norm(points[:, :2] - disc[:2]) > disc[ag.DISC_RADIUS] + 2 * radius)
+    return free
+
+
+def _ground(situation: Situation, group: int, radius: float, random: np.random.Generator) -> Ints:
+    """Return nodes to choose from, in the order in which they are tried."""
+    own, floor = situation.groups[group], situation.floor
+    nodes = nodes_of(floor, own.start, radius)
+    if not len(nodes):
+        raise PlanningError(
+            f'There is no ground to stand on at {own.start.name}, the start of "{own.name}". '
+            "Put it on a rendered mesh, with room above.",
+            "start",
+            point=own.start.centre() * situation.scenery.scale,
+        )
+    if len(nodes) == 1 or own.start.shape == "line":  # they gather round it, as far as they must
+        lengths = distances_to(floor, nodes, radius, 6 * radius * own.count**0.5 + 3)
+        nodes = np.flatnonzero(np.isfinite(lengths))
+        nodes = nodes[
+            np.argsort(
+                lengths[nodes] * (1 + 0.1 * random.random(len(nodes))) + 0.05 * random.random(len(nodes))
+            )
+        ]
+    else:
+        nodes = random.permutation(_open_ground(situation, group, nodes, radius))
+    return nodes[floor.clearances[nodes] >= radius]
+
+
+def _open_ground(situation: Situation, group: int, nodes: Ints, radius: float) -> Ints:
+    """Leave out the tops of tables and the insides of boxes: all that is cut off from most of the rest."""
+    floor, rest, best = situation.floor, nodes, nodes[:0]
+    farthest = 3 * float(np.ptp(floor.places[nodes], axis=0).max()) + 20
+    while len(rest) > len(best):
+        seed = rest[floor.clearances[rest].argmax(), None]
+        joined = np.isfinite(distances_to(floor, seed, radius, farthest)[rest])
+        best, rest = max(best, rest[joined], key=len), rest[~joined]
+    return best
+
+
+def _air(situation: Situation, group: int, radius: float, random: np.random.Generator) -> Floats:
+    own = situation.groups[group]
+    points = _within(own.start, 40 * own.count + 200, radius * (3 * own.count ** (1 / 3) + 1), random)
+    if not situation.scenery.world.obstacles:
+        return points
+    points = points[situation.scenery.clear(points, points, 1.1 * radius)]
+    # Those that the most others can see are in the open, and not inside a rock.
+    some = points[:24]
+    if len(some):
+        hub = some[situation.scenery.cast(some[:, None], some).found.sum(1).argmin()]
+        points = points[~situation.scenery.cast(points, hub).found]
+    return points
+
+
+def _within(place: Place, count: int, spread: float, random: np.random.Generator) -> Floats:
+    """Draw points in a volume, or round what has none, the nearest first."""
+    cube, ball = random.uniform(-1, 1, (count, 3)), random.normal(size=(count, 3))
+    ball *= (random.random(count) ** (1 / 3) / norm(ball))[:, None]
+    if place.shape in ("box", "ball"):
+        return transform(place.data, cube if place.shape == "box" else ball)
+    if place.shape == "surface":
+        low, high = place.corners.min(0), place.corners.max(0)
+        return 0.5 * (low + high) + cube * np.maximum(0.5 * (high - low), 0.5 * spread)
+    middles = random.choice(along(place.data, 0.1), count) if place.shape == "line" else place.data
+    return middles + spread * ball[np.argsort(norm(ball))]

@@ -1,0 +1,185 @@
+"""Step a crowd through time, and note where everybody is."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from ..arrays import Floats, Ints
+from ..geometry.rotations import norm, wrapped
+from ..geometry.scenery import Scenery
+from ..geometry.world import World
+from ..navigation.ground import Passer
+from ..progress import Progress, Steps
+from .agents import GONE, STEP, UNDER_WAY, no_agents
+from .floor import Floor
+from .floor_survey import survey_floor
+from .groups import Group
+from .minds import MINDS
+from .scatter import scatter, shape_agents
+from .situation import Situation
+from .trails import Trails
+from .walking import Walking
+
+_MARGIN, _ROAMING_MARGIN = 25.0, 60.0  # of ground that is mapped round a crowd's places
+_TURN_RATE, _TURN_SECONDS = 3.5, 0.25  # radians a second at most; the lag of a heading
+
+
+class Simulation:
+    """Made by `set_up`. Its Situation is in an adult's metres."""
+
+    def __init__(self, situation: Situation, passers: Sequence[Passer]) -> None:
+        self.situation, self._passers = situation, passers
+        self._movers: list[Callable[[], None]] = []
+        shapes = [shape_agents(situation, group) for group in range(len(situation.groups))]
+        self.sizes, self.looks = (np.concatenate(each) for each in zip(*shapes, strict=True))
+        self._place_discs(0.0)
+
+    def start(self) -> Steps[None]:
+        """Make the minds, once the agents are in place."""
+        situation, self._minds = self.situation, []
+        for number, group in enumerate(situation.groups):
+            yield Progress("Finding the ways", 0.12)
+            self._minds.append(MINDS[group.behaviour](situation, number))
+        flies = np.array([group.flies for group in situation.groups])[situation.agents.groups]
+        if not flies.all():
+            self._movers.append(Walking(situation, np.flatnonzero(~flies).astype(np.int32)).advance)
+
+    def step(self) -> None:
+        situation = self.situation
+        self._place_discs(situation.seconds + STEP)
+        for mind in self._minds:
+            mind.think()
+        for advance in self._movers:
+            advance()
+        situation.seconds = STEP * (round(situation.seconds / STEP) + 1)
+
+    def _place_discs(self, seconds: float) -> None:
+        if self._passers:
+            self.situation.discs = discs_at(self._passers, seconds) / self.situation.scenery.scale
+
+
+def discs_at(passers: Sequence[Passer], seconds: float) -> Floats:
+    """Return the (M, 7) table of discs that `agents.DISC_X` describes, in the Passers' units."""
+    tables = [np.zeros((0, 7))]
+    for _, times, centres, radii, levels in passers:
+        late = min(int(np.searchsorted(times, seconds, "right")), len(times) - 1)
+        early = max(late - 1, 0)
+        span = max(times[late] - times[early], 1e-9)
+        share, travel = min(max((seconds - times[early]) / span, 0), 1), centres[late] - centres[early]
+        table = np.empty((radii.shape[1], 7))
+        table[:, :2], table[:, 5:] = centres[early] + share * travel, travel / span * (share < 1)
+        table[:, 2] = radii[late] if share == 1 else np.maximum(radii[early], radii[late])
+        table[:, 3:5] = (
+            (-1e9, 1e9) if levels is None else levels[early] + share * (levels[late] - levels[early])
+        )
+        tables.append(table)
+    return np.vstack(tables)
+
+
+def floor_for(groups: Sequence[Group], scenery: Scenery) -> Steps[Floor]:
+    """Survey the ground round the places of those groups that walk."""
+    walking, box = [each for each in groups if not each.flies], np.zeros((2, 2))
+    if walking and scenery.world.obstacles:
+        places = [place for each in walking for place in each.places]
+        corners = [place.corners for place in places]
+        corners += [place.centre() + place.shifts for place in places if place.shifts is not None]
+        points = np.vstack(corners)[:, :2]
+        roams = any(each.behaviour not in ("walk", "stand") for each in walking)
+        margin = (_ROAMING_MARGIN if roams else _MARGIN) + 0.7 * sum(each.count for each in walking) ** 0.5
+        centre, half = scenery.world.tree.boxes[0].reshape(2, 3)[:, :2] / scenery.scale
+        box = np.clip([points.min(0) - margin, points.max(0) + margin], centre - half, centre + half)
+    return (yield from survey_floor(scenery, box, max((each.height for each in walking), default=1.8) + 0.05))
+
+
+def set_up(
+    groups: Sequence[Group], world: World, scale: float = 1.0, seed: int = 0, passers: Sequence[Passer] = ()
+) -> Steps[Simulation]:
+    """Scatter some groups in a World. `scale` is that of the people in it, against an adult.
+
+    Raises:
+        InputError, PlanningError: A group lacks something that its behaviour needs, room, or a way.
+    """
+    groups, scenery = [each.scaled(1 / scale) for each in groups], Scenery(world, scale)
+    floor = yield from floor_for(groups, scenery)
+    situation = Situation(scenery, floor, groups, no_agents(sum(each.count for each in groups)), seed)
+    simulation = Simulation(situation, passers)
+    for group in range(len(groups)):
+        yield Progress("Scattering", 0.1)
+        scatter(situation, group)
+    yield from simulation.start()
+    return simulation
+
+
+def record(simulation: Simulation, frames: int, fps: float) -> Steps[Trails]:
+    """Run for some frames, of which the first shows the start."""
+    situation, steps = simulation.situation, math.ceil((frames - 1) / fps / STEP) + 2
+    agents, scale = situation.agents, situation.scenery.scale
+    count = len(agents.radii)
+    positions, headings = (
+        np.empty((steps + 1, count, 3), np.float32),
+        np.empty((steps + 1, count), np.float32),
+    )
+    arrivals, ends = np.full(count, -1), np.full(count, frames)
+    positions[0] = agents.positions
+    facing = np.random.default_rng([situation.seed]).uniform(-np.pi, np.pi, count)
+    for step in range(1, steps + 1):
+        yield Progress("Simulating", 0.15 + 0.45 * step / steps)
+        simulation.step()
+        facing = _turned(facing, agents.velocities, agents.wishes, agents.polite, at_once=step == 1)
+        positions[step], headings[step] = agents.positions, facing
+        if (frame := math.ceil((step - 1) * STEP * fps)) < frames:
+            arrivals = np.where(agents.states == UNDER_WAY, -1, np.where(arrivals < 0, frame, arrivals))
+            ends[(agents.states == GONE) & (ends == frames)] = frame
+    headings[0] = headings[1]
+    times = np.arange(frames) / fps / STEP
+    return Trails(
+        fps,
+        _smoothed(positions * np.float32(scale), times),
+        _smoothed(gaussian_filter1d(headings, 1.5, axis=0, mode="nearest"), times),
+        agents.groups.copy(),
+        simulation.looks,
+        simulation.sizes,
+        scale * agents.radii,
+        arrivals,
+        ends,
+        tuple(dict.fromkeys(situation.warnings)),
+    )
+
+
+def _turned(headings: Floats, velocities: Floats, wishes: Floats, polite: Ints, at_once: bool) -> Floats:
+    """A pedestrian who is jostled, or steps aside, goes on looking where it wants to go."""
+    wanted = wishes[:, :2] / np.maximum(norm(wishes[:, :2]), 0.3)[:, None]
+    ways = velocities[:, :2] * np.where(polite & ~wanted.any(1), 0.0, 1.0)[:, None] + 0.5 * wanted
+    turns, pace = wrapped(np.arctan2(ways[:, 1], ways[:, 0]) - headings), norm(ways)
+    if at_once:
+        return headings + turns * (pace > 1e-6)
+    most = STEP * _TURN_RATE * np.where(polite, 1, 2)
+    return headings + np.clip(turns * STEP / _TURN_SECONDS * np.minimum(pace / 0.4, 1), -most, most)
+
+
+def _smoothed(samples: Floats, times: Floats) -> Floats:
+    """Evaluate the quadratic B-spline over samples at times in steps. It starts on the first, at rest.
+
+    It keeps within the hull of three samples, and so goes through nothing that they go round.
+    """
+    result = np.empty((len(times), *samples.shape[1:]), np.float32)
+    for frame, time in enumerate(times.tolist()):
+        middle, share = math.floor(time), time % 1
+        before, on, after = (samples[max(middle + offset, 0)] for offset in (-1, 0, 1))
+        result[frame] = on + 0.5 * (1 - share) ** 2 * (before - on) + 0.5 * share**2 * (after - on)
+    return result
+
+
+def simulate(
+    groups: Sequence[Group],
+    world: World,
+    frames: int,
+    fps: float,
+    scale: float = 1.0,
+    seed: int = 0,
+    passers: Sequence[Passer] = (),
+) -> Steps[Trails]:
+    """`set_up` and `record` in one."""
+    return (yield from record((yield from set_up(groups, world, scale, seed, passers)), frames, fps))

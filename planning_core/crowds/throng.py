@@ -1,0 +1,33 @@
+"""The working arrays of one step on the ground. Lengths are an adult's metres."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+
+# The columns of `bodies`.
+X, Y, Z, RADIUS, HEIGHT, SPEED_X, SPEED_Y, WAY_X, WAY_Y, RANK = range(10)
+MOST_CLOSE = 24
+
+
+class Throng(NamedTuple):
+    """Rows are in the order of the Buckets, so that neighbours lie together in memory."""
+
+    bodies: Floats  # (N, 10) as they are when the step begins. WAY is the direction of the wish, or zeros.
+    close: Ints  # (N, MOST_CLOSE) the rows that each might touch in this step
+    counts: Ints  # (N,) of those
+    tries: Floats  # (2, N, 2) where each is to go. A pass reads one half and writes the other.
+    nodes: Ints  # (N,) at that place
+    halts: Ints  # (N,) int8, whether the last pass took a move back
+
+
+def no_throng(count: int) -> Throng:
+    return Throng(
+        np.zeros((count, 10)),
+        np.zeros((count, MOST_CLOSE), np.int32),
+        np.zeros(count, np.int32),
+        np.zeros((2, count, 2)),
+        np.zeros(count, np.int32),
+        np.zeros(count, np.int8),
+    )
