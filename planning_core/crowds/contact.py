@@ -26,7 +26,8 @@ def push_apart(
         other = throng.close[row, index]
         dx, dy = x - tries[read, other, 0], y - tries[read, other, 1]
         both = _CUSHION * (radius + bodies[other, RADIUS])
-        if (squared := dx * dx + dy * dy) < both * both:
+        squared = dx * dx + dy * dy
+        if squared < both * both:
             distance, lead = math.sqrt(squared) + 1e-9, bodies[row, RANK] - bodies[other, RANK]
             share = _STRONGER if lead > 0 else 1 - _STRONGER if lead < 0 else 0.5
             push = 0.8 * share * (both - distance) / distance
@@ -48,7 +49,8 @@ def push_apart(
             push = max(radius - wall, 0.0)
             new_x, new_y = new_x + push * out_x, new_y + push * out_y
     least = min(radius - (SQUEEZE + 0.7) * floor.grid[2], floor.clearances[node])
-    if (reached := walk(floor, node, x, y, new_x, new_y, least)) < 0:
+    reached = walk(floor, node, x, y, new_x, new_y, least)
+    if reached < 0:
         new_x, new_y, reached = x, y, node
     tries[1 - read, row, 0], tries[1 - read, row, 1], throng.nodes[row] = new_x, new_y, reached
 

@@ -64,7 +64,8 @@ def room(floor: Floor, node: int, x: float, y: float) -> tuple[float, float, flo
         return FAR, 0.0, 0.0
     away_x, away_y = x - floor.walls[node, 0], y - floor.walls[node, 1]
     for way in range(4):
-        if (other := floor.links[node, way]) >= 0 and floor.clearances[other] < FAR:
+        other = floor.links[node, way]
+        if other >= 0 and floor.clearances[other] < FAR:
             dx, dy = x - floor.walls[other, 0], y - floor.walls[other, 1]
             if dx * dx + dy * dy < away_x * away_x + away_y * away_y:
                 away_x, away_y = dx, dy

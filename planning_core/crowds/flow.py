@@ -53,14 +53,9 @@ def _march(
     for row in range(count):
         heap[row], rows[goals[row]], lengths[goals[row]] = goals[row], row, 0.0
     while count and lengths[heap[0]] < farthest:
-        node, count = heap[0], count - 1
-        last, row = heap[count], 0
-        while (child := 2 * row + 1) < count:
-            child += child + 1 < count and lengths[heap[child + 1]] < lengths[heap[child]]
-            if lengths[heap[child]] >= lengths[last]:
-                break
-            heap[row], rows[heap[child]], row = heap[child], row, child
-        heap[row], rows[last] = last, row
+        node = heap[0]
+        count -= 1
+        _sink(lengths, heap, rows, count)
         rows[node] = -2
         for way in range(4):
             other = links[node, way]
@@ -74,10 +69,33 @@ def _march(
             if abs(across - along) < cost:
                 length = 0.5 * (across + along + math.sqrt(2 * cost * cost - (across - along) ** 2))
             if length < lengths[other]:
-                lengths[other], row = length, int(rows[other])
-                if row < 0:
-                    row, count = count, count + 1
-                while row and lengths[heap[(row - 1) // 2]] > lengths[other]:
-                    parent = (row - 1) // 2
-                    heap[row], rows[heap[parent]], row = heap[parent], row, parent
-                heap[row], rows[other] = other, row
+                lengths[other] = length
+                if rows[other] < 0:
+                    rows[other] = count
+                    count += 1
+                _rise(lengths, heap, rows, other)
+
+
+@subroutine
+def _sink(lengths: Floats, heap: Ints, rows: Ints, count: int) -> None:
+    """Fill the top of a heap with the node that is just beyond its end."""
+    node, row = heap[count], 0
+    while 2 * row + 1 < count:
+        child = 2 * row + 1
+        if child + 1 < count and lengths[heap[child + 1]] < lengths[heap[child]]:
+            child += 1
+        if lengths[heap[child]] >= lengths[node]:
+            break
+        heap[row], rows[heap[child]] = heap[child], row
+        row = child
+    heap[row], rows[node] = node, row
+
+
+@subroutine
+def _rise(lengths: Floats, heap: Ints, rows: Ints, node: int) -> None:
+    row = int(rows[node])
+    while row and lengths[heap[(row - 1) // 2]] > lengths[node]:
+        parent = (row - 1) // 2
+        heap[row], rows[heap[parent]] = heap[parent], row
+        row = parent
+    heap[row], rows[node] = node, row

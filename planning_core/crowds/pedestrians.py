@@ -175,7 +175,8 @@ def _head_on(
         left, speed = float(lengths[node]), agents.speeds[agent]
         way_x, way_y = downhill(floor, lengths, node)
         agents.ranks[agent], is_near = -min(left, 1e6), left <= rim
-        if (spot := spots[row]) >= 0:
+        spot = spots[row]
+        if spot >= 0:
             dx, dy = floor.places[spot, 0] - x, floor.places[spot, 1] - y
             left = math.hypot(dx, dy) + 1e-9
             share = min(1.0, 1.0 / left)
