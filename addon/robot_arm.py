@@ -14,10 +14,10 @@ from .mannequin.objects import add_figure
 from .mannequin.parts import Finish
 from .mannequin.skeleton import FORWARD, LEFT, UP, unit
 
-_PAINTS = {
-    Finish.SHELL: ("Robot Paint", (0.95, 0.30, 0.02, 1.0), 0.35),
-    Finish.JOINT: ("Robot Drives", (0.045, 0.05, 0.06, 1.0), 0.4),
-}
+_PAINTS = (  # by `Finish`
+    ("Robot Paint", (0.95, 0.30, 0.02, 1.0), 0.35),
+    ("Robot Drives", (0.045, 0.05, 0.06, 1.0), 0.4),
+)
 
 
 class _Link(NamedTuple):

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, cast
 
 import bpy
 import numpy as np
 
 from .figure import Figure, build_figure
-from .parts import Finish
 from .skeleton import HEIGHT
 
 Paint = tuple[str, tuple[float, float, float, float], float]  # a material's name, linear RGBA and roughness
 
-_MATERIALS = {
-    Finish.SHELL: ("Mannequin Shell", (0.90, 0.74, 0.56, 1.0), 0.45),
-    Finish.JOINT: ("Mannequin Joints", (0.06, 0.20, 0.26, 1.0), 0.40),
-}
+_MATERIALS = (  # by `Finish`
+    ("Mannequin Shell", (0.90, 0.74, 0.56, 1.0), 0.45),
+    ("Mannequin Joints", (0.06, 0.20, 0.26, 1.0), 0.40),
+)
 
 
 def add_mannequin(
@@ -32,7 +31,7 @@ def add_mannequin(
 
 
 def add_figure(
-    name: str, figure: Figure, paints: Mapping[Finish, Paint], location: Sequence[float], scale: float = 1.0
+    name: str, figure: Figure, paints: Sequence[Paint], location: Sequence[float], scale: float = 1.0
 ) -> bpy.types.Object:
     """Add a figure as `add_mannequin` does, and return its armature. Its one child is the skin."""
     scene, view_layer = bpy.context.scene, bpy.context.view_layer
@@ -87,12 +86,12 @@ def _add_bones(armature: bpy.types.Armature, figure: Figure, scale: float) -> No
             bone.use_connect = bool(figure.connected[index])
 
 
-def _new_body(name: str, figure: Figure, paints: Mapping[Finish, Paint], scale: float) -> bpy.types.Object:
+def _new_body(name: str, figure: Figure, paints: Sequence[Paint], scale: float) -> bpy.types.Object:
     mesh = bpy.data.meshes.new(name)
     mesh.from_pydata((figure.vertices * scale).tolist(), [], figure.faces.tolist())
     mesh.shade_smooth()
-    for finish in Finish:
-        mesh.materials.append(_material(paints[finish]))
+    for paint in paints:
+        mesh.materials.append(_material(paint))
     mesh.polygons.foreach_set("material_index", figure.face_finishes.tolist())
     mesh.update()
 
