@@ -1,9 +1,20 @@
 """A character as a crowd uses it: any armature with its skin, or any other object with its children."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
 
 from ...planning_core.arrays import Floats
 from ..rig import Rig
+
+
+class Member(NamedTuple):
+    """One of a character's objects."""
+
+    name: str
+    library: str | None  # the path of the file that it is linked from
+    shown: bool  # in a render of the character
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,3 +29,5 @@ class Figure:
     height: float
     scale: float  # a humanoid's against an adult, or 0 for anything else
     speed: float  # its usual one
+    members: tuple[Member, ...] = ()  # the top object first
+    placement: Floats = field(default_factory=lambda: np.eye(4))  # of the top object, in the scene's units
