@@ -32,4 +32,6 @@ def test_a_creature_has_its_size_and_loops_with_planted_diagonal_feet(kind, leng
         planted = down[1:] & down[:-1]
         assert (planted == (planted[:, :1] & (diagonal == diagonal[0])))[planted[:, 0]].all()
         speeds = np.diff(soles[..., 1], axis=0)[planted]
-        assert planted.any(axis=0).all() and speeds.min() > 0.04 and np.ptp(speeds) < 1e-4
+        assert planted.any(axis=0).all()
+        assert speeds.min() > 0.04
+        assert np.ptp(speeds) < 1e-4

@@ -90,7 +90,7 @@ class Model:
             curve.modifiers.new("CYCLES")
             curve.update()
         bpy.context.view_layer.update()
-        return armature  # type: ignore[no-any-return]
+        return armature
 
     def _figure(self) -> Figure:
         names, bones = tuple(self._bones), self._bones.values()
