@@ -12,12 +12,18 @@ _BERTH = 0.55  # beyond its radius, what a body likes to keep from walls
 _BRUSHING = 0.9  # how much longer a way along a wall feels
 
 
-def distances_to(floor: Floor, goals: Ints, radius: float, farthest: float = math.inf) -> Floats:
-    """Return (K,) float32 lengths to the nearest of some nodes. Infinite where that body has no way."""
+def distances_to(
+    floor: Floor, goals: Ints, radius: float, farthest: float = math.inf, tolls: Floats | None = None
+) -> Floats:
+    """Return (K,) float32 lengths to the nearest of some nodes. Infinite where that body has no way.
+
+    With (K,) float32 `tolls`, each metre counts as that many more.
+    """
     count = len(floor.places)
     lengths, heap = np.full(count, np.inf, np.float32), np.empty(count, np.int32)
     goals = np.unique(goals).astype(np.int32)
-    _march(floor, goals, float(radius), float(farthest), lengths, heap, np.full(count, -1, np.int32))
+    tolls = np.zeros(count, np.float32) if tolls is None else tolls
+    _march(floor, goals, float(radius), float(farthest), tolls, lengths, heap, np.full(count, -1, np.int32))
     return lengths
 
 
@@ -46,7 +52,14 @@ def _settled(lengths: Floats, rows: Ints, one: int, other: int) -> float:
 
 @kernel
 def _march(
-    floor: Floor, goals: Ints, radius: float, farthest: float, lengths: Floats, heap: Ints, rows: Ints
+    floor: Floor,
+    goals: Ints,
+    radius: float,
+    farthest: float,
+    tolls: Floats,
+    lengths: Floats,
+    heap: Ints,
+    rows: Ints,
 ) -> None:
     """`rows` has each node's place in the heap: -1 before it is there, and -2 after."""
     cell, links, count = floor.grid[2], floor.links, len(goals)
@@ -62,7 +75,7 @@ def _march(
             if other < 0 or rows[other] == -2 or floor.clearances[other] < radius - SQUEEZE * cell:
                 continue
             nearness = max(1 - (floor.clearances[other] - radius) / _BERTH, 0.0)
-            cost = cell * (1 + _BRUSHING * nearness * nearness)
+            cost = cell * (1 + _BRUSHING * nearness * nearness + tolls[other])
             across = _settled(lengths, rows, links[other, 0], links[other, 1])
             along = _settled(lengths, rows, links[other, 2], links[other, 3])
             length = min(min(across, along), lengths[node]) + cost

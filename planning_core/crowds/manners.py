@@ -14,12 +14,14 @@ SIGHT = 3.0  # within which others are noticed
 ADULT_RADIUS = 0.25
 _JAM_DENSITY, _WEIDMANN = 5.4, 1.913  # persons per square metre
 _SHUFFLE = 0.15  # of its wish, what even a jam leaves
-_FELT, _FELT_AHEAD = 1.6, 0.5  # the radius in which density is felt, and how far ahead its middle is
+# Density is felt in an ellipse: its half length and width, and how far ahead its middle is.
+_FELT_LONG, _FELT_WIDE, _FELT_AHEAD = 1.5, 0.9, 1.0
 _HORIZON, _PASSING, _DISC_PASSING = 3.0, 0.22, 0.3  # seconds; the gaps at which it likes to pass
 _KEEP_RIGHT = 0.12
 _ELBOW_ROOM, _EDGING = 0.16, 0.45  # the gap below which it edges away, and how fast at most
 _HEADWAY, _CLOSING = 0.4, 0.7  # seconds: of the gap to the one ahead, and to restore that gap
 _GIVING_WAY, _INSISTING = 0.55, 0.3  # the gap at which one gives way; the speed at which the other goes on
+_MAKING_WAY = 0.4
 _RESPONSE = 0.35  # seconds
 _STAIR_SIGHT, _STAIR_TOLL = 0.6, 1.7
 
@@ -68,9 +70,8 @@ def choose_velocity(
     # It judges collisions by where it is going, and by where it would like to.
     meant_x, meant_y = 0.7 * own_x + 0.3 * wish * way_x, 0.7 * own_y + 0.3 * wish * way_y
     size = radius / ADULT_RADIUS
-    felt, pace = _FELT * size, math.hypot(own_x, own_y)
-    felt_x, felt_y = _FELT_AHEAD * size * way_x, _FELT_AHEAD * size * way_y
-    crowding, fastest, close = (1 - (_FELT_AHEAD / _FELT) ** 2) ** 2, math.inf, 0
+    pace, crowding = math.hypot(own_x, own_y), (1 - (_FELT_AHEAD / _FELT_LONG) ** 2) ** 2
+    fastest, close = math.inf, 0
     aside_x = aside_y = apart_x = apart_y = yielding = 0.0
     sight = max(SIGHT * size, radius + reach) if polite else radius + reach
     left, right = cell_range(buckets, 0, x, sight)
@@ -92,11 +93,17 @@ def choose_velocity(
                     close = _list(throng, row, other, close, squared)
                 if not polite:
                     continue
-                nearness = max(1 - ((dx - felt_x) ** 2 + (dy - felt_y) ** 2) / (felt * felt), 0.0)
-                crowding += nearness * nearness
-                both, ahead = radius + bodies[other, RADIUS], dx * way_x + dy * way_y
+                both = radius + bodies[other, RADIUS]
+                ahead, beside = dx * way_x + dy * way_y, abs(dx * way_y - dy * way_x)
+                remoteness = ((ahead / size - _FELT_AHEAD) / _FELT_LONG) ** 2 + (
+                    beside / size / _FELT_WIDE
+                ) ** 2
                 facing = way_x * bodies[other, WAY_X] + way_y * bodies[other, WAY_Y]
                 stands = bodies[other, WAY_X] == 0 and bodies[other, WAY_Y] == 0
+                outranked = bodies[other, RANK] > bodies[row, RANK]
+                # Those who will make way for it hold it up less.
+                weight = 1.0 if outranked or facing > 0.5 else _MAKING_WAY
+                crowding += weight * max(1 - remoteness, 0.0) ** 2
                 if ahead > -radius and wish > 0:
                     closing_x, closing_y = meant_x - bodies[other, SPEED_X], meant_y - bodies[other, SPEED_Y]
                     bias = _KEEP_RIGHT * max(-facing, 0.0)
@@ -109,7 +116,6 @@ def choose_velocity(
                 gap, to_x, to_y = distance - both, dx / distance, dy / distance
                 push = _EDGING * max(1 - gap / (_ELBOW_ROOM * size), 0.0)
                 apart_x, apart_y = apart_x - push * to_x, apart_y - push * to_y
-                outranked = bodies[other, RANK] > bodies[row, RANK]
                 coming = -(to_x * bodies[other, WAY_X] + to_y * bodies[other, WAY_Y])
                 if outranked and facing < 0.5 and coming > 0.3 and gap < _GIVING_WAY * size:
                     # Out of the other's line, and back if it must.
@@ -118,19 +124,17 @@ def choose_velocity(
                     apart_x += 0.6 * urge * (0.6 * bodies[other, WAY_X] - side * bodies[other, WAY_Y])
                     apart_y += 0.6 * urge * (0.6 * bodies[other, WAY_Y] + side * bodies[other, WAY_X])
                     yielding = max(yielding, urge)
-                beside = abs(dx * way_y - dy * way_x) / both
-                if ahead > 0 and beside < 1:
+                if ahead > 0 and beside < both:
                     leading = bodies[other, SPEED_X] * way_x + bodies[other, SPEED_Y] * way_y
                     allowed = max(leading, 0.0) + (gap - 0.08 * size - _HEADWAY * pace) / _CLOSING
                     allowed = max(allowed, 0.0 if outranked else _INSISTING if facing < 0.5 else 0.1)
-                    fastest = min(fastest, allowed + usual * beside**4)
+                    fastest = min(fastest, allowed + usual * (beside / both) ** 4)
     throng.counts[row] = close
     if not polite:
         return agents.wishes[agent, 0], agents.wishes[agent, 1]
 
     wall, out_x, out_y = room(floor, node, x, y)
-    # A wall cuts off a part of the disc in which the others were counted.
-    density = crowding / (math.pi / 3 * _FELT**2) / min(0.5 + 0.62 * wall / felt, 1.0)
+    density = crowding / (math.pi / 3 * _FELT_LONG * _FELT_WIDE)
     speed = wish * max(weidmann(density), _SHUFFLE)
     if wish > 0:
         step = walk(floor, node, x, y, x + _STAIR_SIGHT * way_x, y + _STAIR_SIGHT * way_y, 0.0)

@@ -12,23 +12,34 @@ from .areas import nodes_of, spaced_out
 from .floor import Floor, walk, walk_all
 from .flow import distances_to, downhill
 from .groups import Place
+from .hazards import leading_out, safe_floor
+from .jams import crowding_tolls
 from .situation import Situation
 
 _SPOT_SPACINGS = (3.8, 3.2, 2.7)  # radii. The widest is taken at which an area holds all.
 _CLAIMING = 2.5  # how far short of the outermost spot one is chosen
 _THERE, _PATIENCE = 0.15, 3.0  # from its spot; the seconds after which one that gets no nearer stays put
-_SLOWING = 0.9  # seconds
+_SLOWING, _HELD_UP = 0.9, 1.0  # seconds: to come to a stop; without getting nearer
 _RESURVEY = 0.7  # how far a goal may move before the way to it is found anew
 _CHOICES = 24
+_FEWEST_JAMMED, _LOOKS_APART, _NODES_A_SECOND = 1, 1.5, 100_000
 
 
 class Destination:
-    """One goal, the way to it, and the spots there on which agents come to stand."""
+    """One goal, the way to it, and the spots there on which agents come to stand.
 
-    def __init__(self, situation: Situation, place: Place, radius: float) -> None:
-        self._floor, self.place, self._radius = situation.floor, place, radius
+    Attributes:
+        lengths: (K,) of the way from each node.
+        delays: (K,) the same, with what it costs to get through a jam.
+    """
+
+    def __init__(self, situation: Situation, place: Place, radius: float, safe: Floor | None = None) -> None:
+        self._ground, self._floor = situation.floor, safe or situation.floor
+        self.place, self._radius = place, radius
         self.expected = 0  # by all groups
         self._spots: Ints | None = None
+        self._tolls: Floats | None = None
+        self._next_look = 2 * _LOOKS_APART  # by when all are up to speed
         self.survey(0.0)
 
     def survey(self, seconds: float) -> None:
@@ -36,7 +47,28 @@ class Destination:
             self.place.shift(seconds),
             nodes_of(self._floor, self.place, self._radius, seconds),
         )
-        self.lengths = distances_to(self._floor, self.nodes, self._radius)
+        self.lengths = self.delays = self._distances(None)
+
+    def _distances(self, tolls: Floats | None) -> Floats:
+        lengths = distances_to(self._floor, self.nodes, self._radius, tolls=tolls)
+        return leading_out(lengths, self._ground, self._floor, self._radius)
+
+    def mind_jams(self, situation: Situation, waiting: int) -> None:
+        """Now and then, while some agents are held up, find the ways that go round those who are slow."""
+        if situation.seconds < self._next_look or (waiting < _FEWEST_JAMMED and self._tolls is None):
+            return
+        # A look costs as much as the Floor is large, and should stay a small part of the whole.
+        nodes = len(self.lengths)
+        self._next_look = situation.seconds + max(
+            _LOOKS_APART, nodes / max(_NODES_A_SECOND, 100 * self.expected)
+        )
+        tolls = crowding_tolls(situation, self.lengths)
+        self._tolls = (
+            tolls if self._tolls is None else 0.5 * (tolls + self._tolls)
+        )  # or all would turn at once
+        if waiting < _FEWEST_JAMMED and self._tolls.max() < 1:
+            self._tolls = None
+        self.delays = self._distances(self._tolls)
 
     @property
     def rim(self) -> float:
@@ -80,16 +112,18 @@ class Destination:
 class Pedestrians:
     """Without a goal they stand, and only make way. With several, they are dealt out evenly."""
 
-    def __init__(self, situation: Situation, group: int) -> None:
+    def __init__(self, situation: Situation, group: int, goals: tuple[Place, ...] | None = None) -> None:
         self._situation, self._group, members = situation, situation.groups[group], situation.members(group)
         own, agents = self._group, situation.agents
         agents.ranks[members] = -np.inf
-        goals = own.goals if own.behaviour != "stand" else ()
+        if goals is None:
+            goals = own.goals if own.behaviour != "stand" else ()
+        self._safe = safe_floor(situation, group)
         if not goals:
             agents.states[members] = ARRIVED
         shuffled, radius = situation.random(group).permutation(members), float(agents.radii[members].max())
-        self._parties = [
-            _Party(
+        self.parties = [
+            Party(
                 situation,
                 self._destination(place, radius),
                 np.sort(shuffled[number :: len(goals)]),
@@ -97,17 +131,18 @@ class Pedestrians:
             )
             for number, place in enumerate(goals[: own.count])
         ]
-        for party in self._parties:
+        for party in self.parties:
             self._check(party)
 
     def _destination(self, place: Place, radius: float) -> Destination:
-        key, shared = ("destination", place.name, math.ceil(radius / 0.05)), self._situation.shared
+        shared = self._situation.shared
+        key = ("destination", place.name, math.ceil(radius / 0.05), id(self._safe))
         if key not in shared:
-            shared[key] = Destination(self._situation, place, radius)
+            shared[key] = Destination(self._situation, place, radius, self._safe)
         destination: Destination = shared[key]
         return destination
 
-    def _check(self, party: "_Party") -> None:
+    def _check(self, party: "Party") -> None:
         situation, place, name = self._situation, party.destination.place, self._group.name
         if not len(party.destination.nodes):
             problem = f'There is no ground at {place.name}, the goal of "{name}". Put it on a rendered mesh.'
@@ -123,11 +158,11 @@ class Pedestrians:
             )
 
     def think(self) -> None:
-        for party in self._parties:
+        for party in self.parties:
             party.think()
 
 
-class _Party:
+class Party:
     """Those of a group who have the same goal."""
 
     def __init__(self, situation: Situation, destination: Destination, members: Ints, leaves: bool) -> None:
@@ -138,7 +173,7 @@ class _Party:
             leaves,
         )
         destination.expected += len(members)
-        self._spots = np.full(len(members), -1, np.int32)
+        self.spots = np.full(len(members), -1, np.int32)
         self._progress = np.tile([np.inf, 0.0], (len(members), 1))  # the least way left, and seconds since
         self._rim: float | None = None
 
@@ -153,27 +188,37 @@ class _Party:
             agents.states[self.members[agents.states[self.members] == ARRIVED]] = UNDER_WAY
         if not self._leaves and not place.moves and round(situation.seconds / STEP) % 5 == 0:
             near = destination.lengths[agents.nodes[self.members]] < self._rim + _CLAIMING
-            for row in np.flatnonzero(near & (self._spots < 0) & (agents.states[self.members] == UNDER_WAY)):
+            for row in np.flatnonzero(near & (self.spots < 0) & (agents.states[self.members] == UNDER_WAY)):
                 agent = self.members[row]
-                self._spots[row] = destination.claim(agents.nodes[agent], agents.positions[agent])
-                if self._spots[row] >= 0:
+                self.spots[row] = destination.claim(agents.nodes[agent], agents.positions[agent])
+                if self.spots[row] >= 0:
                     self._progress[row] = np.inf, 0.0
-        floor, lengths = situation.floor, destination.lengths
-        _head_on(agents, floor, lengths, self.members, self._spots, self._progress, self._rim, self._leaves)
+        ways = situation.floor, destination.lengths, destination.delays
+        waiting = _head_on(agents, *ways, self.members, self.spots, self._progress, self._rim, self._leaves)
+        destination.mind_jams(situation, waiting)
 
 
 @kernel
 def _head_on(
-    agents: Agents, floor: Floor, lengths: Floats, members: Ints, spots: Ints, progress: Floats, rim: float,
+    agents: Agents,
+    floor: Floor,
+    lengths: Floats,
+    delays: Floats,
+    members: Ints,
+    spots: Ints,
+    progress: Floats,
+    rim: float,
     leaves: bool,
-) -> None:  # fmt: skip
+) -> int:
+    """Set the wishes of some agents, and count those that are held up."""
+    waiting = 0
     for row in range(len(members)):
         agent = members[row]
         if agents.states[agent] != UNDER_WAY:
             continue
         node, x, y = int(agents.nodes[agent]), agents.positions[agent, 0], agents.positions[agent, 1]
         left, speed = float(lengths[node]), agents.speeds[agent]
-        way_x, way_y = downhill(floor, lengths, node)
+        way_x, way_y = downhill(floor, delays, node)
         agents.ranks[agent], is_near = -min(left, 1e6), left <= rim
         spot = spots[row]
         if spot >= 0:
@@ -191,3 +236,5 @@ def _head_on(
         elif not leaves:
             speed = min(speed, 0.2 + left / _SLOWING)
         agents.wishes[agent, 0], agents.wishes[agent, 1] = speed * way_x, speed * way_y
+        waiting += spot < 0 and progress[row, 1] > _HELD_UP
+    return waiting

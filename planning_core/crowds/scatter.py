@@ -11,7 +11,8 @@ from .flow import distances_to
 from .groups import Place
 from .situation import Situation
 
-_SPACINGS = (4.5, 3.6, 2.9, 2.4, 2.1)  # radii, from centre to centre. The widest that fits is taken.
+_SPACINGS = (4.5, 3.6, 2.9, 2.5, 2.3, 2.0)  # radii, from centre to centre. The widest that fits is taken.
+_IN_ROWS = 2.4  # below which points are taken row by row, since random ones would leave holes
 _SPEED_SPREAD, _SIZE_SPREAD = 0.19, 0.05  # standard deviations in a street; Weidmann has 0.26 of 1.34 m/s
 _SHAPING, _PLACING = 100, 101  # purposes of random draws
 
@@ -45,9 +46,15 @@ def scatter(situation: Situation, group: int) -> None:
         np.zeros(0, int),
     )
     for spacing in _SPACINGS:
-        gap = max(spacing * radius, 1.05 * (radius + widest))
-        chosen = np.flatnonzero(free)[spaced_out(points[free], gap, own.count, earlier)]
-        if len(chosen) == own.count:
+        if spacing < _IN_ROWS:
+            order = np.lexsort(points.T)
+            points, free, nodes = points[order], free[order], None if nodes is None else nodes[order]
+        gap = max(spacing * radius, radius + widest)
+        chosen = np.flatnonzero(free)[
+            spaced_out(points[free], gap, own.count * (1 + (spacing < _IN_ROWS)), earlier)
+        ]
+        if len(chosen) >= own.count:
+            chosen = random.permutation(chosen)[: own.count]
             break
     else:
         raise PlanningError(

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from motionwright.planning_core.crowds.groups import Place
+from motionwright.planning_core.crowds.groups import Group, Place
 from motionwright.planning_core.crowds.simulation import simulate
 from motionwright.planning_core.geometry.world import Obstacle, World
 from motionwright.planning_core.progress import finish
@@ -61,3 +61,19 @@ def wall_depth(trails, blocks, knee=0.45, head=1.6):
         level = (high[2] > points[..., 2] + knee) & (low[2] < points[..., 2] + head)
         worst = max(worst, (level * (1 - np.linalg.norm(gaps, axis=-1) / trails.radii)).max())
     return float(worst)
+
+
+def weidmann(density):
+    return 1.34 * (1 - np.exp(-1.913 * (1 / density - 1 / 5.4)))
+
+
+def corridor_speed(density, width=4.0, seed=0):
+    """Fill a long corridor, let all walk one way, and return the density and speed in its middle."""
+    half, side = 45.0, 0.5 * width
+    blocks = [block(-half, 2 * half, -side - 1, side + 1, -0.2, 0)]
+    blocks += [block(-half, 2 * half, y, y + 0.1) for y in (-side - 0.1, side)]
+    start, goal = area(0, 0, half, side), area(2 * half - 1, 0, 1, side)
+    people = Group("People", round(density * 2 * half * width), start, goals=(goal,), leaves=True, radius=0.24)
+    along = run([people], blocks, 25, seed, fps=2).positions[20:, :, 0]
+    inside = np.abs(along[:-1] - 10) < 15
+    return inside.sum(1).mean() / (30 * width), 2 * np.diff(along, axis=0)[inside].mean()
