@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints, Mask
 from ..body import tracks as tr
 from ..body.puppet import Puppet
 from ..body.tracks import Tracks
@@ -77,11 +77,14 @@ class Multiped:
         )
         self.usual_speed = self.stride / _PERIOD
 
-    def _phases(self) -> Floats:
-        """Four legs go in lateral sequence; more go in two alternating sets, with a wave running forwards."""
+    def phases(self, trots: bool = False) -> Floats:
+        """Four legs go in lateral sequence, or trot in diagonal pairs.
+
+        More go in two alternating sets, with a wave running forwards.
+        """
         sides = np.array([leg.side for leg in self.puppet.legs])
         ranks = np.array([(sides[:index] == side).sum() for index, side in enumerate(sides)])
-        return (0.5 * sides + (0.25 if len(sides) == 4 else 0.56) * ranks) % 1
+        return (0.5 * sides + (0.56 if len(sides) != 4 else 0.5 if trots else 0.25) * ranks) % 1
 
     def standing(self, place: Floats, heading: float) -> Tracks:
         tracks = self.puppet.blank(1)
@@ -109,31 +112,33 @@ class Multiped:
         moves = np.diff(places, axis=0) * [1, 1, 1.6]  # steps are shorter on a slope
         stations = np.r_[0, np.cumsum(norm(moves) + 1.1 * radius * np.abs(np.diff(headings)) + 1e-9)]
         stride = self.stride * min(speed / self.usual_speed, 1.1) ** 0.5
-        rhythm = beat_out(float(stations[-1]), stride, stride / speed, self._phases(), self.duty, LEAD)
+        rhythm = beat_out(float(stations[-1]), stride, stride / speed, self.phases(), self.duty, LEAD)
         body = Guide(stations, places, headings, 0 * stations, 0 * stations).at(rhythm.progress)
         body = replace(body, places=blurred(body.places, 0.1), headings=blurred(body.headings, 0.15))
-        planes, tracks, times = self._planes(site, body), self.puppet.blank(len(rhythm.times)), rhythm.times
-        self._carry(tracks, times, body, planes, stride / speed)
-        hips, last = self.puppet.roots(tracks.trunk), []
+        tracks, times = self.puppet.blank(len(rhythm.times)), rhythm.times
+        moving = ease(times, 0, 2 * LEAD) * ease(times, times[-1], times[-1] - 2 * LEAD)
+        planes = self.carry(site, tracks, body, (times - LEAD) * speed / stride, moving)
+        last = []
         for leg, footfalls in enumerate(rhythm.footfalls):
             rows = np.searchsorted(rhythm.progress, [0, *(each.station for each in footfalls)]).clip(
                 0, len(times) - 1
             )
-            prints = self._footprints(site, leg, body.places[rows], body.headings[rows], planes[rows])
+            prints, found = self.footprints(site, leg, body.places[rows], body.headings[rows], planes[rows])
+            if not found.all():
+                raise StuckError(body.places[rows[found.argmin()]], "no foothold within a step")
             # A foot stays where it starts, unless the lie of the ground makes that awkward.
             if norm(start.prints[leg].place - prints[0].place) < 0.3 - 0.3 * np.hypot(*planes[0, :2]):
                 prints[0] = start.prints[leg]
-            if self._sprawls[leg]:
-                prints = [
-                    self._leaning(leg, each, hip) for each, hip in zip(prints, hips[leg, rows], strict=True)
-                ]
-            self._move_leg(site, tracks, times, leg, prints, footfalls)
-            last.append(prints[-1])
+            last.append(self.move_leg(site, tracks, leg, prints, rows, footfalls))
+        self.keep_in_reach(tracks, 0.14)
+        return Piece("walk", tracks, start, Stand(tuple(last), float(headings[-1])))
+
+    def keep_in_reach(self, tracks: Tracks, seconds: float) -> None:
+        """Lower the trunk, in about so many seconds, wherever a leg would be too straight."""
         if not self._sprawls.any():  # a sprawled leg does not get longer as the body sinks
             heights = tracks.trunk[:, tr.HEIGHT]
             highest = self.puppet.highest_trunk(tracks, _LEAST_KNEE).min(0)
-            heights[:] = beneath(highest.clip(heights - 0.2 * self.height, heights), 0.14)
-        return Piece("walk", tracks, start, Stand(tuple(last), float(headings[-1])))
+            heights[:] = beneath(highest.clip(heights - 0.2 * self.height, heights), seconds)
 
     def _leaning(self, leg: int, footprint: Footprint, hip: Floats) -> Footprint:
         """Tip the last segment of a pointed leg over its point, until the rest of the leg is at ease."""
@@ -174,9 +179,10 @@ class Multiped:
         )[..., 2]
         return blurred(np.linalg.lstsq(spots + UP, heights.T, rcond=None)[0].T, 0.2)
 
-    def _footprints(
+    def footprints(
         self, site: Site, leg: int, places: Floats, headings: Floats, planes: Floats
-    ) -> list[Footprint]:
+    ) -> tuple[list[Footprint], Mask]:
+        """Return one leg's print for each place of the body, and which of them have a foothold."""
         foreshortened = self.soles[leg, :2] / np.hypot(1, planes[:, :2] * [1, self._banks])
         spots = self._follow_ground(
             site, places, apply(about(UP, headings), np.pad(foreshortened, ((0, 0), (0, 1))))
@@ -185,19 +191,23 @@ class Multiped:
         above = np.repeat(0.5 * (places + spots) + (self.height + 0.3) * UP, len(_AROUND), axis=0)
         soles = fit_soles(site, self.puppet.legs[leg].foot, trials, np.repeat(headings, len(_AROUND)), above)
         costs = soles.costs.reshape(len(spots), -1) + 8 * norm(_AROUND)
-        if not np.isfinite(costs.min(1)).all():
-            raise StuckError(places[np.isfinite(costs.min(1)).argmin()], "no foothold within a step")
-        return [soles.footprint(row * len(_AROUND) + best) for row, best in enumerate(costs.argmin(1))]
+        prints = [soles.footprint(row * len(_AROUND) + best) for row, best in enumerate(costs.argmin(1))]
+        return prints, np.isfinite(costs.min(1))
 
-    def _move_leg(
+    def move_leg(
         self,
         site: Site,
         tracks: Tracks,
-        times: Floats,
         leg: int,
         prints: list[Footprint],
+        middles: Ints,
         footfalls: list[Footfall],
-    ) -> None:
+    ) -> Footprint:
+        """Step from print to print, and return the last. The body is over them in the `middles`."""
+        if self._sprawls[leg]:
+            hips = self.puppet.roots(tracks.trunk[middles])[leg]
+            prints = [self._leaning(leg, each, hip) for each, hip in zip(prints, hips, strict=True)]
+        times = np.arange(len(tracks)) / RATE
         foot, channels, keys = self.puppet.legs[leg].foot, tracks.limb(leg), [(0.0, 0.0)]
         # An upright leg rolls off its toes, and folds its paw back on the way.
         most = 0.0 if self._sprawls[leg] else 0.85 if foot.ankle[2] < 0.2 else 0.5
@@ -214,9 +224,14 @@ class Multiped:
                 slice(lift - 1, land + 2),
             )
             fly(channels[rows], foot, pitches[rows], relief, _LIFT)
+        return prints[-1]
 
-    def _carry(self, tracks: Tracks, times: Floats, body: Guide, planes: Floats, period: float) -> None:
-        """Lay the trunk along the ground, and bend it into turns."""
+    def carry(self, site: Site, tracks: Tracks, body: Guide, cycles: Floats, moving: Floats) -> Floats:
+        """Lay the trunk along the ground, and bend it into turns. Returns the ground's (N, 3) planes.
+
+        `cycles` count its strides, and `moving` is 0 where it stands. Both are (N,).
+        """
+        planes, times = self._planes(site, body), np.arange(len(tracks)) / RATE
         trunk, upright, (rise, bank, level) = tracks.trunk, not self._sprawls.any(), planes.T
         trunk[:, tr.YAW], trunk[:, tr.ROLL] = body.headings, np.arctan(bank) * self._banks
         trunk[:, tr.PITCH] = -np.arctan(rise * np.cos(trunk[:, tr.ROLL]))
@@ -228,17 +243,17 @@ class Multiped:
         lift = self.height * (1 - 0.12 * upright * np.hypot(rise, bank).clip(0, 1))[:, None] * tilt[..., 2]
         trunk[:, tr.PLACE] = np.column_stack([body.places[:, :2], level]) + lift
         turning = blurred(np.gradient(body.headings) * RATE, 0.2)
-        moving = ease(times, 0, 2 * LEAD) * ease(times, times[-1], times[-1] - 2 * LEAD)
-        beat = moving * np.sin(2 * np.pi * (times - LEAD) / period)
+        beat = moving * np.sin(2 * np.pi * cycles)
         trunk[:, tr.TWIST] = upright * (np.clip(0.15 * turning, -0.2, 0.2) - 0.05 * beat)
         trunk[:, tr.YAW] += upright * 0.025 * beat - 0.5 * trunk[:, tr.TWIST]
         trunk[:, tr.LOOK] = (
             np.clip(0.5 * np.interp(times + 0.3, times, turning) * moving, -0.5, 0.5) + 0.03 * beat
         )
         trunk[:, tr.NOD] = upright * (
-            moving * (0.1 + 0.035 * np.sin(4 * np.pi * (times - LEAD) / period)) - 0.4 * trunk[:, tr.PITCH]
+            moving * (0.1 + 0.035 * np.sin(4 * np.pi * cycles)) - 0.4 * trunk[:, tr.PITCH]
         )
         trunk[:, tr.WAG] = (0.3 if upright else 0.08) * np.interp(times - 0.15, times, beat) - np.clip(
             0.3 * turning, -0.4, 0.4
         )
         trunk[:, tr.DROOP] = upright * (0.3 * moving + 0.4 * np.maximum(rise, 0))
+        return planes

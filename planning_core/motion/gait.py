@@ -23,21 +23,21 @@ from .footprints import Footprint, Guide, Stand, Step
 USUAL_SPEED = 1.2  # an adult's metres per second, as are the next two
 SLOWEST, FASTEST = 0.3, 2.0
 LEAD_IN, LEAD_OUT = 0.45, 0.6  # seconds of weight shift before the first step, and after the last
-_ADULT_LEG, _WALK_RATIO = 0.85, 0.335
+ADULT_LEG, _WALK_RATIO = 0.85, 0.335
 _HIPS_AHEAD = 0.028
-_HEEL_STRIKE, _TOE_OFF, _TOE_STRIKE, _LOADED_KNEE = np.radians([20.0, 65.0, 20.0, 22.0])
+HEEL_STRIKE, TOE_OFF, TOE_STRIKE, LOADED_KNEE = np.radians([20.0, 65.0, 20.0, 22.0])
 
 
 def step_length(speed: float, leg_length: float) -> float:
     """Return the length of a step at a speed. Both are in an adult's metres."""
     return float(
-        np.sqrt(_WALK_RATIO * speed * leg_length / _ADULT_LEG * min(leg_length / _ADULT_LEG, 1) ** 0.3)
+        np.sqrt(_WALK_RATIO * speed * leg_length / ADULT_LEG * min(leg_length / ADULT_LEG, 1) ** 0.3)
     )
 
 
 def usual_speed(leg_length: float) -> float:
     """Short legs are slower, so that their cadence stays within reason."""
-    return USUAL_SPEED * float(min(leg_length / _ADULT_LEG, 1.2) ** 0.85)
+    return USUAL_SPEED * float(min(leg_length / ADULT_LEG, 1.2) ** 0.85)
 
 
 class _Stride(NamedTuple):
@@ -112,15 +112,15 @@ class Gait:
             push = np.clip(before.ahead if before else 0.0, 0, 1.15)
             sink = np.clip(-4 * before.rise, 0, 1) if before and before.ahead > 0 else 0.0
             climb = np.clip(3 * before.rise, 0, 1) if before and before.ahead > 0 else 0.0
-            toe_off = _TOE_OFF * max(0.2 + 0.8 * push, 0.75 * sink, 0.62 * climb)
+            toe_off = TOE_OFF * max(0.2 + 0.8 * push, 0.75 * sink, 0.62 * climb)
             if before and before.step.leg != leg:
                 early = 0.33 + 0.27 * max(sink, 0.6 * climb) + max(push - 1, 0)
                 pitches += [(max(before.land - 0.7 * before.beat, flat), 0.0), (before.land, early * toe_off)]
             else:
                 pitches.append((max(lift - 0.2, flat), 0.0))
             swing, down = land - lift, np.clip(-6 * rise - 0.2, 0, 1)
-            strike = -_HEEL_STRIKE * np.clip(ahead, 0, 1) * (1 - np.clip(5 * abs(rise), 0, 1))
-            strike += _TOE_STRIKE * (down + 0.6 * np.clip(-3 * ahead, 0, 1) * (1 - down))
+            strike = -HEEL_STRIKE * np.clip(ahead, 0, 1) * (1 - np.clip(5 * abs(rise), 0, 1))
+            strike += TOE_STRIKE * (down + 0.6 * np.clip(-3 * ahead, 0, 1) * (1 - down))
             flat = land + 0.24 * beat
             pitches += [(lift, toe_off), (lift + 0.07 * swing, 1.2 * toe_off)]
             pitches += [
@@ -128,7 +128,7 @@ class Gait:
                 (land - 0.05 * swing, 1.1 * strike),
             ]
             pitches += [(land, strike), (flat, 0.0)]
-            loaded = STANDING_KNEE + (_LOADED_KNEE - STANDING_KNEE) * np.clip(ahead, 0, 1)
+            loaded = STANDING_KNEE + (LOADED_KNEE - STANDING_KNEE) * np.clip(ahead, 0, 1)
             knees += [
                 (land, STANDING_KNEE),
                 (land + 0.27 * beat, loaded),
@@ -167,34 +167,10 @@ class Gait:
         carriage, trunk, leg_length = self.carriage, tracks.trunk, self.carriage.puppet.leg_length
         pressure, load = self._pressure(times, start, strides)
         trunk[:, :2] = balanced_over(pressure[:, :2], carriage.hip_height)
-        headings = blurred(guide.headings, 0.12)
-        forward, left = facing(headings), facing(headings + np.pi / 2)
-        feet = [tracks.limb(leg) for leg in range(2)]
-        split = inner(feet[0][:, tr.PLACE] - feet[1][:, tr.PLACE], forward) / leg_length
-        split = np.tanh(blurred(split, 0.07) / 0.9) / 0.62  # 1 with the left foot an ordinary step ahead
         ground = blurred(pressure[:, 2], 0.2)
-        velocity = np.gradient(blurred(np.column_stack([trunk[:, :2], ground]), 0.25), axis=0) * RATE
-        thrust = np.gradient(velocity, axis=0) * RATE / GRAVITY
-        pace = np.clip(norm(velocity) / usual_speed(leg_length), 0, 1.6)
-        climbing = np.clip(velocity[:, 2] / 0.3, -1, 1)
-
-        # The hips go with the legs and the shoulders against them. The head leads a turn, and stays level.
-        sway = blurred(load, 0.06) + 0.07 * RATE * np.gradient(blurred(load, 0.12))  # peaks as the foot lifts
-        feet_yaw = blurred(0.5 * (feet[0][:, tr.YAW] + feet[1][:, tr.YAW]), 0.12)
-        trunk[:, tr.YAW] = 0.5 * (headings + feet_yaw) - 0.1 * split
-        trunk[:, tr.ROLL] = 0.045 * sway * np.minimum(pace + 0.3, 1) - 0.5 * inner(thrust, left)
-        trunk[:, tr.PITCH] = 0.025 * pace + 0.45 * inner(thrust, forward) + 0.11 * np.maximum(climbing, 0)
-        soon, later = (np.interp(times + lead, times, headings) for lead in (0.12, 0.45))
-        later = headings + (later - headings) * ease(times, 0, 0.45)
-        trunk[:, tr.TWIST] = np.clip(soon - trunk[:, tr.YAW], -0.5, 0.5) + 0.05 * split
-        trunk[:, tr.LEAN] = -0.055 * sway * np.minimum(pace + 0.3, 1)
-        trunk[:, tr.BEND] = 0.02 * pace + 0.05 * np.abs(climbing)
-        aside = np.sin(wrapped(yaw_of(velocity) - headings)) * ease(norm(velocity[:, :2]), 0.05, 0.3)
-        looking = later + 0.9 * blurred(aside * ease(guide.tucks, 0.3, 1), 0.2)
-        trunk[:, tr.LOOK] = np.clip(looking - trunk[:, tr.YAW] - trunk[:, tr.TWIST], -1.0, 1.0)
         care = np.array([min(abs(each.rise) * 5 + 3 * max(each.ahead - 1.1, 0), 1) for each in strides])
         care = blurred(np.interp(times + 0.5, [each.land for each in strides], care), 0.3)
-        trunk[:, tr.NOD] = -0.6 * (trunk[:, tr.PITCH] + trunk[:, tr.BEND]) + 0.04 * pace + 0.25 * care
+        split, pace = turn_trunk(tracks, leg_length, guide, ground, load, care)
         carriage.stoop(tracks, guide.crouches)
 
         highest = carriage.puppet.highest_trunk(tracks, knees).min(0)
@@ -207,3 +183,41 @@ class Gait:
         carriage.hang_arms(
             tracks, np.array([-swing, swing]) - 0.05 * pace, carriage.spread + 0.03 * pace * (1 - guide.tucks)
         )
+
+
+def turn_trunk(
+    tracks: Tracks, leg_length: float, guide: Guide, ground: Floats, load: Floats, care: Floats
+) -> tuple[Floats, Floats]:
+    """Turn the hips, spine and head of Tracks at RATE, whose feet and level path are set.
+
+    `ground` is a smooth height, `load` the side that bears the weight (1 left, -1 right), and `care` how
+    closely it watches its feet. Returns how far the left foot leads, in ordinary steps, and the speed against
+    the usual one. All are (N,).
+    """
+    trunk, times = tracks.trunk, np.arange(len(tracks)) / RATE
+    headings = blurred(guide.headings, 0.12)
+    forward, left = facing(headings), facing(headings + np.pi / 2)
+    feet = [tracks.limb(leg) for leg in range(2)]
+    split = inner(feet[0][:, tr.PLACE] - feet[1][:, tr.PLACE], forward) / leg_length
+    split = np.tanh(blurred(split, 0.07) / 0.9) / 0.62
+    velocity = np.gradient(blurred(np.column_stack([trunk[:, :2], ground]), 0.25), axis=0) * RATE
+    thrust = np.gradient(velocity, axis=0) * RATE / GRAVITY
+    pace = np.clip(norm(velocity) / usual_speed(leg_length), 0, 1.6)
+    climbing = np.clip(velocity[:, 2] / 0.3, -1, 1)
+
+    # The hips go with the legs and the shoulders against them. The head leads a turn, and stays level.
+    sway = blurred(load, 0.06) + 0.07 * RATE * np.gradient(blurred(load, 0.12))  # peaks as the foot lifts
+    feet_yaw = blurred(0.5 * (feet[0][:, tr.YAW] + feet[1][:, tr.YAW]), 0.12)
+    trunk[:, tr.YAW] = 0.5 * (headings + feet_yaw) - 0.1 * split
+    trunk[:, tr.ROLL] = 0.045 * sway * np.minimum(pace + 0.3, 1) - 0.5 * inner(thrust, left)
+    trunk[:, tr.PITCH] = 0.025 * pace + 0.45 * inner(thrust, forward) + 0.11 * np.maximum(climbing, 0)
+    soon, later = (np.interp(times + lead, times, headings) for lead in (0.12, 0.45))
+    later = headings + (later - headings) * ease(times, 0, 0.45)
+    trunk[:, tr.TWIST] = np.clip(soon - trunk[:, tr.YAW], -0.5, 0.5) + 0.05 * split
+    trunk[:, tr.LEAN] = -0.055 * sway * np.minimum(pace + 0.3, 1)
+    trunk[:, tr.BEND] = 0.02 * pace + 0.05 * np.abs(climbing)
+    aside = np.sin(wrapped(yaw_of(velocity) - headings)) * ease(norm(velocity[:, :2]), 0.05, 0.3)
+    looking = later + 0.9 * blurred(aside * ease(guide.tucks, 0.3, 1), 0.2)
+    trunk[:, tr.LOOK] = np.clip(looking - trunk[:, tr.YAW] - trunk[:, tr.TWIST], -1.0, 1.0)
+    trunk[:, tr.NOD] = -0.6 * (trunk[:, tr.PITCH] + trunk[:, tr.BEND]) + 0.04 * pace + 0.25 * care
+    return split, pace
