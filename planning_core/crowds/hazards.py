@@ -9,7 +9,6 @@ from ..geometry.rotations import UP, norm, transform, unit
 from ..geometry.scenery import Scenery
 from ..geometry.world import Obstacle, World
 from .floor import FAR, Floor
-from .flow import distances_to
 from .groups import Place
 from .situation import Situation
 
@@ -104,9 +103,8 @@ def safe_floor(situation: Situation, group: int) -> Floor:
     return safe
 
 
-def safe_distances_to(floor: Floor, safe: Floor, goals: Ints, radius: float) -> Floats:
-    """Do `flow.distances_to` on a `safe_floor`. For one that is pushed into a hazard, they lead out."""
-    lengths = distances_to(safe, goals, radius)
+def leading_out(lengths: Floats, floor: Floor, safe: Floor, radius: float) -> Floats:
+    """Complete distances over a `safe_floor`, so that they lead out one who is pushed into a hazard."""
     if safe is not floor:
         within = np.isinf(lengths) & (safe.clearances < np.minimum(floor.clearances, radius))
         lengths[within] = _OUT_OF_IT - safe.clearances[within]
