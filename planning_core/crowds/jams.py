@@ -12,7 +12,7 @@ from .flow import downhill
 from .situation import Situation
 
 _REACH = 1.1  # round an agent
-_TOLL = 0.7  # more metres for each one, among one person to the square metre who stands still
+_TOLL = 0.3  # more metres for each one, among one person to the square metre who stands still
 
 
 def crowding_tolls(situation: Situation, lengths: Floats) -> Floats:

@@ -11,7 +11,7 @@ from .floor import Floor, room, walk
 from .throng import HEIGHT, MOST_CLOSE, RADIUS, RANK, SPEED_X, SPEED_Y, WAY_X, WAY_Y, Throng, X, Y, Z
 
 SIGHT = 3.0  # within which others are noticed
-ADULT_RADIUS = 0.25
+_ADULT_HEIGHT, STOUT = 1.8, 0.3  # distances grow with a body that is taller, or of a larger radius
 _JAM_DENSITY, _WEIDMANN = 5.4, 1.913  # persons per square metre
 _SHUFFLE = 0.15  # of its wish, what even a jam leaves
 # Density is felt in an ellipse: its half length and width, and how far ahead its middle is.
@@ -19,9 +19,9 @@ _FELT_LONG, _FELT_WIDE, _FELT_AHEAD = 1.5, 0.9, 1.0
 _HORIZON, _PASSING, _DISC_PASSING = 3.0, 0.22, 0.3  # seconds; the gaps at which it likes to pass
 _KEEP_RIGHT = 0.12
 _ELBOW_ROOM, _EDGING = 0.16, 0.45  # the gap below which it edges away, and how fast at most
-_HEADWAY, _CLOSING = 0.4, 0.7  # seconds: of the gap to the one ahead, and to restore that gap
-_GIVING_WAY, _INSISTING = 0.55, 0.3  # the gap at which one gives way; the speed at which the other goes on
-_MAKING_WAY = 0.4
+_HEADWAY, _CLOSING = 0.15, 0.5  # seconds: of the gap to the one ahead, and to restore that gap
+_GIVING_WAY, _INSISTING = 0.9, 0.45  # the gap at which one gives way; the speed at which the other goes on
+_MAKING_WAY = 0.4  # of a person, what one who is outranked adds to the density
 _RESPONSE = 0.35  # seconds
 _STAIR_SIGHT, _STAIR_TOLL = 0.6, 1.7
 
@@ -69,8 +69,8 @@ def choose_velocity(
     polite, usual, node = agents.polite[agent], agents.speeds[agent], int(agents.nodes[agent])
     # It judges collisions by where it is going, and by where it would like to.
     meant_x, meant_y = 0.7 * own_x + 0.3 * wish * way_x, 0.7 * own_y + 0.3 * wish * way_y
-    size = radius / ADULT_RADIUS
-    pace, crowding = math.hypot(own_x, own_y), (1 - (_FELT_AHEAD / _FELT_LONG) ** 2) ** 2
+    size = max(bodies[row, HEIGHT] / _ADULT_HEIGHT, radius / STOUT)
+    pace, crowding = math.hypot(own_x, own_y), 1e-3
     fastest, close = math.inf, 0
     aside_x = aside_y = apart_x = apart_y = yielding = 0.0
     sight = max(SIGHT * size, radius + reach) if polite else radius + reach
@@ -101,7 +101,6 @@ def choose_velocity(
                 facing = way_x * bodies[other, WAY_X] + way_y * bodies[other, WAY_Y]
                 stands = bodies[other, WAY_X] == 0 and bodies[other, WAY_Y] == 0
                 outranked = bodies[other, RANK] > bodies[row, RANK]
-                # Those who will make way for it hold it up less.
                 weight = 1.0 if outranked or facing > 0.5 else _MAKING_WAY
                 crowding += weight * max(1 - remoteness, 0.0) ** 2
                 if ahead > -radius and wish > 0:

@@ -13,7 +13,7 @@ from .agents import STEP, Agents
 from .buckets import Buckets, fill, no_buckets
 from .contact import push_apart, take_back
 from .floor import Floor
-from .manners import ADULT_RADIUS, choose_velocity
+from .manners import STOUT, choose_velocity
 from .situation import Situation
 from .throng import HEIGHT, RADIUS, RANK, SPEED_X, SPEED_Y, WAY_X, WAY_Y, Throng, X, Y, Z, no_throng
 
@@ -28,7 +28,7 @@ class Walking:
         self._situation, self._members, agents = situation, members, situation.agents
         self._fastest = max(_SPRINT * float(agents.speeds[members].max()), 2.0)
         self._reach = float(agents.radii[members].max()) + 2 * STEP * self._fastest
-        cell = max(float(agents.radii[members].mean()) / ADULT_RADIUS, 0.3)
+        cell = max(float(agents.radii[members].mean()) / STOUT, 0.3)
         self._buckets, self._throng = no_buckets(len(members), cell, flat=True), no_throng(len(members))
 
     def advance(self) -> None:
