@@ -1,6 +1,7 @@
 """Put a crowd's agents at their starts, clear of the scene and of each other."""
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
 from ..arrays import Floats, Ints
 from ..errors import PlanningError
@@ -14,6 +15,7 @@ from .situation import Situation
 _SPACINGS = (4.5, 3.6, 2.9, 2.5, 2.3, 2.0)  # radii, from centre to centre. The widest that fits is taken.
 _IN_ROWS = 2.4  # below which points are taken row by row, since random ones would leave holes
 _SPEED_SPREAD, _SIZE_SPREAD = 0.19, 0.05  # standard deviations in a street; Weidmann has 0.26 of 1.34 m/s
+_HUBS = 64  # points by which spaces in the air are told apart
 _SHAPING, _PLACING = 100, 101  # purposes of random draws
 
 
@@ -38,7 +40,11 @@ def scatter(situation: Situation, group: int) -> None:
     own, rows, agents = situation.groups[group], situation.rows(group), situation.agents
     random, radius = situation.random(group, _PLACING), float(agents.radii[rows].max())
     nodes = None if own.flies else _ground(situation, group, radius, random)
-    points = _air(situation, group, radius, random) if nodes is None else situation.floor.places[nodes]
+    points = (
+        open_air(situation, own.start, own.count, radius, random)
+        if nodes is None
+        else situation.floor.places[nodes]
+    )
     points, free = points.astype(float), _is_free(situation, points, radius)
     earlier, widest, chosen = (
         agents.positions[: rows.start],
@@ -112,18 +118,26 @@ def _open_ground(situation: Situation, group: int, nodes: Ints, radius: float) -
     return best
 
 
-def _air(situation: Situation, group: int, radius: float, random: np.random.Generator) -> Floats:
-    own = situation.groups[group]
-    points = _within(own.start, 40 * own.count + 200, radius * (3 * own.count ** (1 / 3) + 1), random)
-    if not situation.scenery.world.obstacles:
+def open_air(
+    situation: Situation, place: Place, count: int, radius: float, random: np.random.Generator
+) -> Floats:
+    """Return points of a Place, to choose some from, at which a flier is in the open."""
+    spread, scenery = radius * (3 * count ** (1 / 3) + 1), situation.scenery
+    points = _within(place, 40 * count + 200, spread, random)
+    if place.shape in ("box", "ball") and np.ptp(place.corners[:, 2]) < 4 * radius:  # it marks an area
+        points[:, 2] += spread * random.uniform(-0.5, 0.5, len(points))
+    points = points[scenery.clear(points, points, 1.1 * radius)]
+    if not scenery.world.obstacles or not len(points):
         return points
-    points = points[situation.scenery.clear(points, points, 1.1 * radius)]
-    # Those that the most others can see are in the open, and not inside a rock.
-    some = points[:24]
-    if len(some):
-        hub = some[situation.scenery.cast(some[:, None], some).found.sum(1).argmin()]
-        points = points[~situation.scenery.cast(points, hub).found]
-    return points
+    # The open is the largest space whose points see each other, and not the inside of a rock. The higher
+    # space counts for more, since one that is as large may lie under the ground.
+    hubs = points[:: len(points) // _HUBS + 1]
+    spaces = connected_components(~scenery.cast(hubs[:, None], hubs).found, directed=False)[1]
+    heights = (hubs[:, 2] - hubs[:, 2].min()) / (np.ptp(hubs[:, 2]) + 1e-9)
+    is_hidden = np.ones(len(points), bool)
+    for hub in hubs[spaces == np.bincount(spaces, 0.1 + heights).argmax()]:
+        is_hidden[is_hidden] = scenery.cast(points[is_hidden], hub).found
+    return points[~is_hidden]
 
 
 def _within(place: Place, count: int, spread: float, random: np.random.Generator) -> Floats:

@@ -13,10 +13,11 @@ from ..geometry.world import World
 from ..navigation.ground import Passer
 from ..progress import Progress, Steps
 from .agents import GONE, STEP, UNDER_WAY, no_agents
+from .flight import Flight
 from .floor import Floor
 from .floor_survey import survey_floor
 from .groups import Group
-from .minds import MINDS
+from .minds import mind_of
 from .scatter import scatter, shape_agents
 from .situation import Situation
 from .trails import Trails
@@ -39,12 +40,14 @@ class Simulation:
     def start(self) -> Steps[None]:
         """Make the minds, once the agents are in place."""
         situation, self._minds = self.situation, []
-        for number, group in enumerate(situation.groups):
+        for number in range(len(situation.groups)):
             yield Progress("Finding the ways", 0.12)
-            self._minds.append(MINDS[group.behaviour](situation, number))
+            self._minds.append(mind_of(situation, number))
         flies = np.array([group.flies for group in situation.groups])[situation.agents.groups]
         if not flies.all():
             self._movers.append(Walking(situation, np.flatnonzero(~flies).astype(np.int32)).advance)
+        if flies.any():  # after those on the ground, whose way they keep out of
+            self._movers.append(Flight(situation, np.flatnonzero(flies).astype(np.int32)).advance)
 
     def step(self) -> None:
         situation = self.situation
