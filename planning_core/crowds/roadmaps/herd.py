@@ -1,0 +1,93 @@
+"""What a shepherd knows of its flock: who is not yet in the pen, and which way each has to go."""
+
+import numpy as np
+
+from ...arrays import Floats, Ints
+from ...errors import PlanningError
+from ...geometry.rotations import norm, unit
+from ..agents import ARRIVED, GONE, UNDER_WAY
+from ..floor import walk_all
+from ..pedestrians import Destination
+from ..situation import Situation
+from ..steering.senses import spacing
+from .roadmap import Roadmap
+
+_BERTH = 1.6  # what a flock likes to have beside its way
+_AHEAD = 4  # waypoints
+_RESURVEY = 1.5  # how far the pen may move before the ways to it are found anew
+
+
+class Herd:
+    """Arrays have a row for each animal.
+
+    Attributes:
+        left: The length of its way to the pen.
+        ways: (N, 3) level unit vectors to its next sub-goal.
+        loose: Who is yet to be brought in.
+    """
+
+    def __init__(self, situation: Situation, roadmap: Roadmap, shepherds: int, flock: int) -> None:
+        self._situation, self._roadmap, self.group = situation, roadmap, situation.groups[flock]
+        self.members, place = situation.members(flock), situation.groups[shepherds].goals[0]
+        radius = float(situation.agents.radii[self.members].max())
+        self._pen = Destination(situation, place, radius, roadmap.floor)
+        self.left = self._pen.lengths[situation.agents.nodes[self.members]]
+        if not np.isfinite(self.left).all():
+            raise PlanningError(
+                f'"{self.group.name}" has no way from {self.group.start.name} to {place.name}. It needs ground '
+                f"all along, and a gate at least {200 * situation.scenery.scale * radius:.0f} cm wide.",
+                "route",
+                point=place.centre() * situation.scenery.scale,
+            )
+        self._survey()
+        self.loose, self.ways = self.left > self._rim, np.zeros((len(self.members), 3))
+
+    def _survey(self) -> None:
+        floor, pen, roadmap = self._roadmap.floor, self._pen, self._roadmap
+        # A pen that is too small, such as a point, takes in the ground round it.
+        cells = len(self.members) / floor.grid[2] ** 2
+        lengths, self._rim = pen.lengths[np.isfinite(pen.lengths)], 0.0
+        if len(pen.nodes) < cells * (2.5 * self.group.radius) ** 2:
+            needed = min(
+                int((cells + 3 / floor.grid[2] ** 2) * 1.5 * spacing(self.group) ** 2), len(lengths) - 1
+            )
+            self._rim = float(np.partition(lengths, needed)[needed])
+        places = floor.places[pen.nodes]
+        middle = pen.nodes[norm(places - places.mean(0)).argmin(), None]
+        self._middle, last = floor.places[middle[0]].astype(float), roadmap.near(middle)
+        self._onward = roadmap.ways_to(last[last >= 0], roadmap.costs(_BERTH))[1]
+
+    def watch(self) -> None:
+        """Bring all up to date, and mark those that are in the pen."""
+        situation, pen, agents, members = self._situation, self._pen, self._situation.agents, self.members
+        if np.abs(pen.place.shift(situation.seconds) - pen.shift).max() > _RESURVEY:
+            pen.survey(situation.seconds)
+            if len(pen.nodes):
+                self._survey()
+        nodes, positions, states = agents.nodes[members], agents.positions[members], agents.states[members]
+        # One that brushes a wall may be on a node that is too narrow for the largest.
+        lengths = pen.lengths[nodes]
+        self.left = np.where(np.isfinite(lengths), lengths, self.left)
+        self.ways = unit((self._sub_goals(nodes, positions) - positions) * (1, 1, 0))
+        # It is in once it is a good step inside, and out again once it is outside.
+        behind = walk_all(situation.floor, nodes, positions, positions - 3 * self.group.radius * self.ways)
+        is_deep = (behind < 0) | (pen.lengths[behind] <= self._rim) | np.isinf(pen.lengths[behind])
+        is_in = (self.left <= self._rim) & (is_deep | (norm(positions - self._middle) < spacing(self.group)))
+        self.loose = np.where(self.loose, ~is_in, self.left > self._rim + self.group.radius) & (
+            states != GONE
+        )
+        ending = GONE if self.group.leaves else ARRIVED
+        agents.states[members] = np.where(states == GONE, GONE, np.where(self.loose, UNDER_WAY, ending))
+
+    def _sub_goals(self, nodes: Ints, positions: Floats) -> Floats:
+        """Return the farthest of the next few waypoints that is in sight, or the middle of the pen."""
+        roadmap = self._roadmap
+        best = ahead = roadmap.near(nodes)
+        for _ in range(_AHEAD):
+            ahead = np.where(self._onward[ahead] >= 0, self._onward[ahead], ahead)
+            is_on = norm(roadmap.places[best] - positions) < 2 * roadmap.radius
+            best = np.where(is_on | roadmap.sees(nodes, positions, ahead, roadmap.radius), ahead, best)
+        ends = np.tile(self._middle, (len(nodes), 1))
+        reached = walk_all(roadmap.floor, nodes, positions, ends, roadmap.radius)
+        sees_pen = (reached >= 0) & (self._pen.lengths[reached] <= self._rim + roadmap.radius)
+        return np.where((sees_pen & (self._onward[ahead] < 0))[:, None], ends, roadmap.places[best])
