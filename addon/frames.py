@@ -8,7 +8,7 @@ import numpy as np
 
 from .meshes import fetch
 
-_POSE_CHANNELS = {
+POSE_CHANNELS = {
     "location": 3,
     "rotation_quaternion": 4,
     "rotation_euler": 3,
@@ -27,7 +27,7 @@ def remember_poses(objects: Iterable[bpy.types.Object]) -> Callable[[], None]:
             fetch(obj.pose.bones, name, width, np.float32) if obj.pose else None,
         )
         for obj in objects
-        for name, width in _POSE_CHANNELS.items()
+        for name, width in POSE_CHANNELS.items()
     ]
 
     def restore() -> None:
@@ -43,7 +43,7 @@ def remember_poses(objects: Iterable[bpy.types.Object]) -> Callable[[], None]:
     return restore
 
 
-def other_animated(scene: bpy.types.Scene, armature: bpy.types.Object) -> list[bpy.types.Object]:
+def other_animated(scene: bpy.types.Scene, armature: bpy.types.Object | None) -> list[bpy.types.Object]:
     """Return the objects whose unkeyed changes a change of frame would undo, apart from the character."""
     return [obj for obj in scene.objects if obj.animation_data and obj != armature]
 
@@ -69,10 +69,10 @@ def outside_tweak_mode(armature: bpy.types.Object | None, stay_out: bool = False
 
 
 @contextmanager
-def excursion(scene: bpy.types.Scene, armature: bpy.types.Object) -> Iterator[None]:
+def excursion(scene: bpy.types.Scene, armature: bpy.types.Object | None) -> Iterator[None]:
     """Come back to the present frame and pose, whatever happens inside."""
     frame, subframe = scene.frame_current, scene.frame_subframe
-    restore = remember_poses([armature, *other_animated(scene, armature)])
+    restore = remember_poses(filter(None, [armature, *other_animated(scene, armature)]))
     try:
         yield
     finally:
@@ -82,7 +82,7 @@ def excursion(scene: bpy.types.Scene, armature: bpy.types.Object) -> Iterator[No
 
 @contextmanager
 def visiting(
-    scene: bpy.types.Scene, armature: bpy.types.Object, frame: int, as_keyed: bool = False
+    scene: bpy.types.Scene, armature: bpy.types.Object | None, frame: int, as_keyed: bool = False
 ) -> Iterator[None]:
     """Be at a frame. At the present one that means the pose as the user sees it, unless `as_keyed`."""
     if frame == scene.frame_current and not as_keyed:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import bpy
 from mathutils import Matrix
 
+CROWD_KEY = "motionwright_trails"
 _HOLDS = {"CHILD_OF", "COPY_TRANSFORMS", "COPY_LOCATION"}
 _BOUND_TO = {"ARMATURE": "object", "MESH_DEFORM": "object", "SURFACE_DEFORM": "target"}
 _NO_INDEX = 2**31 - 1  # pads an instance's persistent_id
@@ -22,6 +23,11 @@ class PlacedMesh(NamedTuple):
     is_instance: bool
     mesh: Any  # a Mesh
     to_world: Matrix
+
+
+def is_crowd(obj: bpy.types.Object) -> bool:
+    """Tell whether an object holds the trails of a baked crowd."""
+    return obj.type == "MESH" and CROWD_KEY in obj
 
 
 def is_skinned_to(obj: bpy.types.Object, armature: bpy.types.Object) -> bool:

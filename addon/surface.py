@@ -56,7 +56,7 @@ def read_surface(
         skinned = not is_instance and is_skinned_to(source, armature)
         rows, joints, values = np.arange(len(points)), np.full(len(points), -1), np.ones(len(points))
         if skinned:
-            rows, groups, values = _vertex_weights(mesh, source)
+            rows, groups, values = vertex_weights(mesh, source)
             deforming = [
                 index[group.name] if group.name in index and bones[group.name].use_deform else -1
                 for group in source.vertex_groups
@@ -90,7 +90,7 @@ def nearest_joint(bones: Any, holder: str, index: dict[str, int]) -> int:
     ]
 
 
-def _vertex_weights(mesh: bpy.types.Mesh, source: bpy.types.Object) -> tuple[Ints, Ints, Floats]:
+def vertex_weights(mesh: bpy.types.Mesh, source: bpy.types.Object) -> tuple[Ints, Ints, Floats]:
     """Return vertex, group and weight columns.
 
     Blender offers weights only one at a time, so they are read again only if a sample of them has changed.

@@ -5,14 +5,25 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import bpy
+import numpy as np
 from mathutils import Matrix
 
+from ...planning_core.arrays import Floats
 from ...planning_core.errors import InputError
-from ..scene import carriers_of, instanced_collection, is_skinned_to, rendered_objects, world_matrix
+from ..frames import POSE_CHANNELS
+from ..meshes import fetch, triangle_count, world_vertices
+from ..scene import (
+    PlacedMesh,
+    carriers_of,
+    instanced_collection,
+    is_skinned_to,
+    rendered_meshes,
+    rendered_objects,
+    world_matrix,
+)
 from .figure import Member
 
 _SURFACES = ("MESH", "CURVE", "SURFACE", "FONT", "META")
-_NOT_INHERITED = ("motionwright_experience", "motionwright_hold", "motionwright_region")
 # Where a figure stands is for the crowd to say.
 _PLACING = ("location", "rotation_", "scale", "delta_")
 
@@ -40,10 +51,32 @@ def members_of(obj: bpy.types.Object) -> tuple[Member, ...]:
     # One that is hidden as a whole is merely put away. What is hidden of another is not meant to be seen.
     shown = shown.intersection(surfaces) or {each for each in surfaces if not each.hide_render} or {*surfaces}
     return tuple(
-        Member(each.name, each.library and each.library.filepath, each in shown or each not in surfaces)
+        Member(
+            each.name,
+            each.library and each.library.filepath,
+            each in shown or each not in surfaces,
+            _channels(each),
+        )
         for each in parts
         if each.type not in ("CAMERA", "LIGHT", "SPEAKER") or each == top
     )
+
+
+def _channels(obj: Any) -> dict[str, Floats]:
+    return {
+        name: np.vstack(
+            [getattr(obj, name), *(fetch(obj.pose.bones, name, width, np.float32) if obj.pose else ())]
+        )
+        for name, width in POSE_CHANNELS.items()
+    }
+
+
+def _take_pose(obj: Any, member: Member) -> None:
+    """The scene may be at another frame than when the original was read."""
+    for name, values in member.channels.items():
+        setattr(obj, name, values[0])
+        if obj.pose and len(obj.pose.bones) == len(values) - 1:
+            obj.pose.bones.foreach_set(name, values[1:].astype(np.float32).ravel())
 
 
 def _only_armature(objects: Sequence[Any]) -> Any:
@@ -86,13 +119,15 @@ def copy_members(
         made.append(copy := source.copy())
         copies[source] = copy
         copy.name = f"{name} {source.name}" if len(made) > 1 else name
+        _take_pose(copy, member)
         copy.use_fake_user = copy.hide_select = False
         copy.hide_render = not member.shown
         copy.hide_viewport = source.hide_viewport and not member.shown
-        for key in _NOT_INHERITED:
-            copy.pop(key, None)
+        for key in dict(copy.items()).keys() - {"motionwright_setup"}:
+            if key.startswith("motionwright_"):  # marks and records are the original's alone
+                del copy[key]
         if copy.animation_data and not animated:
-            _silence(copy.animation_data)
+            silence(copy.animation_data)
     top, depsgraph = made[0], bpy.context.evaluated_depsgraph_get() if _has_strays(sources) else None
     for source, copy in copies.items():
         if copy != top and source.parent not in copies and depsgraph and _is_stray(source, sources):
@@ -116,7 +151,7 @@ def _has_strays(sources: Sequence[Any]) -> bool:
     return any(_is_stray(each, sources) for each in sources[1:])
 
 
-def _silence(animation: Any) -> None:
+def silence(animation: Any) -> None:
     animation.use_tweak_mode = False
     animation.action = None
     for track in list(animation.nla_tracks):
@@ -183,3 +218,12 @@ def staged(
         copies = copy_members(members, placement, scene.collection, "Motionwright Stage", undo, animated)
         scene.view_layers[0].update()
         yield copies, scene.view_layers[0].depsgraph
+
+
+def pieces_of(depsgraph: Any) -> list[PlacedMesh]:
+    """Return the meshes on a stage that have faces."""
+    return [each for each in rendered_meshes(depsgraph) if triangle_count(each.mesh)]
+
+
+def points_of(pieces: Sequence[PlacedMesh]) -> Floats:
+    return np.vstack([np.zeros((0, 3)), *(world_vertices(each.mesh, each.to_world) for each in pieces)])

@@ -15,6 +15,7 @@ class Member(NamedTuple):
     name: str
     library: str | None  # the path of the file that it is linked from
     shown: bool  # in a render of the character
+    channels: dict[str, Floats]  # when it was read: (1 + B, width) of the object, and then of its bones
 
 
 @dataclass(frozen=True, eq=False)

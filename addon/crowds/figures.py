@@ -14,10 +14,9 @@ from ...planning_core.body.body import ADULT_HEIGHT, Body
 from ...planning_core.errors import InputError
 from ...planning_core.geometry.rotations import facing, norm, transform, yaw_of
 from ..mannequin.objects import add_mannequin
-from ..meshes import triangle_count, triangle_vertices, world_vertices
+from ..meshes import triangle_vertices, world_vertices
 from ..rig import Rig, read_rig
-from ..scene import rendered_meshes
-from .copies import copy_members, members_of, placement_of, remove_all, staged
+from .copies import copy_members, members_of, pieces_of, placement_of, remove_all, staged
 from .figure import Figure
 
 _TEMPLATE = "motionwright_template"  # on a crowd's collection: the objects of its own mannequin
@@ -73,14 +72,21 @@ def copy_figure(
 
 def default_figure(collection: bpy.types.Collection, undo: ExitStack) -> Figure:
     """Return the mannequin of a crowd's collection, which keeps it outside every scene."""
-    if not (kept := templates_of(collection)):
+    if not (kept := _templates_of(collection)):
         kept = _unseen_mannequin(f"{collection.name} Mannequin", undo)
         collection[_TEMPLATE] = {"armature": kept[0], "skin": kept[1]}
         undo.callback(collection.pop, _TEMPLATE, None)
     return read_figure(kept[0])
 
 
-def templates_of(collection: bpy.types.Collection) -> list[Any]:
+def take_templates(collection: bpy.types.Collection) -> list[Any]:
+    """Make a collection let go of its mannequin, and return that one's objects."""
+    objects = _templates_of(collection)
+    collection.pop(_TEMPLATE, None)
+    return objects
+
+
+def _templates_of(collection: bpy.types.Collection) -> list[Any]:
     """Return the armature and skin that `default_figure` made for a collection, if they are still there."""
     kept = collection.get(_TEMPLATE) or {}
     objects = [kept.get("armature"), kept.get("skin")]
@@ -113,8 +119,7 @@ def _unseen_mannequin(name: str, undo: ExitStack) -> list[Any]:
 def _triangles(depsgraph: bpy.types.Depsgraph) -> Floats:
     found = [
         world_vertices(each.mesh, each.to_world)[triangle_vertices(each.mesh)]
-        for each in rendered_meshes(depsgraph)
-        if triangle_count(each.mesh)
+        for each in pieces_of(depsgraph)
     ]
     triangles = np.concatenate([np.zeros((0, 3, 3)), *found])
     return triangles[np.isfinite(triangles).all((1, 2))]

@@ -1,0 +1,116 @@
+"""A character's poses, as the instances of one object that is in no scene.
+
+The file holds each mesh once, with a table of joints or of modes. A modifier makes the poses from those when
+the file is opened, and not again, since it does not depend on time.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ...planning_core.arrays import Floats
+from ...planning_core.body.body import Body
+from ...planning_core.crowds.cycles.animals import Shapes, generated_clips, own_clips
+from ...planning_core.crowds.cycles.people import human_clips
+from ...planning_core.crowds.cycles.repertoire import Clip, Repertoire
+from ...planning_core.geometry.rigid import level
+from ...planning_core.geometry.rotations import UP, transform
+from ...planning_core.progress import Progress, Steps
+from ..rig import Rig
+from ..scene import PlacedMesh
+from .binding import bind, from_rest
+from .blocks import Blocks
+from .copies import pieces_of, points_of, staged
+from .figure import Figure
+from .figures import metres_per_unit
+from .loops import read_loop, rest_points
+from .posing import morphed, skinned
+
+_DENSE = 30_000  # vertices, beyond which subdivision is left out
+
+
+def build_library(
+    figure: Figure, flies: bool, speeds: Floats, blocks: Blocks
+) -> Steps[tuple[Any, Repertoire]]:
+    """Return the object, and what its poses are. They are in metres, at the origin and facing +X.
+
+    `speeds` are the typical one and the greatest that the clips must serve.
+    """
+    yield Progress("Making clips", 0.0)
+    metres = np.diag([*3 * [metres_per_unit(bpy.context.scene)], 1])
+    to_own = np.linalg.inv(level(figure.heading, figure.origin + flies * 0.5 * figure.height * UP)) @ metres
+    rig = None if flies else figure.rig
+    is_person = bool(rig and isinstance(rig.body, Body))
+    # A stage is gone again before anything is yielded, so that the user never meets it.
+    with _stage(figure, animated=False) as (copies, depsgraph):
+        pieces = pieces_of(depsgraph)
+        meshes, points = [_copy_mesh(each, depsgraph, blocks) for each in pieces], points_of(pieces)
+        skins = [bind(each, copies[0], rig) for each in pieces] if rig else []
+    yield Progress("Making clips", 0.0)
+    loop = None
+    if meshes and not is_person:
+        with _stage(figure, animated=True) as (copies, depsgraph):
+            loop = read_loop(figure, copies, depsgraph, to_own, float(speeds[0]), flies)
+            standing = rest_points(figure, copies, depsgraph, to_own) if loop and loop.stride else points
+        if loop and not loop.points.shape[1] == len(standing) == len(points):
+            loop = None
+        yield Progress("Making clips", 0.0)
+    parts = [blocks.holder("Part", mesh) for mesh in meshes]
+    if rig and not loop:
+        if isinstance(rig.body, Body):
+            clips, poses = yield from human_clips(rig.body, rig.pose, float(speeds[1]), len(points))
+        else:
+            clips, poses = generated_clips(rig.body, rig.pose, len(points))
+        matrices = from_rest(rig, poses)
+        if not is_person:  # its hips are not its middle
+            matrices[..., :2, 3] += _hips(rig, to_own)[:2]
+        library = skinned(parts, skins, matrices, blocks)
+    else:
+        still = transform(to_own, points)
+        clips, shapes = (
+            own_clips(loop, standing)
+            if loop
+            else ([Clip(0, 1, 1.0)], Shapes(still, np.zeros((0, *still.shape)), np.zeros((1, 0))))
+        )
+        library = morphed(parts, np.cumsum([0, *(len(each.vertices) for each in meshes)]), shapes, blocks)
+    manner = "steps" if is_person else "strides" if len(clips) > 1 else "beats"
+    return library, Repertoire(manner, tuple(clips), figure.height, figure.radius, figure.speed, flies)  # type: ignore[arg-type]
+
+
+@contextmanager
+def _stage(figure: Figure, animated: bool) -> Iterator[tuple[list[Any], Any]]:
+    with staged(figure.members, Matrix(figure.placement.tolist()), animated) as (copies, depsgraph):
+        if sum(len(each.mesh.vertices) for each in pieces_of(depsgraph)) > _DENSE:
+            for modifier in (each for obj in copies for each in obj.modifiers):
+                modifier.show_viewport &= modifier.type not in ("SUBSURF", "MULTIRES")
+            depsgraph.update()
+        yield copies, depsgraph
+
+
+def _copy_mesh(piece: PlacedMesh, depsgraph: Any, blocks: Blocks) -> Any:
+    """Copy an evaluated mesh with its materials and attributes, but without what bound it to a rig."""
+    shown = piece.owner.evaluated_get(depsgraph)
+    if piece.is_instance:
+        mesh, materials = blocks.own(piece.mesh.copy()), list(piece.mesh.materials)
+    else:
+        mesh = blocks.own(
+            bpy.data.meshes.new_from_object(shown, preserve_all_data_layers=True, depsgraph=depsgraph)
+        )
+        materials = [slot.material for slot in shown.material_slots]
+    for slot, material in enumerate(materials[: len(mesh.materials)]):
+        mesh.materials[slot] = material and material.original
+    mesh.animation_data_clear()
+    if (normals := mesh.attributes.get("custom_normal")) and normals.data_type == "FLOAT_VECTOR":
+        mesh.attributes.remove(normals)  # of this kind they would not turn with the faces
+    if piece.to_world.is_negative:
+        mesh.flip_normals()
+    return mesh
+
+
+def _hips(rig: Rig, to_own: Floats) -> Floats:
+    middle = rig.pose.positions[[leg.upper for leg in rig.body.legs]].mean(0)
+    return transform(to_own @ np.linalg.inv(rig.to_plan), middle)

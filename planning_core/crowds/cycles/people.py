@@ -1,0 +1,175 @@
+"""A humanoid's clips: idling, and single steps of all lengths that can follow one another in any order.
+
+Each step runs from the moment when one foot passes the other to the next such moment. Bodies differ least
+then, and the foot that is down is under the root, so that a change of pace hardly shows.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from ...arrays import Floats
+from ...body import tracks as tr
+from ...body.body import Body
+from ...body.skeleton import Pose
+from ...body.tracks import Tracks
+from ...geometry.rotations import norm
+from ...geometry.world import World
+from ...locomotion.footholds import track_widths
+from ...locomotion.site import Site
+from ...motion.burden import bearing_sides, keep_bearing
+from ...motion.easing import RATE, ease
+from ...motion.footprints import Guide, Stand, Step
+from ...motion.gait import Gait, step_length, usual_speed
+from ...navigation import footing
+from ...navigation.actor import Actor
+from ...navigation.built_in import LEVEL, print_beside
+from ...navigation.library import build_library
+from ...navigation.variants import shortened
+from ...progress import Progress, Steps, finish
+from .repertoire import JOGGING, STANDING, WALKING, Clip, density
+
+_PACES = (0.58, 0.82, 1.1, 1.45)  # of the usual speed
+_SHUFFLE = 0.58  # the pace whose rhythm shorter steps keep
+# Ahead and to the left, in ordinary steps.
+_SHORT_STEPS = (
+    (0, 0), (0.17, 0), (0.36, 0), (0.56, 0), (-0.2, 0), (-0.45, 0),
+    (0, 0.13), (0, -0.13), (0.3, 0.13), (0.3, -0.13),
+)  # fmt: skip
+_JOGS, _JOGS_FROM = (0.85, 1.1, 1.4), 1.6  # shares of the built-in stride; of the usual speed
+_WALKED = 7  # steps, of which two in the middle are kept
+_PASSING = 0.6  # of the time from one landing to the next
+_SPACING, _FEWEST = 0.032, 10  # of poses in a step, in an adult's metres
+_LIFTING, _LIFTING_POSES = 0.2, 5  # seconds between standing and passing
+_IDLE, _IDLE_POSES = 5.0, 40
+
+
+class _Stride(NamedTuple):
+    """Two steps as seen from the root, the first from the left foot. Lengths are an adult's metres."""
+
+    values: Callable[[Floats], Floats]  # Tracks' values, from 0 to 2
+    seconds: float  # of one step, as is the next
+    step: Floats  # (2,)
+    source: int = WALKING
+    target: int = WALKING
+
+
+def human_clips(body: Body, pose: Pose, fastest: float, vertices: int) -> Steps[tuple[list[Clip], Pose]]:
+    """Return clips for speeds up to the `fastest`, and their poses at the origin, facing +X."""
+    site = Site(body, World(), pose, (), {})
+    puppet, width = site.puppet, float(np.mean(track_widths(site)[:2]))
+    for side in (bearing := bearing_sides(puppet)):
+        puppet.keep_fingers(side)
+    usual = usual_speed(puppet.leg_length)
+    ordinary, strides = step_length(usual, puppet.leg_length), []
+    steps = [(ordinary * np.array(each), _SHUFFLE * usual) for each in _SHORT_STEPS]
+    steps += [(np.array([step_length(pace * usual, puppet.leg_length), 0]), pace * usual) for pace in _PACES]
+    for step, speed in steps:
+        yield Progress("Making clips", 0.0)
+        strides.append(_walk(site, step, speed, width))
+    standing = site.carriage.standing(_stand(np.zeros(3), width)).values[0]
+    strides += [_lifting(standing, strides[1], up) for up in (True, False)]
+    if fastest > _JOGS_FROM * usual * body.scale:
+        yield Progress("Making clips", 0.0)
+        jogs, walk = _jogs(site, standing, fastest / body.scale), strides[len(steps) - 1]
+        strides += [*jogs, _changing(walk, jogs[0], True), _changing(walk, jogs[0], False)]
+
+    counts = [
+        _LIFTING_POSES if STANDING in (each.source, each.target) else max(norm(each.step) / _SPACING, _FEWEST)
+        for each in strides
+    ]
+    share = density(_IDLE_POSES + 2 * sum(counts), vertices)
+    rows = [_idling(standing, round(share * _IDLE_POSES))]
+    clips = [Clip(0, len(rows[0]), _IDLE)]
+    for stride, wanted in zip(strides, counts, strict=True):
+        count = max(round(share * wanted), _LIFTING_POSES)
+        step = (body.scale * stride.step).tolist()
+        # Small bodies step faster, as pendulums do.
+        seconds = stride.seconds * body.scale**0.5
+        clips.append(Clip(sum(map(len, rows)), count, seconds, *step, stride.source, stride.target))
+        rows.append(stride.values((np.arange(2 * count) + 0.5) / count))
+    tracks = Tracks(np.vstack(rows), 4)
+    keep_bearing(puppet, tracks, bearing)
+    return clips, puppet.poses(tracks)
+
+
+def _stand(place: Floats, width: float) -> Stand:
+    return Stand(tuple(print_beside(side, place, 0.0, width) for side in range(2)), 0.0)
+
+
+def _from_root(tracks: Tracks, roots: Floats) -> Floats:
+    """Return the values as seen from (N, 2) roots."""
+    return footing.unplaced(tracks, np.pad(roots, ((0, 0), (0, 2)))).values
+
+
+def _walk(site: Site, step: Floats, speed: float, width: float) -> _Stride:
+    stations = np.arange(_WALKED + 1.0)
+    places = np.outer(stations, [*step, 0])
+    steps = [
+        Step(number % 2, print_beside(number % 2, places[row], 0.0, width), row, LEVEL)
+        for number, row in enumerate([*range(1, _WALKED + 1), _WALKED])
+    ]
+    gait, start = Gait(site.carriage, speed), _stand(places[0], width)
+    guide = Guide(stations, places, 0 * stations, 0 * stations, 0 * stations)
+    tracks = gait.walk(start, steps, guide, _stand(places[-1], width))
+    landings = [seconds for seconds, _ in gait.passing(start, steps, guide)[1:]]
+    beat = 0.5 * (landings[4] - landings[2])
+    # The third step puts the left foot on the third station.
+    shares = (np.arange(len(tracks)) / RATE - landings[2]) / beat - _PASSING
+    return _Stride(CubicSpline(shares, _from_root(tracks, np.outer(shares + 3, step))), beat, step)
+
+
+def _jogs(site: Site, standing: Floats, fastest: float) -> list[_Stride]:
+    library, strides = finish(build_library(())), list[_Stride]()
+    jog, actor = library.behaviours["jog"], Actor(site, library)
+    for share in _JOGS:
+        name = f"jog {share}"
+        library.cycles[name] = shortened(jog.reel, share)
+        library.behaviours[name] = jog._replace(source=name, target=name, reel=library.cycles[name])
+        tracks, path, *_ = actor.stock(name)
+        shares, step = np.linspace(0, 2, len(tracks)), np.array([0.5 * path[-1, 0], 0])
+        ankle = tr.limb_column(0, 0)
+        roots = np.outer(shares, step) + np.array([tracks.values[0, ankle] - standing[ankle], 0])
+        seconds = 0.5 * (len(tracks) - 1) / RATE * actor.slowness
+        strides.append(
+            _Stride(CubicSpline(shares, _from_root(tracks, roots)), seconds, step, JOGGING, JOGGING)
+        )
+        if step[0] / seconds > fastest:
+            break
+    return strides
+
+
+def _lifting(standing: Floats, walk: _Stride, up: bool) -> _Stride:
+    """Shift the weight onto either foot and lift the other, or undo that."""
+
+    def values(shares: Floats) -> Floats:
+        weights = ease(shares % 1 if up else 1 - shares % 1)[:, None]
+        return standing + weights * (walk.values(shares // 1) - standing)
+
+    return _Stride(values, _LIFTING, np.zeros(2), *((STANDING, WALKING) if up else (WALKING, STANDING)))
+
+
+def _changing(walk: _Stride, jog: _Stride, up: bool) -> _Stride:
+    """Jog a step that begins in a walk's pose, or one that ends in it."""
+
+    def values(shares: Floats) -> Floats:
+        joints, away = (shares // 1, shares % 1) if up else (shares // 1 + 1, 1 - shares % 1)
+        return jog.values(shares) + ease(away, 0.9, 0)[:, None] * (walk.values(joints) - jog.values(joints))
+
+    seconds = 0.5 * (jog.seconds + float(jog.step[0] / walk.step[0]) * walk.seconds)
+    return _Stride(values, seconds, jog.step, *((WALKING, JOGGING) if up else (JOGGING, WALKING)))
+
+
+def _idling(standing: Floats, count: int) -> Floats:
+    """Breathe, sway and look about a little. It begins and ends in standing."""
+    tracks, turn = Tracks(np.tile(standing, (count, 1)), 4), 2 * np.pi * np.arange(count) / count
+    trunk, sway = tracks.trunk, np.sin(turn)
+    trunk[:, 1] += 0.012 * sway
+    trunk[:, tr.HEIGHT] -= 0.002 * sway**2
+    trunk[:, tr.ROLL] += 0.012 * sway
+    trunk[:, tr.LEAN] -= 0.02 * sway
+    trunk[:, tr.BEND] += 0.008 * np.sin(2 * turn)
+    trunk[:, tr.LOOK] += 0.09 * np.sin(turn) ** 3
+    return tracks.values

@@ -1,0 +1,101 @@
+"""Let people follow their trails step by step. Level places and moves are complex numbers.
+
+A body goes exactly as far as its clips take it, so its feet stay planted. It thereby strays a little from its
+trail, which the choice and pace of the next steps make good. Only what would stray too far is slid.
+"""
+
+import numpy as np
+
+from ...arrays import Floats, Ints
+from .repertoire import STANDING, WALKING, Repertoire
+
+_ASTRAY = 0.4  # of its radius
+_CATCHING_UP, _STEERING = 0.6, 0.25  # seconds
+_SLOWEST, _FASTEST = 0.55, 1.7  # of a step's own rate
+# What makes one take a step: of the usual speed, and radians a second.
+_STARTS, _STOPS, _TURNS = 0.085, 0.045, 0.5
+_MOST_STEER = 0.2
+
+
+class _Chooser:
+    """Knows the clips as columns, and what each agent is about to do."""
+
+    def __init__(self, way: Floats, yaws: Floats, repertoire: Repertoire, fps: float) -> None:
+        firsts, counts, self.seconds, ahead, left, sources, targets = np.array(repertoire.clips).T
+        self.firsts, self.counts = firsts.astype(int), counts.astype(int)
+        self.sources, self.targets = sources.astype(int), targets.astype(int)
+        self.steps, self._speed = ahead + 1j * left, repertoire.speed
+        self.is_step = (self.sources != STANDING) & (self.targets != STANDING)
+        self._way, self._yaws, self._fps = way, yaws, fps
+        self._frames = max(round(float(np.median(self.seconds[self.is_step])) * fps), 1)
+
+    def next_clips(self, frame: int, agents: Ints, gaits: Ints, gaps: Floats) -> Ints:
+        """Choose among the clips that begin in some gaits, for bodies that lag their trails by gaps."""
+        last, seconds = len(self._way) - 1, self._frames / self._fps
+        end = min(frame + self._frames, last)
+        begin = max(end - self._frames, 0)
+        turn = self._yaws[end, agents] - self._yaws[begin, agents]
+        move = (self._way[end, agents] - self._way[begin, agents]) * self._frames / max(end - begin, 1)
+        wanted = (move + gaps) / seconds * np.exp(-1j * (self._yaws[frame, agents] + 0.5 * turn))
+        least = self._speed * np.where(gaits == STANDING, _STARTS, _STOPS)
+        moves = (np.abs(wanted) > least) | (np.abs(turn) > _TURNS * seconds)
+        costs = np.abs(wanted[:, None] - self.steps / self.seconds) / self._speed
+        costs += 0.1 * (self.sources != self.targets) + 1e3 * (self.sources != gaits[:, None])
+        costs += 1e2 * ((self.targets == STANDING) == moves[:, None])
+        return costs.argmin(1)
+
+
+def step_along(
+    way: Floats, yaws: Floats, repertoire: Repertoire, fps: float, chances: Floats
+) -> tuple[Ints, Floats, Floats, Floats]:
+    """Follow (F, N) places with (F, N) yaws. `chances` are (N, 2) numbers between 0 and 1.
+
+    Returns:
+        (F, N) poses; shifts from the places; the part of those, in the body's frame, that is due to there
+        being only so many poses; and turns from the yaws.
+    """
+    chooser, (frames, count) = _Chooser(way, yaws, repertoire, fps), way.shape
+    steps, seconds, is_step = chooser.steps, chooser.seconds, chooser.is_step
+    gaps, steers = np.zeros(count, complex), np.zeros(count)
+    clips = chooser.next_clips(0, np.arange(count), np.full(count, WALKING), gaps)
+    clips[~is_step[clips]] = 0
+    sides, shares = (a.copy() for a in np.divmod(2 * chances[:, 0], 1))
+    poses, turns = np.zeros(way.shape, int), np.zeros(way.shape)
+    shifts, snaps = np.zeros_like(way), np.zeros_like(way)
+    facing, limit, track = np.exp(1j * yaws[0]), _ASTRAY * repertoire.radius, 0.35 * repertoire.radius
+    for frame in range(frames):
+        step, move = steps[clips], way[frame] - way[max(frame - 1, 0)]
+        pace = np.abs(step) / seconds[clips] / repertoire.speed
+        aim = ((gaps / facing).imag / (3 * repertoire.radius)).clip(-_MOST_STEER, _MOST_STEER)
+        steers += (aim * np.sign(step.real) - steers) * np.minimum(pace / (_STEERING * fps), 1)
+        before, facing = facing, np.exp(1j * (yaws[frame] + steers))
+        # The body turns about the foot that is down.
+        is_later = shares > 0.5
+        foot = is_step[clips] * ((is_later - shares) * step + 1j * track * np.where(is_later == sides, 1, -1))
+
+        own = 1 / (seconds[clips] * fps)
+        needed = ((move + gaps / max(_CATCHING_UP * fps, 1)) / facing * step.conj()).real
+        rates = (needed / (np.abs(step) ** 2 + 1e-12) / own).clip(_SLOWEST, np.maximum(_FASTEST, 3 * pace))
+        # The rhythm of tiny steps matters more than their length.
+        rates = 1 + (rates - 1) * np.minimum(pace / 0.2, 1) + (clips == 0) * 0.5 * (chances[:, 1] - 0.5)
+        advances = np.minimum(rates * own, 0.95) * (frame > 0)
+        gaps += move + (facing - before) * foot - facing * step * advances
+        shares += advances
+
+        due = np.flatnonzero((shares >= 1) | (clips == 0))
+        old = clips[due]
+        new = clips[due] = chooser.next_clips(frame, due, chooser.targets[old], gaps[due])
+        spare = np.where(
+            old == 0, (new == 0) * shares[due] % 1, (shares[due] - 1) * seconds[old] / seconds[new]
+        )
+        spare = np.minimum(spare, 0.999)
+        gaps[due] += facing[due] * (steps[old] * (shares[due] - 1) - steps[new] * spare)
+        shares[due], sides[due] = spare, (sides[due] + is_step[old]) % 2
+        gaps *= limit / np.maximum(np.abs(gaps), limit)
+
+        counts = chooser.counts[clips]
+        rows = (shares * counts).astype(int)
+        poses[frame] = chooser.firsts[clips] + rows + (clips > 0) * sides * counts
+        snaps[frame] = ((rows + 0.5) / counts - shares) * steps[clips]
+        shifts[frame], turns[frame] = facing * snaps[frame] - gaps, steers
+    return poses, shifts, snaps, turns
