@@ -1,10 +1,10 @@
 """The script interface. It needs no selection, no window and no registration."""
 
-import inspect
 import numbers
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING
+from inspect import Parameter, Signature
 from pathlib import Path
 from typing import Any
 
@@ -14,35 +14,44 @@ from ..planning_core.errors import InputError
 from ..planning_core.progress import finish
 from ..planning_core.search.lessons import to_table
 from . import behaviours, experience, grasp_marks, hold_marks, jobs, regions, setups, takes
-from .launch import choose_cache_folder, launch, prepare
+from .crowds import stored_groups
+from .crowds.checking import checked_groups, make_crowd_request
+from .crowds.result import CrowdResult
+from .launch import choose_cache_folder, launch, launch_crowd, prepare
 from .lookup import find_character, find_object
-from .request import TASKS, all_fields, checked_point, make_request
+from .request import CROWD_TASKS, EVERY_TASK, all_fields, checked_point, make_request
 from .result import Result
 
 
-def _task_function(kind: str) -> Callable[..., Result]:
+def _task_function(kind: str) -> Callable[..., Any]:
     """Make a task's function from its declaration: required fields by position, the rest by keyword."""
-    fields = all_fields(kind)
-    required = ["character", *(field.name for field in fields if field.default is MISSING)]
-    optional = {field.name: field.default for field in fields if field.default is not MISSING}
+    fields, is_crowd = all_fields(kind), kind in CROWD_TASKS
+    defaults = ({} if is_crowd else {"character": MISSING}) | {field.name: field.default for field in fields}
+    leading = [name for name, default in defaults.items() if default is MISSING or name == "groups"]
 
-    def function(*arguments: Any, **given: Any) -> Result:
-        if len(arguments) > len(required) or given.keys() & required[: len(arguments)]:
-            raise TypeError(f"{kind}() takes {' and '.join(required)} once each, and all else by keyword")
-        given |= zip(required, arguments, strict=False)
+    def function(*arguments: Any, **given: Any) -> Result | CrowdResult:
+        if len(arguments) > len(leading) or given.keys() & leading[: len(arguments)]:
+            raise TypeError(f"{kind}() takes {' and '.join(leading)} once each, and all else by keyword")
+        given |= zip(leading, arguments, strict=False)
+        if is_crowd:
+            return finish(launch_crowd(make_crowd_request(bpy.context.scene, kind, given)))
         return finish(launch(make_request(bpy.context.scene, kind, given.pop("character", None), given)))
 
-    parameters = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in required]
-    parameters += [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=value)
-        for name, value in optional.items()
+    parameters = [
+        Parameter(
+            name,
+            Parameter.POSITIONAL_OR_KEYWORD if name in leading else Parameter.KEYWORD_ONLY,
+            default=Parameter.empty if default is MISSING else default,
+        )
+        for name, default in defaults.items()
     ]
-    vars(function)["__signature__"] = inspect.Signature(parameters, return_annotation=Result)
+    returned = CrowdResult if is_crowd else Result
+    vars(function)["__signature__"] = Signature(parameters, return_annotation=returned)
     function.__name__ = function.__qualname__ = kind
     function.__doc__ = "\n".join(
         [
-            f"{TASKS[kind].__doc__}\n\nArgs:",
-            "    character: An armature, or its name.",
+            f"{EVERY_TASK[kind].__doc__}\n\nArgs:",
+            *([] if is_crowd else ["    character: An armature, or its name."]),
             *(f"    {field.name}: {field.description}." for field in fields),
             "\nRaises:\n    InputError, PlanningError: Nothing has changed then.",
         ]
@@ -57,6 +66,8 @@ pick = _task_function("pick")
 place = _task_function("place")
 correct = _task_function("correct")
 navigate = _task_function("navigate")
+crowd = _task_function("crowd")
+reroute = _task_function("reroute")
 
 
 def add_mannequin(
@@ -184,6 +195,16 @@ def set_behaviours(table: Mapping[str, Any]) -> None:
 
     described = finish(describe_library(sources, changes, strict=True))
     behaviours.store(bpy.context.scene, sources, described)
+
+
+def get_groups() -> list[dict[str, Any]]:
+    """Return the groups that are saved with the scene, as tables that `crowd` and `set_groups` take."""
+    return stored_groups.read(bpy.context.scene)
+
+
+def set_groups(groups: Sequence[Mapping[str, Any]]) -> None:
+    """Replace the groups that are saved with the scene, which the sidebar shows."""
+    stored_groups.store(bpy.context.scene, checked_groups(bpy.context.scene, groups))
 
 
 def show_take(character: Any, number: int) -> None:

@@ -28,6 +28,12 @@ def draw_fields(
             layout.prop_search(holder, name, bpy.context.scene, "objects")
         elif field.kind in ("collection", "targets") and isinstance(getattr(holder, name), str):
             layout.prop_search(holder, name, bpy.data, "collections")
+        elif field.kind == "agents":
+            column = layout.column(align=True)
+            count = column.row(align=True)
+            count.active = not getattr(holder, f"{name}_agents")
+            count.prop(holder, name)
+            column.prop(holder, f"{name}_agents", placeholder="3, 14, 15")
         elif field.kind == "bone" and character and character.pose:
             layout.prop_search(holder, name, character.data, "bones")
         elif field.kind == "target":

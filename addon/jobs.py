@@ -12,9 +12,11 @@ import bpy
 from ..planning_core.errors import MotionwrightError, PlanningError
 from ..planning_core.progress import Steps
 from . import files
+from .crowds.checking import make_crowd_request
+from .crowds.result import CrowdResult, report_of
 from .job_file import Job, read_job
-from .launch import launch
-from .request import Request, make_request
+from .launch import launch, launch_crowd
+from .request import CROWD_TASKS, LAST_FRAME, CrowdRequest, Request, make_request
 from .result import Result
 
 REPORT_FORMAT = 1
@@ -56,7 +58,14 @@ def _run_tasks(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
             requests.append(_request(job, number))
         frame, latest, superseded = scene.frame_start, scene.frame_start, dict[str, bpy.types.Action]()
         for number, request in enumerate(requests):
-            began, options, is_correction = time.perf_counter(), request.options, request.kind == "correct"
+            began = time.perf_counter()
+            if isinstance(
+                request, CrowdRequest
+            ):  # it plays beside the other tasks, and takes no time from them
+                crowd = yield from launch_crowd(request)
+                entries[number] |= _success(crowd) | report_of(crowd)
+                continue
+            options, is_correction = request.options, request.kind == "correct"
             result = yield from _launch_in_turn(request, frame, latest)
             actions = {request.character: result.action, **result.others}
             earlier = {superseded.pop(owner): actions[owner] for owner in actions if owner in superseded}
@@ -65,20 +74,15 @@ def _run_tasks(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
                 options.output == "auto" and scene.objects[request.character].animation_data.action
             )
             if is_action and options.takes == 1 and (result.phases or not is_correction):
-                _supersede(earlier, entries[:number])
+                _supersede(earlier, [each for each in entries[:number] if "action" in each])
                 superseded |= actions
             if not is_correction:  # that takes no time itself
                 frame = result.frames[1]
                 latest = max(latest, frame) if result.in_passing else frame
-            entries[number] |= {
-                "status": "ok",
-                "reason": "",
-                "frames": list(result.frames),
-                "seconds": round(result.seconds, 3),
+            entries[number] |= _success(result) | {
                 "character": request.character,
                 "action": result.action.name if result.action else None,
                 "takes": [action.name for action in result.takes],
-                "warnings": list(result.warnings),
                 "phases": {label: list(frames) for label, frames in result.phases.items()},
                 "palms": {side: list(point) for side, point in result.palms.items()},
                 "grips": [grip | {"frames": list(grip["frames"])} for grip in result.grips],
@@ -93,6 +97,16 @@ def _run_tasks(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
             entries[number] |= {"collisions": list(error.collisions)} if error.collisions else {}
         error.args = (f"Task {number + 1}: {error}",)
         raise
+
+
+def _success(result: Result | CrowdResult) -> dict[str, Any]:
+    return {
+        "status": "ok",
+        "reason": "",
+        "frames": list(result.frames),
+        "seconds": round(result.seconds, 3),
+        "warnings": list(result.warnings),
+    }
 
 
 def _launch_in_turn(request: Request, frame: int, latest: int) -> Steps[Result]:
@@ -128,10 +142,14 @@ def _supersede(successors: dict[bpy.types.Action, bpy.types.Action], entries: li
         entry["others"] = {owner: names.get(each, each) for owner, each in entry["others"].items()}
 
 
-def _request(job: Job, number: int) -> Request:
-    given = {"seed": job.seed} | job.tasks[number]
-    kind, character = given.pop("kind", ""), given.pop("character", None)
-    return make_request(bpy.context.scene, str(kind).strip().lower(), character, given, job.path)
+def _request(job: Job, number: int) -> Request | CrowdRequest:
+    scene, given = bpy.context.scene, dict(job.tasks[number])
+    kind = str(given.pop("kind", "")).strip().lower()
+    # A job has no current frame, and no crowd begins before the earliest that there is.
+    given = ({"start_frame": -LAST_FRAME} if kind == "reroute" else {"seed": job.seed}) | given
+    if kind in CROWD_TASKS:
+        return make_crowd_request(scene, kind, given)
+    return make_request(scene, kind, given.pop("character", None), given, job.path)
 
 
 def _write_report(job: Job, report: dict[str, Any]) -> None:

@@ -11,12 +11,14 @@ import bpy
 
 from ..planning_core import kernel_cache
 from ..planning_core.progress import Progress, Steps
-from .request import Request
+from .crowds.result import CrowdResult
+from .request import CrowdRequest, Request
 from .result import Result
 
 _PACKAGE = __name__.rsplit(".", 2)[0]
 _USUAL_COMPILE_SECONDS, _LONGEST_COMPILE_SECONDS = 15, 300
-_GENERAL, _NAVIGATION = "planning_core.warm_up", "planning_core.navigation.warm_up"
+_GENERAL, _CROWDS = "planning_core.warm_up", "planning_core.crowds.warm_up"
+_SPECIAL = {"navigate": "planning_core.navigation.warm_up", "crowd": _CROWDS, "reroute": _CROWDS}
 _warm: set[str] = set()
 
 
@@ -38,9 +40,21 @@ def launch(request: Request, responsive: bool = False) -> Steps[Result]:
     return (yield from carry_out(request))
 
 
+def launch_crowd(request: CrowdRequest, responsive: bool = False) -> Steps[CrowdResult]:
+    """Likewise for a crowd."""
+    yield from prepare(responsive, request.kind)
+    if request.kind == "reroute":
+        from .crowds.rerouting import redirect
+
+        return (yield from redirect(request.values))
+    from .crowds.directing import direct
+
+    return (yield from direct(request.values))
+
+
 def prepare(responsive: bool, kind: str = "") -> Steps[None]:
     """Have the kernels for a kind of task ready. Call this before any module with kernels is imported."""
-    for module in (_GENERAL, _NAVIGATION) if kind == "navigate" else (_GENERAL,):
+    for module in (_GENERAL, _SPECIAL.get(kind, _GENERAL)):
         if module not in _warm:
             choose_cache_folder()
             if responsive:

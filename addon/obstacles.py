@@ -24,7 +24,7 @@ _worlds: Memo[World] = Memo(1)
 
 
 def read_world(
-    armature: bpy.types.Object,
+    armature: bpy.types.Object | None,
     depsgraph: bpy.types.Depsgraph,
     to_plan: Floats | None = None,
     include: str | None = None,
@@ -44,7 +44,7 @@ def read_world(
     Raises:
         InputError: A collection is unknown, or there are more than MOST_TRIANGLES.
     """
-    may_count, counts = obstacle_filters([armature, *movers], include, exclude)
+    may_count, counts = obstacle_filters([*filter(None, [armature]), *movers], include, exclude)
     with as_rendered(depsgraph, may_count):
         shapes = _gather(rendered_meshes(depsgraph, counts))
         vertices = [local_vertices(shape.mesh) for shape in shapes]

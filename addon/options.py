@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ..planning_core.crowds.task import USUAL_ARMATURES
 from ..planning_core.fields import declare
 
 
@@ -60,3 +61,21 @@ class NavigateOptions(Options):
         "auto",
         choices=("auto", "action", "strip", "insert", "clips"),
     )
+
+
+@dataclass(frozen=True)
+class CrowdOptions(Options):
+    output: str = declare(
+        "choice",
+        "Output",
+        "Points are a quick preview, instances share clips, and armatures plant their feet. "
+        f"Auto takes armatures for up to {USUAL_ARMATURES} agents without a foreground, "
+        "and otherwise instances",
+        "auto",
+        choices=("auto", "points", "instances", "armatures"),
+        advanced=False,
+    )
+    start_frame: int | None = declare(
+        "frame", "Start Frame", "The frame on which the agents set out. Without it the scene's first", None
+    )
+    seed: int = declare("count", "Seed", "The same seed gives the same crowd", 0)

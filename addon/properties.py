@@ -1,5 +1,6 @@
 """Blender properties, made from the tasks' declarations, and the sidebar's settings in the scene."""
 
+from dataclasses import MISSING
 from typing import Any
 
 import bpy
@@ -7,16 +8,18 @@ import bpy
 from ..planning_core.errors import MotionwrightError
 from ..planning_core.fields import Field
 from . import grasp_marks, overlay, status
+from .crowds import records
 from .launch import choose_cache_folder
 from .lookup import armature_of, find_character
 from .registration import props, register_classes, unregister_classes
-from .request import LAST_FRAME, LONGEST_SECONDS, TASKS, all_fields
+from .request import EVERY_TASK, LAST_FRAME, LONGEST_SECONDS, all_fields
 
 FORMAT = 1
 # Not in Blender's own units, so that an operator takes the same numbers as a script.
 _OPTIONAL_NUMBERS: dict[str, Any] = {
     "frame": (props.IntProperty, {"default": 48, "min": -LAST_FRAME, "max": LAST_FRAME}),
     "speed": (props.FloatProperty, {"default": 1.2, "min": 0, "soft_min": 0.3, "soft_max": 2}),
+    "length": (props.FloatProperty, {"default": 0.25, "min": 0, "soft_min": 0.05, "soft_max": 2}),
     "mass": (props.FloatProperty, {"default": 10, "min": 0, "soft_max": 100, "step": 50}),
     "angle": (props.FloatProperty, {"soft_min": -180, "soft_max": 180, "step": 500, "precision": 0}),
 }
@@ -30,48 +33,68 @@ def _possible_helpers(_: Any, context: bpy.types.Context, __: str) -> list[str]:
     return [obj.name for obj in armatures if obj != chosen_character(context)] + sorted(collections)
 
 
+def _baked_crowds(_: Any, context: bpy.types.Context, __: str) -> list[str]:
+    return [each.name for each in records.crowds(context.scene)]
+
+
 def task_properties(kind: str, for_operator: bool) -> dict[str, Any]:
     """Return a task's properties by name. An optional number gets a switch, `use_` plus its name.
 
     Operators cannot point at objects, so theirs take a name, or a point under the name plus `_location`.
     """
+    fields = all_fields(kind)
+    return {name: each for field in fields for name, each in field_properties(field, for_operator).items()}
+
+
+def field_properties(field: Field, for_operator: bool) -> dict[str, Any]:
     properties: dict[str, Any] = {}
     # An operator must not remember its last call, or a script's result would depend on the one before.
     options: Any = {"SKIP_SAVE"} if for_operator else set()
-    for field in all_fields(kind):
-        text: dict[str, Any] = {"name": field.label, "description": field.description, "options": options}
-        if field.kind == "target" and for_operator:
+    text: dict[str, Any] = {"name": field.label, "description": field.description, "options": options}
+    if field.kind == "target" and for_operator:
+        properties[field.name] = props.StringProperty(**text)
+        properties[f"{field.name}_location"] = props.FloatVectorProperty(subtype="TRANSLATION", **text)
+    elif field.kind in ("clips", "behaviours", "groups", "figures"):
+        if for_operator:  # the sidebar has a panel for them
             properties[field.name] = props.StringProperty(**text)
-            properties[f"{field.name}_location"] = props.FloatVectorProperty(subtype="TRANSLATION", **text)
-        elif field.kind in ("clips", "behaviours"):
-            if for_operator:  # the sidebar has a panel for them
-                properties[field.name] = props.StringProperty(**text)
-        elif field.name == "group" and not for_operator:
-            properties[field.name] = props.PointerProperty(type=bpy.types.Collection, **text)
-        elif field.kind == "characters":
-            properties[field.name] = props.StringProperty(search=_possible_helpers, **text)
-        elif field.kind in ("target", "object") and not for_operator:
-            properties[field.name] = props.PointerProperty(type=bpy.types.Object, **text)
-        elif field.kind in ("collection", "targets") and not for_operator:
-            properties[field.name] = props.PointerProperty(type=bpy.types.Collection, **text)
-        elif field.kind in ("bone", "collection", "targets", "object"):
-            properties[field.name] = props.StringProperty(**text)
-        elif field.kind == "count":
-            low, high = field.bounds
-            properties[field.name] = props.IntProperty(default=field.default, min=low, max=high, **text)
-        elif field.kind == "choice":
-            items = [(choice.upper(), choice.replace("_", " ").title(), "") for choice in field.choices]
-            properties[field.name] = props.EnumProperty(items=items, default=field.default.upper(), **text)
-        elif field.kind == "flag":
-            properties[field.name] = props.BoolProperty(default=field.default, **text)
-        elif field.kind == "seconds":
-            properties[field.name] = props.FloatProperty(
-                default=field.default, min=0, max=LONGEST_SECONDS, soft_max=10, unit="TIME_ABSOLUTE", **text
-            )
-        else:
-            properties[f"use_{field.name}"] = props.BoolProperty(**text)
-            make, settings = _OPTIONAL_NUMBERS[field.kind]
-            properties[field.name] = make(**settings, **text)
+    elif field.name == "group" and not for_operator:
+        properties[field.name] = props.PointerProperty(type=bpy.types.Collection, **text)
+    elif field.kind == "characters":
+        properties[field.name] = props.StringProperty(search=_possible_helpers, **text)
+    elif field.kind in ("target", "object") and not for_operator:
+        properties[field.name] = props.PointerProperty(type=bpy.types.Object, **text)
+    elif field.kind in ("collection", "targets") and not for_operator:
+        properties[field.name] = props.PointerProperty(type=bpy.types.Collection, **text)
+    elif field.kind in ("bone", "collection", "targets", "object"):
+        properties[field.name] = props.StringProperty(**text)
+    elif field.kind in ("text", "crowd"):
+        search = {"search": _baked_crowds} if field.kind == "crowd" else {"default": field.default}
+        properties[field.name] = props.StringProperty(**search, **text)
+    elif field.kind in ("count", "agent", "agents"):
+        (low, high), default = field.bounds, 0 if field.default is MISSING else field.default
+        properties[field.name] = props.IntProperty(default=default, min=low, max=high, **text)
+        if field.kind == "agents":
+            text |= {"name": "Or These", "description": "Numbers of agents, such as 3, 14, 15"}
+            properties[f"{field.name}_agents"] = props.StringProperty(**text)
+    elif field.kind == "share":
+        properties[field.name] = props.FloatProperty(
+            default=field.default, min=0, max=1, subtype="FACTOR", **text
+        )
+    elif field.kind == "vector":
+        properties[field.name] = props.FloatVectorProperty(**text)
+    elif field.kind == "choice":
+        items = [(choice.upper(), choice.replace("_", " ").title(), "") for choice in field.choices]
+        properties[field.name] = props.EnumProperty(items=items, default=field.default.upper(), **text)
+    elif field.kind == "flag":
+        properties[field.name] = props.BoolProperty(default=field.default, **text)
+    elif field.kind == "seconds":
+        properties[field.name] = props.FloatProperty(
+            default=field.default, min=0, max=LONGEST_SECONDS, soft_max=10, unit="TIME_ABSOLUTE", **text
+        )
+    else:
+        properties[f"use_{field.name}"] = props.BoolProperty(**text)
+        make, settings = _OPTIONAL_NUMBERS[field.kind]
+        properties[field.name] = make(**settings, **text)
     return properties
 
 
@@ -86,6 +109,10 @@ def field_value(holder: Any, field: Field) -> Any:
     if field.kind == "target":
         location = f"{field.name}_location"
         return value or (tuple(getattr(holder, location)) if holder.is_property_set(location) else None)
+    if field.kind == "agents" and (
+        words := getattr(holder, f"{field.name}_agents").replace(",", " ").split()
+    ):
+        return [int(word) if word.isdecimal() and len(word) < 10 else word for word in words]
     if field.kind in _OPTIONAL_NUMBERS:
         switch = f"use_{field.name}"
         wanted = (
@@ -146,7 +173,7 @@ _TASK_SETTINGS = {
         (bpy.types.PropertyGroup,),
         {"__annotations__": task_properties(kind, False)},
     )
-    for kind in TASKS
+    for kind in EVERY_TASK
 }
 
 
@@ -175,7 +202,11 @@ class MotionwrightSettings(bpy.types.PropertyGroup):
     )
     task: props.EnumProperty(
         name="Task",
-        items=[(kind.upper(), kind.title(), task.__doc__.rstrip(".")) for kind, task in TASKS.items()],
+        items=[
+            (kind.upper(), kind.title(), task.__doc__.rstrip("."))
+            for kind, task in EVERY_TASK.items()
+            if kind != "reroute"  # it is a part of the crowd's tab
+        ],
         options=set(),
     )
     reach: props.PointerProperty(type=_TASK_SETTINGS["reach"])
@@ -185,6 +216,8 @@ class MotionwrightSettings(bpy.types.PropertyGroup):
     place: props.PointerProperty(type=_TASK_SETTINGS["place"])
     correct: props.PointerProperty(type=_TASK_SETTINGS["correct"])
     navigate: props.PointerProperty(type=_TASK_SETTINGS["navigate"])
+    crowd: props.PointerProperty(type=_TASK_SETTINGS["crowd"])
+    reroute: props.PointerProperty(type=_TASK_SETTINGS["reroute"])
 
 
 _CLASSES = [*_TASK_SETTINGS.values(), MotionwrightSettings]

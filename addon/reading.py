@@ -18,6 +18,7 @@ from ..planning_core.locomotion.marks import Mark
 from ..planning_core.search.lessons import Lesson
 from .cargo import Cargo, ghosts, holder, read_cargo
 from .checkup import size_warnings, stuck_gear
+from .crowds.records import all_points
 from .experience import read_lessons
 from .group import read_group
 from .hold_marks import read_marks
@@ -73,6 +74,8 @@ def read_scene(request: Request, start: int) -> Reading:
         movers += [obj, *ghosts(cargo, [each for each in places if not is_part_of(obj, each)], depsgraph)]
         holders = [holder(obj, *each) for each in zip(armatures, rigs, strict=True)]
         warnings += _attachment_warnings(obj, armatures, holders, start)
+    if request.kind == "navigate":  # it follows their trails instead
+        movers += all_points(scene)
     world = read_world(armatures[0], depsgraph, to_plan, options.include, options.exclude, movers[1:])
     marks = read_marks(depsgraph, to_plan, {each.name for each in world.obstacles})
     task = _make_task(request, depsgraph, world, to_plan, start, fps)

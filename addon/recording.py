@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from itertools import groupby
 from math import ceil, floor
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
@@ -39,6 +39,14 @@ _SAMPLES_AT_ONCE = 40
 
 Mesh = tuple[Floats, Ints]  # (V, 3) vertices in planning space, and (T, 3) triangles
 NOTHING: Mesh = np.zeros((0, 3), np.float32), np.zeros((0, 3), np.int32)
+
+
+class Onlooker(NamedTuple):
+    """Stands in for the character, where a task has none."""
+
+    to_plan: Floats  # (4, 4) from the world to planning space
+    scale: float  # against an adult
+    feet: float  # the height of the ground, where the scene has none
 
 
 @dataclass
@@ -89,7 +97,7 @@ class Recorder:
 
     def __init__(
         self,
-        rig: Rig,
+        rig: Rig | Onlooker,
         options: Options,
         followed: Collection[str],
         held: Collection[str],
@@ -99,13 +107,14 @@ class Recorder:
         self._rig, self._options, self._others = rig, options, others
         self.joints: dict[float, Floats] = {}
         self._vertices = 0
-        scene, armature = bpy.context.scene, find_character(bpy.context.scene, rig.name)
+        self.scale: float = rig.body.scale if isinstance(rig, Rig) else rig.scale
+        scene, armature = bpy.context.scene, self._armature()
         may_count, _ = self._filters(armature)
         depsgraph = bpy.context.evaluated_depsgraph_get()
         with excursion(scene, armature), as_rendered(depsgraph, may_count):
             animated, rendered = _animated(scene), set(rendered_objects(depsgraph))
         self.records = {
-            obj.name: Record(True, deforms, _may_be_held(obj, armature))
+            obj.name: Record(True, deforms, armature is not None and _may_be_held(obj, armature))
             for obj, deforms in animated.items()
             if (obj in rendered or is_keyed(obj, "hide_render"))
             and may_count(obj)
@@ -120,9 +129,12 @@ class Recorder:
         }
         self.simulates = any(_is_simulated(scene.objects[name]) for name in self.records)
 
-    def _filters(self, armature: bpy.types.Object) -> tuple[Any, Any]:
-        others: list[Any] = list(filter(None, map(bpy.context.scene.objects.get, self._others)))
-        return obstacle_filters([armature, *others], self._options.include, self._options.exclude)
+    def _armature(self) -> Any:
+        return find_character(bpy.context.scene, self._rig.name) if isinstance(self._rig, Rig) else None
+
+    def _filters(self, armature: bpy.types.Object | None) -> tuple[Any, Any]:
+        left_out: list[Any] = [armature, *map(bpy.context.scene.objects.get, self._others)]
+        return obstacle_filters(list(filter(None, left_out)), self._options.include, self._options.exclude)
 
     def record(self, frames: Floats, places: Floats, whole: bool = True) -> Steps[None]:
         """Look at some frames. Deforming meshes are kept only near the character or some (K, 3) places.
@@ -134,7 +146,7 @@ class Recorder:
             self._simulate(ceil(wanted[-1]))
         for first in range(0, len(wanted), _SAMPLES_AT_ONCE):
             yield Progress("Playing the scene", 0.2 * first / len(wanted))
-            scene, armature = bpy.context.scene, find_character(bpy.context.scene, self._rig.name)
+            scene, armature = bpy.context.scene, self._armature()
             if gone := [name for name in self.records if name not in scene.objects]:
                 raise InputError(f'"{gone[0]}" was deleted while it was being planned. Plan again.')
             objects = {scene.objects[name]: record for name, record in self.records.items()}
@@ -156,7 +168,7 @@ class Recorder:
     def _simulate(self, last: int) -> None:
         """Fill the caches of simulations that are not baked. They advance only frame by frame."""
         scene = bpy.context.scene
-        with excursion(scene, find_character(scene, self._rig.name)):
+        with excursion(scene, self._armature()):
             for frame in range(max(scene.frame_start, last - MOST_FRAMES), last + 1):
                 scene.frame_set(frame)
 
@@ -182,7 +194,8 @@ class Recorder:
                 unread.add(obj)
         if not whole:
             return
-        joints = self.joints[frame] = self._rig.evaluated(armature)
+        joints = self._rig.evaluated(armature) if isinstance(self._rig, Rig) else np.zeros((0, 4, 4))
+        self.joints[frame] = joints
         if not np.isfinite(joints).all():
             raise InputError(
                 f'"{armature.name}" has a pose that is NaN or infinite on frame {frame:g}. Reset it.'
@@ -195,7 +208,7 @@ class Recorder:
             lambda lineage: lineage[0] in unread and (lineage[0].name in self._held or counts(lineage)),
         )
         around = np.vstack([joints[:, :3, 3], places])
-        low, high = around.min(0) - _NEAR * self._rig.body.scale, around.max(0) + _NEAR * self._rig.body.scale
+        low, high = around.min(0) - _NEAR * self.scale, around.max(0) + _NEAR * self.scale
         found = sorted(
             (each for each in pieces if triangle_count(each.mesh)), key=lambda each: each.owner.name
         )

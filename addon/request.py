@@ -10,6 +10,7 @@ from typing import Any
 
 import bpy
 
+from ..planning_core.crowds.task import Crowd, Reroute
 from ..planning_core.errors import InputError, suggest
 from ..planning_core.fields import Field, fields_of
 from ..planning_core.locomotion.task import Traverse
@@ -20,7 +21,7 @@ from ..planning_core.reaching.task import Reach
 from ..planning_core.retouching.task import Correct
 from .clip_sources import checked_behaviours, checked_clips
 from .lookup import armature_of, find_character, find_movable, find_object, natural_order
-from .options import NavigateOptions, Options
+from .options import CrowdOptions, NavigateOptions, Options
 
 TASKS: dict[str, Any] = {
     "reach": Reach,
@@ -31,6 +32,9 @@ TASKS: dict[str, Any] = {
     "correct": Correct,
     "navigate": Navigate,
 }
+# These have no one character, and are checked in crowds/checking.py.
+CROWD_TASKS: dict[str, Any] = {"crowd": Crowd, "reroute": Reroute}
+EVERY_TASK = TASKS | CROWD_TASKS
 
 LONGEST_SECONDS = 600
 MOST_FRAMES = 20_000  # in one motion
@@ -63,15 +67,25 @@ class Request:
         return [*self.characters, *moved]
 
 
+@dataclass(frozen=True)
+class CrowdRequest:
+    """A checked Crowd or Reroute. Objects are held by name, and other groups by their index."""
+
+    kind: str
+    values: dict[str, Any]  # all its fields, in the user's units
+
+
 def option_fields(kind: str) -> list[Field]:
     """A take is one action that replaces another, which only a reach and a traverse make."""
-    fields = fields_of(NavigateOptions if kind == "navigate" else Options)
+    if kind == "reroute":  # it keeps those of its crowd
+        return []
+    fields = fields_of({"navigate": NavigateOptions, "crowd": CrowdOptions}.get(kind, Options))
     return [field for field in fields if field.name != "takes" or kind in ("reach", "traverse")]
 
 
 def all_fields(kind: str) -> list[Field]:
     """Return a task's own fields, followed by those that every task has."""
-    return [*fields_of(TASKS[kind]), *option_fields(kind)]
+    return [*fields_of(EVERY_TASK[kind]), *option_fields(kind)]
 
 
 def make_request(
@@ -85,7 +99,7 @@ def make_request(
         InputError: Something is unknown, missing, or of the wrong kind.
     """
     if kind not in TASKS:
-        raise InputError(f'There is no kind of task "{kind}".{suggest(kind, TASKS)}')
+        raise InputError(f'There is no kind of task "{kind}".{suggest(kind, EVERY_TASK)}')
     fields = {field.name: field for field in all_fields(kind)}
     for name in given:
         if name not in fields:
@@ -93,7 +107,9 @@ def make_request(
     if "group" in fields:
         character, given = _led(scene, fields, character, given)
     armature = find_character(scene, character)
-    values = {name: _checked(scene, armature, field, given.get(name), job) for name, field in fields.items()}
+    values = {
+        name: checked_field(scene, field, given.get(name), armature, job) for name, field in fields.items()
+    }
     for field in fields.values():
         place = values[field.name]
         if (
@@ -149,18 +165,19 @@ def _led(
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
-    if not _is_number(value) or not low <= value <= high or value != int(value):
+    if not is_number(value) or not low <= value <= high or value != int(value):
         raise InputError(f"{name} must be a whole number from {low} to {high}, not {value!r}.")
     return int(value)
 
 
-def _is_number(value: Any) -> bool:
+def is_number(value: Any) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool)
 
 
-def _checked(
-    scene: bpy.types.Scene, armature: bpy.types.Object, field: Field, value: Any, job: Path | None
+def checked_field(
+    scene: bpy.types.Scene, field: Field, value: Any, armature: Any = None, job: Path | None = None
 ) -> Any:
+    """Only characters and bones need the task's `armature`."""
     name = field.name
     if value is None:
         if field.default is MISSING:
@@ -180,7 +197,7 @@ def _checked(
     if field.kind == "behaviours":
         return checked_behaviours(value)
     if field.kind in _UNITS:
-        if not _is_number(value) or not abs(value) < _FARTHEST or (field.kind != "angle" and value <= 0):
+        if not is_number(value) or not abs(value) < _FARTHEST or (field.kind != "angle" and value <= 0):
             raise InputError(f"{name} must be a number of {_UNITS[field.kind]}, not {value!r}.")
         return float(value)
     if field.kind == "frame":
@@ -200,7 +217,7 @@ def _checked(
         if not isinstance(value, bool):
             raise InputError(f"{name} must be true or false, not {value!r}.")
         return value
-    if not _is_number(value) or not 0 <= value <= LONGEST_SECONDS:
+    if not is_number(value) or not 0 <= value <= LONGEST_SECONDS:
         raise InputError(f"{name} must be a number of seconds from 0 to {LONGEST_SECONDS}, not {value!r}.")
     return float(value)
 
@@ -225,7 +242,7 @@ def _places(scene: bpy.types.Scene, field: Field, value: Any) -> tuple[Place, ..
         raise InputError(
             f"There are more than {most} {name.replace('via', 'via poses')}, which is the limit."
         )
-    if places and all(map(_is_number, places)):
+    if places and all(map(is_number, places)):
         places = [places]
     return tuple(_place(scene, name.removesuffix("s"), each) for each in places)
 
@@ -259,7 +276,7 @@ def checked_point(name: str, value: Any) -> tuple[float, float, float]:
         x, y, z = point = tuple(value)
     except (TypeError, ValueError):
         raise InputError(f"The {name} must have three coordinates [x, y, z], not {value!r}.") from None
-    if not all(_is_number(each) and abs(each) < _FARTHEST and math.isfinite(each) for each in point):
+    if not all(is_number(each) and abs(each) < _FARTHEST and math.isfinite(each) for each in point):
         raise InputError(
             f"The {name} must be three finite numbers (no NaN or infinity), not {list(point)!r}."
         )

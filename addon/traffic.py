@@ -17,8 +17,9 @@ from ..planning_core.navigation.ground import Passer
 from ..planning_core.navigation.passers import STILL, Coverer
 from ..planning_core.progress import Progress, Steps
 from .bystanders import find_bystanders
+from .crowds.passing import crowd_passers
 from .options import Options
-from .recording import NOTHING, Mesh, Record, Recorder
+from .recording import NOTHING, Mesh, Onlooker, Record, Recorder
 from .rig import Rig
 from .timeline import without
 
@@ -29,15 +30,23 @@ _EVERYWHERE = np.array([[-np.inf] * 3, [np.inf] * 3])
 
 
 def read_traffic(
-    rig: Rig, left_out: Sequence[str], options: Options, world: World, start: int, seconds: float, fps: float
+    rig: Rig | Onlooker,
+    left_out: Sequence[str],
+    options: Options,
+    world: World,
+    start: int,
+    seconds: float,
+    fps: float,
 ) -> Steps[tuple[World, list[Passer]]]:
     """Return a World without what moves in some seconds from a frame, and Passers for that.
 
-    The given World is the scene on that frame. Objects that are `left_out` never count, nor do their parts.
+    The given World is the scene on that frame. Objects that are `left_out` never count, nor do their parts,
+    except that the points of a baked crowd give a Passer for its instances.
     """
-    recorder, scale = _Watcher(rig, options, left_out, world), rig.body.scale
+    recorder = _Watcher(rig, options, left_out, world)
+    scale, passers = recorder.scale, crowd_passers(left_out, options, start, seconds, fps)
     if not recorder.records and not recorder.bystanders:
-        return world, []
+        return world, passers
     step = max(round(fps / _RATE * (2 if len(recorder.bystanders) > _CROWD else 1)), 1)
     frames = start + step * np.arange(max(ceil(seconds * fps / step), 1) + 1.0)
     yield from recorder.record(frames, _EVERYWHERE)
@@ -58,8 +67,8 @@ def read_traffic(
     world = without(
         world, {*records, *(part for bystander, _ in people for part in bystander.parts)}, standing
     )
-    feet = rig.body.skin.posed(rig.body.skeleton, rig.pose)[:, 2].min()
-    coverer, passers = Coverer(Scenery(world, scale), float(feet)), []
+    feet = rig.body.skin.posed(rig.body.skeleton, rig.pose)[:, 2].min() if isinstance(rig, Rig) else rig.feet
+    coverer = Coverer(Scenery(world, scale), float(feet))
     for bystander, joints in people:
         passers += coverer.person(bystander.name, (frames - start) / fps, joints, bystander.skin)
         yield Progress("Following what moves", 0.2)
@@ -75,7 +84,7 @@ def read_traffic(
 class _Watcher(Recorder):
     """Follows other characters by their bones, and spares Blender the work of posing their skin."""
 
-    def __init__(self, rig: Rig, options: Options, left_out: Sequence[str], world: World) -> None:
+    def __init__(self, rig: Rig | Onlooker, options: Options, left_out: Sequence[str], world: World) -> None:
         super().__init__(rig, options, (), (), left_out)
         self.bystanders = find_bystanders(bpy.context.scene, self.records, world) if self.records else []
         self._heads: dict[str, dict[float, Floats]] = {each.name: {} for each in self.bystanders}

@@ -11,6 +11,7 @@ from .add import (
 )
 from .behaviours import BEHAVIOUR_OPERATORS
 from .character import CHARACTER_OPERATORS
+from .crowd import CROWD_OPERATORS, draw_crowd_menu
 from .grasps import GRASP_OPERATORS
 from .holds import HOLD_OPERATORS
 from .plan import TASK_OPERATORS, draw_object_menu
@@ -28,6 +29,7 @@ _CLASSES = [
     *REGION_OPERATORS,
     *REUSE_OPERATORS,
     *BEHAVIOUR_OPERATORS,
+    *CROWD_OPERATORS,
 ]
 # Operator search lists only what is in a menu.
 _MENU_ENTRIES = [
@@ -35,6 +37,7 @@ _MENU_ENTRIES = [
     (bpy.types.VIEW3D_MT_object_animation, draw_object_menu),
     (bpy.types.VIEW3D_MT_object_animation, draw_reuse_menu),
     (bpy.types.VIEW3D_MT_object_animation, draw_region_menu),
+    (bpy.types.VIEW3D_MT_object_animation, draw_crowd_menu),
     (bpy.types.VIEW3D_MT_pose, draw_object_menu),
     (bpy.types.VIEW3D_MT_pose, draw_reuse_menu),
 ]

@@ -44,7 +44,7 @@ class MOTIONWRIGHT_OT_add_target(bpy.types.Operator):
 
     def execute(self, context: Any) -> set[Any]:
         settings = context.scene.motionwright
-        kind = settings.task.lower()
+        kind = "reroute" if settings.task == "CROWD" else settings.task.lower()
         if (field := next((each for each in all_fields(kind) if each.kind == "target"), None)) is None:
             return {"CANCELLED"}
         target = bpy.data.objects.new(field.label, None)

@@ -47,16 +47,7 @@ class PlanOperator(SteppedOperator):
 
     def _fill_in(self, context: Any, character: bpy.types.Object | None) -> None:
         """Take what the caller left out from the sidebar, and what is still missing from the selection."""
-        own, settings = self.properties, context.scene.motionwright
-        sidebar = getattr(settings, self.kind)
-        for name in task_properties(self.kind, for_operator=False):
-            value = getattr(sidebar, name)
-            if (
-                value is not None
-                and not own.is_property_set(name)
-                and not own.is_property_set(name.removeprefix("use_"))
-            ):
-                setattr(own, name, value.name if isinstance(value, bpy.types.ID) else value)
+        take_from_sidebar(own := self.properties, context, self.kind)
         if self._has_group():  # it has its own goals
             return
         selected = [
@@ -83,6 +74,23 @@ class PlanOperator(SteppedOperator):
         else:
             outcome = f"{_summary(result)}, frames {first} to {last}. Planned in {result.seconds:.1f} s."
         return outcome, result.warnings
+
+
+def take_from_sidebar(own: Any, context: Any, kind: str) -> None:
+    """Set those of an operator's properties that its caller left out."""
+    sidebar, given = (
+        getattr(context.scene.motionwright, kind),
+        set(filter(own.is_property_set, own.bl_rna.properties.keys())),
+    )
+    for name in task_properties(kind, for_operator=False):
+        value = getattr(sidebar, name)
+        if value is not None and not given & {
+            name,
+            name.removeprefix("use_"),
+            name.removesuffix("_agents"),
+            f"{name}_location",
+        }:
+            setattr(own, name, value.name if isinstance(value, bpy.types.ID) else value)
 
 
 def _tally(result: Result) -> str:

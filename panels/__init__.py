@@ -4,6 +4,7 @@ from ..addon.registration import register_classes, unregister_classes
 from .behaviours import BEHAVIOUR_PANELS
 from .character import CHARACTER_PANELS
 from .collisions import MOTIONWRIGHT_PT_collisions, MOTIONWRIGHT_UL_collisions
+from .crowd import GROUP_PANELS, MOTIONWRIGHT_PT_reroute
 from .grasps import MOTIONWRIGHT_PT_grasps
 from .holds import MOTIONWRIGHT_PT_holds
 from .regions import MOTIONWRIGHT_PT_regions
@@ -20,8 +21,10 @@ _CLASSES = [
     MOTIONWRIGHT_UL_collisions,
     MOTIONWRIGHT_PT_collisions,
     *REUSE_PANELS,
+    *GROUP_PANELS,
     MOTIONWRIGHT_PT_task_options,
     MOTIONWRIGHT_PT_task_output,
+    MOTIONWRIGHT_PT_reroute,
     *BEHAVIOUR_PANELS,
     MOTIONWRIGHT_PT_regions,
     MOTIONWRIGHT_PT_grasps,

@@ -6,7 +6,8 @@ import bpy
 
 from ..addon.behaviours import library_of
 from ..planning_core.navigation.edits import STRIDING
-from .sidebar import SidebarPanel, draw_message
+from .base import SidebarPanel
+from .sidebar import draw_message
 
 
 class MOTIONWRIGHT_UL_clips(bpy.types.UIList):

@@ -8,7 +8,8 @@ from ..addon import overlay, setups, status
 from ..addon.properties import chosen_character
 from ..addon.setup_properties import corrections, label
 from ..planning_core.body.vocabulary import LIMITS, PADDED_PARTS, ROLES
-from .sidebar import SidebarPanel, draw_message
+from .base import SidebarPanel
+from .sidebar import draw_message
 
 
 class MOTIONWRIGHT_MT_presets(bpy.types.Menu):

@@ -4,7 +4,8 @@ from typing import Any
 
 import bpy
 
-from .sidebar import SidebarPanel, draw_message
+from .base import SidebarPanel
+from .sidebar import draw_message
 
 
 class MOTIONWRIGHT_UL_collisions(bpy.types.UIList):

@@ -4,7 +4,7 @@ from typing import Any
 
 from ..addon import grasp_marks, overlay
 from ..planning_core.errors import InputError
-from .sidebar import SidebarPanel
+from .base import SidebarPanel
 
 _LEGEND = "Green: power", "Yellow: handle", "Blue: pinch", "Purple: two-handed", "White: pinned"
 

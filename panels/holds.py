@@ -4,7 +4,7 @@ from typing import Any
 
 from ..addon import hold_marks, overlay
 from ..planning_core.errors import InputError
-from .sidebar import SidebarPanel
+from .base import SidebarPanel
 
 _LEGEND = "Green: load-bearing", "Blue: pendent", "Yellow: hybrid", "Red: forbidden"
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from ..addon import regions
 from ..planning_core.errors import InputError
-from .sidebar import SidebarPanel
+from .base import SidebarPanel
 
 
 class MOTIONWRIGHT_PT_regions(SidebarPanel):

@@ -6,7 +6,8 @@ from typing import Any
 from ..addon import experience, ghost, preview
 from ..addon.properties import chosen_character
 from ..planning_core.errors import InputError
-from .sidebar import SidebarPanel, draw_message
+from .base import SidebarPanel
+from .sidebar import draw_message
 
 
 class ReachPanel(SidebarPanel):

@@ -8,26 +8,12 @@ import bpy
 from ..addon import status, takes
 from ..addon.field_widgets import draw_fields
 from ..addon.properties import chosen_character
-from ..addon.request import TASKS, option_fields
+from ..addon.request import TASKS, all_fields, option_fields
 from ..planning_core.fields import fields_of
+from .base import SidebarPanel
+from .crowd import draw_crowd
 
 _PIXELS_PER_LETTER, _MARGIN_PIXELS = 6.2, 75
-
-
-class SidebarPanel(bpy.types.Panel):
-    bl_space_type = "VIEW_3D"
-    bl_region_type = "UI"
-    bl_category = "Motionwright"
-
-    def form(self) -> bpy.types.UILayout:
-        self.layout.use_property_split, self.layout.use_property_decorate = True, False
-        return self.layout
-
-    def legend(self, lines: tuple[str, ...]) -> None:
-        column = self.layout.column(align=True)
-        column.scale_y, column.active = 0.8, False
-        for line in lines:
-            column.label(text=line)
 
 
 class MOTIONWRIGHT_PT_task(SidebarPanel):
@@ -37,16 +23,19 @@ class MOTIONWRIGHT_PT_task(SidebarPanel):
         layout, settings, character = self.form(), context.scene.motionwright, chosen_character(context)
         kind, tabs = settings.task.lower(), layout.column(align=True)
         tabs.use_property_split = False
-        for kinds in (("traverse", "navigate"), ("reach", "correct"), ("move", "pick", "place")):
+        for kinds in (("traverse", "navigate", "crowd"), ("reach", "correct"), ("move", "pick", "place")):
             row = tabs.row(align=True)
             for each in kinds:
                 row.prop_enum(settings, "task", each.upper())
-        row = layout.row(align=True)
-        row.prop(settings, "character", placeholder=character.name if character else "", translate=False)
-        if character is None:
-            row.operator("motionwright.add_mannequin", text="", icon="ADD")
-        fields = (each for each in fields_of(TASKS[kind]) if not each.advanced)
-        draw_fields(layout, getattr(settings, kind), fields, character)
+        if kind == "crowd":
+            draw_crowd(layout, context)
+        else:
+            row = layout.row(align=True)
+            row.prop(settings, "character", placeholder=character.name if character else "", translate=False)
+            if character is None:
+                row.operator("motionwright.add_mannequin", text="", icon="ADD")
+            fields = (each for each in fields_of(TASKS[kind]) if not each.advanced)
+            draw_fields(layout, getattr(settings, kind), fields, character)
         button: Any = layout.row(align=True)
         button.scale_y = 1.5
         if progress := status.current.progress:
@@ -56,9 +45,12 @@ class MOTIONWRIGHT_PT_task(SidebarPanel):
             if kind == "correct":
                 for text, icon, mends in (("Scan", "VIEWZOOM", False), ("Mend", "PLAY", True)):
                     button.operator("motionwright.correct", text=text, icon=icon).mend = mends
+            elif kind == "crowd":
+                button.operator("motionwright.crowd", text="Preview", icon="HIDE_OFF").output = "POINTS"
+                button.operator("motionwright.crowd", text="Bake", icon="PLAY")
             else:
                 button.operator(f"motionwright.{kind}", text="Plan", icon="PLAY")
-            _draw_takes(layout, character)
+            _draw_takes(layout, None if kind == "crowd" else character)
             if status.current.message:
                 draw_message(
                     layout, context, status.current.message, "ERROR" if status.current.failed else "INFO"
@@ -69,6 +61,10 @@ class MOTIONWRIGHT_PT_task_options(SidebarPanel):
     bl_label = "Options"
     bl_parent_id = "MOTIONWRIGHT_PT_task"
     bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool(context.scene.motionwright.task != "CROWD")
 
     def draw(self, context: Any) -> None:
         kind = context.scene.motionwright.task.lower()
@@ -83,7 +79,10 @@ class MOTIONWRIGHT_PT_task_output(SidebarPanel):
 
     def draw(self, context: Any) -> None:
         kind = context.scene.motionwright.task.lower()
-        draw_fields(self.form(), getattr(context.scene.motionwright, kind), option_fields(kind), None)
+        fields = (
+            [each for each in all_fields(kind) if each.advanced] if kind == "crowd" else option_fields(kind)
+        )
+        draw_fields(self.form(), getattr(context.scene.motionwright, kind), fields, None)
 
 
 class MOTIONWRIGHT_PT_overlay(SidebarPanel):

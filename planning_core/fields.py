@@ -12,6 +12,8 @@ from .arrays import Floats
 Kind = Literal[
     "target", "targets", "speed", "angle", "choice", "flag", "seconds", "frame", "count", "bone",
     "collection", "object", "characters", "mass", "clips", "behaviours",
+    "text", "groups", "figures", "other", "others", "curve", "vector", "hazards", "weights", "share",
+    "length", "crowd", "agent", "agents",
 ]  # fmt: skip
 
 

@@ -5,8 +5,9 @@ import os
 from dataclasses import MISSING
 from pathlib import Path
 
-from motionwright.addon.options import NavigateOptions, Options
+from motionwright.addon.options import CrowdOptions, NavigateOptions, Options
 from motionwright.addon.request import LONGEST_SECONDS, TASKS
+from motionwright.planning_core.crowds.task import Crowd, GroupTask, Reroute
 from motionwright.planning_core.fields import Field, fields_of
 
 PATH = Path(__file__).parents[1] / "docs" / "reference.md"
@@ -15,8 +16,8 @@ HEAD = """# Task fields
 <!-- Written by tools/write_reference.py from the declarations. Edit those, not this page. -->
 
 The same fields serve the sidebar, the operators, [scripts](scripting.md) and [job files](jobs.md).
-Every task also takes `character`: an armature, or a mesh skinned to one. It can be left out if the scene has
-one armature.
+Every task but `crowd` and `reroute` also takes `character`: an armature, or a mesh skinned to one.
+It can be left out if the scene has one armature.
 """
 VALUES = {
     "target": "object, or [x, y, z]",
@@ -33,6 +34,24 @@ VALUES = {
     "frame": "frame number",
     "bone": "bone name",
     "collection": "collection name",
+    "text": "text",
+    "groups": "list of tables",
+    "figures": "object, list of them, or collection",
+    "other": "group's name, object, or [x, y, z]",
+    "others": "group's name, object, point, collection, or a list of those",
+    "curve": "curve object",
+    "vector": "[ahead, left, up]",
+    "hazards": "table of object names and numbers",
+    "share": "0 to 1",
+    "length": "metres",
+    "crowd": "name, collection or object",
+    "agent": "number or object",
+    "agents": "count, or list of agents' numbers",
+}
+NOTES = {
+    "`crowd`": "It also takes `keys`, for its armatures, `include` and `exclude`.",
+    "A crowd's group": "[Crowds](crowds.md#behaviours) lists which behaviour has which fields.",
+    "`reroute`": "These are all of its fields. Keys and obstacles are as when the crowd was baked.",
 }
 
 
@@ -54,15 +73,19 @@ def page() -> str:
     for title, declaration in (
         *((f"`{kind}`", task) for kind, task in TASKS.items()),
         ("Every task", Options),
+        ("`crowd`", Crowd),
+        ("A crowd's group", GroupTask),
+        ("`reroute`", Reroute),
     ):
         if title == "`place`":
             sections.append("## `place`\n\nThe same as `move`, for an object that is already held.\n")
             continue
         table = ["| Field | In the sidebar | Values | Default | Meaning |", "|---|---|---|---|---|"]
         fields = list(fields_of(declaration))
-        if title == "`navigate`":
-            fields += [each for each in fields_of(NavigateOptions) if each not in fields_of(Options)]
-        sections.append("\n".join([f"## {title}", "", *table, *map(row, fields), ""]))
+        own = {"`navigate`": NavigateOptions, "`crowd`": CrowdOptions}.get(title, Options)
+        fields += [each for each in fields_of(own) if each not in fields_of(Options)]
+        note = [NOTES[title], ""] if title in NOTES else []
+        sections.append("\n".join([f"## {title}", "", *note, *table, *map(row, fields), ""]))
     return "\n".join(sections)
 
 

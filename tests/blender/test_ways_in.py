@@ -22,6 +22,7 @@ def last_frame(character):
 
 def test_the_public_names_are_these():
     names = [
+        "CrowdResult",
         "InputError",
         "MotionwrightError",
         "PlanningError",
@@ -31,10 +32,12 @@ def test_the_public_names_are_these():
         "check",
         "clear_experience",
         "correct",
+        "crowd",
         "find_grasps",
         "find_holds",
         "get_behaviours",
         "get_experience",
+        "get_groups",
         "get_setup",
         "keep_take",
         "move",
@@ -42,9 +45,11 @@ def test_the_public_names_are_these():
         "pick",
         "place",
         "reach",
+        "reroute",
         "run_job",
         "set_behaviours",
         "set_grasp",
+        "set_groups",
         "set_hold",
         "set_region",
         "set_setup",

@@ -1,0 +1,178 @@
+"""Carry out a Crowd: read its characters, places and surroundings, simulate it, and bake it."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...planning_core.crowds.simulation import simulate
+from ...planning_core.crowds.trails import Trails
+from ...planning_core.errors import PlanningError
+from ...planning_core.geometry.world import World
+from ...planning_core.progress import Progress, Steps
+from .. import overlay
+from ..frames import visiting
+from ..lookup import find_object
+from ..scene import carriers_of
+from . import records
+from .casting import arrives, choose_armatures, make_group, marks_of, scale_of, with_shepherds
+from .checking import frame_range
+from .figure import Figure
+from .figures import default_figure, metres_per_unit, read_figure
+from .instances import write_instances
+from .places import read_places
+from .replacing import remove_bake, taking_names
+from .result import CrowdResult
+from .surroundings import read_surroundings
+from .walkers import write_walkers
+
+_MOST_WARNINGS = 10
+
+
+def direct(values: Mapping[str, Any]) -> Steps[CrowdResult]:
+    """Closing the generator early changes nothing."""
+    began, scene, name = time.perf_counter(), bpy.context.scene, values["name"]
+    frames, fps = frame_range(scene, values), scene.render.fps / scene.render.fps_base
+    earlier = records.named(scene, name)
+    places = yield from read_places((each for own in values["groups"] for each in marks_of(own)), frames, fps)
+    with taking_names(), ExitStack() as undo:
+        undo.callback(bpy.data.collections.remove, collection := bpy.data.collections.new(name))
+        characters = [each["character"] or values["character"] for each in values["groups"]]
+        cast = yield from _read_cast(characters, collection, frames.start, undo)
+        groups = with_shepherds(
+            [make_group(*each, places) for each in zip(values["groups"], cast, strict=True)]
+        )
+        scale, feet = scale_of(groups, cast), min(float(each.start.centre()[2]) for each in groups)
+        world, passers = yield from read_surroundings(values, earlier, frames, fps, scale, feet)
+        with showing_failure(world, scale):
+            trails = yield from simulate(groups, world, len(frames), fps, scale, values["seed"], passers)
+        agents = choose_armatures(values, trails, frames.start)
+        shown, flies = ~np.isin(np.arange(len(trails.groups)), agents), [each.flies for each in groups]
+        _link(collection, earlier)
+        warnings = yield from bake_armatures(
+            collection, name, trails, cast, agents, world, frames.start, values["keys"], undo, flies
+        )
+        points = yield from write_instances(
+            collection, name, trails, cast, shown, frames.start, flies, values["output"] == "points", undo
+        )
+        for obj in collection.all_objects:
+            if records.agent_of(obj) is None or obj == points:
+                records.mark(obj, records.POINTS if obj == points else records.OTHER)
+        facts = {key: values[key] for key in ("name", "keys", "include", "exclude")}
+        facts |= {
+            "scale": scale,
+            "groups": [
+                {
+                    "name": each.name,
+                    "flies": each.flies,
+                    "height": each.height,
+                    "speed": each.speed,
+                    "arrives": arrives(groups, number),
+                }
+                for number, each in enumerate(groups)
+            ],
+        }
+        records.write(collection, facts, characters)
+        undo.pop_all()
+        if earlier:
+            remove_bake(earlier, collection)
+    scene.frame_end = max(scene.frame_end, frames[-1])
+    return summary(collection, trails, frames.start, warnings, began)
+
+
+def _read_cast(
+    characters: Sequence[Sequence[str]], collection: bpy.types.Collection, start: int, undo: ExitStack
+) -> Steps[list[list[Figure]]]:
+    scene, figures = bpy.context.scene, dict[str, Figure]()
+    for name in dict.fromkeys(name for own in characters for name in own or [""]):
+        yield Progress("Reading the characters", 0.02)
+        with visiting(scene, None, start):
+            obj = find_object(scene, "character", name) if name else None
+            figures[name] = read_figure(obj) if obj else default_figure(collection, undo)
+    return [[figures[name] for name in own or [""]] for own in characters]
+
+
+def _link(collection: bpy.types.Collection, earlier: bpy.types.Collection | None) -> None:
+    """Put a crowd where the one before it is."""
+    top = bpy.context.scene.collection
+    parents = [each for each in top.children_recursive if earlier in each.children.values()]
+    next((each for each in parents if not each.library and not each.override_library), top).children.link(
+        collection
+    )
+
+
+@contextmanager
+def showing_failure(world: World, scale: float) -> Iterator[None]:
+    """Put a star where the trouble is, and take the error's point from metres to the scene's units."""
+    unit = metres_per_unit(bpy.context.scene)
+    overlay.forget_outcome()
+    try:
+        yield
+    except PlanningError as error:
+        overlay.drawing.to_world = np.diag([*[1 / unit] * 3, 1.0])
+        overlay.drawing.blocker = overlay.blocker_lines(error, world, scale)
+        if error.point:
+            error.point = tuple(each / unit for each in error.point)
+        raise
+
+
+def bake_armatures(
+    collection: bpy.types.Collection,
+    name: str,
+    trails: Trails,
+    cast: list[list[Figure]],
+    agents: Sequence[int],
+    world: World,
+    start: int,
+    keys: str,
+    undo: ExitStack,
+    flies: Sequence[bool] = (),
+) -> Steps[list[str]]:
+    """Key some agents, and mark their objects with their numbers. Returns warnings."""
+    if not agents:
+        return []
+    tops, warnings = yield from write_walkers(
+        collection, name, trails, cast, agents, world, start, keys, undo, flies
+    )
+    numbers = dict(zip(tops, agents, strict=True))
+    for obj in collection.all_objects:
+        for top in carriers_of(obj) & numbers.keys():
+            records.mark(obj, numbers[top])
+    return list(warnings)
+
+
+def summary(
+    collection: bpy.types.Collection,
+    trails: Trails,
+    start: int,
+    warnings: Sequence[str],
+    began: float,
+    only_counts: bool = False,
+) -> CrowdResult:
+    last, groups, late = start + trails.frames - 1, {}, []
+    for number, facts in enumerate(records.facts_of(collection)["groups"]):
+        agents = np.flatnonzero(trails.groups == number)
+        arrived = int((trails.arrivals[agents] >= 0).sum()) if facts["arrives"] else None
+        groups[facts["name"]] = {"agents": range(agents[0], agents[-1] + 1), "arrived": arrived}
+        if arrived is not None and arrived < len(agents):
+            late.append(f'{len(agents) - arrived:,} of {len(agents):,} in "{facts["name"]}"')
+    if late and not only_counts:
+        warnings = [
+            f"Not at their goal by frame {last}: {', '.join(late)}. A later end_frame gives them time.",
+            *warnings,
+        ]
+    tops = {records.agent_of(obj): obj for obj in reversed(records.parts_of(collection))}
+    return CrowdResult(
+        collection=collection,
+        points=tops[records.POINTS],
+        frames=(start, last),
+        armatures=dict(
+            sorted((agent, obj) for agent, obj in tops.items() if agent is not None and agent >= 0)
+        ),
+        groups=groups,
+        warnings=tuple(dict.fromkeys([*warnings, *trails.warnings]))[:_MOST_WARNINGS],
+        seconds=time.perf_counter() - began,
+    )
