@@ -119,7 +119,7 @@ def _as_copied(figure: Figure, parts: Sequence[Any], warnings: list[str]) -> Fig
 
 def _mechanism(parts: Sequence[Any]) -> list[Member]:
     """List an armature with what may steer its bones, but without the skin that is slow to evaluate."""
-    return [Member(each.name, None, True) for each in parts if each.type != "MESH"]
+    return [Member(each.name, None, True, {}) for each in parts if each.type != "MESH"]
 
 
 def _at_its_start(figure: Figure, trails: Trails, agent: int) -> Rig:
