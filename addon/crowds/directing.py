@@ -23,10 +23,10 @@ from .checking import frame_range
 from .figure import Figure
 from .figures import default_figure, metres_per_unit, read_figure
 from .instances import write_instances
-from .places import read_places
+from .places import extent, read_places
 from .replacing import remove_bake, taking_names
 from .result import CrowdResult
-from .surroundings import read_surroundings
+from .surroundings import missing_ground, read_surroundings, with_ground
 from .walkers import write_walkers
 
 _MOST_WARNINGS = 10
@@ -47,6 +47,8 @@ def direct(values: Mapping[str, Any]) -> Steps[CrowdResult]:
         )
         scale, feet = scale_of(groups, cast), min(float(each.start.centre()[2]) for each in groups)
         world, passers = yield from read_surroundings(values, earlier, frames, fps, scale, feet)
+        if (ground := missing_ground(world, groups, scale)) is not None:
+            world = with_ground(world, ground, np.vstack([extent(each) for each in places.values()]), scale)
         with showing_failure(world, scale):
             trails = yield from simulate(groups, world, len(frames), fps, scale, values["seed"], passers)
         agents = choose_armatures(values, trails, frames.start)
@@ -64,6 +66,7 @@ def direct(values: Mapping[str, Any]) -> Steps[CrowdResult]:
         facts = {key: values[key] for key in ("name", "keys", "include", "exclude")}
         facts |= {
             "scale": scale,
+            "ground": ground,
             "groups": [
                 {
                     "name": each.name,
@@ -80,6 +83,8 @@ def direct(values: Mapping[str, Any]) -> Steps[CrowdResult]:
         if earlier:
             remove_bake(earlier, collection)
     scene.frame_end = max(scene.frame_end, frames[-1])
+    if ground is not None and len(world.obstacles) > 1:
+        warnings.append("There is no ground under the starts, so a level floor was assumed at their height.")
     return summary(collection, trails, frames.start, warnings, began)
 
 
@@ -152,6 +157,7 @@ def summary(
     began: float,
     only_counts: bool = False,
 ) -> CrowdResult:
+    bpy.context.view_layer.update()
     last, groups, late = start + trails.frames - 1, {}, []
     for number, facts in enumerate(records.facts_of(collection)["groups"]):
         agents = np.flatnonzero(trails.groups == number)

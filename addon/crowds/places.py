@@ -30,14 +30,14 @@ def read_places(
     """Read objects and points as they are on the first of some frames, and how they move from there."""
     scene, given = bpy.context.scene, list(dict.fromkeys(given))
     names, unit = [each for each in given if isinstance(each, str)], metres_per_unit(scene)
-    with visiting(scene, None, frames.start), _evaluated(names):
+    moving = [name for name in names if _may_move(find_object(scene, "place", name))]
+    with _evaluated(names), visiting(scene, None, frames.start, as_keyed=bool(moving)):
         places = {each: _place(each, unit) for each in given}
-    moving = [name for name in names if _may_move(scene.objects[name])]
     step, track = max(round(fps / _RATE), 1), []
     looks = range(frames.start, frames.stop + step - 1, step) if moving else range(0)
     for first in range(0, len(looks), _SAMPLES_AT_ONCE):
         yield Progress("Following the goals", 0.02)
-        with excursion(scene, None), _evaluated(moving):
+        with _evaluated(moving), excursion(scene, None):
             for frame in looks[first : first + _SAMPLES_AT_ONCE]:
                 scene.frame_set(frame)
                 track.append([unit * _anchor(scene.objects[name]) for name in moving])
@@ -46,6 +46,12 @@ def read_places(
             times = (np.array(looks) - frames.start) / fps
             places[name] = replace(places[name], times=times, shifts=anchors - anchors[0])
     return places
+
+
+def extent(place: Place) -> Floats:
+    """Return the (2, 3) corners of a box round all that a Place ever covers."""
+    corners, shifts = place.corners, np.zeros((1, 3)) if place.shifts is None else place.shifts
+    return np.array([corners.min(0) + shifts.min(0), corners.max(0) + shifts.max(0)])
 
 
 def _evaluated(names: Collection[str]) -> ExitStack:

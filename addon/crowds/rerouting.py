@@ -20,10 +20,10 @@ from .figure import Figure
 from .figures import default_figure, read_figure
 from .instances import read_trails, replace_trail
 from .passing import as_placed
-from .places import read_places
+from .places import extent, read_places
 from .replacing import remove_objects, taking_names
 from .result import CrowdResult
-from .surroundings import read_surroundings
+from .surroundings import read_surroundings, with_ground
 
 
 def redirect(values: Mapping[str, Any]) -> Steps[CrowdResult]:
@@ -51,6 +51,9 @@ def redirect(values: Mapping[str, Any]) -> Steps[CrowdResult]:
         places = yield from read_places([values["goal"]], frames, trails.fps)
         feet, height = float(trails.positions[frame, agent, 2]), group["height"] * float(trails.sizes[agent])
         world, passers = yield from read_surroundings(facts, crowd, frames, trails.fps, scale, feet)
+        if facts["ground"] is not None:
+            points_met = np.vstack([trails.positions[:, agent], extent(places[values["goal"]])])
+            world = with_ground(world, facts["ground"], points_met, scale)
         with showing_failure(world, scale):
             trails = yield from reroute(
                 trails,

@@ -6,7 +6,10 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...planning_core.geometry.world import World
+from ...planning_core.arrays import Floats
+from ...planning_core.crowds.groups import Group
+from ...planning_core.geometry.scenery import Scenery
+from ...planning_core.geometry.world import Obstacle, World
 from ...planning_core.navigation.ground import Passer
 from ...planning_core.progress import Progress, Steps
 from ..frames import visiting
@@ -16,6 +19,8 @@ from ..recording import Onlooker
 from ..traffic import read_traffic
 from . import records
 from .figures import metres_per_unit
+
+_MARGIN = 20.0  # an adult's metres of assumed ground round all places
 
 
 def read_surroundings(
@@ -40,3 +45,24 @@ def read_surroundings(
     )
     ignored = {obj.name for obj in parts}
     return world, [each for each in passers if each.name not in ignored]
+
+
+def missing_ground(world: World, groups: Sequence[Group], scale: float) -> float | None:
+    """Return the height at which a floor is assumed, if there is nothing under any group that walks."""
+    if not (starts := [each.start for each in groups if not each.flies]):
+        return None
+    if world.obstacles:
+        spots = [(each.centre(), each.corners[:: len(each.corners) // 100 + 1]) for each in starts]
+        points = np.vstack(
+            [np.vstack([centre, (centre + corners) / 2, corners]) for centre, corners in spots]
+        )
+        if Scenery(world, scale).ground(points / scale, 0.6, 1e4).found.any():
+            return None
+    return min(float(each.centre()[2]) for each in starts)
+
+
+def with_ground(world: World, height: float, points: Floats, scale: float) -> World:
+    """Add a level floor round some (K, 3) points."""
+    (left, near), (right, far) = points.min(0)[:2] - _MARGIN * scale, points.max(0)[:2] + _MARGIN * scale
+    corners = np.array([(x, y, height) for x, y in ((left, near), (right, near), (right, far), (left, far))])
+    return World([*world.obstacles, Obstacle("the ground", corners[[[0, 1, 2], [0, 2, 3]]])])
