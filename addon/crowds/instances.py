@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...planning_core.arrays import Floats, Ints, Mask
+from ...planning_core.arrays import Ints, Mask
 from ...planning_core.crowds.cycles.phasing import choose_phases
 from ...planning_core.crowds.cycles.repertoire import Clip, Repertoire
 from ...planning_core.crowds.trails import Trails
@@ -64,7 +64,7 @@ def write_instances(
         for kind, ((figure, in_flight), agents) in enumerate(roles.items()):
             done = kind / len(roles)
             source, repertoire = yield from relayed(
-                build_library(figure, in_flight, _speeds(trails, agents), blocks),
+                build_library(figure, in_flight, trails, agents, blocks),
                 lambda progress, done=done: progress._replace(fraction=0.9 * done),  # type: ignore[misc]
             )
             sources.append(source)
@@ -117,14 +117,6 @@ def _roles(
                 shown & (trails.groups == group) & (trails.looks == look)
             )
     return {role: np.flatnonzero(each) for role, each in members.items() if each.any()}
-
-
-def _speeds(trails: Trails, agents: Ints) -> Floats:
-    """Return the typical speed of those who move, and about the greatest."""
-    agents = agents[:: len(agents) // 2000 + 1]
-    moves = np.linalg.norm(np.diff(trails.positions[:, agents, :2], axis=0), axis=-1) / trails.sizes[agents]
-    speeds = trails.fps * moves[moves > 0.1 * moves.max(initial=0)]
-    return np.quantile(speeds, [0.5, 0.999]) if len(speeds) else np.zeros(2)
 
 
 def _store_agents(mesh: Any, trails: Trails) -> None:

@@ -12,11 +12,13 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ...planning_core.arrays import Floats
+from ...planning_core.arrays import Floats, Ints
 from ...planning_core.body.body import Body
 from ...planning_core.crowds.cycles.animals import Shapes, generated_clips, own_clips
 from ...planning_core.crowds.cycles.people import human_clips
+from ...planning_core.crowds.cycles.phasing import clip_usage, typical_speeds
 from ...planning_core.crowds.cycles.repertoire import Clip, Repertoire
+from ...planning_core.crowds.trails import Trails
 from ...planning_core.geometry.rigid import level
 from ...planning_core.geometry.rotations import UP, transform
 from ...planning_core.progress import Progress, Steps
@@ -34,17 +36,18 @@ _DENSE = 30_000  # vertices, beyond which subdivision is left out
 
 
 def build_library(
-    figure: Figure, flies: bool, speeds: Floats, blocks: Blocks
+    figure: Figure, flies: bool, trails: Trails, agents: Ints, blocks: Blocks
 ) -> Steps[tuple[Any, Repertoire]]:
-    """Return the object, and what its poses are. They are in metres, at the origin and facing +X.
-
-    `speeds` are the typical one and the greatest that the clips must serve.
-    """
+    """Return the object, and what its poses are. They are in metres, at the origin and facing +X."""
     yield Progress("Making clips", 0.0)
     metres = np.diag([*3 * [metres_per_unit(bpy.context.scene)], 1])
     to_own = np.linalg.inv(level(figure.heading, figure.origin + flies * 0.5 * figure.height * UP)) @ metres
+    usual, fastest = typical_speeds(trails, agents)
     rig = None if flies else figure.rig
     is_person = bool(rig and isinstance(rig.body, Body))
+    bare = Repertoire(
+        "steps" if is_person else "beats", (), figure.height, figure.radius, figure.speed, flies
+    )
     # A stage is gone again before anything is yielded, so that the user never meets it.
     with _stage(figure, animated=False) as (copies, depsgraph):
         pieces = pieces_of(depsgraph)
@@ -54,7 +57,7 @@ def build_library(
     loop = None
     if meshes and not is_person:
         with _stage(figure, animated=True) as (copies, depsgraph):
-            loop = read_loop(figure, copies, depsgraph, to_own, float(speeds[0]), flies)
+            loop = read_loop(figure, copies, depsgraph, to_own, usual, flies)
             standing = rest_points(figure, copies, depsgraph, to_own) if loop and loop.stride else points
         if loop and not loop.points.shape[1] == len(standing) == len(points):
             loop = None
@@ -62,7 +65,13 @@ def build_library(
     parts = [blocks.holder("Part", mesh) for mesh in meshes]
     if rig and not loop:
         if isinstance(rig.body, Body):
-            clips, poses = yield from human_clips(rig.body, rig.pose, float(speeds[1]), len(points))
+            clips, poses = yield from human_clips(
+                rig.body,
+                rig.pose,
+                fastest,
+                len(points),
+                lambda clips: clip_usage(trails, agents, bare._replace(clips=tuple(clips))),
+            )
         else:
             clips, poses = generated_clips(rig.body, rig.pose, len(points))
         matrices = from_rest(rig, poses)
@@ -77,8 +86,9 @@ def build_library(
             else ([Clip(0, 1, 1.0)], Shapes(still, np.zeros((0, *still.shape)), np.zeros((1, 0))))
         )
         library = morphed(parts, np.cumsum([0, *(len(each.vertices) for each in meshes)]), shapes, blocks)
-    manner = "steps" if is_person else "strides" if len(clips) > 1 else "beats"
-    return library, Repertoire(manner, tuple(clips), figure.height, figure.radius, figure.speed, flies)  # type: ignore[arg-type]
+    if len(clips) > 1 and not is_person:
+        bare = bare._replace(manner="strides")
+    return library, bare._replace(clips=tuple(clips))
 
 
 @contextmanager

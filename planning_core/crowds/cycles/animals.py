@@ -17,7 +17,7 @@ from ...locomotion.site import Site
 from ...motion.easing import RATE
 from ...motion.footprints import Footprint, Stand
 from ...navigation import footing
-from .repertoire import WALKING, Clip, density
+from .repertoire import WALKING, Clip, afforded
 
 PHASES = 48
 _SHARES = (0.12, 0.26, 0.42, 0.6, 0.8, 1.0)  # of the full stride
@@ -48,9 +48,10 @@ def _faded(
 ) -> tuple[list[Clip], Floats]:
     """Blend a loop of (K, C) values with standing. A foot that is planted in both stays so."""
     curve = CubicSpline(np.linspace(0, 1, len(loop) + 1), np.vstack([loop, loop[:1]]), bc_type="periodic")
-    wanted = [PHASES * max(share, 0.4) for share in _SHARES]
-    clips, rows, kept = [Clip(0, 1, seconds)], [standing[None]], density(round(sum(wanted)), vertices)
-    for share, count in zip(_SHARES, (round(kept * each) for each in wanted), strict=True):
+    clips, rows = [Clip(0, 1, seconds)], [standing[None]]
+    for share, count in zip(
+        _SHARES, afforded(PHASES * np.maximum(_SHARES, 0.5), vertices).tolist(), strict=True
+    ):
         clips.append(Clip(sum(map(len, rows)), count, seconds, share * stride, 0.0, WALKING, WALKING))
         rows.append(standing + share * (curve((np.arange(count) + 0.5) / count) - standing))
     return clips, np.vstack(rows)

@@ -13,6 +13,7 @@ from scipy.interpolate import CubicSpline
 from ...arrays import Floats
 from ...body import tracks as tr
 from ...body.body import Body
+from ...body.puppet import Puppet
 from ...body.skeleton import Pose
 from ...body.tracks import Tracks
 from ...geometry.rotations import norm
@@ -29,7 +30,7 @@ from ...navigation.built_in import LEVEL, print_beside
 from ...navigation.library import build_library
 from ...navigation.variants import shortened
 from ...progress import Progress, Steps, finish
-from .repertoire import JOGGING, STANDING, WALKING, Clip, density
+from .repertoire import JOGGING, STANDING, WALKING, Clip, afforded
 
 _PACES = (0.58, 0.82, 1.1, 1.45)  # of the usual speed
 _SHUFFLE = 0.58  # the pace whose rhythm shorter steps keep
@@ -41,8 +42,8 @@ _SHORT_STEPS = (
 _JOGS, _JOGS_FROM = (0.85, 1.1, 1.4), 1.6  # shares of the built-in stride; of the usual speed
 _WALKED = 7  # steps, of which two in the middle are kept
 _PASSING = 0.6  # of the time from one landing to the next
-_SPACING, _FEWEST = 0.032, 10  # of poses in a step, in an adult's metres
-_LIFTING, _LIFTING_POSES = 0.2, 5  # seconds between standing and passing
+_SPACING, _POSE_RATE, _FEWEST = 0.025, 30, 4  # of the poses in a step: an adult's metres, and to the second
+_LIFTING = 0.2  # seconds between standing and passing
 _IDLE, _IDLE_POSES = 5.0, 40
 
 
@@ -56,8 +57,13 @@ class _Stride(NamedTuple):
     target: int = WALKING
 
 
-def human_clips(body: Body, pose: Pose, fastest: float, vertices: int) -> Steps[tuple[list[Clip], Pose]]:
-    """Return clips for speeds up to the `fastest`, and their poses at the origin, facing +X."""
+def human_clips(
+    body: Body, pose: Pose, fastest: float, vertices: int, usage: Callable[[list[Clip]], Floats]
+) -> Steps[tuple[list[Clip], Pose]]:
+    """Return clips for speeds up to the `fastest`, and their poses at the origin, facing +X.
+
+    `usage` tells the share of the time for which each of some clips would be seen.
+    """
     site = Site(body, World(), pose, (), {})
     puppet, width = site.puppet, float(np.mean(track_widths(site)[:2]))
     for side in (bearing := bearing_sides(puppet)):
@@ -76,23 +82,26 @@ def human_clips(body: Body, pose: Pose, fastest: float, vertices: int) -> Steps[
         jogs, walk = _jogs(site, standing, fastest / body.scale), strides[len(steps) - 1]
         strides += [*jogs, _changing(walk, jogs[0], True), _changing(walk, jogs[0], False)]
 
-    counts = [
-        _LIFTING_POSES if STANDING in (each.source, each.target) else max(norm(each.step) / _SPACING, _FEWEST)
-        for each in strides
-    ]
-    share = density(_IDLE_POSES + 2 * sum(counts), vertices)
-    rows = [_idling(standing, round(share * _IDLE_POSES))]
-    clips = [Clip(0, len(rows[0]), _IDLE)]
-    for stride, wanted in zip(strides, counts, strict=True):
-        count = max(round(share * wanted), _LIFTING_POSES)
-        step = (body.scale * stride.step).tolist()
+    clips = [Clip(0, 1, _IDLE, begins=(lean := _leans(puppet, standing[None])[0]), ends=lean)]
+    for each in strides:
         # Small bodies step faster, as pendulums do.
-        seconds = stride.seconds * body.scale**0.5
-        clips.append(Clip(sum(map(len, rows)), count, seconds, *step, stride.source, stride.target))
+        seconds, step = each.seconds * body.scale**0.5, (body.scale * each.step).tolist()
+        leans = _leans(puppet, each.values(np.array([0, 1 - 1e-6])))
+        clips.append(Clip(2 * len(clips) - 1, 1, seconds, step[0], step[1], each.source, each.target, *leans))
+    wanted = [2 * max(norm(each.step) / _SPACING, each.seconds * _POSE_RATE) for each in strides]
+    idle, *counts = afforded(np.array([_IDLE_POSES, *wanted]), vertices, usage(clips)).tolist()
+    clips[0], rows = clips[0]._replace(count=idle), [_idling(standing, idle)]
+    for number, (stride, both) in enumerate(zip(strides, counts, strict=True), 1):
+        count = max(both // 2, _FEWEST)
+        clips[number] = clips[number]._replace(first=sum(map(len, rows)), count=count)
         rows.append(stride.values((np.arange(2 * count) + 0.5) / count))
     tracks = Tracks(np.vstack(rows), 4)
     keep_bearing(puppet, tracks, bearing)
     return clips, puppet.poses(tracks)
+
+
+def _leans(puppet: Puppet, values: Floats) -> list[float]:
+    return list(puppet.scale * puppet.roots(Tracks(values, 4).trunk)[2:, :, 0].mean(0))
 
 
 def _stand(place: Floats, width: float) -> Stand:
@@ -130,8 +139,10 @@ def _jogs(site: Site, standing: Floats, fastest: float) -> list[_Stride]:
         library.behaviours[name] = jog._replace(source=name, target=name, reel=library.cycles[name])
         tracks, path, *_ = actor.stock(name)
         shares, step = np.linspace(0, 2, len(tracks)), np.array([0.5 * path[-1, 0], 0])
-        ankle = tr.limb_column(0, 0)
-        roots = np.outer(shares, step) + np.array([tracks.values[0, ankle] - standing[ankle], 0])
+        ahead, aside = tracks.limb(0)[0, :2] - Tracks(standing[None], 4).limb(0)[0, :2]
+        roots = np.outer(shares, step) + np.array([ahead, 0])
+        for side, outward in enumerate((1, -1)):
+            tracks.limb(side)[:, 1] -= outward * aside
         seconds = 0.5 * (len(tracks) - 1) / RATE * actor.slowness
         strides.append(
             _Stride(CubicSpline(shares, _from_root(tracks, roots)), seconds, step, JOGGING, JOGGING)

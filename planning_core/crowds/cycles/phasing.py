@@ -13,7 +13,8 @@ from .repertoire import Repertoire
 from .stepping import step_along
 
 _STAIRS, _TURNING, _TILTING = 0.2, 0.2, 0.15  # seconds over which each is smoothed
-_PIVOT = 0.72  # of a person's height: the chest
+_PIVOT = 0.78  # of a person's height: the shoulders
+_SAMPLE = 200  # agents
 _STEEPEST, _MOST_BANK = 1.2, 0.7
 _IDLE_BEAT, _FASTEST_BEAT = 0.4, 3.0  # of the usual rate
 
@@ -41,10 +42,10 @@ def choose_phases(trails: Trails, agents: Ints, repertoire: Repertoire) -> Phase
         tilts[..., 2] = _towards_travel(velocities, headings, repertoire.speed, fps)
     yaws, level = headings + tilts[..., 2], way[..., 0] + 1j * way[..., 1]
     if repertoire.manner == "steps":
-        poses, shifts, snaps, turns = step_along(level, yaws, repertoire, fps, chances)
+        poses, shifts, jolts, turns = step_along(level, yaws, repertoire, fps, chances)
         tilts[..., 2] += turns
-        # A pose puts the feet a little ahead or behind. Tipping the body keeps that jitter from the chest.
-        tilts[..., 0], tilts[..., 1] = np.array([snaps.imag, -snaps.real]) / (_PIVOT * repertoire.height)
+        # Tipping the body over its feet makes up for those.
+        tilts[..., 0], tilts[..., 1] = np.array([jolts.imag, -jolts.real]) / (_PIVOT * repertoire.height)
     elif repertoire.manner == "strides":
         poses, shifts = _stride_along(level, yaws, repertoire, fps, chances[:, 0])
     else:
@@ -53,6 +54,24 @@ def choose_phases(trails: Trails, agents: Ints, repertoire: Repertoire) -> Phase
         tilts[..., :2] = _leaning(velocities, yaws, repertoire, fps)
     offsets[..., 0], offsets[..., 1] = sizes * shifts.real, sizes * shifts.imag
     return Phases(poses.astype(np.int32), offsets.astype(np.float32), tilts.astype(np.float32))
+
+
+def clip_usage(trails: Trails, agents: Ints, repertoire: Repertoire) -> Floats:
+    """Estimate the share of the time for which each clip is seen."""
+    agents = agents[:: len(agents) // _SAMPLE + 1]
+    poses = choose_phases(trails, agents, repertoire).poses[
+        np.arange(trails.frames)[:, None] < trails.ends[agents]
+    ]
+    clips = np.searchsorted([each.first for each in repertoire.clips], poses, "right") - 1
+    return np.bincount(clips, minlength=len(repertoire.clips)) / max(len(clips), 1)
+
+
+def typical_speeds(trails: Trails, agents: Ints) -> tuple[float, float]:
+    """Return the usual speed of those who move, and about the greatest, for a size of 1."""
+    agents = agents[:: len(agents) // (10 * _SAMPLE) + 1]
+    moves = np.linalg.norm(np.diff(trails.positions[:, agents, :2], axis=0), axis=-1) / trails.sizes[agents]
+    speeds = trails.fps * moves[moves > 0.1 * moves.max(initial=0)]
+    return (float(np.median(speeds)), float(np.quantile(speeds, 0.999))) if len(speeds) else (0.0, 0.0)
 
 
 def _smoothed(values: Floats, seconds: float, fps: float) -> Floats:

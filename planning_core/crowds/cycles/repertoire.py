@@ -2,9 +2,13 @@
 
 from typing import Literal, NamedTuple
 
+import numpy as np
+
+from ...arrays import Floats, Ints
+
 STANDING, WALKING, JOGGING = range(3)
-MOST_VERTICES = 3_000_000  # in all the poses of one character, unless that leaves too few of them
-_SPARSEST = 0.35
+MOST_VERTICES = 4_000_000  # in all the poses of one character, unless that leaves too few of them
+_SPARSEST = 0.3
 
 
 class Clip(NamedTuple):
@@ -17,6 +21,8 @@ class Clip(NamedTuple):
     left: float = 0.0
     source: int = STANDING
     target: int = STANDING
+    begins: float = 0.0  # how far a person's shoulders are ahead of the root
+    ends: float = 0.0
 
 
 class Repertoire(NamedTuple):
@@ -35,6 +41,9 @@ class Repertoire(NamedTuple):
     flies: bool = False
 
 
-def density(poses: int, vertices: int) -> float:
-    """Return the share of some poses that a mesh can afford."""
-    return min(max(MOST_VERTICES / max(poses * vertices, 1), _SPARSEST), 1.0)
+def afforded(wanted: Floats, vertices: int, usage: Floats | float = 1.0) -> Ints:
+    """Return how many of the wanted poses each clip gets. Those that are seen most go short last."""
+    trials = wanted * np.multiply.outer(
+        np.geomspace(0.1, 1e3, 200), np.sqrt(usage * np.ones(len(wanted)))
+    ).clip(_SPARSEST, 1)
+    return np.rint(trials[max((trials.sum(1) * vertices <= MOST_VERTICES).sum() - 1, 0)]).astype(int)

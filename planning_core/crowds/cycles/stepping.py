@@ -10,7 +10,7 @@ from ...arrays import Floats, Ints
 from .repertoire import STANDING, WALKING, Repertoire
 
 _ASTRAY = 0.4  # of its radius
-_CATCHING_UP, _STEERING = 0.6, 0.25  # seconds
+_CATCHING_UP, _STEERING, _RIGHTING = 0.6, 0.25, 0.2  # seconds
 _SLOWEST, _FASTEST = 0.55, 1.7  # of a step's own rate
 # What makes one take a step: of the usual speed, and radians a second.
 _STARTS, _STOPS, _TURNS = 0.085, 0.045, 0.5
@@ -21,28 +21,42 @@ class _Chooser:
     """Knows the clips as columns, and what each agent is about to do."""
 
     def __init__(self, way: Floats, yaws: Floats, repertoire: Repertoire, fps: float) -> None:
-        firsts, counts, self.seconds, ahead, left, sources, targets = np.array(repertoire.clips).T
+        firsts, counts, self.seconds, ahead, left, sources, targets, self.begins, self.ends = np.array(
+            repertoire.clips
+        ).T
         self.firsts, self.counts = firsts.astype(int), counts.astype(int)
         self.sources, self.targets = sources.astype(int), targets.astype(int)
         self.steps, self._speed = ahead + 1j * left, repertoire.speed
         self.is_step = (self.sources != STANDING) & (self.targets != STANDING)
         self._way, self._yaws, self._fps = way, yaws, fps
-        self._frames = max(round(float(np.median(self.seconds[self.is_step])) * fps), 1)
+        usual = np.where(self.is_step, self.seconds, np.median(self.seconds[self.is_step]))
+        self._frames = np.maximum(np.rint(usual * fps).astype(int), 1)  # that each clip looks ahead
+        self._reluctance = 0.1 * (sources != targets) + 0.05 * (ahead < 0)
+
+    def _coming(self, frame: int, agents: Ints, gaps: Floats, frames: Ints) -> tuple[Floats, Floats]:
+        """Return (N, K) velocities in the bodies' frames, and rates of turn, over the next (K,) frames."""
+        ends = np.minimum(frame + frames, len(self._way) - 1)
+        begins, rows = np.maximum(ends - frames, 0), agents[:, None]
+        turns, moves = (
+            (each[ends, rows] - each[begins, rows]) * frames / np.maximum(ends - begins, 1)
+            for each in (self._yaws, self._way)
+        )
+        moves = (moves + gaps[:, None]) * np.exp(-1j * (self._yaws[frame, rows] + 0.5 * turns))
+        return moves * self._fps / frames, turns * self._fps / frames
 
     def next_clips(self, frame: int, agents: Ints, gaits: Ints, gaps: Floats) -> Ints:
         """Choose among the clips that begin in some gaits, for bodies that lag their trails by gaps."""
-        last, seconds = len(self._way) - 1, self._frames / self._fps
-        end = min(frame + self._frames, last)
-        begin = max(end - self._frames, 0)
-        turn = self._yaws[end, agents] - self._yaws[begin, agents]
-        move = (self._way[end, agents] - self._way[begin, agents]) * self._frames / max(end - begin, 1)
-        wanted = (move + gaps) / seconds * np.exp(-1j * (self._yaws[frame, agents] + 0.5 * turn))
+        wanted, turns = (each[:, 0] for each in self._coming(frame, agents, gaps, self._frames[:1]))
         least = self._speed * np.where(gaits == STANDING, _STARTS, _STOPS)
-        moves = (np.abs(wanted) > least) | (np.abs(turn) > _TURNS * seconds)
-        costs = np.abs(wanted[:, None] - self.steps / self.seconds) / self._speed
-        costs += 0.1 * (self.sources != self.targets) + 1e3 * (self.sources != gaits[:, None])
-        costs += 1e2 * ((self.targets == STANDING) == moves[:, None])
-        return costs.argmin(1)
+        moves, clips = (np.abs(wanted) > least) | (np.abs(turns) > _TURNS), np.zeros(len(agents), int)
+        rows = np.flatnonzero(moves | (gaits != STANDING))
+        wanted = self._coming(frame, agents[rows], gaps[rows], self._frames)[0]
+        costs = np.abs(wanted - self.steps / self.seconds) / self._speed + self._reluctance
+        costs += 1e3 * (self.sources != gaits[rows, None]) + 1e2 * (
+            (self.targets == STANDING) == moves[rows, None]
+        )
+        clips[rows] = costs.argmin(1)
+        return clips
 
 
 def step_along(
@@ -51,17 +65,17 @@ def step_along(
     """Follow (F, N) places with (F, N) yaws. `chances` are (N, 2) numbers between 0 and 1.
 
     Returns:
-        (F, N) poses; shifts from the places; the part of those, in the body's frame, that is due to there
-        being only so many poses; and turns from the yaws.
+        (F, N) poses; shifts from the places; jolts; and turns from the yaws. A jolt is how far the shoulders
+        are off a smooth path, in the body's frame, because poses are few and clips differ where they join.
     """
     chooser, (frames, count) = _Chooser(way, yaws, repertoire, fps), way.shape
     steps, seconds, is_step = chooser.steps, chooser.seconds, chooser.is_step
-    gaps, steers = np.zeros(count, complex), np.zeros(count)
+    gaps, (steers, leans) = np.zeros(count, complex), np.zeros((2, count))
     clips = chooser.next_clips(0, np.arange(count), np.full(count, WALKING), gaps)
     clips[~is_step[clips]] = 0
     sides, shares = (a.copy() for a in np.divmod(2 * chances[:, 0], 1))
     poses, turns = np.zeros(way.shape, int), np.zeros(way.shape)
-    shifts, snaps = np.zeros_like(way), np.zeros_like(way)
+    shifts, jolts = np.zeros_like(way), np.zeros_like(way)
     facing, limit, track = np.exp(1j * yaws[0]), _ASTRAY * repertoire.radius, 0.35 * repertoire.radius
     for frame in range(frames):
         step, move = steps[clips], way[frame] - way[max(frame - 1, 0)]
@@ -91,11 +105,13 @@ def step_along(
         spare = np.minimum(spare, 0.999)
         gaps[due] += facing[due] * (steps[old] * (shares[due] - 1) - steps[new] * spare)
         shares[due], sides[due] = spare, (sides[due] + is_step[old]) % 2
+        leans *= np.exp(-1 / (_RIGHTING * fps))
+        leans[due] += chooser.begins[new] - chooser.ends[old]
         gaps *= limit / np.maximum(np.abs(gaps), limit)
 
         counts = chooser.counts[clips]
         rows = (shares * counts).astype(int)
         poses[frame] = chooser.firsts[clips] + rows + (clips > 0) * sides * counts
-        snaps[frame] = ((rows + 0.5) / counts - shares) * steps[clips]
-        shifts[frame], turns[frame] = facing * snaps[frame] - gaps, steers
-    return poses, shifts, snaps, turns
+        snaps = ((rows + 0.5) / counts - shares) * steps[clips]
+        shifts[frame], jolts[frame], turns[frame] = facing * snaps - gaps, snaps + leans, steers
+    return poses, shifts, jolts, turns
