@@ -16,7 +16,7 @@ from ..planning_core.errors import InputError, suggest
 from ..planning_core.geometry.world import Obstacle, World
 from .meshes import Memo, local_vertices, triangle_count, triangle_vertices
 from .render_state import as_rendered
-from .scene import Lineage, PlacedMesh, carriers_of, rendered_meshes
+from .scene import Lineage, PlacedMesh, carriers_of, is_crowd, rendered_meshes
 
 MOST_TRIANGLES = 30_000_000
 
@@ -61,15 +61,20 @@ def read_world(
 
 
 def obstacle_filters(
-    left_out: Sequence[bpy.types.Object], include: str | None, exclude: str | None
+    left_out: Sequence[bpy.types.Object], include: str | None, exclude: str | None, crowds: bool = False
 ) -> tuple[Callable[[bpy.types.Object], bool], Callable[[Lineage], bool]]:
-    """Return a test of whether an object may give an obstacle, and one of whether a mesh is one."""
+    """Return a test of whether an object may give an obstacle, and one of whether a mesh is one.
+
+    The instances of `crowds` have too many triangles to be read, and are followed only by their trails.
+    """
     included = _members("include", include) if include else None
     excluded = _members("exclude", exclude) if exclude else set()
     owners = set(left_out)
 
     @functools.cache
     def may_count(obj: bpy.types.Object) -> bool:
+        if is_crowd(obj) and not crowds:
+            return False
         if included is not None and obj not in included and not _may_instance(obj):
             return False
         return obj not in excluded and owners.isdisjoint(carriers_of(obj))

@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from .scene import instanced_collection, rendered_collections, rendered_layers, view_layers
+from .scene import instanced_collection, is_crowd, rendered_collections, rendered_layers, view_layers
 
 # These refine a surface without moving it much, and are off in the viewport because they are slow.
 _DETAIL = {"SUBSURF", "MULTIRES"}
@@ -52,6 +52,9 @@ class _Switches:
     ) -> None:
         closed = [each for layer in path for each in (layer, layer.collection) if each.hide_viewport]
         for obj in path[-1].collection.objects:
+            if is_crowd(obj) and not obj.library:  # to pass over its many instances would be slow
+                for modifier in obj.modifiers:
+                    self._set(modifier, "show_viewport", False)
             # Each switch costs Blender a pass over the scene, so none is spent on what reads well without.
             if obj.hide_render or _is_plain(obj) or not wanted(obj):
                 continue

@@ -34,7 +34,7 @@ def crowd_passers(
     found = [obj for obj in records.all_points(scene) if obj.name in names]
     if not found:
         return []
-    counts = obstacle_filters([], options.include, options.exclude)[1]
+    counts = obstacle_filters([], options.include, options.exclude, crowds=True)[1]
     rendered = set(rendered_objects(bpy.context.evaluated_depsgraph_get()))
     step = max(round(fps / _RATE), 1)
     looks = step * np.arange(max(ceil(seconds * fps / step), 1) + 1)
