@@ -69,6 +69,10 @@ class Correction:
         """Ask no room for some joints in the first samples."""
         self._room[:samples, np.isin(self.hull.joints, list(joints))] = 0
 
+    def keep_path(self) -> None:
+        """Let the hips rise and sink, but not leave their path over the ground."""
+        self._gains[:, :2] = 0
+
     def insist(self, joint: int, samples: Ints, depth: float) -> None:
         """Ask for more room where a joint's skin got into something, although its capsules were clear."""
         near = np.zeros(len(self.tracks))

@@ -43,6 +43,6 @@ def judged(armature, figure, trails, agent, frames=None):
     figures = asdict(measure(armature, (first, last), scale, travelling=True, from_rest=False))
     legs = body.anatomy.legs if figure.scale else body.legs
     bones = [armature.pose.bones.find(body.skeleton.names[leg.upper]) for leg in legs]
-    hips = play(armature, range(first, last + 1, 3))[:, bones, :2, 3].mean(1)
+    hips = play(armature, range(first, last + 1, 3))[:, bones][..., :2, 3].mean(1)
     astray = np.linalg.norm(hips - trails.positions[first - 1 : last : 3, agent, :2], axis=1).max()
     return figures | {"astray_cm": float(100 * astray / scale)}

@@ -11,23 +11,23 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from ...arrays import Floats, Ints
-from ...geometry.rotations import LEFT, UP, about, facing, inner, norm
-from ...locomotion.footholds import Footholds, fit_soles, track_widths
+from ...geometry.rotations import LEFT, facing, inner, norm
+from ...locomotion.footholds import track_widths
 from ...locomotion.site import Site
 from ...motion.easing import RATE, blurred, ease
 from ...motion.footprints import Footprint, Stand
 from ...motion.gait import ADULT_LEG, step_length
 from .style import Style
+from .treads import foothold, survey
 from .way import Way
 
 RUNNING = 2.05  # metres a second, from which an adult runs
 _SLOWEST_CADENCE, _FASTEST_CADENCE = 1.55, 3.0  # an adult's steps a second
 _SHORTEST_BEAT, _LONGEST_BEAT = 14, 54  # samples
-_OFF_BEAT, _SHIFTING, _NO_HOLD = 5.0, 22.0, 30.0  # costs
-_COARSE = 4  # samples between the footholds that the beat is chosen by
-_COARSE_SHIFTS = np.array([(x, 0, 0) for x in (-0.14, -0.09, -0.045, 0.045, 0.09, 0.14)])
-_FINE_SHIFTS = np.array([(x, y, 0) for x in np.arange(-8, 9) * 0.02 for y in (0, -0.045, 0.045)])
-_GOOD = 0.05  # a foothold's cost
+_LEADS = 0.46, 0.27  # beats from a landing to mid-stance, walking and running
+_LEAST_OVERLAP, _SHUNNED_SAMPLES = 4, 5
+_OFF_BEAT, _SHUNNED = 5.0, 1.5  # costs
+_RISER = 0.24  # leg lengths, up to which a step is easy
 _NOWHERE, _NO_TURN = 0.085, 0.3  # metres and radians that are not worth a step
 _MOST_TOE_IN = 0.2
 
@@ -56,45 +56,75 @@ def at_origin(site: Site) -> Stand:
     return Stand(tuple(Footprint(side * width * LEFT, 0.0, np.zeros(3)) for side in (1, -1)), 0.0)
 
 
-def plan_steps(site: Site, way: Way, headings: Floats, style: Style) -> Footwork:
-    cadences = _cadences(site.puppet.leg_length, way, headings, style)
-    homes, yaws = _homes(site, way, headings, cadences, style)
-    surveys = [_survey(site, leg, way, homes[leg], yaws[leg]) for leg in range(2)]
-    costs, heights = (np.array(each) for each in zip(*surveys, strict=True))
-    rows, legs = _choose_beat(cadences, costs, heights, 0.24 * site.puppet.leg_length, style.phase)
+class Stepper:
+    """Plans the steps along one Way, and plans them otherwise where they turn out badly."""
 
-    def hold(leg: int, row: int, place: Floats, yaw: float) -> Footprint:
-        return _foothold(site, leg, place, yaw, way.places[row], heights[leg, row])
+    def __init__(self, site: Site, way: Way, headings: Floats, style: Style) -> None:
+        self._site, self._way, self._headings, self._phase = site, way, headings, style.phase
+        self._cadences = _cadences(site.puppet.leg_length, way, headings, style)
+        self._homes, self._yaws = _homes(site, way, headings, self._cadences, style)
+        surveys = [survey(site, leg, way.places, self._homes[leg], self._yaws[leg]) for leg in range(2)]
+        self._costs, self._heights = (np.array(each) for each in zip(*surveys, strict=True))
+        self._speeds = blurred(norm(way.velocities[:, :2]), 0.15)
+        self._rows = self._legs = np.zeros(0, int)
 
-    first = hold(0, 0, homes[0, 0], yaws[0, 0]), hold(1, 0, homes[1, 0], yaws[1, 0])
-    prints, steps, least = list(first), list[Footstep](), 2 * track_widths(site)[2]
-    beats, speeds = np.diff(rows), blurred(norm(way.velocities[:, :2]), 0.15)
-    runs = speeds[(rows[:-1] + rows[1:]) // 2] > running_speed(site.puppet.leg_length)
-    runs &= np.abs(np.diff(heights[legs, rows])) < 0.15 * site.puppet.leg_length
-    for index in range(2, len(rows)):
-        row, leg, beat = int(rows[index]), int(legs[index]), int(beats[index - 1])
-        own, other, outward = prints[leg], prints[1 - leg], 1 - 2 * leg
-        place, out = homes[leg, row], outward * facing(headings[row] + np.pi / 2)
-        # It neither crosses the other foot nor treads on it.
-        offset = place - other.place
-        crossing = max(least - offset @ out, 0) * ease(norm(offset[:2]), 0.6, 0.35)
-        place, yaw = place + crossing * out, float(yaws[leg, row])
+    def shun(self, samples: Ints) -> None:
+        """Avoid in the next plan the stances of the last one that come just before and after some samples."""
+        after = np.searchsorted(self._rows, samples)
+        for index in np.unique(np.r_[after - 1, after].clip(1, len(self._rows) - 1)):
+            row = self._rows[index]
+            self._costs[self._legs[index], max(row - _SHUNNED_SAMPLES, 0) : row + _SHUNNED_SAMPLES] += (
+                _SHUNNED
+            )
+
+    def plan(self) -> Footwork:
+        leg_length, heights = self._site.puppet.leg_length, self._heights
+        rows, legs = _choose_beat(self._cadences, self._costs, heights, _RISER * leg_length, self._phase)
+        self._rows, self._legs = rows, legs
+        runs = self._speeds[(rows[:-1] + rows[1:]).clip(0) // 2] > running_speed(leg_length)
+        runs &= np.abs(np.diff(heights[legs, rows.clip(0)])) < 0.15 * leg_length
+        left, right = (self._hold(leg, 0, self._homes[leg, 0], self._yaws[leg, 0]) for leg in range(2))
+        prints, steps = [left, right], list[Footstep]()
+        for index in range(2, len(rows)):
+            leg = int(legs[index])
+            if to := self._next_print(leg, rows[index], prints[leg], prints[1 - leg]):
+                length = float(norm(to.place - prints[leg].place))
+                steps.append(
+                    self._timed(leg, to, length, rows[index - 2 : index + 1], *runs[index - 2 : index])
+                )
+                prints[leg] = to
+        return Footwork((left, right), steps)
+
+    def _hold(self, leg: int, row: int, place: Floats, yaw: float) -> Footprint:
+        return foothold(self._site, leg, place, yaw, self._way.places[row], self._heights[leg, row])
+
+    def _next_print(self, leg: int, row: int, own: Footprint, other: Footprint) -> Footprint | None:
+        """It neither crosses the other foot nor treads on it. Returns None if it may as well stay."""
+        outward, place, yaw = 1 - 2 * leg, self._homes[leg, row], float(self._yaws[leg, row])
+        out, offset = outward * facing(self._headings[row] + np.pi / 2), place - other.place
+        crossing = max(2 * track_widths(self._site)[2] - offset @ out, 0)
+        place = place + crossing * ease(norm(offset[:2]), 0.6, 0.35) * out
         if norm(offset[:2]) < 0.45:
             yaw += outward * max(outward * (other.yaw - yaw) - _MOST_TOE_IN, 0)
-        if _is_near(own, place, yaw) or _is_near(own, (to := hold(leg, row, place, yaw)).place, yaw):
-            continue
-        leaps, lands_running = bool(runs[index - 2]), bool(runs[index - 1])
-        land = row - round((0.27 if lands_running else 0.46) * beat)
-        before, last_beat = int(rows[index - 1]), int(beats[index - 2])
+        if _is_near(own, place, yaw) or _is_near(own, (to := self._hold(leg, row, place, yaw)).place, yaw):
+            return None
+        return to
+
+    def _timed(
+        self, leg: int, to: Footprint, length: float, middles: Ints, leaps: bool, runs: bool
+    ) -> Footstep:
+        """`middles` are those of its last stance, of the other foot's, and of its next."""
+        last_beat, beat = np.diff(middles).tolist()
+        land, others = int(middles[2]) - round(_LEADS[bool(runs)] * beat), int(middles[1])
+        # Both feet are down, or both up, for more than a frame. Anything less would read as a slip.
+        lift = others - round(_LEADS[bool(leaps)] * last_beat)
         if leaps:
-            lift = before - round(0.27 * last_beat) - max(round(0.25 * last_beat), 4)
+            lift -= max(round(0.25 * last_beat), _LEAST_OVERLAP)
         else:
-            shared = np.interp(speeds[before], [0.4, 1.2, 1.9], [0.27, 0.195, 0.17])
-            lift = before - round(0.46 * last_beat) + max(round(shared * last_beat), 4)
-            lift = max(lift, land - round(RATE * (0.34 + 0.4 * norm(to.place - own.place))))
-        steps.append(Footstep(leg, max(lift, 2), land, beat / RATE, to, leaps, lands_running))
-        prints[leg] = to
-    return Footwork(first, [each for each in steps if each.land < len(cadences) - 2])
+            shared = np.interp(self._speeds[others], [0.4, 1.2, 1.9], [0.27, 0.195, 0.17])
+            lift += max(round(shared * last_beat), _LEAST_OVERLAP)
+            lift = max(lift, land - round(RATE * (0.34 + 0.4 * length)))
+        return Footstep(leg, max(lift, 2), land, beat / RATE, to, bool(leaps), bool(runs))
 
 
 def _is_near(footprint: Footprint, place: Floats, yaw: float) -> bool:
@@ -133,31 +163,6 @@ def _homes(site: Site, way: Way, headings: Floats, cadences: Floats, style: Styl
     return way.places + (sides * widths)[..., None] * left, headings + sides * turns
 
 
-def _fit(site: Site, leg: int, places: Floats, yaws: Floats, middles: Floats) -> Footholds:
-    hips = middles + (site.carriage.hip_height - 0.15) * UP
-    return fit_soles(site, site.puppet.legs[leg].foot, places, yaws, hips)
-
-
-def _survey(site: Site, leg: int, way: Way, homes: Floats, yaws: Floats) -> tuple[Floats, Floats]:
-    """Return for each sample the cost and the height of the best foothold near a foot's home."""
-    some = np.arange(0, len(homes), _COARSE)
-    holds = _fit(site, leg, homes[some], yaws[some], way.places[some])
-    costs, heights = holds.costs, holds.places[:, 2]
-    if len(poor := np.flatnonzero(costs > _GOOD)):
-        rows, count = some[poor], len(_COARSE_SHIFTS)
-        places = homes[rows, None] + _COARSE_SHIFTS[:, :1] * facing(yaws[rows])[:, None]
-        others = _fit(
-            site, leg, places.reshape(-1, 3), yaws[rows].repeat(count), way.places[rows].repeat(count, 0)
-        )
-        table = others.costs.reshape(-1, count) + _SHIFTING * _COARSE_SHIFTS[:, 0] ** 2
-        better = table.min(1) < costs[poor]
-        best = (np.arange(len(poor)) * count + table.argmin(1))[better]
-        costs[poor[better]], heights[poor[better]] = table.min(1)[better], others.places[best, 2]
-    every = np.arange(len(homes))
-    nearest = np.minimum((every + _COARSE // 2) // _COARSE, len(some) - 1)
-    return np.interp(every, some, np.minimum(costs, _NO_HOLD)), heights[nearest]
-
-
 def _choose_beat(
     cadences: Floats, costs: Floats, heights: Floats, riser: float, phase: float
 ) -> tuple[Ints, Ints]:
@@ -188,22 +193,3 @@ def _choose_beat(
     row, leg = chosen[-1]
     rows, legs = np.array([*chosen, (row - round(RATE / cadences[0]), 1 - leg)])[::-1].T
     return rows, legs
-
-
-def _foothold(site: Site, leg: int, place: Floats, yaw: float, middle: Floats, height: float) -> Footprint:
-    """Put a sole down near a place, if possible on the tread at that height."""
-    for shifts in (np.zeros((1, 3)), _FINE_SHIFTS):
-        places = place + shifts @ about(UP, yaw).T
-        holds = _fit(site, leg, places, np.full(len(places), yaw), np.tile(middle, (len(places), 1)))
-        costs = holds.costs + _SHIFTING * norm(shifts * [1, 2, 0]) ** 2
-        costs += 12 * np.maximum(np.abs(holds.places[:, 2] - height) - 0.07, 0)
-        if costs[0] < _GOOD:
-            break
-    if np.isfinite(costs.min()):
-        return holds.footprint(int(costs.argmin()))
-    # On rubble, or at a brink: level, on the highest ground under it.
-    foot = site.puppet.legs[leg].foot
-    sole = place + np.outer(np.linspace(foot.heel, foot.toe, 5), facing(yaw))
-    hits = site.scenery.ground(sole, 0.25, 0.25)
-    level = hits.points[hits.found, 2].max() if hits.found.any() else place[2]
-    return Footprint(np.append(place[:2], level), yaw, np.zeros(3))

@@ -2,7 +2,6 @@
 
 import copy
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,6 @@ from ...arrays import Floats, Ints, Mask
 from ...body.body import Body
 from ...body.creature import Creature
 from ...body.skeleton import Pose
-from ...body.tracks import Tracks
 from ...geometry.rotations import facing
 from ...geometry.scenery import Scenery
 from ...geometry.world import World
@@ -21,18 +19,18 @@ from ...locomotion.site import Site
 from ...motion.correction import Correction
 from ...motion.easing import RATE, blurred
 from ...motion.hull import Hull
-from ...motion.verification import Intrusion
 from ...progress import Progress, Steps
 from ..trails import Trails
 from .creatures import trot
 from .legs import move_legs, swings_of
 from .posture import carry
-from .steps import at_origin, plan_steps
+from .steps import Stepper, at_origin
 from .style import Style, style_of
 from .take import Shrunk, Take
 from .way import Way, frames_of, stepping_headings, way_of
 
-_CALMINGS, _CORRECTIONS = 4, 3
+_PLANS, _CALMINGS, _CORRECTIONS = 4, 3, 3
+_MENDABLE = 0.1  # the share of faulty frames beyond which other steps would be no better
 _MOST_SNAP = np.radians(19_500)
 _FEWEST_POSES, _POSES_A_STRIDE = 20, 16  # with fewer, a planted foot strays between keys
 
@@ -74,47 +72,68 @@ class Strider:
         site.scenery, puppet.start = Scenery(self._world, puppet.scale * size), start
         way, style = way_of(trails, agent, site.scenery), style_of(agent)
         yield progress
+        frames, fps = frames_of(trails, agent), trails.fps
+        take = Take(puppet, Shrunk(self._world, size), frames, fps, math.ceil(_FEWEST_POSES / fps))
         if self._multiped:
             way = way._replace(places=way.places + self._ahead * facing(way.headings))
-            tracks, cycles_a_second = trot(site, self._multiped, way, style)
-            per_frame = math.ceil(_POSES_A_STRIDE * cycles_a_second / trails.fps)
-        else:
-            per_frame = math.ceil(_FEWEST_POSES / trails.fps)
-        take = Take(puppet, Shrunk(self._world, size), frames_of(trails, agent), trails.fps, per_frame)
-        if self._multiped:
+            tracks, strides_a_second = trot(site, self._multiped, way, style)
+            take.per_frame = math.ceil(_POSES_A_STRIDE * strides_a_second / fps)
             take.show(tracks)
+            yield from take.check(progress)
         else:
-            yield from self._calm(take, _person(site, way, style), len(way.places), progress)
-        found = yield from self._clear(take, site.scenery, progress)
-        self.debug = take, way, found
-        return Walk(take.poses, take.per_frame, self._fault(take, found))
+            take = yield from self._best_steps(take, site, way, style, progress)
+        yield from self._clear(take, site.scenery, progress)
+        self.debug = take, way
+        return Walk(take.poses, take.per_frame, self._fault(take))
 
-    def _calm(
-        self, take: Take, shape: Callable[[Floats], Tracks], count: int, progress: Progress
-    ) -> Steps[None]:
-        """There is no time to slow down where a joint would snap, so the legs take more care there."""
-        caution = np.zeros(count)
-        for _ in range(_CALMINGS):
+    def _best_steps(self, blank: Take, site: Site, way: Way, style: Style, progress: Progress) -> Steps[Take]:
+        """Plan the steps anew round each place where a joint snaps or a foot hits something."""
+        headings = stepping_headings(way)
+        stepper, tries = Stepper(site, way, headings, style), []
+        for _ in range(_PLANS):
             yield progress
-            take.show(shape(caution))
-            if not len(rows := take.rows[take.snaps() > self._most_snap]):
+            take, footwork = copy.copy(blank), stepper.plan()
+            swings, caution = swings_of(site, footwork), np.zeros(len(headings))
+            # There is no time to slow down where a joint would snap, so the legs take more care there.
+            for _ in range(_CALMINGS):
+                yield progress
+                tracks = site.puppet.blank(len(headings))
+                knees = move_legs(site, tracks, way, footwork, swings, caution)
+                carry(site, tracks, way, headings, footwork, knees, style)
+                take.show(tracks)
+                if not len(snapping := self._snapping(take)):
+                    break
+                caution += blurred(1.0 * _near(len(caution), snapping, 0.3), 0.1)
+            yield from take.check(progress)
+            if len(take.stumbles()) and take.per_frame == 1:  # a foot may only be straying between keys
+                take.per_frame = blank.per_frame = 2
+                take.show(tracks)
+                yield from take.check(progress)
+            wrong = np.r_[self._snapping(take), take.stumbles()]
+            tries.append((len(wrong), take))
+            if not 0 < len(wrong) <= _MENDABLE * take.frames:
                 break
-            caution += blurred(1.0 * _near(count, rows, 0.3), 0.1)
+            stepper.shun(wrong)
+        return min(tries, key=lambda each: each[0])[1]
 
-    def _clear(self, take: Take, scenery: Scenery, progress: Progress) -> Steps[list[Intrusion]]:
-        """Bend the posture out of obstacles, and return what is left in them."""
-        found, correction = (yield from take.faults(None, progress)), None
+    def _snapping(self, take: Take) -> Ints:
+        return take.rows[take.snaps() > self._most_snap].round().astype(int)
+
+    def _clear(self, take: Take, scenery: Scenery, progress: Progress) -> Steps[None]:
+        """Bend the posture out of obstacles."""
+        if not take.found:
+            return
+        correction = Correction(self._hull_in(scenery), take.tracks, stride=2)
+        correction.keep_path()
         for _ in range(_CORRECTIONS):
-            if not found:
-                break
-            correction = correction or Correction(self._hull_in(scenery), take.tracks, stride=2)
-            for fault in found:
+            for fault in take.found:
                 correction.insist(fault.joint, fault.moments, fault.depth / take.puppet.scale)
-            wrong = _near(len(take.tracks), np.concatenate([each.moments for each in found]), 0)
+            wrong = _near(len(take.tracks), np.concatenate([each.moments for each in take.found]), 0)
             changed = yield from correction.run(progress, wrong)
             take.show(correction.tracks)
-            found = yield from take.faults(changed, progress)
-        return found
+            yield from take.check(progress, changed)
+            if not take.found:
+                break
 
     def _hull_in(self, scenery: Scenery) -> Hull:
         if self._hull is None:
@@ -129,9 +148,9 @@ class Strider:
         hull.scenery = scenery
         return hull
 
-    def _fault(self, take: Take, found: list[Intrusion]) -> Fault | None:
-        if found:
-            worst = max(found, key=lambda each: each.depth)
+    def _fault(self, take: Take) -> Fault | None:
+        if take.found:
+            worst = max(take.found, key=lambda each: each.depth)
             cause = f'the {take.puppet.body.parts[worst.joint]} hits "{worst.obstacle}"'
             return Fault(cause, take.frame_of(worst.moments[0]))
         if (snaps := take.snaps()).max() > self._most_snap:
@@ -139,29 +158,7 @@ class Strider:
         return None
 
 
-def _person(site: Site, way: Way, style: Style) -> Callable[[Floats], Tracks]:
-    """Plan the steps, and return what makes Tracks of them with some (N,) caution."""
-    headings = stepping_headings(way)
-    footwork = plan_steps(site, way, headings, style)
-    swings = swings_of(site, footwork)
-
-    def shape(caution: Floats) -> Tracks:
-        tracks = site.puppet.blank(len(headings))
-        carry(
-            site,
-            tracks,
-            way,
-            headings,
-            footwork,
-            move_legs(site, tracks, way, footwork, swings, caution),
-            style,
-        )
-        return tracks
-
-    return shape
-
-
-def _near(count: int, rows: Floats | Ints, seconds: float) -> Mask:
+def _near(count: int, rows: Ints, seconds: float) -> Mask:
     flags = np.zeros(count, bool)
-    flags[np.rint(rows).astype(int)] = True
+    flags[rows] = True
     return maximum_filter1d(flags, 2 * round(seconds * RATE) + 1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
-from ...arrays import Floats, Mask
+from ...arrays import Floats, Ints, Mask
 from ...body.puppet import Puppet
 from ...body.tracks import Tracks
 from ...geometry.world import Nearest, World
@@ -38,6 +38,7 @@ class Take:
 
     rows: (P,) the samples of the Tracks at which there are keys.
     poses: Those P, in the World.
+    found: What the last check found. Its moments are samples.
     """
 
     puppet: Puppet
@@ -70,8 +71,8 @@ class Take:
                 self._snaps[step:last] = pacing.snaps(self.puppet.body, self.poses, rate)[step:last]
         return self._snaps
 
-    def faults(self, only: Mask | None, progress: Progress) -> Steps[list[Intrusion]]:
-        """Check the skin on and between keys, in all samples or `only` some. The moments are samples too."""
+    def check(self, progress: Progress, only: Mask | None = None) -> Steps[None]:
+        """Check the skin on and between keys, in all samples or `only` some."""
         body, halves = (
             self.puppet.body,
             2 if self.fps * self.per_frame < _FINE_ENOUGH and self.frames > 1 else 1,
@@ -85,4 +86,10 @@ class Take:
             some = moments[first : first + _POSES_AT_ONCE]
             for fault in faults(body, self.world, poses[some], {}, feet):
                 found.append(fault._replace(moments=rows[some[fault.moments]]))
-        return found
+        self.found: list[Intrusion] = found
+
+    def stumbles(self) -> Ints:
+        """Return the samples in which a foot was found in something."""
+        parts = self.puppet.body.parts
+        rows = [each.moments for each in self.found if parts[each.joint].kind == "foot"]
+        return np.concatenate([np.zeros(0, int), *rows])
