@@ -31,6 +31,12 @@ def parallel_kernel(function: Function) -> Function:
     return kernel(function, parallel=True)
 
 
+def inlined(function: Function) -> Function:
+    """Make a subroutine part of its callers, which spares copying tuples of many arrays for each call."""
+    compiler = numba.extending.register_jitable(no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)
+    return cast("Function", compiler(function))
+
+
 def subroutine(function: Function) -> Function:
     """Compile a function for kernels to call. Called from Python, it runs as plain Python."""
     return cast("Function", numba.extending.register_jitable(no_cfunc_wrapper=True, **_OPTIONS)(function))

@@ -136,10 +136,13 @@ def pins_digest(*names: str) -> str:
     return digest.hexdigest()[:12]
 
 
-def environment(name: str, versions: Sequence[str], pins: Sequence[str], *, checkout: bool = True) -> Path:
+def environment(
+    name: str, versions: Sequence[str], pins: Sequence[str], *, checkout: bool = True, bytecode: bool = True
+) -> Path:
     """The Python of .venvs/NAME, made afresh if the pins changed or the checkout moved.
 
-    With `checkout`, the working tree is importable there as `motionwright`.
+    With `checkout`, the working tree is importable there as `motionwright`. Pins that are named
+    `bare-*` are installed without what they depend on.
     """
     folder = VENVS / name
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
@@ -152,7 +155,11 @@ def environment(name: str, versions: Sequence[str], pins: Sequence[str], *, chec
     say(f"Setting up .venvs/{name} with {base[1]}")
     require([base[1], "-m", "venv", "--clear", folder])
     install = [python, "-m", "pip", "install", "-qq", "--disable-pip-version-check"]
-    require([*install, *(f"--requirement={REQUIREMENTS / pin}" for pin in pins)])
+    install += ["--no-compile"] * (not bytecode)
+    bare = [pin for pin in pins if pin.startswith("bare-")]
+    require([*install, *(f"--requirement={REQUIREMENTS / pin}" for pin in pins if pin not in bare)])
+    for pin in bare:
+        require([*install, "--no-deps", f"--requirement={REQUIREMENTS / pin}"])
     if checkout:
         require([*install, "--no-deps", "--editable", ROOT])
     stamp.write_text(state, encoding="utf-8")
@@ -167,4 +174,4 @@ def blender_environment(version: str | None = None) -> Path:
         if found is None:
             raise MissingPython(PYTHONS)
         version = found[0]
-    return environment(tag(version), [version], [f"bpy-{tag(version)}.txt", "test.txt"])
+    return environment(tag(version), [version], [f"bpy-{tag(version)}.txt", "test.txt"], bytecode=False)

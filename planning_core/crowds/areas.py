@@ -85,12 +85,13 @@ def _highest(floor: Floor, nodes: Ints, up_to: float = np.inf) -> Ints:
 
 def spaced_out(points: Floats, spacing: float, most: int, taken: Floats | None = None) -> Ints:
     """Choose (M, 3) points in their order, passing over those too near to one chosen or `taken`."""
-    free = np.ones(len(points), bool)
-    if taken is not None and len(taken):
-        free = KDTree(taken).query(points, distance_upper_bound=spacing)[0] >= spacing
-    chosen, rest, batch = np.zeros(0, int), np.flatnonzero(free), 2 * most + 64
+    chosen, rest, batch = np.zeros(0, int), np.arange(len(points)), 3 * most + 64
+    taken = np.zeros((0, 3)) if taken is None else taken
     while len(chosen) < most and len(rest):
         some, rest = rest[:batch], rest[batch:]
+        if len(others := np.vstack([taken, points[chosen]])):
+            some = some[KDTree(others).query(points[some], distance_upper_bound=spacing)[0] >= spacing]
+        batch = min(2 * batch, max(batch, len(points) // 20))
         pairs, alive = (
             KDTree(points[some]).query_pairs(spacing, output_type="ndarray"),
             np.ones(len(some), bool),
@@ -101,8 +102,4 @@ def spaced_out(points: Floats, spacing: float, most: int, taken: Floats | None =
             alive[pairs[~threatened[pairs[:, 0]], 1]] = False
             pairs = pairs[alive[pairs].all(1)]
         chosen = np.r_[chosen, some[alive]]
-        if len(chosen) < most and len(rest):
-            rest = rest[
-                KDTree(points[some[alive]]).query(points[rest], distance_upper_bound=spacing)[0] >= spacing
-            ]
     return chosen[:most]

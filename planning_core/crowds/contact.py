@@ -3,20 +3,27 @@
 import math
 
 from ..arrays import Floats
-from ..compiled import subroutine
+from ..compiled import inlined
 from . import agents as ag
 from .agents import STEP
 from .floor import SQUEEZE, Floor, room, walk
 from .manners import is_in_the_way
-from .throng import HEIGHT, RADIUS, RANK, Throng, X, Y, Z
+from .throng import HEIGHT, RADIUS, RANK, Throng, X, Y, Z, length
 
 _CUSHION = 1.05  # times the radii. Pushing aims at that, so that what it leaves undone is no overlap.
 _STRONGER = 0.2  # the share of a push that the higher rank takes
 
 
-@subroutine
+@inlined
 def push_apart(
-    throng: Throng, floor: Floor, discs: Floats, row: int, node: int, read: int, fastest: float
+    throng: Throng,
+    floor: Floor,
+    discs: Floats,
+    row: int,
+    node: int,
+    read: int,
+    fastest: float,
+    is_first: bool,
 ) -> None:
     """Move one row's try out of its neighbours' and to where it can get to from its `node`."""
     bodies, tries = throng.bodies, throng.tries
@@ -38,15 +45,18 @@ def push_apart(
         if dx * dx + dy * dy < both * both and is_in_the_way(
             discs, disc, bodies[row, Z], bodies[row, HEIGHT]
         ):
-            share = both / (math.hypot(dx, dy) + 1e-9) - 1
+            share = both / (length(dx, dy) + 1e-9) - 1
             new_x, new_y = new_x + share * dx, new_y + share * dy
+    if not is_first and new_x == x and new_y == y:  # the pass before has found the way there
+        tries[1 - read, row, 0], tries[1 - read, row, 1] = x, y
+        return
     x, y, nearby = bodies[row, X], bodies[row, Y], int(throng.nodes[row])
-    share = min(1.0, fastest * STEP / (math.hypot(new_x - x, new_y - y) + 1e-12))
+    share = min(1.0, fastest * STEP / (length(new_x - x, new_y - y) + 1e-12))
     new_x, new_y = x + share * (new_x - x), y + share * (new_y - y)
     if floor.clearances[nearby] < radius + fastest * STEP + floor.grid[2]:
         for _ in range(2):  # for a corner
             wall, out_x, out_y = room(floor, nearby, new_x, new_y)
-            push = max(radius - wall, 0.0)
+            push = max(_CUSHION * radius - wall, 0.0)
             new_x, new_y = new_x + push * out_x, new_y + push * out_y
     least = min(radius - (SQUEEZE + 0.7) * floor.grid[2], floor.clearances[node])
     reached = walk(floor, node, x, y, new_x, new_y, least)
@@ -55,7 +65,7 @@ def push_apart(
     tries[1 - read, row, 0], tries[1 - read, row, 1], throng.nodes[row] = new_x, new_y, reached
 
 
-@subroutine
+@inlined
 def take_back(throng: Throng, row: int, node: int, read: int) -> None:
     """Leave one row where it was, if at any time in the step it would move into a neighbour."""
     bodies, tries, halts = throng.bodies, throng.tries, False

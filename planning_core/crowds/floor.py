@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..compiled import kernel, subroutine
+from ..compiled import inlined, kernel
 
 EAST, WEST, NORTH, SOUTH = range(4)  # +X, -X, +Y, -Y
 FAR = 6.0  # walls that are farther away are not known
@@ -33,7 +33,7 @@ def fitting(floor: Floor, radius: float) -> Ints:
     return floor.clearances >= radius - SQUEEZE * floor.grid[2]
 
 
-@subroutine
+@inlined
 def walk(floor: Floor, node: int, x: float, y: float, to_x: float, to_y: float, least: float) -> int:
     """Follow a straight line from a point of a node, and return the node at its end.
 
@@ -57,7 +57,7 @@ def walk(floor: Floor, node: int, x: float, y: float, to_x: float, to_y: float, 
             return -1
 
 
-@subroutine
+@inlined
 def room(floor: Floor, node: int, x: float, y: float) -> tuple[float, float, float]:
     """Return the distance from a point of a node to the nearest wall or edge, and the way away from that."""
     if floor.clearances[node] >= FAR:
@@ -71,6 +71,17 @@ def room(floor: Floor, node: int, x: float, y: float) -> tuple[float, float, flo
                 away_x, away_y = dx, dy
     distance = math.sqrt(away_x * away_x + away_y * away_y) + 1e-9
     return distance, away_x / distance, away_y / distance
+
+
+@inlined
+def rise_to(floor: Floor, x: float, y: float, z: float, most: float) -> float:
+    """Return by how much the floor at a point differs from a height, or 0 if none is that near to it."""
+    column, line = int((x - floor.grid[0]) / floor.grid[2]), int((y - floor.grid[1]) / floor.grid[2])
+    if 0 <= column < floor.firsts.shape[0] and 0 <= line < floor.firsts.shape[1] - 1:
+        for node in range(floor.firsts[column, line], floor.firsts[column, line + 1]):
+            if abs(floor.places[node, 2] - z) < most:
+                return abs(floor.places[node, 2] - z)
+    return 0.0
 
 
 @kernel

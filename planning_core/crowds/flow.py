@@ -9,7 +9,7 @@ from ..compiled import kernel, subroutine
 from .floor import SQUEEZE, Floor
 
 _BERTH = 0.55  # beyond its radius, what a body likes to keep from walls
-_BRUSHING = 0.9  # how much longer a way along a wall feels
+_BRUSHING, _SQUEEZING = 0.9, 12.0  # how much longer a way feels along a wall, and where the body touches it
 
 
 def distances_to(
@@ -25,6 +25,30 @@ def distances_to(
     tolls = np.zeros(count, np.float32) if tolls is None else tolls
     _march(floor, goals, float(radius), float(farthest), tolls, lengths, heap, np.full(count, -1, np.int32))
     return lengths
+
+
+def islands_of(floor: Floor, nodes: Ints, radius: float) -> Ints:
+    """Return (K,) labels from 1 that are equal where a body gets from one of some nodes to another."""
+    labels, queue = np.zeros((2, len(floor.places)), np.int32)
+    _flood(floor, nodes.astype(np.int32), float(radius - SQUEEZE * floor.grid[2]), labels, queue)
+    return labels
+
+
+@kernel
+def _flood(floor: Floor, nodes: Ints, least: float, labels: Ints, queue: Ints) -> None:
+    head = tail = label = 0
+    for seed in nodes:
+        if not labels[seed]:
+            label += 1
+            labels[seed], queue[tail] = label, seed
+            tail += 1
+        while head < tail:
+            for way in range(4):
+                other = floor.links[queue[head], way]
+                if other >= 0 and not labels[other] and floor.clearances[other] >= least:
+                    labels[other], queue[tail] = label, other
+                    tail += 1
+            head += 1
 
 
 @subroutine
@@ -76,6 +100,7 @@ def _march(
                 continue
             nearness = max(1 - (floor.clearances[other] - radius) / _BERTH, 0.0)
             cost = cell * (1 + _BRUSHING * nearness * nearness + tolls[other])
+            cost += cell * _SQUEEZING * (floor.clearances[other] < radius)
             across = _settled(lengths, rows, links[other, 0], links[other, 1])
             along = _settled(lengths, rows, links[other, 2], links[other, 3])
             length = min(min(across, along), lengths[node]) + cost

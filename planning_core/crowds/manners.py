@@ -3,12 +3,12 @@
 import math
 
 from ..arrays import Floats
-from ..compiled import subroutine
+from ..compiled import inlined
 from . import agents as ag
 from .agents import STEP, Agents
 from .buckets import Buckets, cell_range
-from .floor import Floor, room, walk
-from .throng import HEIGHT, MOST_CLOSE, RADIUS, RANK, SPEED_X, SPEED_Y, WAY_X, WAY_Y, Throng, X, Y, Z
+from .floor import Floor, rise_to, room
+from .throng import HEIGHT, MOST_CLOSE, RADIUS, RANK, SPEED_X, SPEED_Y, WAY_X, WAY_Y, Throng, X, Y, Z, length
 
 SIGHT = 3.0  # within which others are noticed
 _ADULT_HEIGHT, STOUT = 1.8, 0.3  # distances grow with a body that is taller, or of a larger radius
@@ -23,16 +23,16 @@ _HEADWAY, _CLOSING = 0.15, 0.5  # seconds: of the gap to the one ahead, and to r
 _GIVING_WAY, _INSISTING = 0.9, 0.45  # the gap at which one gives way; the speed at which the other goes on
 _MAKING_WAY = 0.4  # of a person, what one who is outranked adds to the density
 _RESPONSE = 0.35  # seconds
-_STAIR_SIGHT, _STAIR_TOLL = 0.6, 1.7
+_STAIR_SIGHT, _STAIR_TOLL = 0.6, 1.9
 
 
-@subroutine
+@inlined
 def weidmann(density: float) -> float:
     """Return the share of their free speed that people keep at a density (Weidmann 1993)."""
     return 1 - math.exp(-_WEIDMANN * (1 / density - 1 / _JAM_DENSITY))
 
 
-@subroutine
+@inlined
 def _sidestep(
     x: float, y: float, speed_x: float, speed_y: float, gap: float, bias: float
 ) -> tuple[float, float]:
@@ -52,7 +52,7 @@ def _sidestep(
     return change * speed_y, -change * speed_x
 
 
-@subroutine
+@inlined
 def choose_velocity(
     agents: Agents, buckets: Buckets, throng: Throng, floor: Floor, discs: Floats, row: int, reach: float
 ) -> tuple[float, float]:
@@ -65,12 +65,12 @@ def choose_velocity(
         bodies[row, WAY_X],
         bodies[row, WAY_Y],
     )
-    wish = math.hypot(agents.wishes[agent, 0], agents.wishes[agent, 1])
+    wish = length(agents.wishes[agent, 0], agents.wishes[agent, 1])
     polite, usual, node = agents.polite[agent], agents.speeds[agent], int(agents.nodes[agent])
     # It judges collisions by where it is going, and by where it would like to.
     meant_x, meant_y = 0.7 * own_x + 0.3 * wish * way_x, 0.7 * own_y + 0.3 * wish * way_y
     size = max(bodies[row, HEIGHT] / _ADULT_HEIGHT, radius / STOUT)
-    pace, crowding = math.hypot(own_x, own_y), 1e-3
+    pace, crowding = length(own_x, own_y), 1e-3
     fastest, close = math.inf, 0
     aside_x = aside_y = apart_x = apart_y = yielding = 0.0
     sight = max(SIGHT * size, radius + reach) if polite else radius + reach
@@ -135,16 +135,16 @@ def choose_velocity(
     wall, out_x, out_y = room(floor, node, x, y)
     density = crowding / (math.pi / 3 * _FELT_LONG * _FELT_WIDE)
     speed = wish * max(weidmann(density), _SHUFFLE)
-    if wish > 0:
-        step = walk(floor, node, x, y, x + _STAIR_SIGHT * way_x, y + _STAIR_SIGHT * way_y, 0.0)
-        speed /= (
-            1 + _STAIR_TOLL * (abs(floor.places[step, 2] - z) / _STAIR_SIGHT if step >= 0 else 0.0) ** 1.3
+    if wall > _STAIR_SIGHT or out_x * way_x + out_y * way_y > -0.5:
+        grade = (
+            rise_to(floor, x + _STAIR_SIGHT * way_x, y + _STAIR_SIGHT * way_y, z, _STAIR_SIGHT) / _STAIR_SIGHT
         )
+        speed /= 1 + _STAIR_TOLL * grade * (0.5 + 0.5 * grade)
     most = 0.6 * speed + 0.1
-    share = most / max(math.hypot(aside_x, aside_y), most)
+    share = most / max(length(aside_x, aside_y), most)
     forwards = min(speed, fastest) * (1 - yielding)
     new_x, new_y = forwards * way_x + share * aside_x, forwards * way_y + share * aside_y
-    share = min(1.0, (speed + 0.05) / (math.hypot(new_x, new_y) + 1e-9))
+    share = min(1.0, (speed + 0.05) / (length(new_x, new_y) + 1e-9))
     new_x, new_y = share * new_x + apart_x, share * new_y + apart_y
     for disc in range(len(discs)):
         dx, dy, both = (
@@ -156,25 +156,25 @@ def choose_velocity(
             continue
         its_x, its_y = discs[disc, ag.DISC_SPEED_X], discs[disc, ag.DISC_SPEED_Y]
         step_x, step_y = _sidestep(dx, dy, new_x - its_x, new_y - its_y, both + _DISC_PASSING, 0.0)
-        distance = math.hypot(dx, dy) + 1e-9
+        distance = length(dx, dy) + 1e-9
         # It does not close in faster than the gap allows.
         excess = ((new_x - its_x) * dx + (new_y - its_y) * dy) / distance
         excess = max(excess - (distance - both - _DISC_PASSING) / _CLOSING, 0.0) / distance
         new_x, new_y = new_x + 1.6 * step_x - excess * dx, new_y + 1.6 * step_y - excess * dy
     excess = max(-(new_x * out_x + new_y * out_y) - (wall - radius - 0.08 * size) / 0.5, 0.0)
     new_x, new_y = new_x + excess * out_x, new_y + excess * out_y
-    share = min(1.0, max(1.4 * usual, wish) / (math.hypot(new_x, new_y) + 1e-9))
+    share = min(1.0, max(1.4 * usual, wish) / (length(new_x, new_y) + 1e-9))
     blend = 1 - math.exp(-STEP / _RESPONSE)
     return own_x + blend * (share * new_x - own_x), own_y + blend * (share * new_y - own_y)
 
 
-@subroutine
+@inlined
 def is_in_the_way(discs: Floats, disc: int, feet: float, height: float) -> bool:
     is_level = discs[disc, ag.DISC_TOP] > feet + 0.03 and discs[disc, ag.DISC_BOTTOM] < feet + height
     return bool(discs[disc, ag.DISC_RADIUS] > 0 and is_level)
 
 
-@subroutine
+@inlined
 def _list(throng: Throng, row: int, other: int, count: int, squared: float) -> int:
     """Note a close neighbour. If the list is full, it takes the place of the farthest."""
     if count < MOST_CLOSE:

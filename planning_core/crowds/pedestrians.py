@@ -22,7 +22,8 @@ _THERE, _PATIENCE = 0.15, 3.0  # from its spot; the seconds after which one that
 _SLOWING, _HELD_UP = 0.9, 1.0  # seconds: to come to a stop; without getting nearer
 _RESURVEY = 0.7  # how far a goal may move before the way to it is found anew
 _CHOICES = 24
-_FEWEST_JAMMED, _LOOKS_APART, _NODES_A_SECOND = 1, 1.5, 100_000
+_JAMMED, _CLEARED = 0.05, 0.4  # the share of agents held up that makes a jam; the toll below which it is over
+_LOOKS_APART, _NODES_A_SECOND, _NODES_AN_AGENT = 1.5, 80_000, 20
 
 
 class Destination:
@@ -53,21 +54,17 @@ class Destination:
         lengths = distances_to(self._floor, self.nodes, self._radius, tolls=tolls)
         return leading_out(lengths, self._ground, self._floor, self._radius)
 
-    def mind_jams(self, situation: Situation, waiting: int) -> None:
-        """Now and then, while some agents are held up, find the ways that go round those who are slow."""
-        if situation.seconds < self._next_look or (waiting < _FEWEST_JAMMED and self._tolls is None):
+    def mind_jams(self, situation: Situation, jammed: bool) -> None:
+        """Now and then, during a jam and until it has cleared, find the ways round those who are slow."""
+        if situation.seconds < self._next_look or not (jammed or self._tolls is not None):
             return
         # A look costs as much as the Floor is large, and should stay a small part of the whole.
-        nodes = len(self.lengths)
-        self._next_look = situation.seconds + max(
-            _LOOKS_APART, nodes / max(_NODES_A_SECOND, 100 * self.expected)
-        )
+        affordable = _NODES_A_SECOND + _NODES_AN_AGENT * self.expected
+        self._next_look = situation.seconds + max(_LOOKS_APART, len(self.lengths) / affordable)
         tolls = crowding_tolls(situation, self.lengths)
-        self._tolls = (
-            tolls if self._tolls is None else 0.5 * (tolls + self._tolls)
-        )  # or all would turn at once
-        if waiting < _FEWEST_JAMMED and self._tolls.max() < 1:
-            self._tolls = None
+        if self._tolls is not None:  # or all would turn at once
+            tolls = 0.5 * (tolls + self._tolls)
+        self._tolls = tolls if jammed or tolls.max() > _CLEARED else None
         self.delays = self._distances(self._tolls)
 
     @property
@@ -195,7 +192,7 @@ class Party:
                     self._progress[row] = np.inf, 0.0
         ways = situation.floor, destination.lengths, destination.delays
         waiting = _head_on(agents, *ways, self.members, self.spots, self._progress, self._rim, self._leaves)
-        destination.mind_jams(situation, waiting)
+        destination.mind_jams(situation, waiting > _JAMMED * (agents.states[self.members] == UNDER_WAY).sum())
 
 
 @kernel

@@ -130,7 +130,7 @@ class _Search:
         return gaps - walker.radius
 
     def scores(self, beam: _Beam) -> Floats:
-        """Return the costs so far, and an estimate of the rest. It looks a moment ahead, to allow for speed."""
+        """Return the costs so far, plus an estimate of the rest from a moment ahead, so that speed counts."""
         ends, left = beam.paths[:, -1, :2], self.lengths[beam.nodes]
         soon = walk_all(self._floor, beam.nodes, ends, ends + 0.5 * beam.velocities)
         return beam.costs + 1.3 * np.where(soon >= 0, self.lengths[soon], left + 1) / self._walker.speed

@@ -1,14 +1,17 @@
 """Put a crowd's agents at their starts, clear of the scene and of each other."""
 
+import math
+
 import numpy as np
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 
 from ..arrays import Floats, Ints
 from ..errors import PlanningError
-from ..geometry.rotations import norm, transform
+from ..geometry.rotations import UP, norm, transform
 from . import agents as ag
 from .areas import along, nodes_of, spaced_out
-from .flow import distances_to
+from .flow import distances_to, islands_of
 from .groups import Place
 from .situation import Situation
 
@@ -46,16 +49,14 @@ def scatter(situation: Situation, group: int) -> None:
         else situation.floor.places[nodes]
     )
     points, free = points.astype(float), _is_free(situation, points, radius)
-    earlier, widest, chosen = (
-        agents.positions[: rows.start],
-        agents.radii[: rows.stop].max(),
-        np.zeros(0, int),
-    )
+    for other in range(group):
+        free &= _is_apart(situation, group, other, points)
+    earlier, chosen = agents.positions[: rows.start], np.zeros(0, int)
     for spacing in _SPACINGS:
         if spacing < _IN_ROWS:
             order = np.lexsort(points.T)
             points, free, nodes = points[order], free[order], None if nodes is None else nodes[order]
-        gap = max(spacing * radius, radius + widest)
+        gap = spacing * radius
         chosen = np.flatnonzero(free)[
             spaced_out(points[free], gap, own.count * (1 + (spacing < _IN_ROWS)), earlier)
         ]
@@ -73,6 +74,17 @@ def scatter(situation: Situation, group: int) -> None:
         chosen = chosen[np.argsort(nodes[chosen])]  # neighbours then lie together in memory
         agents.nodes[rows] = nodes[chosen]
     agents.positions[rows] = points[chosen]
+
+
+def _is_apart(situation: Situation, group: int, other: int, points: Floats) -> Ints:
+    """Tell at which points an agent of one group touches none of another, whatever their sizes."""
+    agents, own, theirs = situation.agents, situation.rows(group), situation.rows(other)
+    gap, taken = agents.radii[own].max() + agents.radii[theirs].max(), agents.positions[theirs]
+    flies = situation.groups[group].flies
+    if flies != situation.groups[other].flies:  # one that walks is as good as a pile of balls
+        levels = np.linspace(0, agents.heights[theirs if flies else own].max(), 9) * (1 if flies else -1)
+        taken, gap = (taken[:, None] + levels[:, None] * UP).reshape(-1, 3), math.hypot(gap, levels[1])
+    return KDTree(taken).query(points, distance_upper_bound=gap)[0] >= gap
 
 
 def _is_free(situation: Situation, points: Floats, radius: float) -> Ints:
@@ -103,19 +115,14 @@ def _ground(situation: Situation, group: int, radius: float, random: np.random.G
             )
         ]
     else:
-        nodes = random.permutation(_open_ground(situation, group, nodes, radius))
+        nodes = random.permutation(_open_ground(situation, nodes, radius))
     return nodes[floor.clearances[nodes] >= radius]
 
 
-def _open_ground(situation: Situation, group: int, nodes: Ints, radius: float) -> Ints:
+def _open_ground(situation: Situation, nodes: Ints, radius: float) -> Ints:
     """Leave out the tops of tables and the insides of boxes: all that is cut off from most of the rest."""
-    floor, rest, best = situation.floor, nodes, nodes[:0]
-    farthest = 3 * float(np.ptp(floor.places[nodes], axis=0).max()) + 20
-    while len(rest) > len(best):
-        seed = rest[floor.clearances[rest].argmax(), None]
-        joined = np.isfinite(distances_to(floor, seed, radius, farthest)[rest])
-        best, rest = max(best, rest[joined], key=len), rest[~joined]
-    return best
+    islands = islands_of(situation.floor, nodes, radius)[nodes]
+    return nodes[islands == np.bincount(islands).argmax()]
 
 
 def open_air(

@@ -1,10 +1,12 @@
 """The working arrays of one step on the ground. Lengths are an adult's metres."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..compiled import inlined
 
 # The columns of `bodies`.
 X, Y, Z, RADIUS, HEIGHT, SPEED_X, SPEED_Y, WAY_X, WAY_Y, RANK = range(10)
@@ -20,6 +22,12 @@ class Throng(NamedTuple):
     tries: Floats  # (2, N, 2) where each is to go. A pass reads one half and writes the other.
     nodes: Ints  # (N,) at that place
     halts: Ints  # (N,) int8, whether the last pass took a move back
+
+
+@inlined
+def length(x: float, y: float) -> float:
+    """`math.hypot` guards against overflow, and takes several times as long."""
+    return math.sqrt(x * x + y * y)
 
 
 def no_throng(count: int) -> Throng:

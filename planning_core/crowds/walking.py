@@ -3,8 +3,6 @@
 Each pass reads only what the one before wrote, so the result does not depend on how rows are dealt to cores.
 """
 
-import math
-
 from numba import prange
 
 from ..arrays import Floats, Ints
@@ -15,16 +13,17 @@ from .contact import push_apart, take_back
 from .floor import Floor
 from .manners import STOUT, choose_velocity
 from .situation import Situation
-from .throng import HEIGHT, RADIUS, RANK, SPEED_X, SPEED_Y, WAY_X, WAY_Y, Throng, X, Y, Z, no_throng
+from .throng import HEIGHT, RADIUS, RANK, SPEED_X, SPEED_Y, WAY_X, WAY_Y, Throng, X, Y, Z, length, no_throng
 
-_PACK, _CHOOSE, _PUSH, _TAKE_BACK, _MOVE = range(5)
+_PACK, _CHOOSE, _FIRST_PUSH, _PUSH, _TAKE_BACK, _MOVE = range(6)
 _PUSHES = 4
 _SPRINT = 2.2  # times the fastest usual speed, which nobody exceeds
-FEWEST_FOR_CORES, _PARTS = 2000, 64
+_PARTS = 64
 
 
 class Walking:
-    def __init__(self, situation: Situation, members: Ints) -> None:
+    def __init__(self, situation: Situation, members: Ints, fewest_for_cores: int = 2000) -> None:
+        self._fewest_for_cores = fewest_for_cores  # with fewer, waking the threads costs more than they save
         self._situation, self._members, agents = situation, members, situation.agents
         self._fastest = max(_SPRINT * float(agents.speeds[members].max()), 2.0)
         self._reach = float(agents.radii[members].max()) + 2 * STEP * self._fastest
@@ -35,7 +34,7 @@ class Walking:
         situation, buckets, throng = self._situation, self._buckets, self._throng
         agents, floor, discs = situation.agents, situation.floor, situation.discs
         count = fill(buckets, agents.positions, agents.states, self._members)
-        run = _on_all_cores if count >= FEWEST_FOR_CORES else _on_one_core
+        run = _on_all_cores if count >= self._fewest_for_cores else _on_one_core
 
         def sweep(work: int, read: int = 0) -> int:
             run(work, 0, count, read, self._fastest, self._reach, agents, buckets, throng, floor, discs)
@@ -43,8 +42,8 @@ class Walking:
 
         sweep(_PACK)
         sweep(_CHOOSE)
-        read = 0
-        for _ in range(_PUSHES):
+        read = sweep(_FIRST_PUSH)
+        for _ in range(_PUSHES - 1):
             read = sweep(_PUSH, read)
         read = sweep(_TAKE_BACK, read)
         while throng.halts[:count].any():  # each round halts another, so this ends
@@ -60,8 +59,10 @@ def _on_one_core(
     bodies, tries = throng.bodies, throng.tries
     for row in range(first, end):
         agent = buckets.order[row]
-        if work == _PUSH:
-            push_apart(throng, floor, discs, row, int(agents.nodes[agent]), read, fastest)
+        if work in (_FIRST_PUSH, _PUSH):
+            push_apart(
+                throng, floor, discs, row, int(agents.nodes[agent]), read, fastest, work == _FIRST_PUSH
+            )
         elif work == _TAKE_BACK:
             take_back(throng, row, int(agents.nodes[agent]), read)
         elif work == _CHOOSE:
@@ -71,7 +72,7 @@ def _on_one_core(
                 bodies[row, Y] + STEP * speed_y,
             )
         elif work == _PACK:
-            wish = math.hypot(agents.wishes[agent, 0], agents.wishes[agent, 1]) + 1e-30
+            wish = length(agents.wishes[agent, 0], agents.wishes[agent, 1]) + 1e-30
             bodies[row, WAY_X], bodies[row, WAY_Y] = (
                 agents.wishes[agent, 0] / wish,
                 agents.wishes[agent, 1] / wish,

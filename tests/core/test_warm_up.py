@@ -1,7 +1,10 @@
+import sys
+
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 
 from motionwright.planning_core.body import clearance, collision, linkage
+from motionwright.planning_core.crowds.warm_up import warm_up as warm_up_crowds
 from motionwright.planning_core.geometry import bvh, pairs
 from motionwright.planning_core.navigation import bitmap, coarse, forward, probing, spans, sub_goals, sweeps
 from motionwright.planning_core.navigation.machine import JUMP
@@ -11,6 +14,7 @@ from motionwright.planning_core.navigation.warm_up import warm_up as warm_up_nav
 from motionwright.planning_core.progress import finish
 from motionwright.planning_core.search import cells, rrt
 from motionwright.planning_core.warm_up import warm_up
+from support.crowds import random_scene, run
 from support.figures import room, shelf
 from support.routes import ball, floor, toy_machine
 
@@ -35,4 +39,11 @@ def test_a_route_compiles_nothing_that_warming_up_does_not():
     )
     for search in SEARCHES:
         finish(Router(toy_machine(), search, 1).route_all([query], [ball("Ball", 1, (0, 7, 1), (2, 7, 9))]))
+    assert {len(kernel.signatures) for kernel in kernels} == {1}
+
+
+def test_a_crowd_compiles_nothing_that_warming_up_does_not():
+    modules = [module for name, module in sys.modules.items() if ".planning_core.crowds." in name]
+    kernels = warmed_kernels(warm_up_crowds, *modules)
+    run(*random_scene(4), 5)
     assert {len(kernel.signatures) for kernel in kernels} == {1}
