@@ -18,7 +18,10 @@ from .situation import Situation
 
 _SPOT_SPACINGS = (3.8, 3.2, 2.7)  # radii. The widest is taken at which an area holds all.
 _CLAIMING = 2.5  # how far short of the outermost spot one is chosen
-_THERE, _PATIENCE = 0.15, 3.0  # from its spot; the seconds after which one that gets no nearer stays put
+_THERE, _PATIENCE = (
+    0.15,
+    3.0,
+)  # from its spot; seconds without headway, and more per metre left, until it stays put
 _SLOWING, _HELD_UP = 0.9, 1.0  # seconds: to come to a stop; without getting nearer
 _RESURVEY = 0.7  # how far a goal may move before the way to it is found anew
 _CHOICES = 24
@@ -228,7 +231,8 @@ def _head_on(
         if left < progress[row, 0] - 0.35:
             progress[row, 0], progress[row, 1] = left, 0.0
         progress[row, 1] += STEP
-        if is_near and (leaves or left < _THERE or progress[row, 1] > _PATIENCE):
+        patience = _PATIENCE + (_PATIENCE * min(left, 5.0) if spot >= 0 else 0.0)
+        if is_near and (leaves or left < _THERE or progress[row, 1] > patience):
             agents.states[agent], agents.ranks[agent], speed = GONE if leaves else ARRIVED, -math.inf, 0.0
         elif not leaves:
             speed = min(speed, 0.2 + left / _SLOWING)
