@@ -1,4 +1,4 @@
-"""Covering and goal searching: members tell each other where they have been by what they leave on the roadmap."""
+"""Covering and goal searching, in which members inform each other by what they leave on the roadmap."""
 
 import math
 
@@ -16,7 +16,7 @@ from .roadmap import Roadmap
 from .wayfarers import Wayfarers
 
 _ROUND_PLACES, _ROUND_WALLS = 25.0, 4.0  # how far open ground is explored
-# What an edge seems longer by: for each who took it lately, at most for that, for turning back, and by chance.
+# What an edge seems longer by: for each who took it lately, at most for that, to turn back, and by chance.
 _WEAR, _MOST_WEAR, _TURN, _WHIM = 3.0, 12.0, 4.0, 0.5
 _FADING = 20.0  # seconds
 _PATIENCE = 12.0  # seconds, after which a waypoint that it cannot get to counts as visited
@@ -55,7 +55,7 @@ class Marks:
         self.fresh[waypoints], self.known[waypoints] = False, True
 
     def ways_on(self, seconds: float, waypoints: Ints) -> tuple[Floats, Ints]:
-        """Return the ways to what is fresh. Where some at their waypoints have nothing left, a round begins."""
+        """Return the ways to what is fresh. If none is left from some waypoints, a new round begins."""
         self.weights *= math.exp((self._seconds - seconds) / _FADING)
         self._seconds, parts = seconds, self._roadmap.parts
         if len(done := np.setdiff1d(parts[waypoints], parts[self.fresh])):

@@ -5,15 +5,17 @@ import numpy as np
 from ...arrays import Floats, Ints
 from ...errors import PlanningError
 from ...geometry.rotations import norm, unit
-from ..agents import ARRIVED, GONE, UNDER_WAY
+from ..agents import ARRIVED, GONE, STEP, UNDER_WAY
 from ..floor import walk_all
+from ..flow import distances_to
 from ..pedestrians import Destination
 from ..situation import Situation
 from ..steering.senses import spacing
 from .roadmap import Roadmap
 
 _BERTH = 1.6  # what a flock likes to have beside its way
-_AHEAD = 4  # waypoints
+_RESTING = 0.2  # of the pen's depth
+_AHEAD, _STEPS_APART = 4, 3  # waypoints that may be skipped; between two choices of them
 _RESURVEY = 1.5  # how far the pen may move before the ways to it are found anew
 
 
@@ -34,8 +36,8 @@ class Herd:
         self.left = self._pen.lengths[situation.agents.nodes[self.members]]
         if not np.isfinite(self.left).all():
             raise PlanningError(
-                f'"{self.group.name}" has no way from {self.group.start.name} to {place.name}. It needs ground '
-                f"all along, and a gate at least {200 * situation.scenery.scale * radius:.0f} cm wide.",
+                f'"{self.group.name}" has no way from {self.group.start.name} to {place.name}. '
+                f"It needs ground all along, with a gate of {200 * situation.scenery.scale * radius:.0f} cm.",
                 "route",
                 point=place.centre() * situation.scenery.scale,
             )
@@ -52,7 +54,14 @@ class Herd:
                 int((cells + 3 / floor.grid[2] ** 2) * 1.5 * spacing(self.group) ** 2), len(lengths) - 1
             )
             self._rim = float(np.partition(lengths, needed)[needed])
+        is_inside = pen.lengths <= self._rim
+        border = np.flatnonzero(~is_inside & (pen.lengths < self._rim + 3 * floor.grid[2]))
         places = floor.places[pen.nodes]
+        depths = distances_to(
+            floor, border, roadmap.radius, 2 * (np.ptp(places, axis=0).sum() + self._rim) + 1
+        )
+        self._depths = np.where(is_inside, np.minimum(depths, 1e3), 0.0)
+        self._deepest = float(self._depths.max())
         middle = pen.nodes[norm(places - places.mean(0)).argmin(), None]
         self._middle, last = floor.places[middle[0]].astype(float), roadmap.near(middle)
         self._onward = roadmap.ways_to(last[last >= 0], roadmap.costs(_BERTH))[1]
@@ -68,16 +77,20 @@ class Herd:
         # One that brushes a wall may be on a node that is too narrow for the largest.
         lengths = pen.lengths[nodes]
         self.left = np.where(np.isfinite(lengths), lengths, self.left)
-        self.ways = unit((self._sub_goals(nodes, positions) - positions) * (1, 1, 0))
+        if round(situation.seconds / STEP) % _STEPS_APART == 0:
+            self.ways = unit((self._sub_goals(nodes, positions) - positions) * (1, 1, 0))
         # It is in once it is a good step inside, and out again once it is outside.
-        behind = walk_all(situation.floor, nodes, positions, positions - 3 * self.group.radius * self.ways)
-        is_deep = (behind < 0) | (pen.lengths[behind] <= self._rim) | np.isinf(pen.lengths[behind])
-        is_in = (self.left <= self._rim) & (is_deep | (norm(positions - self._middle) < spacing(self.group)))
+        is_in = self._depths[nodes] > min(2 * self.group.radius, 0.3 * self._deepest)
         self.loose = np.where(self.loose, ~is_in, self.left > self._rim + self.group.radius) & (
             states != GONE
         )
-        ending = GONE if self.group.leaves else ARRIVED
-        agents.states[members] = np.where(states == GONE, GONE, np.where(self.loose, UNDER_WAY, ending))
+        if self.group.leaves:
+            agents.states[members[~self.loose]] = GONE
+        else:  # one that came to rest just inside the gate would block it
+            rests = ~self.loose & (
+                (states == ARRIVED) | ~self.loose.any() | (self._depths[nodes] > _RESTING * self._deepest)
+            )
+            agents.states[members] = np.where(rests, ARRIVED, UNDER_WAY)
 
     def _sub_goals(self, nodes: Ints, positions: Floats) -> Floats:
         """Return the farthest of the next few waypoints that is in sight, or the middle of the pen."""

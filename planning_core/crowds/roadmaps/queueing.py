@@ -40,11 +40,16 @@ class Rally:
         self._rim = float(self._distances[spots].max(initial=0))
         self._free = spots[np.argsort(homing.party.destination.lengths[spots], kind="stable")]
         self._spots, self._progress = np.full(count, -1), np.tile([np.inf, 0.0], (count, 1))
-        self.settled = np.zeros(count, bool)
+        self.settled, self._seconds_there = np.zeros(count, bool), np.zeros(count)
 
     @property
     def has_come(self) -> Mask:
         return self.settled | (self._spots >= 0)
+
+    @property
+    def is_there(self) -> Mask:
+        """Who has been among the spots for a moment, whether or not on its own."""
+        return self._seconds_there > _PATIENCE
 
     def hold(self, active: Mask) -> Mask:
         """Lead those of some members that have come near to their spots, and tell which they are."""
@@ -63,6 +68,7 @@ class Rally:
         gains = ~has_spot | (left < self._progress[:, 0] - 0.2)
         self._progress[gains] = np.column_stack([np.where(has_spot, left, np.inf), 0 * left])[gains]
         self.settled |= has_spot & ((left < 0.2) | (self._progress[:, 1] > _PATIENCE))
+        self._seconds_there += STEP * (self.settled | (has_spot & (distances < self._rim + 0.3)))
         held, speeds = active & (has_spot | self.settled), np.minimum(agents.speeds[members], 0.2 + left)
         agents.wishes[members[held]] = (unit(offsets) * (speeds * ~self.settled)[:, None])[held]
         agents.ranks[members[active & self.settled]] = 0.0  # above all who are on their way
@@ -126,7 +132,7 @@ class Queueing(Homing):
         )
         narrows, forecourt = np.flatnonzero(is_narrow), round(_FORECOURT / _SAMPLING)
         room = round(
-            0.55 * _STANDING * radius * len(self.party.members) ** 0.5 / _SAMPLING
+            0.62 * _STANDING * radius * len(self.party.members) ** 0.5 / _SAMPLING
         )  # the party's radius
         passages = []
         # Where it could not regroup between two, they are one.
@@ -147,7 +153,7 @@ class Queueing(Homing):
             self._rally = self._rally or Rally(self, passage.entrance, lengths >= lengths[passage.entrance])
             active &= left > lengths[passage.entrance] - _FORECOURT
             flocking[self._rally.hold(active)] = 0.0
-            ready = self._rally.settled | ~active
+            ready = self._rally.is_there | ~active
         else:
             flocking[:], ready = 0.0, ~active | (left <= lengths[passage.exit])
             self._keep_file(np.flatnonzero(~ready))
@@ -155,7 +161,7 @@ class Queueing(Homing):
                 self._rally = self._rally or Rally(self, passage.meeting, lengths <= lengths[passage.exit])
                 active &= (left > lengths[passage.meeting] - 2 * _CLAIMING) | self._rally.has_come
                 self._rally.hold(active & (ready | self._rally.has_come))
-                ready = self._rally.settled | ~active
+                ready = self._rally.is_there | ~active
         to_go = float(left[~ready].sum())
         self._least, self._waited = (
             (to_go, 0.0) if to_go < self._least - 1 else (self._least, self._waited + STEP)

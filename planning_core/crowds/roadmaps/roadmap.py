@@ -1,4 +1,4 @@
-"""The roadmap that groups share and write on, after Bayazit, Lien and Amato. Lengths are an adult's metres."""
+"""The roadmap that groups share and write on. Lengths are an adult's metres."""
 
 import math
 from typing import Any
@@ -18,7 +18,7 @@ _BERTHS = (0.0, 0.15, 0.3, 0.5, 0.75, 1.1, 1.6)  # beyond a body's radius, at wh
 
 
 class Roadmap:
-    """V waypoints. The tables of edges are (V, D), with a row for each waypoint and -1 or infinity to fill it.
+    """V waypoints. The tables of edges are (V, D), and their rows are filled up with -1 or infinity.
 
     Attributes:
         nodes, places, clearances: Of the waypoints, on the Floor.

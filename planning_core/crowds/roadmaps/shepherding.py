@@ -18,10 +18,11 @@ from ..steering.senses import alarm_range
 from .herd import Herd
 from .roadmap import Roadmap, roadmap_for
 
-# In ranges of the flock's alarm: how near behind it a dog stands at least and at most, and how wide it goes round.
-_NEAREST, _FARTHEST, _WIDE = 0.2, 0.8, 0.85
+# In ranges of the flock's alarm: the least and the most a dog keeps behind it, and its berth going round.
+_NEAREST, _FARTHEST, _WIDE = 0.2, 0.8, 0.65
 _DRIVING = 0.8  # of their usual speed, at which the animals should go
-_LAGGING, _LOYALTY = 1.0, 2.0  # the way by which one counts e times less; what the last one watched is given
+_LAGGING, _LOYALTY = 4.0, 2.0  # the way by which one counts e times less; what the last one watched is given
+_CHECKING = 0.5  # radians by which it stands aside, against a drift at their usual speed
 _ARC = 0.6  # radians round the flock, to where a dog aims
 _CLOSING, _GLANCE = 0.7, 0.6  # seconds: to make up the way to its post; the lag of what it watches
 _ANGLES = np.radians([0, 20, -20, 40, -40, 60, -60, 80, -80, 100, -100, 125, -125])
@@ -103,9 +104,14 @@ class _Dog:
             np.minimum(herd.left[rear] - herd.left[last], 0) / _LAGGING - (distances[rear] / self._range) ** 2
         )
         weights /= weights.sum()
+        middle = weights @ positions[rear]
         self._way += (weights @ herd.ways[rear] - self._way) * STEP / _GLANCE
         way, velocity = unit(self._way), weights @ agents.velocities[herd.members[rear]]
-        post, node = self._post(herd.members[last], weights @ positions[rear], way)
+        # It heads off a drift to one side before that has carried them past their way.
+        way = unit(way - _CHECKING * (velocity - inner(velocity, way) * way) / herd.group.speed)
+        central = rear[norm(positions[rear] - middle).argmin()]
+        depth = float(((middle - positions[rear]) @ way).max())
+        post, node = self._post(herd.members[central], middle, way, depth)
         # It presses harder while they lag, but only from its post.
         pace = float(inner(velocity, way)) / herd.group.speed - _DRIVING
         if norm(post - own) < 0.3 * self._range or pace > 0:
@@ -117,10 +123,10 @@ class _Dog:
         wish = ((post - own) / _CLOSING + max(float(inner(velocity, way)), 0.0) * way) * (1, 1, 0)
         return wish * min(1.0, fastest / (norm(wish) + 1e-9))
 
-    def _post(self, animal: int, middle: Floats, way: Floats) -> tuple[Floats, int]:
+    def _post(self, animal: int, middle: Floats, way: Floats, depth: float) -> tuple[Floats, int]:
         """Return where to stand, and its node: behind the middle, or as nearly so as the walls allow."""
         agents = self._agents
-        distances = np.maximum(self._stand_off * self._range * _SHARES, 3 * self._roadmap.radius)
+        distances = np.maximum(depth + self._stand_off * self._range * _SHARES, 3 * self._roadmap.radius)
         points = (middle - distances[:, None, None] * _level(_bearing(way) + _ANGLES)).reshape(-1, 3)
         nodes = self._reach(animal, points, 0.8 * agents.radii[self._agent])
         costs = (np.abs(_ANGLES) + 0.6 * (1 - _SHARES[:, None])).ravel() + 0.05 * norm(

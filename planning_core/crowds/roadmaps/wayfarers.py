@@ -47,7 +47,7 @@ class Wayfarers:
         return lost
 
     def advance(self, onward: Ints, within: Floats | float) -> Mask:
-        """Let those that are `within` some distance of their waypoints go on to the next, where it is not -1."""
+        """Send those `within` some distance of their waypoints on to the next, if not -1, and tell who went."""
         distances = norm(self.offsets(self.waypoints))
         ready = (onward >= 0) & (self.waypoints >= 0) & (distances < within)
         goes = ready & (distances < _ON_IT)
@@ -58,7 +58,7 @@ class Wayfarers:
         return goes
 
     def _aims(self, rows: Ints) -> Floats:
-        """Return the offsets to the waypoints. Some keep their places in the flock, as far as there is room."""
+        """Return the offsets to the waypoints. Some keep their places in the flock, where there is room."""
         agents, roadmap, offsets = self._agents, self.roadmap, self.offsets(self.waypoints)
         some, lanes = self.members[rows], self._lanes[rows]
         room = np.minimum(
