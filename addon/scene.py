@@ -27,7 +27,7 @@ class PlacedMesh(NamedTuple):
 
 def is_crowd(obj: bpy.types.Object) -> bool:
     """Tell whether an object holds the trails of a baked crowd."""
-    return obj.type == "MESH" and CROWD_KEY in obj
+    return obj.type == "MESH" and obj.get(CROWD_KEY) is not None
 
 
 def is_skinned_to(obj: bpy.types.Object, armature: bpy.types.Object) -> bool:

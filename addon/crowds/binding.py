@@ -7,6 +7,7 @@ from scipy.sparse import csr_matrix
 from scipy.spatial import KDTree
 
 from ...planning_core.arrays import Floats, Ints
+from ...planning_core.body.body import Body
 from ...planning_core.body.skeleton import Pose
 from ...planning_core.geometry.rigid import rigid
 from ...planning_core.geometry.rotations import apply, transform
@@ -39,7 +40,9 @@ def bind(piece: PlacedMesh, armature: Any, rig: Rig) -> tuple[Floats, Ints, Floa
     loose = weights.sum(1) < 1e-4
     if holder:
         weights[loose, nearest_joint(bones, rig.layout.followers.get(holder, holder), index)] = 1
-    elif loose.any():  # such as what another rig moves: it goes with the nearest skin
+    elif loose.all() and not piece.owner.find_armature():
+        weights[:, body.anatomy.pelvis if isinstance(body, Body) else body.pelvis] = 1
+    elif loose.any():  # such as a face that another rig bends
         nearest = KDTree(body.skin.posed(body.skeleton, rig.pose)).query(np.nan_to_num(points[loose]))[1]
         weights[loose] = body.skin.weights[nearest].toarray()
     count = min(int((weights > 1e-3 * weights.max(1, keepdims=True)).sum(1).max()), _MOST_INFLUENCES)

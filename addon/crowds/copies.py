@@ -31,7 +31,7 @@ _PLACING = ("location", "rotation_", "scale", "delta_")
 def members_of(obj: bpy.types.Object) -> tuple[Member, ...]:
     """List the character that an object stands for: its top object, and then all that goes with it."""
     instanced = instanced_collection(obj)
-    if instanced and (top := _only_armature(instanced.all_objects)):
+    if instanced and (top := _only_armature(list(instanced.all_objects))):
         pool, shown = (
             list(instanced.all_objects),
             {each for each in instanced.all_objects if not each.hide_render},
@@ -53,7 +53,7 @@ def members_of(obj: bpy.types.Object) -> tuple[Member, ...]:
     return tuple(
         Member(
             each.name,
-            each.library and each.library.filepath,
+            each.library.filepath if each.library else None,
             each in shown or each not in surfaces,
             _channels(each),
         )
@@ -90,7 +90,8 @@ def _only_armature(objects: Sequence[Any]) -> Any:
 
 
 def find_member(member: Member) -> Any:
-    if (obj := bpy.data.objects.get((member.name, member.library))) is None:  # type: ignore[call-overload]
+    objects: Any = bpy.data.objects
+    if (obj := objects.get((member.name, member.library))) is None:
         raise InputError(f'"{member.name}" was renamed or deleted while the crowd was made. Bake again.')
     return obj
 

@@ -39,7 +39,7 @@ def read_figure(obj: bpy.types.Object) -> Figure:
     """
     members = members_of(obj)
     placement = placement_of(obj, members)
-    if not np.isfinite(placement).all() or abs(np.linalg.det(np.array(placement, float))) < 1e-30:
+    if not np.isfinite(np.array(placement)).all() or abs(np.linalg.det(np.array(placement, float))) < 1e-30:
         raise InputError(
             f'"{obj.name}": the object\'s transform is NaN, infinite or of zero scale. Reset it.'
         )
@@ -165,7 +165,7 @@ def _person(rig: Rig, metres: float) -> Figure:
         rig,
         np.append(transform(to_world, hips)[:2], ground),
         float(yaw_of(np.cross(left, [0, 0, 1]))),
-        float(max(*half_widths, _LEAST_PERSON * body.scale)),
+        float(max(*half_widths, _LEAST_PERSON * body.scale) * norm(left)),
         ADULT_HEIGHT * body.scale,
         body.scale,
         _pace(_leg_length(rig)),

@@ -214,7 +214,8 @@ def _needs(block: Any) -> list[Any]:
         trees = [each.node_group for each in block.modifiers if isinstance(each, bpy.types.NodesModifier)]
         found = [block.data, *trees]
     elif isinstance(block, bpy.types.NodeTree):
-        found = [each.inputs[0].default_value for each in block.nodes if each.type == "OBJECT_INFO"]
+        nodes: Any = block.nodes
+        found = [each.inputs[0].default_value for each in nodes if each.type == "OBJECT_INFO"]
     else:
         found = list(getattr(block, "materials", ()))
     return [each for each in found if each]

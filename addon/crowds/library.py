@@ -19,8 +19,9 @@ from ...planning_core.crowds.cycles.people import human_clips
 from ...planning_core.crowds.cycles.phasing import clip_usage, typical_speeds
 from ...planning_core.crowds.cycles.repertoire import Clip, Repertoire
 from ...planning_core.crowds.trails import Trails
-from ...planning_core.geometry.rigid import level
-from ...planning_core.geometry.rotations import UP, transform
+from ...planning_core.errors import InputError
+from ...planning_core.geometry.rigid import level, rigid
+from ...planning_core.geometry.rotations import UP, about, transform
 from ...planning_core.progress import Progress, Steps
 from ..rig import Rig
 from ..scene import PlacedMesh
@@ -50,12 +51,16 @@ def build_library(
     )
     # A stage is gone again before anything is yielded, so that the user never meets it.
     with _stage(figure, animated=False) as (copies, depsgraph):
-        pieces = pieces_of(depsgraph)
+        if not (pieces := pieces_of(depsgraph)):
+            raise InputError(
+                f'The character "{figure.name}" has no skin, so its instances would not be seen. '
+                'Give it one, or use the output "armatures" or "points".'
+            )
         meshes, points = [_copy_mesh(each, depsgraph, blocks) for each in pieces], points_of(pieces)
         skins = [bind(each, copies[0], rig) for each in pieces] if rig else []
     yield Progress("Making clips", 0.0)
     loop = None
-    if meshes and not is_person:
+    if not is_person:
         with _stage(figure, animated=True) as (copies, depsgraph):
             loop = read_loop(figure, copies, depsgraph, to_own, usual, flies)
             standing = rest_points(figure, copies, depsgraph, to_own) if loop and loop.stride else points
@@ -63,6 +68,8 @@ def build_library(
             loop = None
         yield Progress("Making clips", 0.0)
     parts = [blocks.holder("Part", mesh) for mesh in meshes]
+    for part in parts:
+        part.vertex_groups.clear()
     if rig and not loop:
         if isinstance(rig.body, Body):
             clips, poses = yield from human_clips(
@@ -74,7 +81,13 @@ def build_library(
             )
         else:
             clips, poses = generated_clips(rig.body, rig.pose, len(points))
-        matrices = from_rest(rig, poses)
+        # Rigs are posed without any uneven scale of their objects, which is put back here.
+        turn = about(UP, figure.heading)
+        stretch = turn.T @ (metres @ np.linalg.inv(rig.to_plan))[:3, :3] @ turn
+        matrices = rigid(stretch, np.zeros(3)) @ from_rest(rig, poses)
+        clips = [
+            each._replace(ahead=each.ahead * stretch[0, 0], left=each.left * stretch[1, 1]) for each in clips
+        ]
         if not is_person:  # its hips are not its middle
             matrices[..., :2, 3] += _hips(rig, to_own)[:2]
         library = skinned(parts, skins, matrices, blocks)

@@ -11,13 +11,13 @@ class Tree:
     """A modifier's node group. Wherever a socket is taken, a plain value will do."""
 
     def __init__(self, name: str) -> None:
-        self.group: Any = bpy.data.node_groups.new(name, "GeometryNodeTree")
-        self.group.is_modifier = True
+        group: Any = bpy.data.node_groups.new(name, "GeometryNodeTree")
+        self.group, group.is_modifier = group, True
         for way in ("INPUT", "OUTPUT"):
             self.group.interface.new_socket("Geometry", in_out=way, socket_type="NodeSocketGeometry")
         self.source = self.add("NodeGroupInput").outputs[0]
 
-    def add(self, kind: str, inputs: dict[str | int, Any] | None = None, **settings: Any) -> Any:
+    def add(self, kind: str, inputs: dict[Any, Any] | None = None, **settings: Any) -> Any:
         """Add a node. An input is given by its identifier, or by its place among those that are in use."""
         column, row = divmod(len(self.group.nodes), _ROW)
         node = self.group.nodes.new(kind)
@@ -30,7 +30,7 @@ class Tree:
             self.feed(sockets[key] if isinstance(key, int) else next(named), value)
         return node
 
-    def out(self, kind: str, inputs: dict[str | int, Any] | None = None, **settings: Any) -> Any:
+    def out(self, kind: str, inputs: dict[Any, Any] | None = None, **settings: Any) -> Any:
         """Add a node, and return its first output."""
         return next(each for each in self.add(kind, inputs, **settings).outputs if each.enabled)
 
@@ -51,7 +51,7 @@ class Tree:
 
     def sample(self, geometry: Any, name: str, kind: str, index: Any, domain: str = "POINT") -> Any:
         """Read an attribute of another geometry."""
-        inputs: dict[str | int, Any] = {
+        inputs = {
             "Geometry": geometry,
             "Value": self.attribute(name, kind),
             "Index": index,

@@ -15,9 +15,9 @@ def skinned(
     parts: list[Any], skins: list[tuple[Floats, Ints, Floats]], matrices: Floats, blocks: Blocks
 ) -> Any:
     """Pose by linear blending of (K, J, 4, 4) matrices."""
-    used = np.unique(np.concatenate([[0], *(joints.ravel() for _, joints, _ in skins)]))
+    used = np.unique(np.concatenate([joints.ravel() for _, joints, _ in skins]))
     # Single precision must not suffer from how far off the character stood.
-    centre = np.vstack([each[0] for each in skins]).mean(0) if skins else np.zeros(3)
+    centre = np.vstack([each[0] for each in skins]).mean(0)
     matrices = matrices[:, used] @ level(0.0, centre)
     library = blocks.holder("Poses", points=matrices[..., 0, 0].size)
     store(library.data, "matrix", "FLOAT4X4", matrices.swapaxes(-1, -2))

@@ -319,7 +319,7 @@ def test_public_humanoids_walk_forwards_whatever_frame_they_were_read_on(name):
     assert skin[..., 2].max() == pytest.approx(figure.height, rel=0.08)
 
 
-@once
+@pytest.mark.slow
 def test_the_fox_takes_its_walk_or_its_run_and_not_the_action_that_it_shows():
     fox, rises = load_rig("fox.glb"), []
     before = snapshot()

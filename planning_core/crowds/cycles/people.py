@@ -88,12 +88,12 @@ def human_clips(
         seconds, step = each.seconds * body.scale**0.5, (body.scale * each.step).tolist()
         leans = _leans(puppet, each.values(np.array([0, 1 - 1e-6])))
         clips.append(Clip(2 * len(clips) - 1, 1, seconds, step[0], step[1], each.source, each.target, *leans))
-    wanted = [2 * max(norm(each.step) / _SPACING, each.seconds * _POSE_RATE) for each in strides]
+    wanted = [2 * max(float(norm(each.step)) / _SPACING, each.seconds * _POSE_RATE) for each in strides]
     idle, *counts = afforded(np.array([_IDLE_POSES, *wanted]), vertices, usage(clips)).tolist()
-    clips[0], rows = clips[0]._replace(count=idle), [_idling(standing, idle)]
+    clips[0], rows = clips[0]._replace(poses=idle), [_idling(standing, idle)]
     for number, (stride, both) in enumerate(zip(strides, counts, strict=True), 1):
         count = max(both // 2, _FEWEST)
-        clips[number] = clips[number]._replace(first=sum(map(len, rows)), count=count)
+        clips[number] = clips[number]._replace(first=sum(map(len, rows)), poses=count)
         rows.append(stride.values((np.arange(2 * count) + 0.5) / count))
     tracks = Tracks(np.vstack(rows), 4)
     keep_bearing(puppet, tracks, bearing)

@@ -105,7 +105,7 @@ def _beat_along(velocities: Floats, repertoire: Repertoire, fps: float, chances:
     rates = np.minimum(idle + (1 - idle) * paces, _FASTEST_BEAT) * (0.92 + 0.16 * chances[:, 1])
     # Beyond this a beat would seem to stand still, or to run backwards.
     advances = np.minimum(rates / (clip.seconds * fps), 0.3)
-    return (clip.count * (chances[:, 0] + np.cumsum(advances, axis=0))).astype(int) % clip.count
+    return (clip.poses * (chances[:, 0] + np.cumsum(advances, axis=0))).astype(int) % clip.poses
 
 
 def _stride_along(

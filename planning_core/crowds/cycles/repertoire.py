@@ -15,7 +15,7 @@ class Clip(NamedTuple):
     """A run of poses that are evenly spaced in time, while a root moves evenly under them."""
 
     first: int
-    count: int  # of a step there are as many again, for the other foot
+    poses: int  # of a step there are as many again, for the other foot
     seconds: float
     ahead: float = 0.0  # how far the root moves
     left: float = 0.0
