@@ -94,7 +94,7 @@ def _compile_in_child(module: str) -> Steps[None]:
     began = time.monotonic()
     try:
         while child.poll() is None and (elapsed := time.monotonic() - began) < _LONGEST_COMPILE_SECONDS:
-            yield Progress("Compiling (first use only)", 1 - 0.2 ** (elapsed / _USUAL_COMPILE_SECONDS))
+            yield Progress("Compiling (first use only)", elapsed / (elapsed + _USUAL_COMPILE_SECONDS))
             time.sleep(0.01)
     finally:
         child.kill()

@@ -65,7 +65,16 @@ def with_shepherds(groups: Sequence[Group]) -> list[Group]:
     return result
 
 
-def arrives(groups: Sequence[Group], number: int) -> bool:
+def describe(groups: Sequence[Group]) -> list[dict[str, Any]]:
+    """Return what a bake must remember of each group, besides its trails."""
+    return [
+        {key: getattr(group, key) for key in ("name", "flies", "height", "speed")}
+        | {"arrives": _arrives(groups, number)}
+        for number, group in enumerate(groups)
+    ]
+
+
+def _arrives(groups: Sequence[Group], number: int) -> bool:
     """Tell whether a group has somewhere at which its way is over."""
     own, weights = groups[number], groups[number].steering
     if any(each.behaviour == "shepherd" and each.target == number for each in groups):

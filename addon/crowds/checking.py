@@ -1,6 +1,7 @@
 """Check a Crowd or a Reroute, the same way for all ways in. Loads nothing heavy."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import MISSING
 from itertools import islice
@@ -29,6 +30,7 @@ from . import records, stored_groups
 _SYNONYMS = {"characters": "character", "behavior": "behaviour", "goals": "goal", "threats": "threat"}
 _SYNONYMS |= {"hazard": "hazards", "group": "groups"}
 _LONGEST_NAME = 40  # bytes, which leaves room in Blender's 63 for the names that are made of it
+_LONGEST_GROUP_NAME, _CONTROLS = 200, r"[\0-\x1f\ud800-\udfff]"
 _STEPS_A_SECOND = 10
 _LENGTHS, _FASTEST = (1e-4, 1e3), 1e3
 
@@ -93,7 +95,9 @@ def checked_groups(scene: bpy.types.Scene, value: Any) -> list[dict[str, Any]]:
     names, groups = list[str](), []
     for number, table in enumerate(tables, 1):
         name = _plain_keys(table).get("name")
-        if (name := f"Group {number}" if name is None else _name("A group's name", name)) in names:
+        if (
+            name := f"Group {number}" if name is None else _name("A group's name", name, _LONGEST_GROUP_NAME)
+        ) in names:
             raise InputError(f'Two groups are called "{name}". Rename one.')
         names.append(name)
     for name, table in zip(names, tables, strict=True):
@@ -161,7 +165,7 @@ def _checked(scene: bpy.types.Scene, field: Field, value: Any, groups: list[str]
     if kind == "groups":
         return value
     if kind == "text":
-        return _name(name, value)
+        return _name("The name", value, _LONGEST_GROUP_NAME if groups else _LONGEST_NAME)
     if kind == "figures":
         return _figures(scene, value)
     if kind == "other":
@@ -201,14 +205,12 @@ def _checked(scene: bpy.types.Scene, field: Field, value: Any, groups: list[str]
     return checked_field(scene, field, value)
 
 
-def _name(what: str, value: Any) -> str:
-    if (
-        not isinstance(value, str)
-        or not value.isprintable()
-        or not 0 < len(value.strip().encode()) <= _LONGEST_NAME
-    ):
-        raise InputError(f"{what} must be text of 1 to {_LONGEST_NAME} bytes, not {value!r}.")
-    return value.strip()
+def _name(what: str, value: Any, longest: int) -> str:
+    if not isinstance(value, str) or not (name := records.tidied(value)) or re.search(_CONTROLS, value):
+        raise InputError(f"{what} must be text on one line, not {value!r}.")
+    if len(name.encode()) > longest:
+        raise InputError(f'{what} "{name[:20]}..." is longer than {longest} bytes. Shorten it.')
+    return name
 
 
 def _number(name: str, value: Any, low: float, high: float) -> float:
@@ -229,7 +231,12 @@ def _table(name: str, value: Any, example: str) -> Mapping[Any, Any]:
 
 def _collection(scene: bpy.types.Scene, value: Any, groups: list[str]) -> bpy.types.Collection | None:
     """Return the collection that a name stands for, unless a group or an object has that name."""
-    if not isinstance(value, str) or not value.isprintable() or value in groups or value in scene.objects:
+    if (
+        not isinstance(value, str)
+        or not value.isprintable()
+        or records.tidied(value) in groups
+        or value in scene.objects
+    ):
         return None
     return bpy.data.collections.get(value)
 
@@ -260,8 +267,8 @@ def _things(scene: bpy.types.Scene, field: Field, value: Any, groups: list[str])
 
 def _other(scene: bpy.types.Scene, role: str, value: Any, groups: list[str]) -> Any:
     """Return a group's index, an object's name or a point. A group outranks an object of its name."""
-    if isinstance(value, str) and value in groups:
-        return groups.index(value)
+    if isinstance(value, str) and records.tidied(value) in groups:
+        return groups.index(records.tidied(value))
     if isinstance(value, str | bpy.types.Object):
         return find_object(scene, role, value, [*groups, *scene.objects.keys()]).name
     return checked_point(role, value)

@@ -18,13 +18,13 @@ from ..frames import visiting
 from ..lookup import find_object
 from ..scene import carriers_of
 from . import records
-from .casting import arrives, choose_armatures, make_group, marks_of, scale_of, with_shepherds
+from .casting import choose_armatures, describe, make_group, marks_of, scale_of, with_shepherds
 from .checking import frame_range
 from .figure import Figure
 from .figures import default_figure, metres_per_unit, read_figure
 from .instances import write_instances
 from .places import extent, read_places
-from .replacing import remove_bake, taking_names
+from .replacing import link_in_place, new_collection, remove_bake, taking_names
 from .result import CrowdResult
 from .surroundings import missing_ground, read_surroundings, with_ground
 from .walkers import write_walkers
@@ -36,10 +36,10 @@ def direct(values: Mapping[str, Any]) -> Steps[CrowdResult]:
     """Closing the generator early changes nothing."""
     began, scene, name = time.perf_counter(), bpy.context.scene, values["name"]
     frames, fps = frame_range(scene, values), scene.render.fps / scene.render.fps_base
-    earlier = records.named(scene, name)
+    records.check_editable(earlier := records.named(scene, name))
     places = yield from read_places((each for own in values["groups"] for each in marks_of(own)), frames, fps)
     with taking_names(), ExitStack() as undo:
-        undo.callback(bpy.data.collections.remove, collection := bpy.data.collections.new(name))
+        collection = new_collection(name, earlier, undo)
         characters = [each["character"] or values["character"] for each in values["groups"]]
         cast = yield from _read_cast(characters, collection, frames.start, undo)
         groups = with_shepherds(
@@ -53,7 +53,7 @@ def direct(values: Mapping[str, Any]) -> Steps[CrowdResult]:
             trails = yield from simulate(groups, world, len(frames), fps, scale, values["seed"], passers)
         agents = choose_armatures(values, trails, frames.start)
         shown, flies = ~np.isin(np.arange(len(trails.groups)), agents), [each.flies for each in groups]
-        _link(collection, earlier)
+        link_in_place(collection, earlier)
         warnings = yield from bake_armatures(
             collection, name, trails, cast, agents, world, frames.start, values["keys"], undo, flies
         )
@@ -64,20 +64,7 @@ def direct(values: Mapping[str, Any]) -> Steps[CrowdResult]:
             if records.agent_of(obj) is None or obj == points:
                 records.mark(obj, records.POINTS if obj == points else records.OTHER)
         facts = {key: values[key] for key in ("name", "keys", "include", "exclude")}
-        facts |= {
-            "scale": scale,
-            "ground": ground,
-            "groups": [
-                {
-                    "name": each.name,
-                    "flies": each.flies,
-                    "height": each.height,
-                    "speed": each.speed,
-                    "arrives": arrives(groups, number),
-                }
-                for number, each in enumerate(groups)
-            ],
-        }
+        facts |= {"scale": scale, "ground": ground, "groups": describe(groups)}
         records.write(collection, facts, characters)
         undo.pop_all()
         if earlier:
@@ -98,15 +85,6 @@ def _read_cast(
             obj = find_object(scene, "character", name) if name else None
             figures[name] = read_figure(obj) if obj else default_figure(collection, undo)
     return [[figures[name] for name in own or [""]] for own in characters]
-
-
-def _link(collection: bpy.types.Collection, earlier: bpy.types.Collection | None) -> None:
-    """Put a crowd where the one before it is."""
-    top = bpy.context.scene.collection
-    parents = [each for each in top.children_recursive if earlier in each.children.values()]
-    next((each for each in parents if not each.library and not each.override_library), top).children.link(
-        collection
-    )
 
 
 @contextmanager

@@ -93,7 +93,9 @@ def _anchor(obj: bpy.types.Object) -> Floats:
 def _place(given: request.Place, unit: float) -> Place:
     if not isinstance(given, str):
         # In single precision, as the sidebar would store it.
-        return Place("({:g}, {:g}, {:g})".format(*given), "point", unit * np.float32(given).astype(float))
+        return Place(
+            "({:g}, {:g}, {:g})".format(*given), "point", unit * np.array(given, np.float32).astype(float)
+        )
     obj: Any = bpy.context.scene.objects[given]
     name, matrix = f'"{given}"', np.diag([unit, unit, unit, 1]) @ _matrix(obj)
     if obj.type == "EMPTY" and obj.empty_display_type in ("CUBE", "SPHERE", "CIRCLE"):

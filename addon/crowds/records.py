@@ -1,6 +1,7 @@
 """What a bake notes in the file, so that it can be found, replaced and rerouted. Loads nothing heavy."""
 
 import json
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -91,10 +92,15 @@ def holding(scene: bpy.types.Scene, obj: bpy.types.Object | None) -> bpy.types.C
     return next((each for each in crowds(scene) if each.all_objects.get(obj.name) == obj), None)
 
 
+def tidied(name: str) -> str:
+    """Spell a crowd's or a group's name in one way, whichever spaces and accents it was typed with."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
+
+
 def named(scene: bpy.types.Scene, name: str) -> bpy.types.Collection | None:
     """Blender numbers a collection whose name is taken, so the name that was asked for counts too."""
-    found = list(crowds(scene))
-    exact = (each for each in found if each.name == name)
+    found, name = list(crowds(scene)), tidied(name)
+    exact = (each for each in found if tidied(each.name) == name)
     numbered = (each for each in found if each.name[:-3] == f"{name}." and each.name[-3:].isdigit())
     return next(exact, None) or next((each for each in numbered if facts_of(each)["name"] == name), None)
 
@@ -114,6 +120,16 @@ def name_of(value: Any) -> str:
     if not isinstance(value, str):
         raise InputError(f"The crowd must be a name, a collection or an object, not {value!r}.")
     return value
+
+
+def check_editable(crowd: bpy.types.Collection | None) -> None:
+    if crowd and (crowd.library or crowd.override_library):
+        raise InputError(
+            f'The crowd "{crowd.name}" is linked from another file. Edit it there, or use another name.'
+        )
+    for obj in parts_of(crowd) if crowd else ():
+        if obj.mode == "EDIT":
+            raise InputError(f'"{obj.name}" is in Edit Mode. Switch to Object Mode.')
 
 
 def find_crowd(scene: bpy.types.Scene, name: str) -> bpy.types.Collection:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import bpy
@@ -11,7 +11,7 @@ from . import records
 from .figures import take_templates
 from .instances import is_crowd, remove_crowd
 
-_KINDS = ("collections", "objects", "meshes", "armatures", "actions", "node_groups")
+_KINDS = ("collections", "objects", "meshes", "armatures", "actions", "node_groups", "materials")
 
 
 @contextmanager
@@ -26,6 +26,23 @@ def taking_names() -> Iterator[None]:
             if (plain := re.sub(r"\.\d{3,}", "", block.name)) in freed:
                 block.name = plain
                 freed.remove(plain)
+
+
+def new_collection(name: str, earlier: bpy.types.Collection | None, undo: ExitStack) -> bpy.types.Collection:
+    """Make a crowd's collection, which takes over the name of the one before it."""
+    if earlier:
+        undo.callback(setattr, earlier, "name", name := earlier.name)
+        earlier.name = f"{name} (earlier)"
+    undo.callback(bpy.data.collections.remove, collection := bpy.data.collections.new(name))
+    return collection
+
+
+def link_in_place(collection: bpy.types.Collection, earlier: bpy.types.Collection | None) -> None:
+    """Put a crowd where the one before it is."""
+    top = bpy.context.scene.collection
+    parents = [each for each in top.children_recursive if earlier in each.children.values()]
+    parent = next((each for each in parents if not each.library and not each.override_library), top)
+    parent.children.link(collection)
 
 
 def remove_objects(objects: Sequence[Any]) -> None:
@@ -48,4 +65,5 @@ def remove_bake(crowd: Any, heir: Any) -> None:
     remove_objects([obj for obj in parts if obj not in points])
     for obj in points:
         remove_crowd(obj)
+    heir.color_tag = crowd.color_tag
     bpy.data.collections.remove(crowd)

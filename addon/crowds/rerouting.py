@@ -29,7 +29,7 @@ from .surroundings import read_surroundings, with_ground
 def redirect(values: Mapping[str, Any]) -> Steps[CrowdResult]:
     """Closing the generator early changes nothing."""
     began, scene = time.perf_counter(), bpy.context.scene
-    crowd = records.find_crowd(scene, values["crowd"])
+    records.check_editable(crowd := records.find_crowd(scene, values["crowd"]))
     facts, points = records.facts_of(crowd), records.points_of(crowd)
     trails, start = read_trails(points)
     agent, frames = _agent(crowd, values["agent"], trails), range(start, start + trails.frames)

@@ -33,7 +33,7 @@ class Preset(NamedTuple):
 
 # The sidebar stores a behaviour by its place here, so new ones go last.
 PRESETS = {
-    "walk": Preset("Take the shortest way to a goal, give way, and spread out there", "", "goal"),
+    "walk": Preset("Take the shortest way to a goal, give way, and spread out there", "", "goal hazards"),
     "stand": Preset("Stay, and only make way for others"),
     "wander": Preset("Roam without an aim", "", "threat flies"),
     "flock": Preset("Keep together, apart and in line", "", "goal target threat path flies"),
@@ -50,9 +50,9 @@ PRESETS = {
         "target hazards",
     ),
     "home": Preset("Flock along a roadmap to the goal", "goal", "hazards"),
-    "cover": Preset("Spread out until all the ground has been visited", "", "hazards"),
+    "cover": Preset("Spread out and visit all the ground, again and again", "", "hazards"),
     "search": Preset("Look for a goal, and call the others once it is found", "goal", "hazards"),
-    "queue": Preset("Follow a leader in single file, as through a narrow passage", "goal", "hazards"),
+    "queue": Preset("Gather at each narrow passage, file through it, and regroup", "goal", "hazards"),
     "shepherd": Preset("Drive the target, a group that grazes, into the goal", "target goal", "hazards"),
     "school": Preset("School, feed at a goal when hungry, and escape a threat", "", "goal threat path flies"),
     "hunt": Preset("Cruise, and chase the target, a group, when hungry", "target", "threat path flies"),

@@ -216,6 +216,7 @@ BAD_GROUPS = [
     ({"radius": 0}, "radius must be a number"),
     ({"character": "East"}, "no faces"),
     ({"name": ""}, "must be text"),
+    ({"name": "Cafe\u0301 guests", "behaviour": "flock", "threat": "Caf\xe9\xa0guests"}, "its own target"),
 ]
 BAD_TASKS = [
     ({"groups": []}, "no groups"),
@@ -225,6 +226,7 @@ BAD_TASKS = [
     ({"groups": [{"start": "West", "count": 60_000}] * 2}, "limit is 100,000"),
     ({"groups": [{"start": "West", "count": 100_000}], "end_frame": 301}, "agents times frames"),
     ({"groups": [{"start": "West", "count": 201}], "output": "armatures"}, "past the limit of 200"),
+    ({"name": "x" * 41}, "longer than 40 bytes"),
     ({"end_frame": 1}, "must come after its start"),
     ({"end_frame": 15_000}, "600 seconds"),
     ({"foreground": [8]}, "agents are 0 to 7"),
