@@ -9,9 +9,9 @@ from ..crowds.result import CrowdResult
 from .film_strip import Framing
 from .sets import Colour, add_boxes, add_marker, add_studio, aim_camera, painted
 
-FRAMING = Framing((0, 0, 0), 66, (-14,), (720, 520), pitch=38)
+FRAMING = Framing((0, 0, 0), 62, (-32,), (640, 480), pitch=36)
 
-_PEOPLE, _SECONDS, _DOOR = 500, 50, 7.0
+_PEOPLE, _SECONDS, _DOOR = 500, 50, 8.0
 _STREAMS: dict[int, Colour] = {
     25: (0.8, 0.12, 0.06),
     -25: (0.9, 0.55, 0.05),
@@ -43,7 +43,7 @@ def add_extra(name: str, colour: Colour) -> bpy.types.Object:
 def perform() -> CrowdResult:
     add_studio()
     scene, jamb = bpy.context.scene, _DOOR / 2
-    bpy.data.objects["Floor"].scale = 2.2, 1.3, 1
+    bpy.data.objects["Floor"].scale = 2.7, 1.3, 1
     wall = [((-0.25, near, 0), (0.25, far, 2.2)) for near, far in ((-39, -jamb - 0.8), (jamb + 0.8, 39))]
     posts = [((-0.4, y, 0), (0.4, y + 0.8, 3.6)) for y in (-jamb - 0.8, jamb)]
     add_boxes("Gate", [*wall, *posts, ((-0.5, -jamb - 1.1, 3.6), (0.5, jamb + 1.1, 4.1))], _STONE)
@@ -52,7 +52,7 @@ def perform() -> CrowdResult:
             "name": f"Stream {number}",
             "character": add_extra(f"Extra {number}", colour),
             "count": _PEOPLE // len(_STREAMS),
-            "start": add_area(f"Start {number}", bearing, 31, (26, 3)),
+            "start": add_area(f"Start {number}", bearing, 43, (38, 3)),
             "goal": add_area(f"Goal {number}", bearing + 180, 60, (2, 4)),
             "leaves": True,
         }
@@ -65,4 +65,4 @@ def perform() -> CrowdResult:
 
 def play() -> tuple[bpy.types.Object, list[int]]:
     first, last = perform().frames
-    return bpy.data.objects["Doorway"], [round(first + share * (last - first)) for share in (0.12, 0.4, 0.85)]
+    return bpy.data.objects["Doorway"], [round(first + share * (last - first)) for share in (0.12, 0.4, 0.8)]

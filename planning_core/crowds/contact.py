@@ -58,7 +58,7 @@ def push_apart(
             wall, out_x, out_y = room(floor, nearby, new_x, new_y)
             push = max(_CUSHION * radius - wall, 0.0)
             new_x, new_y = new_x + push * out_x, new_y + push * out_y
-    least = min(radius - (SQUEEZE + 0.7) * floor.grid[2], floor.clearances[node])
+    least = min(radius - (SQUEEZE + 0.9) * floor.grid[2], floor.clearances[node])
     reached = walk(floor, node, x, y, new_x, new_y, least)
     if reached < 0:
         new_x, new_y, reached = x, y, node

@@ -14,7 +14,7 @@ from ..compiled import inlined, kernel
 
 EAST, WEST, NORTH, SOUTH = range(4)  # +X, -X, +Y, -Y
 FAR = 6.0  # walls that are farther away are not known
-SQUEEZE = 0.6  # cells. A body fits wherever a node's centre lacks no more than this of its radius.
+SQUEEZE = 0.1  # cells. A body fits wherever a node's centre lacks no more than this of its radius.
 
 
 class Floor(NamedTuple):
@@ -39,22 +39,23 @@ def walk(floor: Floor, node: int, x: float, y: float, to_x: float, to_y: float, 
 
     Returns -1 if the line leaves the ground, or enters a node with less than the `least` clearance.
     """
-    half = 0.5 * floor.grid[2]
-    dx, dy = to_x - x, to_y - y
-    while True:
-        centre_x, centre_y = floor.places[node, 0], floor.places[node, 1]
-        # The margin is for the rounding of the centres.
-        beyond_x, beyond_y = abs(to_x - centre_x) > 1.002 * half, abs(to_y - centre_y) > 1.002 * half
-        if not (beyond_x or beyond_y):
-            return node
-        if beyond_x and beyond_y:
-            to_side = abs(centre_x + math.copysign(half, to_x - centre_x) - x)
-            to_end = abs(centre_y + math.copysign(half, to_y - centre_y) - y)
-            beyond_x = to_side * abs(dy) < to_end * abs(dx)
-        way = (EAST if to_x > centre_x else WEST) if beyond_x else (NORTH if to_y > centre_y else SOUTH)
+    cell, grid_x, grid_y = floor.grid[2], floor.grid[0], floor.grid[1]
+    column, line = int((floor.places[node, 0] - grid_x) / cell), int((floor.places[node, 1] - grid_y) / cell)
+    last_column, last_line = math.floor((to_x - grid_x) / cell), math.floor((to_y - grid_y) / cell)
+    east, north = last_column > column, last_line > line
+    while column != last_column or line != last_line:
+        across = column != last_column
+        if across and line != last_line:
+            to_side, to_end = grid_x + (column + east) * cell - x, grid_y + (line + north) * cell - y
+            across = abs(to_side * (to_y - y)) < abs(to_end * (to_x - x))
+        if across:
+            way, column = (EAST, column + 1) if east else (WEST, column - 1)
+        else:
+            way, line = (NORTH, line + 1) if north else (SOUTH, line - 1)
         node = int(floor.links[node, way])
         if node < 0 or floor.clearances[node] < least:
             return -1
+    return node
 
 
 @inlined

@@ -9,7 +9,7 @@ from ..compiled import kernel, subroutine
 from .floor import SQUEEZE, Floor
 
 _BERTH = 0.55  # beyond its radius, what a body likes to keep from walls
-_BRUSHING, _SQUEEZING = 0.9, 12.0  # how much longer a way feels along a wall, and where the body touches it
+_BRUSHING, _SQUEEZING = 0.9, 5.0  # how much longer a way feels along a wall, and where the body barely fits
 
 
 def distances_to(
@@ -49,6 +49,17 @@ def _flood(floor: Floor, nodes: Ints, least: float, labels: Ints, queue: Ints) -
                     labels[other], queue[tail] = label, other
                     tail += 1
             head += 1
+
+
+@subroutine
+def on_a_way(floor: Floor, lengths: Floats, node: int) -> int:
+    """Return a node, or a neighbour if it has no length. A body at a wall may be on such a node."""
+    best = node
+    for way in range(4 if lengths[node] == math.inf else 0):
+        other = int(floor.links[node, way])
+        if other >= 0 and lengths[other] < lengths[best]:
+            best = other
+    return best
 
 
 @subroutine
@@ -100,7 +111,7 @@ def _march(
                 continue
             nearness = max(1 - (floor.clearances[other] - radius) / _BERTH, 0.0)
             cost = cell * (1 + _BRUSHING * nearness * nearness + tolls[other])
-            cost += cell * _SQUEEZING * (floor.clearances[other] < radius)
+            cost += cell * _SQUEEZING * (floor.clearances[other] < radius + 0.5 * cell)
             across = _settled(lengths, rows, links[other, 0], links[other, 1])
             along = _settled(lengths, rows, links[other, 2], links[other, 3])
             length = min(min(across, along), lengths[node]) + cost

@@ -1,16 +1,18 @@
 """A pedestrian's velocity, from its wish: it slows in a throng, sidesteps, keeps back and gives way."""
 
 import math
+from typing import NamedTuple
 
 from ..arrays import Floats
 from ..compiled import inlined
 from . import agents as ag
 from .agents import STEP, Agents
 from .buckets import Buckets, cell_range
-from .floor import Floor, rise_to, room
+from .floor import Floor, rise_to, room, walk
 from .throng import HEIGHT, MOST_CLOSE, RADIUS, RANK, SPEED_X, SPEED_Y, WAY_X, WAY_Y, Throng, X, Y, Z, length
 
-SIGHT = 3.0  # within which others are noticed
+_SIGHT, _DISC_SIGHT = 3.0, 12.0  # within which other agents are noticed, and what moves in the scene
+_MARGIN = 0.08  # that it leaves to a wall, or to the one ahead
 _ADULT_HEIGHT, STOUT = 1.8, 0.3  # distances grow with a body that is taller, or of a larger radius
 _JAM_DENSITY, _WEIDMANN = 5.4, 1.913  # persons per square metre
 _SHUFFLE = 0.15  # of its wish, what even a jam leaves
@@ -52,28 +54,83 @@ def _sidestep(
     return change * speed_y, -change * speed_x
 
 
+class _Sight(NamedTuple):
+    """What one pedestrian makes of the others."""
+
+    crowding: float  # people in the ellipse ahead, weighted
+    fastest: float  # that those in its line allow
+    aside_x: float  # the velocity that would pass them
+    aside_y: float
+    apart_x: float  # the velocity that makes room
+    apart_y: float
+    yielding: float  # from 0 to 1
+    driver: float  # the highest rank of those who come against it
+
+
 @inlined
-def choose_velocity(
-    agents: Agents, buckets: Buckets, throng: Throng, floor: Floor, discs: Floats, row: int, reach: float
-) -> tuple[float, float]:
-    """Return the velocity of one row, and list those that are close to it."""
-    bodies, agent, shape = throng.bodies, buckets.order[row], buckets.shape
-    x, y, z, radius = bodies[row, X], bodies[row, Y], bodies[row, Z], bodies[row, RADIUS]
+def _size(bodies: Floats, row: int) -> float:
+    return max(bodies[row, HEIGHT] / _ADULT_HEIGHT, bodies[row, RADIUS] / STOUT)
+
+
+@inlined
+def _regard(bodies: Floats, row: int, other: int, wish: float, seen: _Sight, backs_out: bool) -> _Sight:
+    """Add one neighbour to what a row has seen."""
+    crowding, fastest, aside_x, aside_y, apart_x, apart_y, yielding, driver = seen
+    dx, dy, size = bodies[other, X] - bodies[row, X], bodies[other, Y] - bodies[row, Y], _size(bodies, row)
     own_x, own_y, way_x, way_y = (
         bodies[row, SPEED_X],
         bodies[row, SPEED_Y],
         bodies[row, WAY_X],
         bodies[row, WAY_Y],
     )
-    wish = length(agents.wishes[agent, 0], agents.wishes[agent, 1])
-    polite, usual, node = agents.polite[agent], agents.speeds[agent], int(agents.nodes[agent])
-    # It judges collisions by where it is going, and by where it would like to.
-    meant_x, meant_y = 0.7 * own_x + 0.3 * wish * way_x, 0.7 * own_y + 0.3 * wish * way_y
-    size = max(bodies[row, HEIGHT] / _ADULT_HEIGHT, radius / STOUT)
-    pace, crowding = length(own_x, own_y), 1e-3
-    fastest, close = math.inf, 0
-    aside_x = aside_y = apart_x = apart_y = yielding = 0.0
-    sight = max(SIGHT * size, radius + reach) if polite else radius + reach
+    its_x, its_y, both = (
+        bodies[other, WAY_X],
+        bodies[other, WAY_Y],
+        bodies[row, RADIUS] + bodies[other, RADIUS],
+    )
+    ahead, beside = dx * way_x + dy * way_y, abs(dx * way_y - dy * way_x)
+    facing, outranked = way_x * its_x + way_y * its_y, bodies[other, RANK] > bodies[row, RANK]
+    remoteness = ((ahead / size - _FELT_AHEAD) / _FELT_LONG) ** 2 + (beside / size / _FELT_WIDE) ** 2
+    crowding += (1.0 if outranked or facing > 0.5 else _MAKING_WAY) * max(1 - remoteness, 0.0) ** 2
+    if ahead > -0.5 * both and wish > 0:
+        # It judges collisions by where it is going, and by where it would like to.
+        closing_x = 0.7 * own_x + 0.3 * wish * way_x - bodies[other, SPEED_X]
+        closing_y = 0.7 * own_y + 0.3 * wish * way_y - bodies[other, SPEED_Y]
+        bias, share = _KEEP_RIGHT * max(-facing, 0.0), 0.8 if its_x or its_y else 1.3
+        step_x, step_y = _sidestep(dx, dy, closing_x, closing_y, both + _PASSING * size, bias)
+        aside_x, aside_y = aside_x + share * step_x, aside_y + share * step_y
+    if dx * dx + dy * dy < (both + size) ** 2:
+        distance = length(dx, dy) + 1e-9
+        gap, coming = distance - both, -(dx * its_x + dy * its_y) / distance
+        push = _EDGING * max(1 - gap / (_ELBOW_ROOM * size), 0.0) / distance
+        apart_x, apart_y = apart_x - push * dx, apart_y - push * dy
+        if outranked and facing < 0.5 and coming > 0.3 and gap < _GIVING_WAY * size:
+            # Out of the other's line, and back if it must.
+            urge = (1 - max(gap, 0.0) / (_GIVING_WAY * size)) * (coming - 0.3) / 0.7
+            side = math.copysign(1.0, its_y * dx - its_x * dy)
+            apart_x += 0.6 * urge * (0.6 * its_x - side * its_y)
+            apart_y += 0.6 * urge * (0.6 * its_y + side * its_x)
+            yielding = max(yielding, urge)
+        sign = -1 if backs_out else 1
+        if coming > 0.5 and sign * ahead > 0 and sign * facing < -0.3:
+            driver = max(driver, bodies[other, RANK])
+        if ahead > 0 and beside < both:
+            leading = max(bodies[other, SPEED_X] * way_x + bodies[other, SPEED_Y] * way_y, 0.0)
+            allowed = leading + (gap - _MARGIN * size - _HEADWAY * length(own_x, own_y)) / _CLOSING
+            allowed = max(allowed, 0.0 if outranked else _INSISTING if facing < 0.5 else 0.1)
+            fastest = min(fastest, allowed + wish * (beside / both) ** 4)
+    return _Sight(crowding, fastest, aside_x, aside_y, apart_x, apart_y, yielding, driver)
+
+
+@inlined
+def _look_round(
+    buckets: Buckets, throng: Throng, row: int, reach: float, polite: bool, wish: float, backs_out: bool
+) -> _Sight:
+    """Also list those that are close enough to touch."""
+    bodies, shape, close = throng.bodies, buckets.shape, 0
+    x, y, z, touching = bodies[row, X], bodies[row, Y], bodies[row, Z], bodies[row, RADIUS] + reach
+    sight = max(_SIGHT * _size(bodies, row), touching) if polite else touching
+    seen = _Sight(1e-3, math.inf, 0.0, 0.0, 0.0, 0.0, 0.0, -math.inf)
     left, right = cell_range(buckets, 0, x, sight)
     near, far = cell_range(buckets, 1, y, sight)
     for line in range(near, far):
@@ -83,89 +140,85 @@ def choose_velocity(
             run = min(right - column, shape[0] - wrapped)
             column += run
             for other in range(buckets.firsts[first + wrapped], buckets.firsts[first + wrapped + run]):
-                dx, dy, dz = bodies[other, X] - x, bodies[other, Y] - y, bodies[other, Z] - z
-                squared = dx * dx + dy * dy
+                squared = (bodies[other, X] - x) ** 2 + (bodies[other, Y] - y) ** 2
                 if squared >= sight * sight or other == row:
                     continue
-                if dz >= bodies[row, HEIGHT] or -dz >= bodies[other, HEIGHT]:
+                if not -bodies[other, HEIGHT] < bodies[other, Z] - z < bodies[row, HEIGHT]:
                     continue
-                if squared < (radius + reach) ** 2:
+                if squared < touching * touching:
                     close = _list(throng, row, other, close, squared)
-                if not polite:
-                    continue
-                both = radius + bodies[other, RADIUS]
-                ahead, beside = dx * way_x + dy * way_y, abs(dx * way_y - dy * way_x)
-                remoteness = ((ahead / size - _FELT_AHEAD) / _FELT_LONG) ** 2 + (
-                    beside / size / _FELT_WIDE
-                ) ** 2
-                facing = way_x * bodies[other, WAY_X] + way_y * bodies[other, WAY_Y]
-                stands = bodies[other, WAY_X] == 0 and bodies[other, WAY_Y] == 0
-                outranked = bodies[other, RANK] > bodies[row, RANK]
-                weight = 1.0 if outranked or facing > 0.5 else _MAKING_WAY
-                crowding += weight * max(1 - remoteness, 0.0) ** 2
-                if ahead > -radius and wish > 0:
-                    closing_x, closing_y = meant_x - bodies[other, SPEED_X], meant_y - bodies[other, SPEED_Y]
-                    bias = _KEEP_RIGHT * max(-facing, 0.0)
-                    step_x, step_y = _sidestep(dx, dy, closing_x, closing_y, both + _PASSING * size, bias)
-                    share = 1.3 if stands else 0.8
-                    aside_x, aside_y = aside_x + share * step_x, aside_y + share * step_y
-                if squared > (both + size) ** 2:
-                    continue
-                distance = math.sqrt(squared) + 1e-9
-                gap, to_x, to_y = distance - both, dx / distance, dy / distance
-                push = _EDGING * max(1 - gap / (_ELBOW_ROOM * size), 0.0)
-                apart_x, apart_y = apart_x - push * to_x, apart_y - push * to_y
-                coming = -(to_x * bodies[other, WAY_X] + to_y * bodies[other, WAY_Y])
-                if outranked and facing < 0.5 and coming > 0.3 and gap < _GIVING_WAY * size:
-                    # Out of the other's line, and back if it must.
-                    urge = (1 - max(gap, 0.0) / (_GIVING_WAY * size)) * (coming - 0.3) / 0.7
-                    side = math.copysign(1.0, bodies[other, WAY_Y] * dx - bodies[other, WAY_X] * dy)
-                    apart_x += 0.6 * urge * (0.6 * bodies[other, WAY_X] - side * bodies[other, WAY_Y])
-                    apart_y += 0.6 * urge * (0.6 * bodies[other, WAY_Y] + side * bodies[other, WAY_X])
-                    yielding = max(yielding, urge)
-                if ahead > 0 and beside < both:
-                    leading = bodies[other, SPEED_X] * way_x + bodies[other, SPEED_Y] * way_y
-                    allowed = max(leading, 0.0) + (gap - 0.08 * size - _HEADWAY * pace) / _CLOSING
-                    allowed = max(allowed, 0.0 if outranked else _INSISTING if facing < 0.5 else 0.1)
-                    fastest = min(fastest, allowed + usual * (beside / both) ** 4)
+                if polite:
+                    seen = _regard(bodies, row, other, wish, seen, backs_out)
     throng.counts[row] = close
+    return seen
+
+
+@inlined
+def _round_discs(
+    bodies: Floats, row: int, discs: Floats, speed_x: float, speed_y: float
+) -> tuple[float, float]:
+    """Change a velocity to pass what moves in the scene, which does none of the avoiding itself."""
+    for disc in range(len(discs)):
+        dx, dy = discs[disc, ag.DISC_X] - bodies[row, X], discs[disc, ag.DISC_Y] - bodies[row, Y]
+        berth = discs[disc, ag.DISC_RADIUS] + bodies[row, RADIUS] + _DISC_PASSING
+        is_near = dx * dx + dy * dy < (berth + _DISC_SIGHT) ** 2
+        if is_near and is_in_the_way(discs, disc, bodies[row, Z], bodies[row, HEIGHT]):
+            closing_x, closing_y = (
+                speed_x - discs[disc, ag.DISC_SPEED_X],
+                speed_y - discs[disc, ag.DISC_SPEED_Y],
+            )
+            step_x, step_y = _sidestep(dx, dy, closing_x, closing_y, berth, 0.0)
+            distance = length(dx, dy) + 1e-9
+            excess = (closing_x * dx + closing_y * dy) / distance - (distance - berth) / _CLOSING
+            speed_x += 1.6 * step_x - max(excess, 0.0) * dx / distance
+            speed_y += 1.6 * step_y - max(excess, 0.0) * dy / distance
+    return speed_x, speed_y
+
+
+@inlined
+def _capped(x: float, y: float, most: float) -> tuple[float, float]:
+    share = most / max(length(x, y), most)
+    return share * x, share * y
+
+
+@inlined
+def choose_velocity(
+    agents: Agents, buckets: Buckets, throng: Throng, floor: Floor, discs: Floats, row: int, reach: float
+) -> tuple[float, float]:
+    """Return the velocity of one row, and list those that are within `reach` of its body."""
+    bodies, agent = throng.bodies, buckets.order[row]
+    wish, polite = length(agents.wishes[agent, 0], agents.wishes[agent, 1]), agents.polite[agent]
+    seen = _look_round(buckets, throng, row, reach, polite, wish, bodies[row, RANK] > agents.ranks[agent])
+    throng.driven[agent] = -math.inf
     if not polite:
         return agents.wishes[agent, 0], agents.wishes[agent, 1]
-
+    x, y, radius, node = bodies[row, X], bodies[row, Y], bodies[row, RADIUS], int(agents.nodes[agent])
+    way_x, way_y = bodies[row, WAY_X], bodies[row, WAY_Y]
     wall, out_x, out_y = room(floor, node, x, y)
-    density = crowding / (math.pi / 3 * _FELT_LONG * _FELT_WIDE)
-    speed = wish * max(weidmann(density), _SHUFFLE)
+    if seen.driver > agents.ranks[agent] and wall < 2 * radius:
+        abreast, least = 3.1 * radius - wall, min(radius, wall) - floor.grid[2]
+        if walk(floor, node, x, y, x + abreast * out_x, y + abreast * out_y, least) < 0:
+            throng.driven[agent] = seen.driver - 1e-3
+
+    speed = wish * max(weidmann(seen.crowding / (math.pi / 3 * _FELT_LONG * _FELT_WIDE)), _SHUFFLE)
     if wall > _STAIR_SIGHT or out_x * way_x + out_y * way_y > -0.5:
-        grade = (
-            rise_to(floor, x + _STAIR_SIGHT * way_x, y + _STAIR_SIGHT * way_y, z, _STAIR_SIGHT) / _STAIR_SIGHT
+        rise = rise_to(
+            floor, x + _STAIR_SIGHT * way_x, y + _STAIR_SIGHT * way_y, bodies[row, Z], _STAIR_SIGHT
         )
-        speed /= 1 + _STAIR_TOLL * grade * (0.5 + 0.5 * grade)
-    most = 0.6 * speed + 0.1
-    share = most / max(length(aside_x, aside_y), most)
-    forwards = min(speed, fastest) * (1 - yielding)
-    new_x, new_y = forwards * way_x + share * aside_x, forwards * way_y + share * aside_y
-    share = min(1.0, (speed + 0.05) / (length(new_x, new_y) + 1e-9))
-    new_x, new_y = share * new_x + apart_x, share * new_y + apart_y
-    for disc in range(len(discs)):
-        dx, dy, both = (
-            discs[disc, ag.DISC_X] - x,
-            discs[disc, ag.DISC_Y] - y,
-            discs[disc, ag.DISC_RADIUS] + radius,
-        )
-        if not is_in_the_way(discs, disc, z, bodies[row, HEIGHT]) or dx * dx + dy * dy > (both + 12) ** 2:
-            continue
-        its_x, its_y = discs[disc, ag.DISC_SPEED_X], discs[disc, ag.DISC_SPEED_Y]
-        step_x, step_y = _sidestep(dx, dy, new_x - its_x, new_y - its_y, both + _DISC_PASSING, 0.0)
-        distance = length(dx, dy) + 1e-9
-        # It does not close in faster than the gap allows.
-        excess = ((new_x - its_x) * dx + (new_y - its_y) * dy) / distance
-        excess = max(excess - (distance - both - _DISC_PASSING) / _CLOSING, 0.0) / distance
-        new_x, new_y = new_x + 1.6 * step_x - excess * dx, new_y + 1.6 * step_y - excess * dy
-    excess = max(-(new_x * out_x + new_y * out_y) - (wall - radius - 0.08 * size) / 0.5, 0.0)
-    new_x, new_y = new_x + excess * out_x, new_y + excess * out_y
-    share = min(1.0, max(1.4 * usual, wish) / (length(new_x, new_y) + 1e-9))
-    blend = 1 - math.exp(-STEP / _RESPONSE)
-    return own_x + blend * (share * new_x - own_x), own_y + blend * (share * new_y - own_y)
+        speed /= 1 + _STAIR_TOLL * rise / _STAIR_SIGHT * (0.5 + 0.5 * rise / _STAIR_SIGHT)
+    forwards = min(speed, seen.fastest) * (1 - seen.yielding)
+    aside_x, aside_y = _capped(seen.aside_x, seen.aside_y, 0.6 * speed + 0.1)
+    new_x, new_y = _capped(forwards * way_x + aside_x, forwards * way_y + aside_y, speed + 0.05)
+    new_x, new_y = _round_discs(bodies, row, discs, new_x + seen.apart_x, new_y + seen.apart_y)
+    # It does not close in on a wall faster than the gap allows.
+    excess = max(
+        -(new_x * out_x + new_y * out_y) - (wall - radius - _MARGIN * _size(bodies, row)) / _CLOSING, 0.0
+    )
+    new_x, new_y = _capped(
+        new_x + excess * out_x, new_y + excess * out_y, max(1.4 * agents.speeds[agent], wish)
+    )
+    kept = math.exp(-STEP / _RESPONSE)
+    return new_x + kept * (bodies[row, SPEED_X] - new_x), new_y + kept * (bodies[row, SPEED_Y] - new_y)
 
 
 @inlined

@@ -8,15 +8,13 @@ from ..arrays import Floats, Ints
 from ..compiled import kernel
 from ..errors import PlanningError
 from .agents import ARRIVED, GONE, STEP, UNDER_WAY, Agents
-from .areas import nodes_of, spaced_out
-from .floor import Floor, walk, walk_all
-from .flow import distances_to, downhill
+from .destination import Destination
+from .floor import Floor, walk
+from .flow import downhill, on_a_way
 from .groups import Place
-from .hazards import leading_out, safe_floor
-from .jams import crowding_tolls
+from .hazards import safe_floor
 from .situation import Situation
 
-_SPOT_SPACINGS = (3.8, 3.2, 2.7)  # radii. The widest is taken at which an area holds all.
 _CLAIMING = 2.5  # how far short of the outermost spot one is chosen
 _THERE, _PATIENCE = (
     0.15,
@@ -24,89 +22,7 @@ _THERE, _PATIENCE = (
 )  # from its spot; seconds without headway, and more per metre left, until it stays put
 _SLOWING, _HELD_UP = 0.9, 1.0  # seconds: to come to a stop; without getting nearer
 _RESURVEY = 0.7  # how far a goal may move before the way to it is found anew
-_CHOICES = 24
-_JAMMED, _CLEARED = 0.05, 0.4  # the share of agents held up that makes a jam; the toll below which it is over
-_LOOKS_APART, _NODES_A_SECOND, _NODES_AN_AGENT = 1.5, 80_000, 20
-
-
-class Destination:
-    """One goal, the way to it, and the spots there on which agents come to stand.
-
-    Attributes:
-        lengths: (K,) of the way from each node.
-        delays: (K,) the same, with what it costs to get through a jam.
-    """
-
-    def __init__(self, situation: Situation, place: Place, radius: float, safe: Floor | None = None) -> None:
-        self._ground, self._floor = situation.floor, safe or situation.floor
-        self.place, self._radius = place, radius
-        self.expected = 0  # by all groups
-        self._spots: Ints | None = None
-        self._tolls: Floats | None = None
-        self._next_look = 2 * _LOOKS_APART  # by when all are up to speed
-        self.survey(0.0)
-
-    def survey(self, seconds: float) -> None:
-        self.shift, self.nodes = (
-            self.place.shift(seconds),
-            nodes_of(self._floor, self.place, self._radius, seconds),
-        )
-        self.lengths = self.delays = self._distances(None)
-
-    def _distances(self, tolls: Floats | None) -> Floats:
-        lengths = distances_to(self._floor, self.nodes, self._radius, tolls=tolls)
-        return leading_out(lengths, self._ground, self._floor, self._radius)
-
-    def mind_jams(self, situation: Situation, jammed: bool) -> None:
-        """Now and then, during a jam and until it has cleared, find the ways round those who are slow."""
-        if situation.seconds < self._next_look or not (jammed or self._tolls is not None):
-            return
-        # A look costs as much as the Floor is large, and should stay a small part of the whole.
-        affordable = _NODES_A_SECOND + _NODES_AN_AGENT * self.expected
-        self._next_look = situation.seconds + max(_LOOKS_APART, len(self.lengths) / affordable)
-        tolls = crowding_tolls(situation, self.lengths)
-        if self._tolls is not None:  # or all would turn at once
-            tolls = 0.5 * (tolls + self._tolls)
-        self._tolls = tolls if jammed or tolls.max() > _CLEARED else None
-        self.delays = self._distances(self._tolls)
-
-    @property
-    def rim(self) -> float:
-        """How far from the goal one still counts as being there."""
-        return float(self.lengths[self.spots()].max(initial=0)) + 3 * self._radius
-
-    def spots(self) -> Ints:
-        """Return nodes: in the goal, and round it as far as that is too small."""
-        if self._spots is None:
-            floor, lengths, random = self._floor, self.lengths, np.random.default_rng(0)
-            near = np.flatnonzero(lengths < 5 * self._radius * self.expected**0.5 + 3)
-            near = near[floor.clearances[near] > 1.2 * self._radius] if len(near) > 50 else near
-            near = near[
-                np.argsort(
-                    lengths[near] * (1 + 0.1 * random.random(len(near))) + 0.01 * random.random(len(near))
-                )
-            ]
-            for spacing in _SPOT_SPACINGS:
-                self._spots = near[spaced_out(floor.places[near], spacing * self._radius, self.expected)]
-                if len(self.nodes) == 1 or not lengths[self._spots].any():
-                    break
-            assert self._spots is not None
-            self._free = np.ones(len(self._spots), bool)
-        return self._spots
-
-    def claim(self, node: int, position: Floats) -> int:
-        """Return the farthest free spot that is in sight, so as to block none who come later, or -1."""
-        spots, floor = self.spots(), self._floor
-        free = np.flatnonzero(self._free)
-        free = free[:: len(free) // 2000 + 1]
-        order = free[
-            np.argsort(-np.abs(floor.places[spots[free]] - position).sum(1) + self.lengths[spots[free]])
-        ]
-        order = np.r_[order[: _CHOICES // 2], order[_CHOICES // 2 :: len(order) // _CHOICES + 1]]
-        starts, ends = np.tile(position, (len(order), 1)), floor.places[spots[order]]
-        seen = order[walk_all(floor, np.full(len(order), node), starts, ends, self._radius) == spots[order]]
-        self._free[seen[:1]] = False
-        return int(spots[seen[0]]) if len(seen) else -1
+_JAMMED = 0.05  # the share of agents held up that makes a jam
 
 
 class Pedestrians:
@@ -173,6 +89,7 @@ class Party:
             leaves,
         )
         destination.expected += len(members)
+        destination.bound = np.r_[destination.bound, members]
         self.spots = np.full(len(members), -1, np.int32)
         self._progress = np.tile([np.inf, 0.0], (len(members), 1))  # the least way left, and seconds since
         self._rim: float | None = None
@@ -217,8 +134,9 @@ def _head_on(
         if agents.states[agent] != UNDER_WAY:
             continue
         node, x, y = int(agents.nodes[agent]), agents.positions[agent, 0], agents.positions[agent, 1]
-        left, speed = float(lengths[node]), agents.speeds[agent]
-        way_x, way_y = downhill(floor, delays, node)
+        guide = on_a_way(floor, lengths, node)
+        left, speed = float(lengths[guide]), agents.speeds[agent]
+        way_x, way_y = downhill(floor, delays, guide)
         agents.ranks[agent], is_near = -min(left, 1e6), left <= rim
         spot = spots[row]
         if spot >= 0:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from ..arrays import Floats, Ints
+from ..errors import PlanningError, spell_length
 from ..geometry.rotations import norm, wrapped
 from ..geometry.scenery import Scenery
 from ..geometry.world import World
@@ -23,7 +24,8 @@ from .situation import Situation
 from .trails import Trails
 from .walking import Walking
 
-_MARGIN, _ROAMING_MARGIN = 25.0, 60.0  # of ground that is mapped round a crowd's places
+_MARGIN, _ROAMING_MARGIN = 20.0, 70.0  # of ground that is mapped round a crowd's places
+_COARSE = 0.2  # the side of a cell from which the user is told
 _TURN_RATE, _TURN_SECONDS = 3.5, 0.25  # radians a second at most; the lag of a heading
 
 
@@ -51,7 +53,7 @@ class Simulation:
 
     def step(self) -> None:
         situation = self.situation
-        self._place_discs(situation.seconds + STEP)
+        self._place_discs(situation.seconds + 1.5 * STEP)  # trails show each step half a step late
         for mind in self._minds:
             mind.think()
         for advance in self._movers:
@@ -81,15 +83,15 @@ def discs_at(passers: Sequence[Passer], seconds: float) -> Floats:
     return np.vstack(tables)
 
 
-def floor_for(groups: Sequence[Group], scenery: Scenery) -> Steps[Floor]:
-    """Survey the ground round the places of those groups that walk."""
+def floor_for(groups: Sequence[Group], scenery: Scenery, widely: bool = False) -> Steps[Floor]:
+    """Survey the ground round the places of those groups that walk; `widely` for a long way round."""
     walking, box = [each for each in groups if not each.flies], np.zeros((2, 2))
     if walking and scenery.world.obstacles:
         places = [place for each in walking for place in each.places]
         corners = [place.corners for place in places]
         corners += [place.centre() + place.shifts for place in places if place.shifts is not None]
         points = np.vstack(corners)[:, :2]
-        roams = any(each.behaviour not in ("walk", "stand") for each in walking)
+        roams = widely or any(each.behaviour not in ("walk", "stand") for each in walking)
         margin = (_ROAMING_MARGIN if roams else _MARGIN) + 0.7 * sum(each.count for each in walking) ** 0.5
         centre, half = scenery.world.tree.boxes[0].reshape(2, 3)[:, :2] / scenery.scale
         box = np.clip([points.min(0) - margin, points.max(0) + margin], centre - half, centre + half)
@@ -105,8 +107,24 @@ def set_up(
         InputError, PlanningError: A group lacks something that its behaviour needs, room, or a way.
     """
     groups, scenery = [each.scaled(1 / scale) for each in groups], Scenery(world, scale)
-    floor = yield from floor_for(groups, scenery)
+    try:
+        return (yield from _set_up(groups, scenery, seed, passers, widely=False))
+    except PlanningError as error:
+        if error.stage != "route":
+            raise
+    return (yield from _set_up(groups, scenery, seed, passers, widely=True))
+
+
+def _set_up(
+    groups: Sequence[Group], scenery: Scenery, seed: int, passers: Sequence[Passer], widely: bool
+) -> Steps[Simulation]:
+    floor = yield from floor_for(groups, scenery, widely)
     situation = Situation(scenery, floor, groups, no_agents(sum(each.count for each in groups)), seed)
+    if floor.grid[2] > _COARSE:
+        situation.warnings.append(
+            f"The crowd is spread so widely that the ground is mapped in cells of "
+            f"{spell_length(floor.grid[2] * scenery.scale)}, so narrow doors may count as closed."
+        )
     simulation = Simulation(situation, passers)
     for group in range(len(groups)):
         yield Progress("Scattering", 0.1)
@@ -125,6 +143,7 @@ def record(simulation: Simulation, frames: int, fps: float) -> Steps[Trails]:
         np.empty((steps + 1, count), np.float32),
     )
     arrivals, ends = np.full(count, -1), np.full(count, frames)
+    leaves = np.array([group.leaves for group in situation.groups])[agents.groups]
     positions[0] = agents.positions
     facing = np.random.default_rng([situation.seed]).uniform(-np.pi, np.pi, count)
     for step in range(1, steps + 1):
@@ -133,7 +152,8 @@ def record(simulation: Simulation, frames: int, fps: float) -> Steps[Trails]:
         facing = _turned(facing, agents.velocities, agents.wishes, agents.polite, at_once=step == 1)
         positions[step], headings[step] = agents.positions, facing
         if (frame := math.ceil((step - 1) * STEP * fps)) < frames:
-            arrivals = np.where(agents.states == UNDER_WAY, -1, np.where(arrivals < 0, frame, arrivals))
+            is_there = np.where(agents.states == GONE, leaves, agents.states != UNDER_WAY)  # or was caught
+            arrivals = np.where(is_there, np.where(arrivals < 0, frame, arrivals), -1)
             ends[(agents.states == GONE) & (ends == frames)] = frame
     headings[0] = headings[1]
     times = np.arange(frames) / fps / STEP

@@ -22,6 +22,8 @@ class Throng(NamedTuple):
     tries: Floats  # (2, N, 2) where each is to go. A pass reads one half and writes the other.
     nodes: Ints  # (N,) at that place
     halts: Ints  # (N,) int8, whether the last pass took a move back
+    # By agent, not by row. The rank of whoever makes it back out of a passage for one, or -inf.
+    driven: Floats
 
 
 @inlined
@@ -30,7 +32,7 @@ def length(x: float, y: float) -> float:
     return math.sqrt(x * x + y * y)
 
 
-def no_throng(count: int) -> Throng:
+def no_throng(count: int, agents: int) -> Throng:
     return Throng(
         np.zeros((count, 10)),
         np.zeros((count, MOST_CLOSE), np.int32),
@@ -38,4 +40,5 @@ def no_throng(count: int) -> Throng:
         np.zeros((2, count, 2)),
         np.zeros(count, np.int32),
         np.zeros(count, np.int8),
+        np.full(agents, -np.inf),
     )

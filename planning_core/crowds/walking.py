@@ -28,7 +28,10 @@ class Walking:
         self._fastest = max(_SPRINT * float(agents.speeds[members].max()), 2.0)
         self._reach = float(agents.radii[members].max()) + 2 * STEP * self._fastest
         cell = max(float(agents.radii[members].mean()) / STOUT, 0.3)
-        self._buckets, self._throng = no_buckets(len(members), cell, flat=True), no_throng(len(members))
+        self._buckets, self._throng = (
+            no_buckets(len(members), cell, flat=True),
+            no_throng(len(members), len(agents.radii)),
+        )
 
     def advance(self) -> None:
         situation, buckets, throng = self._situation, self._buckets, self._throng
@@ -85,6 +88,9 @@ def _on_one_core(
             bodies[row, Z], bodies[row, RANK] = agents.positions[agent, 2], agents.ranks[agent]
             bodies[row, RADIUS], bodies[row, HEIGHT] = agents.radii[agent], agents.heights[agent]
             throng.nodes[row] = agents.nodes[agent]
+            if throng.driven[agent] > agents.ranks[agent]:  # those behind it then give way as to the other
+                bodies[row, RANK] = throng.driven[agent]
+                bodies[row, WAY_X], bodies[row, WAY_Y] = -bodies[row, WAY_X], -bodies[row, WAY_Y]
         else:
             for axis in range(2):
                 agents.velocities[agent, axis] = (tries[read, row, axis] - bodies[row, X + axis]) / STEP

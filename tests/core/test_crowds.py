@@ -53,7 +53,12 @@ def test_two_streams_take_turns_at_a_door_of_80_cm():
     check(run(streams(12), doorway(0.8), 90, fps=6), doorway(0.8))
 
 
-@pytest.mark.parametrize("density", [0.5, 1.5, 3.0])
+def test_one_stream_backs_out_of_a_long_passage_for_one():
+    blocks = [slab(11, 7), block(-3, 3, -7, -0.45), block(-3, 3, 0.45, 7)]
+    check(run(streams(10), blocks, 70, fps=6), blocks)
+
+
+@pytest.mark.parametrize("density", [0.5, 1.5, pytest.param(3.0, marks=pytest.mark.slow)])
 def test_a_corridor_is_walked_at_weidmanns_speed(density):
     measured, speed = corridor_speed(density)
     assert measured == pytest.approx(density, rel=0.15)

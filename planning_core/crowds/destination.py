@@ -1,0 +1,110 @@
+"""A goal of people on foot: the ways to it, and room to stand there. Lengths are an adult's metres."""
+
+import math
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from .areas import nodes_of, spaced_out
+from .floor import Floor, walk_all
+from .flow import distances_to
+from .groups import Place
+from .hazards import leading_out
+from .jams import crowding_tolls
+from .situation import Situation
+
+_SPOT_SPACINGS = (3.8, 3.2, 2.7)  # radii. The widest is taken at which an area holds all.
+_CHOICES, _BEYOND_THE_LAST = 24, 12.0
+_LOOKS_APART, _NODES_A_SECOND, _NODES_AN_AGENT = 1.5, 80_000, 20
+_CLEARED = 0.4  # the toll below which a jam is over
+
+
+class Destination:
+    """One goal, the way to it, and the spots there on which agents come to stand.
+
+    Attributes:
+        lengths: (K,) of the way from each node.
+        delays: (K,) the same, with what it costs to get through a jam.
+    """
+
+    def __init__(self, situation: Situation, place: Place, radius: float, safe: Floor | None = None) -> None:
+        self._ground, self._floor = situation.floor, safe or situation.floor
+        self.place, self._radius = place, radius
+        self.expected = 0  # by all groups
+        self._agents, self.bound = situation.agents, np.zeros(0, int)  # those who are known to go there
+        self._spots: Ints | None = None
+        self._tolls: Floats | None = None
+        self._next_look = 2 * _LOOKS_APART  # by when all are up to speed
+        self.survey(0.0)
+
+    def survey(self, seconds: float) -> None:
+        """Find the ways to where it is then. While it is off the ground, the last ones hold."""
+        self.shift, nodes = (
+            self.place.shift(seconds),
+            nodes_of(self._floor, self.place, self._radius, seconds),
+        )
+        if not seconds:
+            self.nodes, self.lengths = nodes, self._distances(nodes, None, math.inf)
+        elif len(nodes):
+            self.nodes, self.lengths = nodes, self._distances(nodes, None, self._needed(self.lengths))
+        self.delays = self.lengths
+
+    def _needed(self, lengths: Floats) -> float:
+        """Return how far out ways are worth finding, judged by earlier ones."""
+        own = lengths[self._agents.nodes[self.bound]]
+        return 1.3 * float(own[np.isfinite(own)].max(initial=0) or math.inf) + _BEYOND_THE_LAST
+
+    def _distances(self, nodes: Ints, tolls: Floats | None, farthest: float) -> Floats:
+        lengths = distances_to(self._floor, nodes, self._radius, farthest, tolls)
+        return leading_out(lengths, self._ground, self._floor, self._radius)
+
+    def mind_jams(self, situation: Situation, jammed: bool) -> None:
+        """Now and then, during a jam and until it has cleared, find the ways round those who are slow."""
+        if situation.seconds < self._next_look or not (jammed or self._tolls is not None):
+            return
+        # A look costs as much as the Floor is large, and should stay a small part of the whole.
+        affordable = _NODES_A_SECOND + _NODES_AN_AGENT * self.expected
+        self._next_look = situation.seconds + max(_LOOKS_APART, len(self.lengths) / affordable)
+        tolls = crowding_tolls(situation, self.lengths)
+        if self._tolls is not None:  # or all would turn at once
+            tolls = 0.5 * (tolls + self._tolls)
+        self._tolls = tolls if jammed or tolls.max() > _CLEARED else None
+        self.delays = self._distances(self.nodes, self._tolls, math.inf)
+
+    @property
+    def rim(self) -> float:
+        """How far from the goal one still counts as being there."""
+        return float(self.lengths[self.spots()].max(initial=0)) + 3 * self._radius
+
+    def spots(self) -> Ints:
+        """Return nodes: in the goal, and round it as far as that is too small."""
+        if self._spots is None:
+            floor, lengths, random = self._floor, self.lengths, np.random.default_rng(0)
+            near = np.flatnonzero(lengths < 5 * self._radius * self.expected**0.5 + 3)
+            near = near[floor.clearances[near] > 1.2 * self._radius] if len(near) > 50 else near
+            near = near[
+                np.argsort(
+                    lengths[near] * (1 + 0.1 * random.random(len(near))) + 0.01 * random.random(len(near))
+                )
+            ]
+            for spacing in _SPOT_SPACINGS:
+                self._spots = near[spaced_out(floor.places[near], spacing * self._radius, self.expected)]
+                if len(self.nodes) == 1 or not lengths[self._spots].any():
+                    break
+            assert self._spots is not None
+            self._free = np.ones(len(self._spots), bool)
+        return self._spots
+
+    def claim(self, node: int, position: Floats) -> int:
+        """Return the farthest free spot that is in sight, so as to block none who come later, or -1."""
+        spots, floor = self.spots(), self._floor
+        free = np.flatnonzero(self._free)
+        free = free[:: len(free) // 2000 + 1]
+        order = free[
+            np.argsort(-np.abs(floor.places[spots[free]] - position).sum(1) + self.lengths[spots[free]])
+        ]
+        order = np.r_[order[: _CHOICES // 2], order[_CHOICES // 2 :: len(order) // _CHOICES + 1]]
+        starts, ends = np.tile(position, (len(order), 1)), floor.places[spots[order]]
+        seen = order[walk_all(floor, np.full(len(order), node), starts, ends, self._radius) == spots[order]]
+        self._free[seen[:1]] = False
+        return int(spots[seen[0]]) if len(seen) else -1
