@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..compiled import kernel, subroutine
+from . import agents as ag
 from .agents import GONE, Agents
 from .floor import Floor
 from .flow import downhill
@@ -16,12 +17,13 @@ _TOLL = 0.3  # more metres for each one, among one person to the square metre wh
 # More for a queue, so that other doors are tried. It spreads a stream out, which would break the lanes of
 # two that meet, so it fades until such a share of those who are slow come the other way.
 _QUEUE_TOLL, _OPPOSED = 1.5, 0.15
+_PARKED, _DISC_BERTH, _DISC_TOLL = 0.3, 0.6, 150.0  # the speed below which a moving thing is gone round
 
 
 def crowding_tolls(situation: Situation, lengths: Floats) -> Floats:
     """Return (K,) tolls for `distances_to`. One who moves down the `lengths` at its own speed costs none."""
     tolls = np.zeros(len(lengths), np.float32)
-    _charge(situation.agents, situation.floor, lengths, tolls)
+    _charge(situation.agents, situation.floor, situation.discs, lengths, tolls)
     return tolls
 
 
@@ -37,9 +39,8 @@ def _bearing(agents: Agents, floor: Floor, lengths: Floats, agent: int) -> tuple
 
 
 @kernel
-def _charge(agents: Agents, floor: Floor, lengths: Floats, tolls: Floats) -> None:
-    cell, width, depth = floor.grid[2], floor.firsts.shape[0], floor.firsts.shape[1] - 1
-    cells, slow, opposed = int(_REACH / cell) + 1, 1e-9, 0.0
+def _charge(agents: Agents, floor: Floor, discs: Floats, lengths: Floats, tolls: Floats) -> None:
+    slow, opposed = 1e-9, 0.0
     for agent in range(len(agents.nodes)):
         hindrance, meant = _bearing(agents, floor, lengths, agent)
         slow, opposed = slow + hindrance * abs(meant), opposed + hindrance * max(-meant - 0.5, 0.0) * 2
@@ -50,10 +51,27 @@ def _charge(agents: Agents, floor: Floor, lengths: Floats, tolls: Floats) -> Non
             continue
         toll = hindrance * (_TOLL + queueing * hindrance * min(max(0.3 + 0.7 * meant, 0.0), 1.0))
         x, y, z = agents.positions[agent, 0], agents.positions[agent, 1], agents.positions[agent, 2]
-        column, line = int((x - floor.grid[0]) / cell), int((y - floor.grid[1]) / cell)
-        near, far = max(line - cells, 0), min(line + cells + 1, depth)
-        for strip in range(max(column - cells, 0), min(column + cells + 1, width)):
-            for node in range(floor.firsts[strip, near], floor.firsts[strip, far]):
-                squared = (floor.places[node, 0] - x) ** 2 + (floor.places[node, 1] - y) ** 2
-                if squared < _REACH**2 and abs(floor.places[node, 2] - z) < 1:
-                    tolls[node] += toll * (1 - squared / _REACH**2) ** 2 / (math.pi / 3 * _REACH**2)
+        _spread(floor, x, y, z - 1, z + 1, _REACH, toll / (math.pi / 3 * _REACH**2), tolls)
+    for disc in discs:
+        if disc[ag.DISC_RADIUS] > 0 and abs(disc[ag.DISC_SPEED_X]) + abs(disc[ag.DISC_SPEED_Y]) < _PARKED:
+            low, high, reach = disc[ag.DISC_BOTTOM] - 2, disc[ag.DISC_TOP], disc[ag.DISC_RADIUS] + _DISC_BERTH
+            _spread(floor, disc[ag.DISC_X], disc[ag.DISC_Y], low, high, reach, _DISC_TOLL, tolls)
+
+
+@subroutine
+def _spread(
+    floor: Floor, x: float, y: float, low: float, high: float, reach: float, peak: float, tolls: Floats
+) -> None:
+    """Add a bump to the tolls of the nodes between two heights."""
+    cell, width, depth = floor.grid[2], floor.firsts.shape[0], floor.firsts.shape[1] - 1
+    column, line, cells = (
+        int((x - floor.grid[0]) / cell),
+        int((y - floor.grid[1]) / cell),
+        int(reach / cell) + 1,
+    )
+    near, far = min(max(line - cells, 0), depth), max(min(line + cells + 1, depth), 0)
+    for strip in range(max(column - cells, 0), min(column + cells + 1, width)):
+        for node in range(floor.firsts[strip, near], floor.firsts[strip, far]):
+            squared = (floor.places[node, 0] - x) ** 2 + (floor.places[node, 1] - y) ** 2
+            if squared < reach**2 and low < floor.places[node, 2] < high:
+                tolls[node] += peak * (1 - squared / reach**2) ** 2

@@ -114,6 +114,16 @@ def test_walkers_and_bystanders_keep_clear_of_a_hero():
     assert (np.linalg.norm(trails.positions[..., :2] - places, axis=-1) - trails.radii).min() > 0.44
 
 
+def test_people_go_round_a_bus_that_has_stopped_across_their_way():
+    discs = np.column_stack([np.zeros(9), np.linspace(-4, 4, 9)])
+    bus = Passer("Bus", np.array([0.0, 1]), discs + [[(0, 1)], [(0, 0)]], np.full((2, 9), 0.8))
+    trails = run(
+        [Group("Few", 4, point(-5, 0), goals=(point(5, 0),))], [slab(11, 7)], 30, fps=4, passers=[bus]
+    )
+    assert (trails.arrivals >= 0).all()
+    assert np.linalg.norm(trails.positions[4:, :, None, :2] - discs, axis=-1).min() > 1.03
+
+
 def test_a_goal_that_moves_is_followed():
     goal = Place('"Guide"', "point", np.zeros(3), np.array([0.0, 12]), np.array([[0.0, 0, 0], [8, 4, 0]]))
     trails = run([Group("Tour", 6, point(-5, 0), goals=(goal,))], [slab(11, 7)], 25, fps=4)
