@@ -59,7 +59,17 @@ def ramp(rise=1.0):
     return _streams(4, area(-2, 0, 1, 1.5), area(6.5, 0, 1, 1.5, rise)), [ground, wedge, top]
 
 
-SCENES = {each.__name__: each for each in (open_ground, running, arriving, doorway, stairs, ramp)}
+def roaming():
+    """Tight bends, and sudden starts and stops."""
+    pillars = [block(x - 0.3, x + 0.3, y - 0.3, y + 0.3) for x in (-2, 2) for y in (-2, 2)]
+    groups = [
+        Group("Strollers", 6, area(0, 0, 4, 4), "wander"),
+        Group("Timid", 6, area(0, 0, 4, 4), "flee", threats=(0,)),
+    ]
+    return groups, _boxes([slab(7, 7), *pillars])
+
+
+SCENES = {each.__name__: each for each in (open_ground, running, arriving, doorway, stairs, ramp, roaming)}
 
 
 def simulated(scene, frames=250, seed=0, scale=1.0, fps=24, **fields):

@@ -7,7 +7,7 @@ import numpy as np
 from ...arrays import Floats
 from ...body import tracks as tr
 from ...body.tracks import Tracks
-from ...geometry.rotations import facing, inner, norm
+from ...geometry.rotations import UP, about, facing, inner, norm
 from ...locomotion.footholds import measure_relief, track_widths
 from ...locomotion.site import Site
 from ...motion.carriage import STANDING_KNEE
@@ -74,7 +74,8 @@ def _roll(leg_length: float, way: Way, swings: list[Swing], caution: Floats) -> 
         lift, land, beat = step.lift / RATE, step.land / RATE, step.beat
         swing, usual = land - lift, _USUAL_STEP * leg_length
         # The heel rises as far as the body has gone ahead of it, or down.
-        push = np.clip((way.places[step.lift] - start.place) @ facing(start.yaw) / (0.73 * usual), 0, 1.1)
+        ahead, aside, _ = (way.places[step.lift] - start.place) @ about(UP, start.yaw)
+        push = np.clip(np.hypot(max(ahead, 0), max(abs(aside) - 0.15, 0)) / (0.73 * usual), 0, 1.1)
         drop = (start.place[2] - other.place[2]) / leg_length * (push > 0.1)
         sink, climb = np.clip(4 * drop, 0, 1), np.clip(-3 * drop, 0, 1)
         toe_off = TOE_OFF * max(0.2 + 0.8 * push, 0.75 * sink, 0.62 * climb)

@@ -17,6 +17,7 @@ from .style import Style, fidget
 from .way import Way, stillness
 
 _MOST_SWAY = 0.03  # from the trail, which is what keeps agents apart
+_TUCK = 0.17  # radians by which a wrist comes in
 _BREATH = 4.2  # seconds
 
 
@@ -26,14 +27,16 @@ def carry(
     """Fill all but the legs. `knees` are their (2, N) least bends."""
     carriage, puppet, trunk, times = site.carriage, site.puppet, tracks.trunk, way.times
     soles, down, running = _support(footwork, len(tracks))
-    load, still, tucks = down[0] - down[1], stillness(way), ease(way.gaps, 0.4, 0.05)
-    weight = still * fidget(style, 1, times, 4.0, 1.4)  # 1 on the left foot
+    load, still, tucks = down[0] - down[1], stillness(way), ease(way.elbow_room, 0.14, 0.04)
+    squeezes = ease(way.elbow_room, 0.08, 0.01)
+    weight = still * (1 - tucks.max(0)) * fidget(style, 1, times, 4.0, 1.4)  # 1 on the left foot
 
     # The hips sway towards the foot that bears them.
     path, left = blurred(way.places, 0.04), facing(headings + np.pi / 2)
     bearing = down[..., None] + 1e-3
     pull = (bearing * soles).sum(0) / bearing.sum(0) - path
-    aside = 0.6 * blurred(inner(pull, left), 0.15) + 0.028 * weight
+    aside = 0.6 * (1 - 0.6 * squeezes.max(0)) * blurred(inner(pull, left), 0.15) + 0.028 * weight
+    aside += 0.02 * (squeezes[1] - squeezes[0])
     ahead = still * (blurred(inner(pull, facing(headings)), 0.3) + 0.008 * fidget(style, 2, times, 1.5, 1.6))
     sway = aside[:, None] * left + ahead[:, None] * facing(headings)
     trunk[:, tr.PLACE] = path + sway / np.hypot(1, norm(sway) / _MOST_SWAY)[:, None]
@@ -59,6 +62,13 @@ def carry(
     trunk[:, tr.NOD] += (
         style.nod - 0.6 * style.stoop - 0.06 * running + 0.06 * fidget(style, 4, times, 2.6, 0.9)
     )
+
+    # A shoulder that has no room is drawn back and away. Between two others it goes through edgeways.
+    edging = squeezes[0] - squeezes[1] + squeezes.prod(0) * np.sign(style.phase - 0.5)
+    trunk[:, tr.YAW] += 0.15 * edging
+    trunk[:, tr.TWIST] += 0.35 * edging
+    trunk[:, tr.LOOK] -= 0.45 * edging
+    trunk[:, tr.LEAN] += 0.06 * (squeezes[0] - squeezes[1])
 
     # A runner sinks into each stance.
     wanted = ground + carriage.hip_height + 0.3 * (1 - running) * (1 - still)
@@ -88,19 +98,21 @@ def _swing_arms(
     tucks: Floats,
     style: Style,
 ) -> None:
-    """In a throng the arms swing less, and the hands come up before the hips."""
+    """Each arm has its row of the (2, N) `tucks`, at which it hardly swings, and comes before its hip."""
     puppet, times = carriage.puppet, np.arange(len(tracks)) / RATE
-    swing = 0.3 * style.arm_swing * (0.45 + 0.55 * np.minimum(pace, 1.3)) * (1 - 0.7 * tucks)
-    swing = swing * blurred(split, 0.05) * ease(pace, 0, 0.3)
-    spreads = carriage.spread + 0.03 * pace * (1 - tucks)
-    carriage.hang_arms(tracks, np.array([-swing, swing]) - 0.05 * pace, spreads)
-    for arm in puppet.arms:
-        rest = tracks.limb(len(puppet.legs) + arm.side)[:, tr.REST]
-        bends = 0.3 + style.elbows + 0.45 * tucks + 0.05 * fidget(style, 5 + arm.side, times, 2.5, 1.5)
-        usual = arm.at_rest(0 * times, 0.3 + 0 * times, carriage.spread)
-        rest += arm.at_rest(0.08 * tucks, bends, carriage.spread - 0.06 * tucks) - usual
-        pump = -arm.outward * blurred(split, 0.04) * (0.6 + 0.4 * style.arm_swing)
+    swing = 0.3 * style.arm_swing * (0.45 + 0.55 * np.minimum(pace, 1.3)) * ease(pace, 0, 0.3)
+    swing *= blurred(split, 0.05)
+    carriage.hang_arms(tracks, np.array([-swing, swing]) - 0.05 * pace, carriage.spread + 0.03 * pace)
+    for arm, tuck in zip(puppet.arms, tucks, strict=True):
+        channels = tracks.limb(len(puppet.legs) + arm.side)
+        rest, bends = channels[:, tr.REST], style.elbows + 0.05 * fidget(style, 5 + arm.side, times, 2.5, 1.5)
+        rest += arm.at_rest(0 * times, 0.3 + bends, carriage.spread)
+        rest -= arm.at_rest(0 * times, 0.3 + 0 * times, carriage.spread)
+        tucked = arm.at_rest(-0.05 - 0.25 * arm.outward * swing, 0.7 + 0.5 * bends, carriage.spread - _TUCK)
+        rest += tuck[:, None] * (tucked - rest)
+        channels[:, tr.SWIVEL] += 0.05 * tuck
+        pump = -arm.outward * blurred(split, 0.04) * (0.6 + 0.4 * style.arm_swing) * (1 - 0.5 * tuck)
         jogging = arm.at_rest(-0.3 + 0.42 * pump, 1.5 + 0.22 * pump, carriage.spread - 0.03 - 0.08 * pump)
         rest += running[:, None] * (jogging - rest)
-        # Blending shortens or lengthens the arm a little, which a nearly straight elbow would magnify.
+        # A nearly straight elbow would magnify any wobble of the wrist.
         rest *= np.minimum(arm.bones.span(0.15) / norm(rest), 1)[:, None]

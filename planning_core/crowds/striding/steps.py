@@ -146,8 +146,10 @@ def _cadences(leg_length: float, way: Way, headings: Floats, style: Style) -> Fl
         quick * (1.4 + 1.7 * np.abs(inner(way.velocities, left))),
         quick * (1.4 + 1.5 * np.maximum(-inner(way.velocities, facing(headings)), 0)),
         1.4 + 0.5 * np.abs(np.gradient(headings)) * RATE,
+        1.4 + 0.35 * norm(np.gradient(way.velocities[:, :2], axis=0)) * RATE,
     ]
-    needed = np.clip(np.max(demands, axis=0), _SLOWEST_CADENCE * quick**0.5, _FASTEST_CADENCE * quick)
+    needed = maximum_filter1d(np.max(demands, axis=0), RATE // 3)
+    needed = np.clip(needed, _SLOWEST_CADENCE * quick**0.5, _FASTEST_CADENCE * quick)
     return np.minimum(blurred(np.maximum(cadences, needed), 0.12), RATE / (_SHORTEST_BEAT + 1))
 
 

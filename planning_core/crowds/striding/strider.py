@@ -31,7 +31,7 @@ from .way import Way, frames_of, stepping_headings, way_of
 
 _PLANS, _CALMINGS, _CORRECTIONS = 4, 3, 3
 _MENDABLE = 0.1  # the share of faulty frames beyond which other steps would be no better
-_MOST_SNAP = np.radians(19_500)
+_MOST_SNAP, _MOST_SKATE = np.radians(19_500), 0.015  # a second squared; metres a second
 _FEWEST_POSES, _POSES_A_STRIDE = 20, 16  # with fewer, a planted foot strays between keys
 
 
@@ -155,6 +155,9 @@ class Strider:
             return Fault(cause, take.frame_of(worst.moments[0]))
         if (snaps := take.snaps()).max() > self._most_snap:
             return Fault("a joint snaps", take.frame_of(take.rows[snaps.argmax()]))
+        slips = take.slips()
+        if np.abs(np.diff(slips)).sum() > _MOST_SKATE * take.frames / take.fps:
+            return Fault("a foot slips", take.frame_of(take.rows[slips.argmax()]))
         return None
 
 

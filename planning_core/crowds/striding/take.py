@@ -6,8 +6,10 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 
 from ...arrays import Floats, Ints, Mask
+from ...body import tracks as tr
 from ...body.puppet import Puppet
 from ...body.tracks import Tracks
+from ...geometry.rotations import norm
 from ...geometry.world import Nearest, World
 from ...motion import pacing
 from ...motion.easing import RATE
@@ -57,19 +59,28 @@ class Take:
         self.poses = (
             as_keyed(self.puppet, sampled, rate, False, True) if is_person else self.puppet.poses(sampled)
         )
-        self._snaps: Floats | None = None
+        self._sampled, self._snaps = sampled, np.zeros(0)
 
     def frame_of(self, row: float) -> int:
         return round((row / RATE - MARGIN) * self.fps)
 
     def snaps(self) -> Floats:
         """Return for each pose the largest angular acceleration of a joint. It runs on beyond its ends."""
-        if self._snaps is None:
+        if not len(self._snaps):
             rate, self._snaps = self.fps * self.per_frame, np.zeros(len(self.rows))
             step = max(round(rate / _STANDARD_FPS), 1)
             if (last := (len(self.rows) - 1) // step * step) > step:
                 self._snaps[step:last] = pacing.snaps(self.puppet.body, self.poses, rate)[step:last]
         return self._snaps
+
+    def slips(self) -> Floats:
+        """Return for each pose how far a planted foot is from its print, because its leg is too short."""
+        slips, roots = np.zeros(len(self.rows)), self.puppet.roots(self._sampled.trunk)
+        for index, leg in enumerate(self.puppet.legs):
+            channels = self._sampled.limb(index)
+            short = norm(channels[:, tr.PLACE] - roots[index]) - leg.bones.length
+            slips = np.maximum(slips, short * (channels[:, tr.FREE] == 0))
+        return slips
 
     def check(self, progress: Progress, only: Mask | None = None) -> Steps[None]:
         """Check the skin on and between keys, in all samples or `only` some."""
