@@ -6,14 +6,16 @@ from ...arrays import Floats, Ints
 from ...errors import PlanningError
 from ...geometry.rotations import norm, unit
 from ..agents import ARRIVED, GONE, STEP, UNDER_WAY
+from ..areas import spaced_out
+from ..destination import Destination
 from ..floor import walk_all
 from ..flow import distances_to
-from ..pedestrians import Destination
 from ..situation import Situation
 from ..steering.senses import spacing
 from .roadmap import Roadmap
 
 _BERTH = 1.6  # what a flock likes to have beside its way
+_PACKED = 2.2  # radii from centre to centre
 _RESTING = 0.2  # of the pen's depth
 _AHEAD, _STEPS_APART = 4, 3  # waypoints that may be skipped; between two choices of them
 _RESURVEY = 1.5  # how far the pen may move before the ways to it are found anew
@@ -46,14 +48,18 @@ class Herd:
 
     def _survey(self) -> None:
         floor, pen, roadmap = self._roadmap.floor, self._pen, self._roadmap
-        # A pen that is too small, such as a point, takes in the ground round it.
-        cells = len(self.members) / floor.grid[2] ** 2
-        lengths, self._rim = pen.lengths[np.isfinite(pen.lengths)], 0.0
-        if len(pen.nodes) < cells * (2.5 * self.group.radius) ** 2:
-            needed = min(
-                int((cells + 3 / floor.grid[2] ** 2) * 1.5 * spacing(self.group) ** 2), len(lengths) - 1
-            )
+        cell, count, self._rim = float(floor.grid[2]), len(self.members), 0.0
+        # Only a fence packs them tight. A pen that is too small, as a point is, takes in ground round it.
+        outline = np.count_nonzero((pen.lengths > 0) & (pen.lengths < 1.5 * cell))
+        gap = _PACKED * self.group.radius if outline < 2 * len(pen.nodes) ** 0.5 else spacing(self.group)
+        if len(spaced_out(floor.places[pen.nodes], gap, count)) < count:
+            lengths = pen.lengths[np.isfinite(pen.lengths)]
+            needed = min(int(1.5 * (count + 3) * (spacing(self.group) / cell) ** 2), len(lengths) - 1)
             self._rim = float(np.partition(lengths, needed)[needed])
+            if pen.place.shape != "point":
+                self._situation.warnings.append(
+                    f'{pen.place.name} is too small for all of "{self.group.name}", so some stay round it.'
+                )
         is_inside = pen.lengths <= self._rim
         border = np.flatnonzero(~is_inside & (pen.lengths < self._rim + 3 * floor.grid[2]))
         places = floor.places[pen.nodes]

@@ -23,6 +23,7 @@ _NEAREST, _FARTHEST, _WIDE = 0.2, 0.8, 0.65
 _DRIVING = 0.8  # of their usual speed, at which the animals should go
 _LAGGING, _LOYALTY = 4.0, 2.0  # the way by which one counts e times less; what the last one watched is given
 _CHECKING = 0.5  # radians by which it stands aside, against a drift at their usual speed
+_PATIENCE = 5.0  # seconds of pressing hard in vain
 _ARC = 0.6  # radians round the flock, to where a dog aims
 _CLOSING, _GLANCE = 0.7, 0.6  # seconds: to make up the way to its post; the lag of what it watches
 _ANGLES = np.radians([0, 20, -20, 40, -40, 60, -60, 80, -80, 100, -100, 125, -125])
@@ -77,7 +78,7 @@ class _Dog:
     def __init__(self, situation: Situation, roadmap: Roadmap, herd: Herd, agent: int) -> None:
         self._agents, self._roadmap, self._herd, self._agent = situation.agents, roadmap, herd, agent
         self._range, self._stand_off = alarm_range(herd.group), 0.6
-        self._watched, self._way, self._turn = -1, np.zeros(3), 1.0
+        self._watched, self._way, self._turn, self._stalled = -1, np.zeros(3), 1.0, 0.0
         self._route: tuple[int, int, Ints] = (-1, 0, np.zeros(0, int))
 
     def _reach(self, agent: int, points: Floats, radius: float) -> Ints:
@@ -116,6 +117,9 @@ class _Dog:
         pace = float(inner(velocity, way)) / herd.group.speed - _DRIVING
         if norm(post - own) < 0.3 * self._range or pace > 0:
             self._stand_off = min(max(self._stand_off + 0.25 * STEP * pace, _NEAREST), _FARTHEST)
+        self._stalled = self._stalled + STEP if self._stand_off == _NEAREST else 0.0
+        if self._stalled > _PATIENCE:  # they are wedged or cornered, and need room to turn
+            self._stand_off = _FARTHEST
         aim = self._round(positions[bunch], post, node)
         fastest = HASTE * agents.speeds[self._agent]
         if aim is not post:

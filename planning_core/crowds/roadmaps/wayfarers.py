@@ -47,7 +47,7 @@ class Wayfarers:
         return lost
 
     def advance(self, onward: Ints, within: Floats | float) -> Mask:
-        """Send those `within` some distance of their waypoints on to the next, if not -1, and tell who went."""
+        """Send those `within` a distance of their waypoints on to the next, unless -1. Tell who went."""
         distances = norm(self.offsets(self.waypoints))
         ready = (onward >= 0) & (self.waypoints >= 0) & (distances < within)
         goes = ready & (distances < _ON_IT)
