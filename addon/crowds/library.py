@@ -33,6 +33,7 @@ from .figures import metres_per_unit
 from .loops import read_loop, rest_points
 from .posing import morphed, skinned
 
+_HILLY = 0.15  # of a person's height: a change of level that calls for clips of its own
 _DENSE = 30_000  # vertices, beyond which subdivision is left out
 
 
@@ -72,10 +73,12 @@ def build_library(
         part.vertex_groups.clear()
     if rig and not loop:
         if isinstance(rig.body, Body):
+            climbs = np.ptp(trails.positions[:, agents, 2], axis=0).max() > _HILLY * figure.height
             clips, poses = yield from human_clips(
                 rig.body,
                 rig.pose,
                 fastest,
+                bool(climbs),
                 len(points),
                 lambda clips: clip_usage(trails, agents, bare._replace(clips=tuple(clips))),
             )

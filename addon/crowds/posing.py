@@ -1,97 +1,82 @@
-"""Node trees that make all of a character's poses from one copy of each of its meshes."""
+"""Work out the channels that make the copy of a character take some poses."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import bpy
 import numpy as np
 
-from ...planning_core.arrays import Floats, Ints
-from ...planning_core.crowds.cycles.animals import Shapes
-from ...planning_core.geometry.rigid import level
-from .blocks import Blocks, store
-from .nodes import Tree
+from ...planning_core.arrays import Floats
+from ...planning_core.body.skeleton import Pose
+from ...planning_core.progress import Progress, Steps
+from ..baking.bases import control_bases, direct_bases
+from ..baking.channels import Channel, channels_of
+from ..layouts.layout import Control
+from ..rig import Rig
+from .copies import staged
+from .figure import Member
+
+_POSES_AT_ONCE = 24  # of a control rig, between two reports of progress
 
 
-def skinned(
-    parts: list[Any], skins: list[tuple[Floats, Ints, Floats]], matrices: Floats, blocks: Blocks
-) -> Any:
-    """Pose by linear blending of (K, J, 4, 4) matrices."""
-    used = np.unique(np.concatenate([joints.ravel() for _, joints, _ in skins]))
-    # Single precision must not suffer from how far off the character stood.
-    centre = np.vstack([each[0] for each in skins]).mean(0)
-    matrices = matrices[:, used] @ level(0.0, centre)
-    library = blocks.holder("Poses", points=matrices[..., 0, 0].size)
-    store(library.data, "matrix", "FLOAT4X4", matrices.swapaxes(-1, -2))
-    poser = _Poser(blocks.tree("Poses"))
-    tree = poser.tree
-    for part, (rest, joints, weights) in zip(parts, skins, strict=True):
-        store(part.data, "position", "FLOAT_VECTOR", rest - centre)
-        total: Any = (0, 0, 0)
-        for slot in range(joints.shape[1]):
-            joint, weight = f"motionwright_joint_{slot}", f"motionwright_weight_{slot}"
-            store(part.data, joint, "INT", np.searchsorted(used, joints[:, slot]))
-            store(part.data, weight, "FLOAT", weights[:, slot])
-            row = tree.math("MULTIPLY_ADD", poser.number, len(used), tree.attribute(joint, "INT"))
-            matrix = tree.sample(tree.source, "matrix", "FLOAT4X4", row)
-            moved = tree.out(
-                "FunctionNodeTransformPoint", {0: tree.out("GeometryNodeInputPosition"), 1: matrix}
-            )
-            total = tree.vectors("MULTIPLY_ADD", moved, tree.attribute(weight, "FLOAT"), total)
-        poser.place(part, total)
-    poser.finish(library, len(matrices))
-    return library
+def mechanism_of(parts: Sequence[Any]) -> list[Member]:
+    """List an armature with what may steer its bones, but without the skin that is slow to evaluate."""
+    return [Member(each.name, None, True) for each in parts if each.type != "MESH"]
 
 
-def morphed(parts: list[Any], starts: Ints, shapes: Shapes, blocks: Blocks) -> Any:
-    library, poser = blocks.holder("Poses", points=max(shapes.amounts.size, 1)), _Poser(blocks.tree("Poses"))
-    store(library.data, "amount", "FLOAT", shapes.amounts if shapes.amounts.size else np.zeros(1))
-    tree, count = poser.tree, len(shapes.modes)
-    total = tree.out("GeometryNodeInputPosition")
-    for number in range(count):
-        amount = tree.sample(
-            tree.source, "amount", "FLOAT", tree.math("MULTIPLY_ADD", poser.number, count, number)
-        )
-        total = tree.vectors(
-            "MULTIPLY_ADD", tree.attribute(f"motionwright_mode_{number}", "FLOAT_VECTOR"), amount, total
-        )
-    for part, first, end in zip(parts, starts, starts[1:], strict=False):
-        store(part.data, "position", "FLOAT_VECTOR", shapes.mean[first:end])
-        for number, mode in enumerate(shapes.modes):
-            store(part.data, f"motionwright_mode_{number}", "FLOAT_VECTOR", mode[first:end])
-        poser.place(part, total)
-    poser.finish(library, len(shapes.amounts))
-    return library
+def posed_channels(parts: Sequence[Any], rig: Rig, poses: Pose, progress: Progress) -> Steps[list[Channel]]:
+    """The armature, which is the first of the parts, must be in the pose of the Rig, wherever it stands."""
+    yield progress
+    if rig.controls:
+        pieces = []
+        for first in range(0, len(poses.positions), _POSES_AT_ONCE):
+            pieces.append(_solved(parts, rig, _after(rig.pose, poses[first : first + _POSES_AT_ONCE])))
+            yield progress
+        bases = {
+            control: np.concatenate([own[:1], *(each[control][1:] for each in pieces)])
+            for control, own in pieces[0].items()
+        }
+    else:
+        bases = direct_bases(parts[0], rig, _after(rig.pose, poses))
+    channels = channels_of(parts[0], rig, bases)
+    return [each._replace(values=each.values[len(each.values) > 1 :]) for each in channels]
 
 
-class _Poser:
-    """A loop of nodes that adds one pose in each round.
+def _after(present: Pose, poses: Pose) -> Pose:
+    """Channels are worked out as changes from the present pose, which so has to come first."""
+    return Pose(
+        np.concatenate([present.rotations[None], poses.rotations]),
+        np.concatenate([present.positions[None], poses.positions]),
+    )
 
-    Attributes:
-        number: The socket that counts the rounds.
-    """
 
-    def __init__(self, tree: Tree) -> None:
-        self.tree, self._parts = tree, list[Any]()
-        self._begin, self._end = tree.add("GeometryNodeRepeatInput"), tree.add("GeometryNodeRepeatOutput")
-        self._begin.pair_with_output(self._end)
-        self._end.repeat_items.clear()
-        for kind, name in (("GEOMETRY", "Poses"), ("INT", "Number")):
-            self._end.repeat_items.new(kind, name)
-        self.number = self._begin.outputs["Number"]
+def _solved(parts: Sequence[Any], rig: Rig, poses: Pose) -> dict[Control, Floats]:
+    """Blender has to evaluate each pose a few times, so it gets a scene with as little as possible in it."""
+    with staged(mechanism_of(parts), parts[0].matrix_world) as (bare, depsgraph):
+        _strip(bare[0], rig)
+        with bpy.context.temp_override(scene=depsgraph.scene, view_layer=depsgraph.scene.view_layers[0]):
+            return control_bases(bare[0], rig, poses)
 
-    def place(self, part: Any, positions: Any) -> None:
-        tree = self.tree
-        self._parts.append(
-            tree.out("GeometryNodeSetPosition", {"Geometry": tree.geometry_of(part), "Position": positions})
-        )
 
-    def finish(self, library: Any, count: int) -> None:
-        tree, begin, end = self.tree, self._begin, self._end
-        # Joining the meshes themselves would mix up their UV maps, and lose custom normals.
-        parts = [tree.instance(each) for each in self._parts] if len(self._parts) > 1 else self._parts
-        inputs = {"Geometry": tree.instance(tree.joined(parts)), "Name": "pose", "Value": self.number}
-        pose = tree.out("GeometryNodeStoreNamedAttribute", inputs, data_type="INT", domain="INSTANCE")
-        tree.feed(begin.inputs[0], count)
-        tree.feed(end.inputs["Poses"], tree.joined([begin.outputs["Poses"], pose]))
-        tree.feed(end.inputs["Number"], tree.math("ADD", self.number, 1))
-        inputs = {"Geometry": end.outputs["Poses"], "Sort Weight": tree.attribute("pose", "INT")}
-        tree.finish(tree.out("GeometryNodeSortElements", inputs, domain="INSTANCE"), library, "Poses")
+def _strip(armature: Any, rig: Rig) -> None:
+    """Take the constraints off the bones on which no control depends, such as those of a face."""
+    bones, drivers = armature.pose.bones, armature.animation_data.drivers if armature.animation_data else ()
+    waiting = [each.bone for each in rig.controls]
+    waiting += [bone.name for bone in bones if any(each.type.endswith("IK") for each in bone.constraints)]
+    waiting += [
+        end.bone_target for curve in drivers for each in curve.driver.variables for end in each.targets
+    ]
+    needed = set[str]()
+    while waiting:
+        if (name := waiting.pop()) in needed or name not in bones:
+            continue
+        needed.add(name)
+        waiting += [bones[name].parent.name] if bones[name].parent else []
+        for constraint in bones[name].constraints:
+            for holder in (constraint, *getattr(constraint, "targets", ())):
+                waiting += [
+                    getattr(holder, key, "") for key in ("subtarget", "pole_subtarget", "space_subtarget")
+                ]
+    for bone in bones:
+        for constraint in list(bone.constraints) if bone.name not in needed else ():
+            bone.constraints.remove(constraint)

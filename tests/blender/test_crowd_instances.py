@@ -111,15 +111,17 @@ def people(people_file):
 
 def test_people_start_walk_and_stop_on_planted_feet_without_a_jolt(people):
     skins, trails = played(people, range(1, 121)), read_trails(people)[0]
-    heads = skins[:, :, skins[0, 0, :, 2] > 1.6].mean(2)
+    heads, hips = (skins[:, :, np.abs(skins[0, 0, :, 2] - height) < 0.1].mean(2) for height in (1.7, 0.95))
     for agent in range(4):
         assert slips(skins[agent]).mean() < 2
         assert skins[agent, ..., 2].min() > -0.015
-    assert np.linalg.norm(heads[..., :2] - trails.positions.swapaxes(0, 1)[..., :2], axis=-1).max() < 0.2
+    assert np.linalg.norm(hips[..., :2] - trails.positions.swapaxes(0, 1)[..., :2], axis=-1).max() < 0.2
     assert np.linalg.norm(np.diff(heads, 2, axis=1), axis=-1).max() < 0.06  # a stair is 0.17 high
     lengths = np.ptp(skins[..., 0], axis=-1)
     assert lengths[2, 45:70].max() > 0.8 > 0.6 > lengths[1].max() > lengths[0].max()
     assert lengths[2, -1] == pytest.approx(lengths[0, 0], abs=0.03)
+    ahead, heights = np.moveaxis(skins[4, 45:75, :, ::2], -1, 0)
+    assert (0.17 / 0.29 * (ahead - 0.145) - heights).max() < 0.17  # a level walk would wade up the stairs
     assert np.ptp(heads[0], axis=0).max() > 0.01  # nobody is a statue
     assert skins[3, 0, :, 2].max() == pytest.approx(0.85 * 1.8, abs=0.02)
     assert np.abs(lengths[2] - lengths[3] / 0.85).max() > 0.1  # they are not in step
@@ -310,11 +312,14 @@ def test_a_linked_character_is_read_as_it_is_placed_and_copied_whole(stage_file,
 def test_public_humanoids_walk_forwards_whatever_frame_they_were_read_on(name):
     figure = read_figure(load_humanoid(name))
     bpy.context.scene.frame_set(12)
-    trails, collection = trails_of(errands([figure.speed])), bpy.context.scene.collection
+    positions = errands(figure.speed * np.array([1, 2.2, 0.6]))  # the others jog and climb
+    positions[:, 2, 2] = 0.5 * positions[:, 2, 0]
+    trails, collection = trails_of(positions), bpy.context.scene.collection
     steps = write_instances(
-        collection, "Crowd", trails, [[figure]], np.ones(1, bool), 1, [False], False, ExitStack()
+        collection, "Crowd", trails, [[figure]], np.ones(3, bool), 1, [False], False, ExitStack()
     )
-    skin = played(finish(steps), range(45, 75))[0]
+    skin, *others = played(finish(steps), range(45, 75))
+    assert np.isfinite(others).all()
     assert slips(skin, touch=0.005 * figure.scale).mean() < 5 * figure.scale
     assert skin[..., 2].max() == pytest.approx(figure.height, rel=0.08)
 

@@ -22,7 +22,7 @@ from ...locomotion.footholds import track_widths
 from ...locomotion.site import Site
 from ...motion.burden import bearing_sides, keep_bearing
 from ...motion.easing import RATE, ease
-from ...motion.footprints import Guide, Stand, Step
+from ...motion.footprints import Guide, Relief, Stand, Step
 from ...motion.gait import Gait, step_length, usual_speed
 from ...navigation import footing
 from ...navigation.actor import Actor
@@ -39,6 +39,8 @@ _SHORT_STEPS = (
     (0, 0), (0.17, 0), (0.36, 0), (0.56, 0), (-0.2, 0), (-0.45, 0),
     (0, 0.13), (0, -0.13), (0.3, 0.13), (0.3, -0.13),
 )  # fmt: skip
+# Ahead and up, likewise: stairs at two paces, and a ramp. Each is also taken downwards.
+_CLIMBS = (0.46, 0.26), (0.66, 0.36), (0.85, 0.18)
 _JOGS, _JOGS_FROM = (0.85, 1.1, 1.4), 1.6  # shares of the built-in stride; of the usual speed
 _WALKED = 7  # steps, of which two in the middle are kept
 _PASSING = 0.6  # of the time from one landing to the next
@@ -55,14 +57,16 @@ class _Stride(NamedTuple):
     step: Floats  # (2,)
     source: int = WALKING
     target: int = WALKING
+    rise: float = 0.0
 
 
 def human_clips(
-    body: Body, pose: Pose, fastest: float, vertices: int, usage: Callable[[list[Clip]], Floats]
+    body: Body, pose: Pose, fastest: float, climbs: bool, vertices: int, usage: Callable[[list[Clip]], Floats]
 ) -> Steps[tuple[list[Clip], Pose]]:
     """Return clips for speeds up to the `fastest`, and their poses at the origin, facing +X.
 
-    `usage` tells the share of the time for which each of some clips would be seen.
+    Those for slopes are made only if somebody `climbs`. `usage` tells the share of the time for which each
+    of some clips would be seen.
     """
     site = Site(body, World(), pose, (), {})
     puppet, width = site.puppet, float(np.mean(track_widths(site)[:2]))
@@ -77,6 +81,9 @@ def human_clips(
         strides.append(_walk(site, step, speed, width))
     standing = site.carriage.standing(_stand(np.zeros(3), width)).values[0]
     strides += [_lifting(standing, strides[1], up) for up in (True, False)]
+    for ahead, rise in ordinary * np.array(_CLIMBS) if climbs else ():
+        yield Progress("Making clips", 0.0)
+        strides += [_walk(site, np.array([ahead, 0]), usual, width, way * rise) for way in (1, -1)]
     if fastest > _JOGS_FROM * usual * body.scale:
         yield Progress("Making clips", 0.0)
         jogs, walk = _jogs(site, standing, fastest / body.scale), strides[len(steps) - 1]
@@ -87,7 +94,10 @@ def human_clips(
         # Small bodies step faster, as pendulums do.
         seconds, step = each.seconds * body.scale**0.5, (body.scale * each.step).tolist()
         leans = _leans(puppet, each.values(np.array([0, 1 - 1e-6])))
-        clips.append(Clip(2 * len(clips) - 1, 1, seconds, step[0], step[1], each.source, each.target, *leans))
+        clip = Clip(
+            2 * len(clips) - 1, 1, seconds, step[0], step[1], each.source, each.target, leans[0], leans[1]
+        )
+        clips.append(clip._replace(rise=body.scale * each.rise))
     wanted = [2 * max(float(norm(each.step)) / _SPACING, each.seconds * _POSE_RATE) for each in strides]
     idle, *counts = afforded(np.array([_IDLE_POSES, *wanted]), vertices, usage(clips)).tolist()
     clips[0], rows = clips[0]._replace(poses=idle), [_idling(standing, idle)]
@@ -109,17 +119,20 @@ def _stand(place: Floats, width: float) -> Stand:
 
 
 def _from_root(tracks: Tracks, roots: Floats) -> Floats:
-    """Return the values as seen from (N, 2) roots."""
-    return footing.unplaced(tracks, np.pad(roots, ((0, 0), (0, 2)))).values
+    """Return the values as seen from (N, 2) or (N, 3) roots."""
+    return footing.unplaced(tracks, np.pad(roots, ((0, 0), (0, 4 - roots.shape[1])))).values
 
 
-def _walk(site: Site, step: Floats, speed: float, width: float) -> _Stride:
-    stations = np.arange(_WALKED + 1.0)
-    places = np.outer(stations, [*step, 0])
-    steps = [
-        Step(number % 2, print_beside(number % 2, places[row], 0.0, width), row, LEVEL)
-        for number, row in enumerate([*range(1, _WALKED + 1), _WALKED])
-    ]
+def _walk(site: Site, step: Floats, speed: float, width: float, rise: float = 0.0) -> _Stride:
+    stations, relief = np.arange(_WALKED + 1.0), LEVEL
+    places, steps = np.outer(stations, [*step, rise]), []
+    for number, row in enumerate([*range(1, _WALKED + 1), _WALKED]):
+        if rise:
+            under = places[max(number - 1, 0) : row + 1]
+            relief = Relief(
+                under[0], np.array([[0, 1 / step[0]], [0, 0], [0, 0]]), np.tile(under[:, 2], (2, 1))
+            )
+        steps.append(Step(number % 2, print_beside(number % 2, places[row], 0.0, width), row, relief))
     gait, start = Gait(site.carriage, speed), _stand(places[0], width)
     guide = Guide(stations, places, 0 * stations, 0 * stations, 0 * stations)
     tracks = gait.walk(start, steps, guide, _stand(places[-1], width))
@@ -127,7 +140,8 @@ def _walk(site: Site, step: Floats, speed: float, width: float) -> _Stride:
     beat = 0.5 * (landings[4] - landings[2])
     # The third step puts the left foot on the third station.
     shares = (np.arange(len(tracks)) / RATE - landings[2]) / beat - _PASSING
-    return _Stride(CubicSpline(shares, _from_root(tracks, np.outer(shares + 3, step))), beat, step)
+    values = CubicSpline(shares, _from_root(tracks, np.outer(shares + 3, places[1])))
+    return _Stride(values, beat, step, rise=rise)
 
 
 def _jogs(site: Site, standing: Floats, fastest: float) -> list[_Stride]:

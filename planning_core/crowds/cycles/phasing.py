@@ -42,9 +42,10 @@ def choose_phases(trails: Trails, agents: Ints, repertoire: Repertoire) -> Phase
         tilts[..., 2] = _towards_travel(velocities, headings, repertoire.speed, fps)
     yaws, level = headings + tilts[..., 2], way[..., 0] + 1j * way[..., 1]
     if repertoire.manner == "steps":
-        poses, shifts, jolts, turns = step_along(level, yaws, repertoire, fps, chances)
+        slopes = velocities[..., 2] / np.maximum(np.abs(_rates(level, fps)), 0.2 * repertoire.speed)
+        poses, shifts, turns, jolts = step_along(level, slopes, yaws, repertoire, fps, chances)
         tilts[..., 2] += turns
-        # Tipping the body over its feet makes up for those.
+        # Tipping the body over its feet makes up for the jolts.
         tilts[..., 0], tilts[..., 1] = np.array([jolts.imag, -jolts.real]) / (_PIVOT * repertoire.height)
     elif repertoire.manner == "strides":
         poses, shifts = _stride_along(level, yaws, repertoire, fps, chances[:, 0])

@@ -23,6 +23,7 @@ class Clip(NamedTuple):
     target: int = STANDING
     begins: float = 0.0  # how far a person's shoulders are ahead of the root
     ends: float = 0.0
+    rise: float = 0.0  # of the root
 
 
 class Repertoire(NamedTuple):

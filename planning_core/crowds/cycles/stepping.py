@@ -4,10 +4,12 @@ A body goes exactly as far as its clips take it, so its feet stay planted. It th
 trail, which the choice and pace of the next steps make good. Only what would stray too far is slid.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ...arrays import Floats, Ints
-from .repertoire import STANDING, WALKING, Repertoire
+from .repertoire import STANDING, WALKING, Clip, Repertoire
 
 _ASTRAY = 0.4  # of its radius
 _CATCHING_UP, _STEERING, _RIGHTING = 0.6, 0.25, 0.2  # seconds
@@ -20,18 +22,20 @@ _MOST_STEER = 0.2
 class _Chooser:
     """Knows the clips as columns, and what each agent is about to do."""
 
-    def __init__(self, way: Floats, yaws: Floats, repertoire: Repertoire, fps: float) -> None:
-        firsts, counts, self.seconds, ahead, left, sources, targets, self.begins, self.ends = np.array(
-            repertoire.clips
-        ).T
-        self.firsts, self.counts = firsts.astype(int), counts.astype(int)
-        self.sources, self.targets = sources.astype(int), targets.astype(int)
-        self.steps, self._speed = ahead + 1j * left, repertoire.speed
+    def __init__(self, way: Floats, slopes: Floats, yaws: Floats, repertoire: Repertoire, fps: float) -> None:
+        columns = dict(zip(Clip._fields, np.array(repertoire.clips).T, strict=True))
+        self.firsts, self.counts, self.sources, self.targets = (
+            columns[name].astype(int) for name in ("first", "poses", "source", "target")
+        )
+        self.seconds, self.begins, self.ends, self._rises = (
+            columns[name] for name in ("seconds", "begins", "ends", "rise")
+        )
+        self.steps, self._speed = columns["ahead"] + 1j * columns["left"], repertoire.speed
         self.is_step = (self.sources != STANDING) & (self.targets != STANDING)
-        self._way, self._yaws, self._fps = way, yaws, fps
+        self._way, self._slopes, self._yaws, self._fps = way, slopes, yaws, fps
         usual = np.where(self.is_step, self.seconds, np.median(self.seconds[self.is_step]))
         self._frames = np.maximum(np.rint(usual * fps).astype(int), 1)  # that each clip looks ahead
-        self._reluctance = 0.1 * (sources != targets) + 0.05 * (ahead < 0)
+        self._reluctance = 0.1 * (self.sources != self.targets) + 0.05 * (self.steps.real < 0)
 
     def _coming(self, frame: int, agents: Ints, gaps: Floats, frames: Ints) -> tuple[Floats, Floats]:
         """Return (N, K) velocities in the bodies' frames, and rates of turn, over the next (K,) frames."""
@@ -52,6 +56,9 @@ class _Chooser:
         rows = np.flatnonzero(moves | (gaits != STANDING))
         wanted = self._coming(frame, agents[rows], gaps[rows], self._frames)[0]
         costs = np.abs(wanted - self.steps / self.seconds) / self._speed + self._reluctance
+        slopes = self._slopes[np.minimum(frame + self._frames // 2, len(self._way) - 1), agents[rows, None]]
+        misfits = np.abs(slopes * self.steps.real - self._rises) / (np.abs(self.steps) + 0.2 * self._speed)
+        costs += 1.5 * misfits + np.abs(slopes) * (self._rises == 0)  # or tiny steps would win on any slope
         costs += 1e3 * (self.sources != gaits[rows, None]) + 1e2 * (
             (self.targets == STANDING) == moves[rows, None]
         )
@@ -59,16 +66,20 @@ class _Chooser:
         return clips
 
 
-def step_along(
-    way: Floats, yaws: Floats, repertoire: Repertoire, fps: float, chances: Floats
-) -> tuple[Ints, Floats, Floats, Floats]:
-    """Follow (F, N) places with (F, N) yaws. `chances` are (N, 2) numbers between 0 and 1.
+class Stepping(NamedTuple):
+    """All are (F, N). Jolts come of there being few poses, and of clips that differ where they join."""
 
-    Returns:
-        (F, N) poses; shifts from the places; jolts; and turns from the yaws. A jolt is how far the shoulders
-        are off a smooth path, in the body's frame, because poses are few and clips differ where they join.
-    """
-    chooser, (frames, count) = _Chooser(way, yaws, repertoire, fps), way.shape
+    poses: Ints
+    shifts: Floats  # from the places
+    turns: Floats  # from the yaws
+    jolts: Floats  # how far the shoulders are off a smooth path, in the body's frame
+
+
+def step_along(
+    way: Floats, slopes: Floats, yaws: Floats, repertoire: Repertoire, fps: float, chances: Floats
+) -> Stepping:
+    """Follow (F, N) places, with their slopes and yaws. `chances` are (N, 2) numbers between 0 and 1."""
+    chooser, (frames, count) = _Chooser(way, slopes, yaws, repertoire, fps), way.shape
     steps, seconds, is_step = chooser.steps, chooser.seconds, chooser.is_step
     gaps, (steers, leans) = np.zeros(count, complex), np.zeros((2, count))
     clips = chooser.next_clips(0, np.arange(count), np.full(count, WALKING), gaps)
@@ -113,5 +124,6 @@ def step_along(
         rows = (shares * counts).astype(int)
         poses[frame] = chooser.firsts[clips] + rows + (clips > 0) * sides * counts
         snaps = ((rows + 0.5) / counts - shares) * steps[clips]
-        shifts[frame], jolts[frame], turns[frame] = facing * snaps - gaps, snaps + leans, steers
-    return poses, shifts, jolts, turns
+        shifts[frame], jolts[frame] = facing * snaps - gaps, snaps + leans
+        turns[frame] = steers
+    return Stepping(poses, shifts, turns, jolts)
