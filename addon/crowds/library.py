@@ -31,7 +31,7 @@ from .copies import pieces_of, points_of, staged
 from .figure import Figure
 from .figures import metres_per_unit
 from .loops import read_loop, rest_points
-from .posing import morphed, skinned
+from .pose_trees import morphed, skinned
 
 _HILLY = 0.15  # of a person's height: a change of level that calls for clips of its own
 _DENSE = 30_000  # vertices, beyond which subdivision is left out
