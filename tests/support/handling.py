@@ -11,8 +11,8 @@ from scipy.spatial.transform import Rotation
 
 from motionwright.addon.demos.sets import add_marker, add_mesh, add_studio
 
-from .scenes import bone_matrices, go_to
-from .standard import measure, meshes_of, skin_points, skinning_links, solids_in
+from .scenes import go_to
+from .standard import Meter, half_frames, meshes_of, solids_in
 
 MOVE_LIMITS = {
     "skin_depth_mm": 5,
@@ -41,7 +41,7 @@ def matrix_at(obj, frame):
 
 
 def _moved(matrix, points):
-    return points @ matrix[:3, :3].T + matrix[:3, 3]
+    return (matrix[:3, :3] @ points.T + matrix[:3, 3:]).T  # stored by columns, as the skin is
 
 
 def _trees(armature):
@@ -64,22 +64,21 @@ def measure_move(result, prop, goal=None, scale=1.0, ignore=()):
     names = {grip["character"] for grip in result.grips} | (result.others.keys() - {prop.name})
     rigs, parts = [objects[name] for name in sorted(names)], {prop, *prop.children_recursive}
     movers = {*parts, *ignore, *(mesh for rig in rigs for mesh in meshes_of(rig))}
-    each_rig = [asdict(measure(rig, result.frames, scale, True, movers, parts)) for rig in rigs]
-    figures = {key: max(each[key] for each in each_rig) for key in each_rig[0]}
 
     start = matrix_at(prop, first)
+    meters = [Meter(rig, scale, True, movers, parts) for rig in rigs]
     pieces, scenery = (
         list(solids_in(lambda obj: obj in parts, weld=True)),
         list(solids_in(lambda obj: obj not in movers)),
     )
-    corners, links = np.vstack([each.points for each in pieces]), [skinning_links(rig) for rig in rigs]
+    corners, links = np.vstack([each.points for each in pieces]), [meter.links for meter in meters]
     corners = corners[:: len(corners) // 400 + 1]
-    times, moves, bones = np.arange(first, last + 0.25, 0.5), [], []
+    times, moves, bones = half_frames(result.frames), [], []
     sunk, pressed, gaps, crossings, touching = [], [0.0], [0.0], 0, 0
     for time in times:
         moves.append(matrix_at(prop, time) @ np.linalg.inv(start))
-        back, skins = np.linalg.inv(moves[-1]), [skin_points(rig, parts) for rig in rigs]
-        bones.append({rig.name: back @ bone_matrices(rig) for rig in rigs})
+        back, skins = np.linalg.inv(moves[-1]), [meter.sample(time) for meter in meters]
+        bones.append({rig.name: back @ meter.matrices[-1] for rig, meter in zip(rigs, meters, strict=True)})
         sunk.append(max(solid.depths(_moved(moves[-1], corners)).max() for solid in scenery))
         for rig, skin, (children, parents) in zip(rigs, skins, links, strict=True):
             inside, heads = _moved(back, skin), bones[-1][rig.name][:, :3, 3]
@@ -97,6 +96,8 @@ def measure_move(result, prop, goal=None, scale=1.0, ignore=()):
         for (a, own), (b, other) in combinations(zip(rigs, skins, strict=True), 2) if time % 3 == 0 else ():
             touching += _do_touch(a, b, (own, other))
 
+    each_rig = [asdict(meter.measures()) for meter in meters]
+    figures = {key: max(each[key] for each in each_rig) for key in each_rig[0]}
     drifts, is_held = [0.0], np.zeros(len(times), bool)
     for grip in result.grips:
         rows, rig = (

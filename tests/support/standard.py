@@ -128,14 +128,19 @@ def skin_points(armature, without=()):
     return np.asfortranarray(np.vstack([_vertices(obj.data, obj.matrix_world) for obj in evaluated]))
 
 
-def solids_in(wanted, weld=False):
-    """Yield the pieces of the wanted objects. Importers split vertices along seams, which `weld` undoes."""
+def solids_in(wanted, weld=False, within=(-np.inf, np.inf)):
+    """Yield the pieces of the wanted objects that reach into the box `within`.
+
+    Importers split vertices along seams, which `weld` undoes.
+    """
     widgets = {bone.custom_shape for obj in bpy.data.objects if obj.pose for bone in obj.pose.bones}
     for instance in bpy.context.evaluated_depsgraph_get().object_instances:
         obj = instance.object.original
         if instance.object.type != "MESH" or obj.hide_render or obj in widgets or not wanted(obj):
             continue
         points = _vertices(instance.object.data, instance.matrix_world)
+        if (points < within[0]).all(0).any() or (points > within[1]).all(0).any():
+            continue
         triangles = np.array([each.vertices[:] for each in instance.object.data.loop_triangles], int)
         if len(triangles):
             if weld:
@@ -221,65 +226,92 @@ def _without_jumps(slides):
     return slides if aloft.all() or (flights > _LONGEST_JUMP * _fps()).any() else np.array(slides)[~aloft]
 
 
-def measure(
-    armature, frames, scale=1.0, travelling=False, movers=(), without=(), animated=(), from_rest=True
-):
-    """Measure from the first frame to the last, among obstacles that stand still, on a floor at z = 0.
+class Meter:
+    """Takes a sample on every half frame, among obstacles that stand still, on a floor at z = 0.
 
     `scale` is the character's size against an adult's. With `travelling`, any surface at any height may
     support it, and soles, knees and hands all count as soles. The `movers` are no obstacles, and what is
     `without` is no skin. The `animated` obstacles are read anew in each sample.
     """
-    go_to(frames[0])
-    still = list(solids_in(lambda obj: obj not in (*movers, *animated) and not _belongs(obj, armature)))
-    children, parents = skinning_links(armature)
-    bearing = _bearing_skin(armature, scale, without) if travelling else None
-    first_depths, before, depths, slides, piercings, matrices = None, None, [], [], [], []
-    for frame in np.arange(frames[0], frames[1] + 0.25, 0.5):
-        go_to(frame)
-        skin = skin_points(armature, without)
-        matrices.append(bone_matrices(armature))
-        low, high, joints = (
-            skin.min(0) - _SUPPORT * scale,
-            skin.max(0) + _SUPPORT * scale,
-            matrices[-1][:, :3, 3],
+
+    def __init__(self, armature, scale=1.0, travelling=False, movers=(), without=(), animated=()):
+        self._armature, self._scale, self._travelling = armature, scale, travelling
+        self._without, self._animated = without, animated
+        self._still = list(
+            solids_in(lambda obj: obj not in (*movers, *animated) and not _belongs(obj, armature))
         )
-        solids = [*still, *solids_in(animated.__contains__)] if animated else still
+        self.links = skinning_links(armature)
+        self._bearing = _bearing_skin(armature, scale, without) if travelling else None
+        self._before, self._depths, self._slides, self._piercings, self.matrices = None, [], [], [], []
+
+    def sample(self, frame):
+        """Measure the scene as it is, which must be on that frame, and return the skin."""
+        children, parents = self.links
+        skin, margin = skin_points(self._armature, self._without), _SUPPORT * self._scale
+        self.matrices.append(bone_matrices(self._armature))
+        low, high, joints = skin.min(0) - margin, skin.max(0) + margin, self.matrices[-1][:, :3, 3]
+        solids = (
+            [*self._still, *solids_in(self._animated.__contains__, within=(low, high))]
+            if self._animated
+            else self._still
+        )
         near = [solid for solid in solids if (solid.low <= high).all() and (solid.high >= low).all()]
         inside = np.max([np.zeros(len(skin)), *(solid.depths(skin) for solid in near)], axis=0)
         hits = [solid.pierced(joints[parents], joints[children]) for solid in near]
-        piercings.append(np.any([np.zeros(len(children), bool), *hits], axis=0))
-        if before is None:
-            first_depths, before, floor = inside, skin, max(skin[:, 2].min(), 0)
+        self._piercings.append(np.any([np.zeros(len(children), bool), *hits], axis=0))
+        if (before := self._before) is None:
+            self._first_depths, self._before, self._floor = inside, skin, max(skin[:, 2].min(), 0)
         elif frame % 1 == 0:
-            if travelling:
-                slides.append(_slide_on_any(near, before, skin, _SUPPORT * scale))
+            if self._travelling:
+                self._slides.append(_slide_on_any(near, before, skin, margin))
             else:
-                standing = np.maximum(before[:, 2], skin[:, 2]) < floor + _SUPPORT * scale
-                slides.append(np.linalg.norm((skin - before)[standing, :2], axis=1).min(initial=np.inf))
-            before = skin
-        soles, deeper = bearing if travelling else skin[:, 2] < _SOLE * scale, inside - first_depths
-        depths.append([deeper[~soles].max(initial=0), deeper[soles].max(initial=0)])
-    piercings, matrices = np.array(piercings), np.array(matrices)
-    skin_depth, sole_depth = 1000 * np.max(depths, axis=0) / scale
+                standing = np.maximum(before[:, 2], skin[:, 2]) < self._floor + margin
+                self._slides.append(np.linalg.norm((skin - before)[standing, :2], axis=1).min(initial=np.inf))
+            self._before = skin
+        soles = self._bearing if self._travelling else skin[:, 2] < _SOLE * self._scale
+        deeper = inside - self._first_depths
+        self._depths.append([deeper[~soles].max(initial=0), deeper[soles].max(initial=0)])
+        return skin
 
-    heads = matrices[..., :3, 3]
-    lengths = np.linalg.norm(heads[:, children] - heads[:, parents], axis=2)
+    def measures(self, from_rest=True):
+        (children, parents), scale = self.links, self._scale
+        piercings, matrices = np.array(self._piercings), np.array(self.matrices)
+        skin_depth, sole_depth = 1000 * np.max(self._depths, axis=0) / scale
+        slides = _without_jumps(self._slides) if self._travelling else self._slides
 
-    axes = matrices[::2, :, :3, :3] / np.linalg.norm(matrices[::2, :, :3, :3], axis=2, keepdims=True)
-    local = axes[:, parents].swapaxes(2, 3) @ axes[:, children]
-    steps = Rotation.from_matrix((local[:-1].swapaxes(2, 3) @ local[1:]).reshape(-1, 3, 3))
-    speeds = steps.as_rotvec(degrees=True).reshape(-1, len(children), 3) * _fps()
-    speeds = np.pad(speeds, ((int(from_rest),) * 2, (0, 0), (0, 0)))  # from and to a standstill
-    return Measures(
-        skin_depth_mm=float(skin_depth),
-        sole_depth_mm=float(sole_depth),
-        bone_crossings=int((piercings & ~piercings[0]).any(1).sum()),
-        quaternion_flips=count_quaternion_flips(armature),
-        skate_cm_s=float(100 * np.mean(_without_jumps(slides) if travelling else slides) * _fps() / scale),
-        stretch_mm=float(1000 * np.abs(lengths - lengths[0]).max() / scale),
-        snap_deg_s2=float(np.linalg.norm(np.diff(speeds, axis=0), axis=2).max() * _fps()),
-    )
+        heads = matrices[..., :3, 3]
+        lengths = np.linalg.norm(heads[:, children] - heads[:, parents], axis=2)
+
+        axes = matrices[::2, :, :3, :3] / np.linalg.norm(matrices[::2, :, :3, :3], axis=2, keepdims=True)
+        local = axes[:, parents].swapaxes(2, 3) @ axes[:, children]
+        steps = Rotation.from_matrix((local[:-1].swapaxes(2, 3) @ local[1:]).reshape(-1, 3, 3))
+        speeds = steps.as_rotvec(degrees=True).reshape(-1, len(children), 3) * _fps()
+        speeds = np.pad(speeds, ((int(from_rest),) * 2, (0, 0), (0, 0)))  # from and to a standstill
+        return Measures(
+            skin_depth_mm=float(skin_depth),
+            sole_depth_mm=float(sole_depth),
+            bone_crossings=int((piercings & ~piercings[0]).any(1).sum()),
+            quaternion_flips=count_quaternion_flips(self._armature),
+            skate_cm_s=float(100 * np.mean(slides) * _fps() / scale),
+            stretch_mm=float(1000 * np.abs(lengths - lengths[0]).max() / scale),
+            snap_deg_s2=float(np.linalg.norm(np.diff(speeds, axis=0), axis=2).max() * _fps()),
+        )
+
+
+def half_frames(frames):
+    return np.arange(frames[0], frames[1] + 0.25, 0.5)
+
+
+def measure(
+    armature, frames, scale=1.0, travelling=False, movers=(), without=(), animated=(), from_rest=True
+):
+    """Measure from the first frame to the last with a Meter."""
+    go_to(frames[0])
+    meter = Meter(armature, scale, travelling, movers, without, animated)
+    for frame in half_frames(frames):
+        go_to(frame)
+        meter.sample(frame)
+    return meter.measures(from_rest)
 
 
 def speed_profile(armature, bone, frames):
@@ -337,16 +369,21 @@ def measure_in_time(armature, frames, prop=None, scale=1.0):
     """Measure part of a longer motion, among obstacles that move, and with a `prop` that may be in a hand."""
     meshes = [obj for obj in bpy.context.scene.objects if obj.type == "MESH" and not _belongs(obj, armature)]
     animated = [obj for obj in meshes if obj.animation_data or obj == prop]
-    figures = asdict(measure(armature, frames, scale, True, animated=animated, from_rest=False))
-    depths, still = [0.0], list(solids_in(lambda obj: obj in meshes and obj not in animated))
-    for frame in np.arange(frames[0], frames[1], 0.5) if prop else ():
+    go_to(frames[0])
+    meter, depths = Meter(armature, scale, True, animated=animated), [0.0]
+    still = list(solids_in(lambda obj: obj in meshes and obj not in animated)) if prop else []
+    ends = [edge.vertices[:] for edge in prop.data.edges] if prop else []
+    for frame in half_frames(frames):
         go_to(frame)
-        points = _vertices(prop.data, prop.matrix_world)
-        edges = points[[edge.vertices[:] for edge in prop.data.edges]]
-        points = np.linspace(edges[:, 0], edges[:, 1], 6).reshape(-1, 3)
-        solids = [*still, *solids_in(lambda obj: obj in animated and obj != prop)]
-        depths += [each.depths(points).max() for each in solids]
-    return figures | {"prop_depth_mm": 1000 * max(depths) / scale}
+        meter.sample(frame)
+        if prop:
+            edges = _vertices(prop.data, prop.matrix_world)[ends]
+            points = np.linspace(edges[:, 0], edges[:, 1], 6).reshape(-1, 3)
+            moving = solids_in(
+                lambda obj: obj in animated and obj != prop, within=(points.min(0), points.max(0))
+            )
+            depths += [each.depths(points).max() for each in (*still, *moving)]
+    return asdict(meter.measures(from_rest=False)) | {"prop_depth_mm": 1000 * max(depths) / scale}
 
 
 def beyond_limits(figures):
