@@ -142,7 +142,8 @@ def environment(
     """The Python of .venvs/NAME, made afresh if the pins changed or the checkout moved.
 
     With `checkout`, the working tree is importable there as `motionwright`. Pins that are named
-    `bare-*` are installed without what they depend on.
+    `bare-*` are installed without what they depend on. Without `bytecode` it is set up in half the time,
+    and modules are compiled as they are first imported.
     """
     folder = VENVS / name
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")

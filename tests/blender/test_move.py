@@ -52,7 +52,9 @@ def assert_ends_on(obj, goal, frame):
     assert abs(found.to_quaternion().dot(wanted.to_quaternion())) > math.cos(0.002)
 
 
-@pytest.mark.parametrize("name", SETS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=pytest.mark.slow) if name == "team-lift" else name for name in SETS]
+)
 def test_the_demos_meet_the_standard(name):
     empty_file()
     fields = build_set(name)
@@ -69,6 +71,18 @@ def test_the_demos_meet_the_standard(name):
     assert expected[name], result.grips
 
 
+def test_two_carry_a_table_through_a_door():
+    """The demo team-lift, from nearer the door and to just beyond it."""
+    empty_file()
+    fields = build_set("team-lift")
+    for name, x, y, degrees in (("Table", 0, -1.1, 70), ("Goal", 0, -3.3, 90), ("Helper", -0.1, -2.5, 180)):
+        named(name).location, named(name).rotation_euler.z = (x, y, 0), math.radians(degrees)
+    result = motionwright.move(motionwright.add_mannequin(location=(0.3, 0.2, 0)), **fields)
+    assert_moves(result, named("Table"), named("Goal"))
+    assert sorted(grip["character"] for grip in result.grips) == ["Helper"] * 2 + ["Mannequin"] * 2
+    assert "carry" in result.phases
+
+
 @pytest.mark.parametrize(
     ("name", "seed"), [("rocketbox", 0), pytest.param("quaternius", 1, marks=pytest.mark.slow)]
 )
@@ -79,6 +93,7 @@ def test_public_rigs_carry_the_public_bottle_and_chair(name, seed):
     assert_moves(motionwright.move(character, **fields), named(fields["object"]), named("Goal"), scale=scale)
 
 
+@pytest.mark.newest
 def test_a_rigify_character_moves_a_can_with_its_controls(tmp_path_factory):
     reopen(saved_human(tmp_path_factory.getbasetemp(), "human"))
     add_boxes("Table", [((-0.65, -1, 1), (0.65, -0.35, 1.04)), ((-3, -3, -0.1), (3, 3, 0))])

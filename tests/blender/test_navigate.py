@@ -185,7 +185,9 @@ def in_centimetres_under_a_parent(character):
 
 
 @pytest.mark.alternate
-@pytest.mark.parametrize("mode", ["XYZ", "ZXY", "QUATERNION", "AXIS_ANGLE"])
+@pytest.mark.parametrize(
+    "mode", [pytest.param("XYZ", marks=pytest.mark.slow), "ZXY", "QUATERNION", "AXIS_ANGLE"]
+)
 def test_clips_suit_any_transform_and_leave_earlier_frames_alone(character, mode):
     character.rotation_mode = mode
     in_centimetres_under_a_parent(character)

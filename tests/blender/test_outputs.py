@@ -39,8 +39,17 @@ def assert_only_changes_its_range(character, step=1.5, **fields):
     return result
 
 
-@pytest.mark.parametrize("interpolation", ["BEZIER", "LINEAR", "SINE"])
-@pytest.mark.parametrize("density", ["sparse", "every_frame"])
+@pytest.mark.parametrize(
+    ("interpolation", "density"),
+    [
+        ("BEZIER", "sparse"),
+        ("LINEAR", "every_frame"),
+        ("SINE", "sparse"),
+        pytest.param("BEZIER", "every_frame", marks=pytest.mark.slow),
+        pytest.param("LINEAR", "sparse", marks=pytest.mark.slow),
+        pytest.param("SINE", "every_frame", marks=pytest.mark.slow),
+    ],
+)
 def test_an_insert_leaves_all_other_frames_of_the_action(character, interpolation, density):
     action = sway(character)
     for curve in curves(action).values():
@@ -62,7 +71,7 @@ def test_an_insert_leaves_another_user_of_the_action_alone(character):
     other = motionwright.add_mannequin("Other", location=(3, 0, 0))
     versions.assign_action(other.animation_data_create(), action, versions.slot_of(character.animation_data))
     before = keys(action)
-    result = assert_only_changes_its_range(character, output="insert")
+    result = assert_only_changes_its_range(character, output="insert", concurrent="never")
     assert result.action != action == other.animation_data.action
     assert keys(action) == before
 
@@ -75,7 +84,7 @@ def test_another_slot_of_the_action_is_left_alone(character, output):
     versions.assign_action(other.animation_data_create(), action, action.slots.new("OBJECT", "Other"))
     key_turns(other, "upper_arm.R", {1: 0, 120: 40})
     before = play(other, range(1, 130, 4))
-    motionwright.reach(character, NEAR, start_frame=40, output=output)
+    motionwright.reach(character, NEAR, start_frame=40, output=output, concurrent="never")
     assert np.array_equal(play(other, range(1, 130, 4)), before)
 
 

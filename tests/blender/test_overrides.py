@@ -19,7 +19,7 @@ pytestmark = pytest.mark.alternate
 @pytest.fixture
 def linked(tmp_path_factory):
     """The collection of the character, linked into a scene with a floor and a shelf."""
-    path = saved_human(tmp_path_factory.getbasetemp(), "human")
+    path = saved_human(tmp_path_factory.getbasetemp(), "basic_human")
     empty_file()
     with bpy.data.libraries.load(str(path), link=True) as (_, wanted):
         wanted.collections = ["Hero"]

@@ -59,11 +59,22 @@ def assert_reaches(rig, target, scale=SCALE, hand="left", **fields):
     return result
 
 
+@pytest.mark.newest
 @pytest.mark.parametrize(
     ("fk", "used", "unused"),
     [
-        ((), {"hand_ik.L", "hand_ik.R"}, {"forearm_fk.L", "forearm_fk.R", "shin_fk.L"}),
-        (LIMBS, {"forearm_fk.L", "forearm_fk.R"}, {"hand_ik.L", "hand_ik.R", "foot_ik.L"}),
+        pytest.param(
+            (),
+            {"hand_ik.L", "hand_ik.R"},
+            {"forearm_fk.L", "forearm_fk.R", "shin_fk.L"},
+            marks=pytest.mark.slow,
+        ),
+        pytest.param(
+            LIMBS,
+            {"forearm_fk.L", "forearm_fk.R"},
+            {"hand_ik.L", "hand_ik.R", "foot_ik.L"},
+            marks=pytest.mark.slow,
+        ),
         (LIMBS[1:3], {"hand_ik.L", "forearm_fk.R"}, {"forearm_fk.L", "hand_ik.R", "shin_fk.R"}),
     ],
     ids=["ik", "fk", "mixed"],
@@ -96,7 +107,9 @@ def test_other_settings_of_the_arms_are_heeded(load, settings):
     assert {name: rig.pose.bones[LIMBS[0]][name] for name in settings} == settings
 
 
-@pytest.mark.parametrize("start", [1, 6, 11], ids=["still ik", "halfway", "now fk"])
+@pytest.mark.parametrize(
+    "start", [pytest.param(1, marks=pytest.mark.slow), 6, 11], ids=["still ik", "halfway", "now fk"]
+)
 def test_an_animated_switch_is_held_as_it_is_at_the_start(load, start):
     """The hand must not freeze when the switch hands it to controls without keys."""
     rig = load("basic_human")
@@ -127,6 +140,7 @@ def test_a_squat_keeps_the_feet_planted(load, limbs):
     assert rig.pose.bones["DEF-spine"].head.z < rig.data.bones["DEF-spine"].head_local.z - 0.15
 
 
+@pytest.mark.newest
 def test_a_posed_start_is_kept(load):
     rig = load(fk=LIMBS[1:2])
     bones = rig.pose.bones
@@ -163,6 +177,7 @@ def test_an_unevenly_scaled_rig_is_refused_for_that_reason(load):
         reach(rig, LOW)
 
 
+@pytest.mark.newest
 def test_a_rig_without_skin_reaches(load):
     rig, skin = load(), bpy.data.objects["Skin"]
     target, skin.hide_render = cubby(rig), True

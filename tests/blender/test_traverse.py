@@ -131,6 +131,7 @@ def test_a_route_in_a_real_level_meets_the_standard(level, start, end):
         assert max(filter(None, above), default=0) <= 0.01, f"a sole sinks in at frame {frame}"
 
 
+@pytest.mark.newest
 def test_a_rigify_walk_keys_the_ik_legs_and_the_toes(tmp_path_factory):
     reopen(saved_human(tmp_path_factory.getbasetemp(), "human"))
     add_boxes("Floor", [((-9, -9, -0.1), (9, 9, 0))])

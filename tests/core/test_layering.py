@@ -1,6 +1,7 @@
 """Imports point one way: panels, operators -> addon -> planner families -> search, motion -> body."""
 
 import ast
+from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -12,16 +13,19 @@ FAMILY = 4
 BLENDER = {"bpy", "bpy_extras", "bmesh", "mathutils", "gpu", "gpu_extras", "blf"}
 
 
+@cache
 def imports(folder):
-    """Yield (importing module, imported name), also from inside functions."""
+    """Return pairs of importing module and imported name, also from inside functions."""
+    found = []
     for path in sorted((ROOT / folder).rglob("*.py")):
         parts = ("motionwright", *path.relative_to(ROOT).with_suffix("").parts)
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Import):
-                yield from ((".".join(parts), alias.name) for alias in node.names)
+                found += [(".".join(parts), alias.name) for alias in node.names]
             elif isinstance(node, ast.ImportFrom):
                 base = resolve_name("." * node.level + (node.module or ""), ".".join(parts[:-1]))
-                yield from ((".".join(parts), f"{base}.{alias.name}") for alias in node.names)
+                found += [(".".join(parts), f"{base}.{alias.name}") for alias in node.names]
+    return found
 
 
 def layer(name):
@@ -32,7 +36,7 @@ def layer(name):
 
 
 def test_the_core_never_imports_blender():
-    found = list(imports("planning_core"))
+    found = imports("planning_core")
     assert found
     assert [pair for pair in found if pair[1].split(".")[0] in BLENDER] == []
 

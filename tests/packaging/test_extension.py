@@ -56,14 +56,14 @@ def test_zip_does_not_import_threading(archive):
     with zipfile.ZipFile(archive) as contents:
         sources = {name: contents.read(name) for name in contents.namelist() if name.endswith(".py")}
     for name, source in sources.items():
-        for node in ast.walk(ast.parse(source)):
+        for node in ast.walk(ast.parse(source)) if b"threading" in source else ():
             if isinstance(node, ast.Import):
                 assert "threading" not in [alias.name for alias in node.names], name
             elif isinstance(node, ast.ImportFrom):
                 assert node.module != "threading", name
 
 
-@pytest.mark.once
+@pytest.mark.newest
 def test_zip_plans_a_reach_in_a_clean_profile(archive, checkout, run, tmp_path):
     profile = tmp_path / "profile"
     profile.mkdir()

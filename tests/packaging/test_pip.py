@@ -6,10 +6,21 @@ import sys
 import sysconfig
 
 import pytest
+from numba.core.caching import UserProvidedCacheLocator
+
+from motionwright.planning_core import kernel_cache
 
 pytestmark = pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="slow; one Python is enough")
 
 PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check")
+# Runs the command, with a film strip of thumbnails from one side.
+SMALL_STRIP = """
+import runpy, sys
+from motionwright.addon.demos import _DEMOS
+play, framing = _DEMOS["reach"]
+_DEMOS["reach"] = play, framing._replace(bearings=framing.bearings[:1], tile=(26, 38))
+runpy.run_path(sys.argv.pop(1), run_name="__main__")
+"""
 
 
 @pytest.fixture
@@ -40,8 +51,16 @@ def git_url(run, tree):
     return f"git+{tree.as_uri()}"
 
 
+def lend_kernels(checkout, package, cache):
+    """Copy what has been compiled for the checkout to where Numba looks for a copy of its sources."""
+    own, place = kernel_cache.folder(), UserProvidedCacheLocator.get_suitable_cache_subpath
+    for path in package.rglob("__init__.py"):
+        if (compiled := own / place(checkout / path.relative_to(package))).is_dir():
+            shutil.copytree(compiled, cache / own.name / place(path))
+
+
 def test_a_wheel_and_a_git_url_install_the_same_files_and_those_run_the_demo(
-    wheel, git_url, product_files, run, tmp_path
+    wheel, git_url, checkout, product_files, run, tmp_path
 ):
     target, other = tmp_path / "installed", tmp_path / "from_git"
     contents = []
@@ -54,14 +73,12 @@ def test_a_wheel_and_a_git_url_install_the_same_files_and_those_run_the_demo(
     package = target / "motionwright"
     assert {path.relative_to(package).as_posix() for path in package.rglob("*.py")} == product_files
 
+    lend_kernels(checkout, package, cache := tmp_path / "cache")
     # -S leaves out the editable install of the checkout, which would supply any missing module.
-    command = (sys.executable, "-S", next(target.glob("bin/motionwright*")))
-    run(
-        *command,
-        *("demo", "reach", "--out", tmp_path / "out"),
-        cwd=tmp_path,
-        PYTHONPATH=os.pathsep.join([str(target), sysconfig.get_path("platlib")]),
-        MOTIONWRIGHT_CACHE=tmp_path / "cache",
-    )
+    python, command = (sys.executable, "-S"), next(target.glob("bin/motionwright*"))
+    paths = os.pathsep.join([str(target), sysconfig.get_path("platlib")])
+    settings = {"cwd": tmp_path, "PYTHONPATH": paths, "MOTIONWRIGHT_CACHE": cache}
+    assert "demo" in run(*python, command, "--help", **settings)
+    run(*python, "-c", SMALL_STRIP, command, "demo", "reach", "--out", tmp_path / "out", **settings)
     assert (tmp_path / "out/reach.blend").is_file()
     assert (tmp_path / "out/reach.png").is_file()

@@ -3,6 +3,7 @@
 Run with `python -I -S use_extension.py ZIP SITE_PACKAGES`, and BLENDER_USER_RESOURCES set to an empty folder.
 """
 
+import gc
 import importlib.util
 import os
 import sys
@@ -83,6 +84,7 @@ def check_libraries_are_bundled():
 
 
 if __name__ == "__main__":
+    gc.set_threshold(50_000)  # compiling is quicker
     expose_blender(sys.argv[2])
     install(sys.argv[1])
     check_policy()
