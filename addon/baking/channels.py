@@ -13,7 +13,7 @@ from ...planning_core.body.creature import Creature
 from ...planning_core.body.skeleton import Pose
 from ...planning_core.geometry.rotations import inner, norm, to_quaternions, unit
 from .. import versions
-from ..layouts.layout import active_constraints
+from ..layouts.layout import Control, active_constraints
 from ..rig import Rig
 from .bases import control_bases, direct_bases
 
@@ -101,11 +101,14 @@ def rotation_property(bone: bpy.types.PoseBone | bpy.types.Object) -> str:
 
 
 def bone_channels(armature: bpy.types.Object, rig: Rig, poses: Pose) -> Iterator[Channel]:
+    return channels_of(armature, rig, (control_bases if rig.controls else direct_bases)(armature, rig, poses))
+
+
+def channels_of(armature: bpy.types.Object, rig: Rig, local: dict[Control, Floats]) -> Iterator[Channel]:
     """Channels that stay at their default are left out, except the rotations of a plain rig's parts."""
     body = rig.body
     metres = abs(np.linalg.det(rig.placement)) ** (1 / 3) / body.scale
     levers, was_solved = joint_levers(rig), bool(chain_solvers(armature, rig))
-    count = len(poses.positions)
     carries_legs = {
         "pelvis",
         "thigh",
@@ -113,10 +116,8 @@ def bone_channels(armature: bpy.types.Object, rig: Rig, poses: Pose) -> Iterator
         "foot",
         *(["torso"] if rig.controls or isinstance(body, Creature) else []),
     }
-    for (name, joint, _), all_bases in (control_bases if rig.controls else direct_bases)(
-        armature, rig, poses
-    ).items():
-        bone = armature.pose.bones[name]
+    for (name, joint, _), all_bases in local.items():
+        bone, count = armature.pose.bones[name], len(all_bases)
         part = body.parts.get(body.carriers[joint])
         fit = _FIT_OF_LEGS if part and part.kind in carries_legs else _FIT
 
@@ -125,7 +126,9 @@ def bone_channels(armature: bpy.types.Object, rig: Rig, poses: Pose) -> Iterator
             all_bases[:2] if count > 2 and np.abs(all_bases[2:] - all_bases[1]).max() < 1e-9 else all_bases
         )
 
-        def channel(attribute: str, values: Floats, tolerance: float, bone: Any = bone) -> Channel:
+        def channel(
+            attribute: str, values: Floats, tolerance: float, bone: Any = bone, count: int = count
+        ) -> Channel:
             if 1 < len(values) < count:
                 values = values.repeat([1, count - 1], axis=0)
             return Channel(

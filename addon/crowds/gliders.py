@@ -8,10 +8,9 @@ import bpy
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from ...planning_core.arrays import Floats
+from ...planning_core.crowds.cycles.phasing import leaning
 from ...planning_core.crowds.trails import Trails
-from ...planning_core.geometry.rotations import FORWARD, LEFT, UP, about, apply, norm, to_quaternions
-from ...planning_core.motion.easing import GRAVITY
+from ...planning_core.geometry.rotations import FORWARD, LEFT, UP, about, apply, to_quaternions
 from .. import versions
 from ..baking import curves
 from ..baking.channels import Channel, playing_strips, present_rotation, rotation_values
@@ -19,7 +18,6 @@ from .figure import Figure
 from .figures import metres_per_unit
 
 _FIT = 0.003  # of the figure's radius, or a quaternion's numbers
-_STEEPEST, _MOST_BANK = math.radians(70.0), math.radians(50.0)
 _GOLDEN = 0.381966  # spreads any run of numbers evenly over a cycle
 
 
@@ -29,10 +27,9 @@ def trail_channels(top: Any, figure: Figure, trails: Trails, agent: int, flies: 
     places, headings = (each[:, agent].astype(float) for each in (trails.positions, trails.headings))
     if not flies:  # the ground under a trail has steps, even on a slope
         places[:, 2] = gaussian_filter1d(places[:, 2], 0.08 * trails.fps, mode="nearest")
-    turns = about(UP, headings)
-    if flies and trails.frames > 1:
-        turns = turns @ _attitudes(places, headings, trails.fps, figure.speed)
-    turns = turns @ about(UP, -figure.heading)
+    velocities = np.gradient(places, axis=0) * trails.fps if trails.frames > 1 else 0 * places
+    rolls, pitches = leaning(velocities, headings, figure.speed, flies, trails.fps).T
+    turns = about(UP, headings) @ about(LEFT, pitches) @ about(FORWARD, rolls) @ about(UP, -figure.heading)
     pivot = figure.origin + 0.5 * figure.height * flies * UP
     locations = (places + size * apply(turns, metres * np.array(top.location) - pivot)) / metres
     present = present_rotation(top)
@@ -43,19 +40,6 @@ def trail_channels(top: Any, figure: Figure, trails: Trails, agent: int, flies: 
         Channel("rotation_quaternion", (0, 1, 2, 3), curves.TRANSFORMS, rotations, _FIT),
         Channel("scale", (0, 1, 2), curves.TRANSFORMS, size * np.array([top.scale[:]]), _FIT),
     ]
-
-
-def _attitudes(places: Floats, headings: Floats, fps: float, usual_speed: float) -> Floats:
-    """Return (F, 3, 3) turns that point the nose along the climb, and bank into a bend."""
-    velocities, turning = (
-        gaussian_filter1d(np.gradient(each, axis=0) * fps, 0.15 * fps, axis=0, mode="nearest")
-        for each in (places, headings)
-    )
-    level = norm(velocities[:, :2])
-    pitches = -np.arctan2(velocities[:, 2], np.hypot(level, 0.2 * usual_speed)).clip(-_STEEPEST, _STEEPEST)
-    return about(LEFT, pitches) @ about(
-        FORWARD, -np.arctan(level * turning / GRAVITY).clip(-_MOST_BANK, _MOST_BANK)
-    )
 
 
 def loop_own_actions(

@@ -16,12 +16,12 @@ from ..rig import Rig
 from .copies import staged
 from .figure import Member
 
-_POSES_AT_ONCE = 24  # of a control rig, between two reports of progress
+_POSES_AT_ONCE = 12  # of a control rig, between two reports of progress
 
 
 def mechanism_of(parts: Sequence[Any]) -> list[Member]:
     """List an armature with what may steer its bones, but without the skin that is slow to evaluate."""
-    return [Member(each.name, None, True) for each in parts if each.type != "MESH"]
+    return [Member(each.name, None, True, {}) for each in parts if each.type != "MESH"]
 
 
 def posed_channels(parts: Sequence[Any], rig: Rig, poses: Pose, progress: Progress) -> Steps[list[Channel]]:
@@ -52,31 +52,8 @@ def _after(present: Pose, poses: Pose) -> Pose:
 
 def _solved(parts: Sequence[Any], rig: Rig, poses: Pose) -> dict[Control, Floats]:
     """Blender has to evaluate each pose a few times, so it gets a scene with as little as possible in it."""
-    with staged(mechanism_of(parts), parts[0].matrix_world) as (bare, depsgraph):
-        _strip(bare[0], rig)
-        with bpy.context.temp_override(scene=depsgraph.scene, view_layer=depsgraph.scene.view_layers[0]):
-            return control_bases(bare[0], rig, poses)
-
-
-def _strip(armature: Any, rig: Rig) -> None:
-    """Take the constraints off the bones on which no control depends, such as those of a face."""
-    bones, drivers = armature.pose.bones, armature.animation_data.drivers if armature.animation_data else ()
-    waiting = [each.bone for each in rig.controls]
-    waiting += [bone.name for bone in bones if any(each.type.endswith("IK") for each in bone.constraints)]
-    waiting += [
-        end.bone_target for curve in drivers for each in curve.driver.variables for end in each.targets
-    ]
-    needed = set[str]()
-    while waiting:
-        if (name := waiting.pop()) in needed or name not in bones:
-            continue
-        needed.add(name)
-        waiting += [bones[name].parent.name] if bones[name].parent else []
-        for constraint in bones[name].constraints:
-            for holder in (constraint, *getattr(constraint, "targets", ())):
-                waiting += [
-                    getattr(holder, key, "") for key in ("subtarget", "pole_subtarget", "space_subtarget")
-                ]
-    for bone in bones:
-        for constraint in list(bone.constraints) if bone.name not in needed else ():
-            bone.constraints.remove(constraint)
+    with (
+        staged(mechanism_of(parts), parts[0].matrix_world) as (bare, depsgraph),
+        bpy.context.temp_override(scene=depsgraph.scene, view_layer=depsgraph.scene.view_layers[0]),
+    ):
+        return control_bases(bare[0], rig, poses)

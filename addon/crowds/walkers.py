@@ -11,7 +11,7 @@ from mathutils import Matrix
 
 from ...planning_core.arrays import Floats
 from ...planning_core.body.skeleton import Pose
-from ...planning_core.crowds.striding.strider import Strider, Walk
+from ...planning_core.crowds.striding.strider import Strider
 from ...planning_core.crowds.trails import Trails
 from ...planning_core.geometry.rigid import level
 from ...planning_core.geometry.rotations import transform
@@ -20,14 +20,14 @@ from ...planning_core.motion.keyframing import thin_keys
 from ...planning_core.progress import Progress, Steps
 from .. import versions
 from ..baking import curves
-from ..baking.channels import Channel, motion_channels
+from ..baking.channels import Channel
 from ..baking.keys import Tables, new_action
-from ..frames import visiting
 from ..rig import Rig
 from .copies import copy_members, find_member, staged
-from .figure import Figure, Member
+from .figure import Figure
 from .figures import metres_per_unit, read_figure
 from .gliders import loop_own_actions, trail_channels
+from .posing import mechanism_of, posed_channels
 
 _LOOSENESS = {"sparse": 0.3, "every_frame": 0.0}  # of a channel's tolerance, as for any motion that travels
 _FIRST, _LAST = 0.65, 0.98  # of the whole bake's progress
@@ -50,24 +50,20 @@ def write_walkers(
 
     `cast` holds the looks of each group, and `flies` whether that is off the ground. The World is in metres.
     """
-    figures = [cast[trails.groups[agent]][trails.looks[agent]] for agent in agents]
-    aloft = [bool(flies) and flies[trails.groups[agent]] for agent in agents]
-    yield Progress("Copying the characters", _FIRST)
-    # All are copied before any is keyed, since going to the start would have to play those that are.
-    with visiting(bpy.context.scene, None, start):  # type: ignore[arg-type]
-        copies = [
-            copy_members(
-                figure.members, Matrix(figure.placement.tolist()), collection, f"{name} {agent}", undo
-            )
-            for figure, agent in zip(figures, agents, strict=True)
-        ]
+    tops = list[bpy.types.Object]()
     casts, warnings, faults = dict[Figure, tuple[Figure, Strider]](), list[str](), dict[str, str]()
-    for number, (agent, figure, parts) in enumerate(zip(agents, figures, copies, strict=True)):
+    for number, agent in enumerate(agents):
         progress = Progress("Keying the agents", _FIRST + (_LAST - _FIRST) * number / len(agents))
         yield progress
-        if figure.rig is None or aloft[number]:
+        group = trails.groups[agent]
+        figure, aloft = cast[group][trails.looks[agent]], bool(flies) and flies[group]
+        parts = copy_members(
+            figure.members, Matrix(figure.placement.tolist()), collection, f"{name} {agent}", undo
+        )
+        tops.append(parts[0])
+        if figure.rig is None or aloft:
             loop_own_actions(parts, list(map(find_member, figure.members)), start, trails.frames, agent)
-            channels, per_frame = trail_channels(parts[0], figure, trails, agent, aloft[number]), 1
+            channels, per_frame = trail_channels(parts[0], figure, trails, agent, aloft), 1
         else:
             if figure not in casts:
                 own = _as_copied(figure, parts, warnings)
@@ -76,25 +72,20 @@ def write_walkers(
             own, strider = casts[figure]
             rig = _at_its_start(own, trails, agent)
             walk = yield from strider.walk(trails, agent, rig.pose, progress)
-            yield progress
-            channels, per_frame = _bone_channels(parts, rig, walk), walk.per_frame
+            channels = yield from posed_channels(parts, rig, walk.poses, progress)
+            per_frame = walk.per_frame
             parts[0].matrix_world = _scene_matrix(rig, float(trails.sizes[agent]))
             if walk.fault:
                 faults[parts[0].name] = f"{walk.fault.cause} on frame {start + walk.fault.frame}"
             yield progress
-        tables = _tables(channels, _LOOSENESS[keys], start, per_frame)
-        _key(
-            parts,
-            tables,
-            start + int(trails.ends[agent]) if trails.ends[agent] < trails.frames else None,
-            undo,
-        )
+        gone = start + int(trails.ends[agent]) if trails.ends[agent] < trails.frames else None
+        _key(parts, _tables(channels, _LOOSENESS[keys], start, per_frame), gone, undo)
     warnings += [
         f'"{top}" misses the motion standard: {how}.' for top, how in list(faults.items())[:_MOST_CAUSES]
     ]
     if others := list(faults)[_MOST_CAUSES:]:
         warnings.append(f"These miss the motion standard too: {', '.join(others)}.")
-    return [parts[0] for parts in copies], warnings
+    return tops, warnings
 
 
 def _as_copied(figure: Figure, parts: Sequence[Any], warnings: list[str]) -> Figure:
@@ -108,18 +99,13 @@ def _as_copied(figure: Figure, parts: Sequence[Any], warnings: list[str]) -> Fig
         )
         top.matrix_world = _scene_matrix(rig, 1.0)
     else:
-        with staged(_mechanism(parts), top.matrix_world) as (bare, depsgraph):
+        with staged(mechanism_of(parts), top.matrix_world) as (bare, depsgraph):
             if np.allclose(
                 rig.evaluated(bare[0], depsgraph), rig.matrices, atol=1e-4 * np.abs(rig.matrices).max()
             ):
                 return figure
     bpy.context.view_layer.update()
     return read_figure(top)
-
-
-def _mechanism(parts: Sequence[Any]) -> list[Member]:
-    """List an armature with what may steer its bones, but without the skin that is slow to evaluate."""
-    return [Member(each.name, None, True, {}) for each in parts if each.type != "MESH"]
 
 
 def _at_its_start(figure: Figure, trails: Trails, agent: int) -> Rig:
@@ -136,22 +122,6 @@ def _at_its_start(figure: Figure, trails: Trails, agent: int) -> Rig:
 def _scene_matrix(rig: Rig, size: float) -> Matrix:
     factor = size / metres_per_unit(bpy.context.scene)
     return Matrix((np.diag([factor, factor, factor, 1]) @ rig.placement).tolist())
-
-
-def _bone_channels(parts: Sequence[Any], rig: Rig, walk: Walk) -> list[Channel]:
-    # Channels are worked out as changes from the present pose, which so has to come first.
-    poses = Pose(
-        np.concatenate([rig.pose.rotations[None], walk.poses.rotations]),
-        np.concatenate([rig.pose.positions[None], walk.poses.positions]),
-    )
-    with ExitStack() as stack:
-        armature = parts[0]
-        if rig.controls:  # each pose is evaluated, which is quick where there is nothing else
-            bare, depsgraph = stack.enter_context(staged(_mechanism(parts), armature.matrix_world))
-            scene, armature = depsgraph.scene, bare[0]
-            stack.enter_context(bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0]))
-        channels = motion_channels(armature, rig, poses)
-    return [each._replace(values=each.values[len(each.values) > 1 :]) for each in channels]
 
 
 def _tables(channels: Sequence[Channel], looseness: float, start: int, per_frame: int) -> Tables:

@@ -52,7 +52,7 @@ def choose_phases(trails: Trails, agents: Ints, repertoire: Repertoire) -> Phase
     else:
         poses, shifts = _beat_along(velocities, repertoire, fps, chances), np.zeros(level.shape)
     if repertoire.manner != "steps":
-        tilts[..., :2] = _leaning(velocities, yaws, repertoire, fps)
+        tilts[..., :2] = leaning(velocities, yaws, repertoire.speed, repertoire.flies, fps)
     offsets[..., 0], offsets[..., 1] = sizes * shifts.real, sizes * shifts.imag
     return Phases(poses.astype(np.int32), offsets.astype(np.float32), tilts.astype(np.float32))
 
@@ -90,13 +90,13 @@ def _towards_travel(velocities: Floats, headings: Floats, speed: float, fps: flo
     return _smoothed(headings + aside * weights * ease(np.abs(aside), 2.2, 1.4), _TURNING, fps) - headings
 
 
-def _leaning(velocities: Floats, yaws: Floats, repertoire: Repertoire, fps: float) -> Floats:
+def leaning(velocities: Floats, yaws: Floats, usual: float, flies: bool, fps: float) -> Floats:
     """Return (F, N, 2) roll and pitch: along the trail's slope, and in flight into its turns."""
-    level, usual = np.hypot(velocities[..., 0], velocities[..., 1]), repertoire.speed
+    level = np.hypot(velocities[..., 0], velocities[..., 1])
     pitches = -np.arctan2(velocities[..., 2], np.hypot(level, 0.15 * usual)).clip(-_STEEPEST, _STEEPEST)
     # What is slow would by physics alone bank too little to be seen.
     pull = level * _rates(yaws, fps) / min(GRAVITY, 4 * usual)
-    rolls = -_MOST_BANK * np.tanh(pull / _MOST_BANK) * repertoire.flies
+    rolls = -_MOST_BANK * np.tanh(pull / _MOST_BANK) * flies
     return _smoothed(np.stack([rolls, pitches], axis=-1), _TILTING, fps)
 
 

@@ -20,7 +20,7 @@ from .way import Way
 
 _USUAL_STEP = 0.75  # leg lengths
 _HEADROOM = 0.12  # what a foot is lifted over, above its higher print
-_RUN_TOE_OFF, _RUN_TRAILING, _RUN_STRIKE, _RUN_KNEE = np.radians([44.0, 70.0, -6.0, 17.0])
+_RUN_TOE_OFF, _RUN_TRAILING, _RUN_STRIKE, _RUN_KNEE = np.radians([44.0, 70.0, 2.0, 17.0])
 _KICK = 0.24  # leg lengths, by which a runner's heel comes up
 
 

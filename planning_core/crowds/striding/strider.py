@@ -83,7 +83,6 @@ class Strider:
         else:
             take = yield from self._best_steps(take, site, way, style, progress)
         yield from self._clear(take, site.scenery, progress)
-        self.debug = take, way
         return Walk(take.poses, take.per_frame, self._fault(take))
 
     def _best_steps(self, blank: Take, site: Site, way: Way, style: Style, progress: Progress) -> Steps[Take]:

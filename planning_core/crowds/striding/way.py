@@ -49,7 +49,7 @@ def way_of(trails: Trails, agent: int, scenery: Scenery) -> Way:
     path = spline(times.clip(0, seconds))
     # Beyond its ends it runs on, and comes to rest.
     for beyond, velocity in (
-        (-times, samples[min(1, count - 1)] - samples[0]),
+        (-times, samples[0] - samples[min(1, count - 1)]),
         (times - seconds, samples[-1] - samples[max(count - 2, 0)]),
     ):
         coasted = _COASTING * np.tanh(np.maximum(beyond, 0) / _COASTING)
