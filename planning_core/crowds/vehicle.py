@@ -12,6 +12,7 @@ _TIGHTEST_TURN = 2.0  # radii, at the usual speed
 _FASTEST_TURN = 3.5  # radians a second
 _THRUST, _STRONGEST = 3.0, 20.0  # usual speeds a second; metres a second squared
 _LAG = 0.25  # seconds
+_GLIDING, _PIVOTING = 0.5, 0.3  # of its speed, what the sharpest turn leaves in the air and on foot
 STEEPEST = 0.7  # rise over run
 _HOVERING = 0.1  # of the usual speed, the climb that needs no run
 
@@ -36,7 +37,7 @@ def drive(agents: Agents, members: Ints, rates: Floats, headings: Floats, veloci
         turn *= min(level / (0.15 * usual), 1.0)  # a faint wish has no direction to speak of
         headings[row] += min(max(blend * turn, -STEP * rates[row]), STEP * rates[row])
         # It slows for a sharp turn. What is too steep it climbs in circles.
-        wanted = level * max(math.cos(turn), 0.3)
+        wanted = level * max(math.cos(turn), _GLIDING if agents.nodes[agent] < 0 else _PIVOTING)
         if abs(wish_z) > STEEPEST * level:
             whole = math.hypot(level, wish_z) / math.hypot(1.0, STEEPEST)
             wanted = max(wanted, whole * min(abs(wish_z) / (level + 1e-9) - STEEPEST, 1.0))
@@ -55,4 +56,4 @@ def drive(agents: Agents, members: Ints, rates: Floats, headings: Floats, veloci
             speed * math.cos(headings[row]),
             speed * math.sin(headings[row]),
         )
-        velocities[row, 2] = climb
+        velocities[row, 2] = min(max(climb, -steepest), steepest)

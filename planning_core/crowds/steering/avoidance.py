@@ -43,7 +43,9 @@ class Avoidance:
         _rooms(situation.floor, nodes, points, table)
         return np.minimum(table[:, 3], reach), table[:, :3] * (table[:, 3:] < reach)
 
-    def bend(self, wishes: Floats, headings: Floats, weight: float, ranges: Floats, dodges: bool) -> Mask:
+    def bend(
+        self, wishes: Floats, headings: Floats, weight: Floats | float, ranges: Floats, dodges: bool
+    ) -> Mask:
         """Change (N, 3) wishes in place, and tell whose way was blocked.
 
         Args:
@@ -58,10 +60,18 @@ class Avoidance:
             others = self._strangers[agents.states[self._strangers] != ag.GONE]
             near = nearest_of(agents.positions[others], senses.positions, _STRANGERS) + len(situation.discs)
             table = np.vstack([situation.discs, posts(situation, others)])
-            _dodge(agents, senses.members, table, len(situation.discs), near, min(weight, 2.0), wishes)
+            _dodge(
+                agents,
+                senses.members,
+                table,
+                len(situation.discs),
+                near,
+                min(float(np.max(weight)), 2.0),
+                wishes,
+            )
         speeds = norm(wishes)
         haste = np.maximum(speeds, norm(senses.velocities)) / (senses.speeds + 1e-9)
-        reaches = math.sqrt(weight) * (haste * (_LOOK_AHEAD * senses.speeds + self._turning) + senses.radii)
+        reaches = np.sqrt(weight) * (haste * (_LOOK_AHEAD * senses.speeds + self._turning) + senses.radii)
         reaches = np.minimum(reaches, ranges) * (senses.states != ag.GONE) * (speeds > 1e-6)
         before = unit(wishes)
         ways = before.copy()

@@ -3,15 +3,18 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from ...arrays import Floats, Mask
+from ...arrays import Floats
 from ...geometry.rotations import inner, norm, unit
+from ..agents import ARRIVED, UNDER_WAY
 from ..areas import spaced_out
 from ..floor import walk_all
 from .senses import Senses, Sighting, alarm_range
 
 _HIDDEN = 0.4  # how near a threat behind a wall or a fence seems
+_PANIC = 0.9  # the share of its alarm with which one flees what it does not fear itself
 _NARROWEST, _WIDEST = 1.3, 5.0  # radii from the middle of a gap to its sides
 _EAGERNESS = 6.0  # a gap draws fully from an alarm of one over this
+_HEEDED = 5  # neighbours
 _BEYOND = 5.0  # radii, as far as which one runs on through a gap
 
 
@@ -40,18 +43,22 @@ class Bolting:
         self._tree, self._exposed = KDTree(self._gaps), np.ones(senses.group.count, bool)
         self._nearest, self._signs = np.full(senses.group.count, -1), np.zeros(senses.group.count)
 
-    def exposure(self, threat: Sighting, is_near: Mask) -> Floats:
-        """Return the share of its fear that each feels."""
-        senses, rows = self._senses, np.flatnonzero(is_near)
+    def fear(self, threat: Sighting, nearness: Floats, alarm: Floats) -> Floats:
+        """Return how near a threat seems to each, given how near it is. All are from 0 to 1."""
+        senses, rows = self._senses, np.flatnonzero(nearness)
         self._exposed[:] = True
         ends = walk_all(
             senses.situation.floor, senses.nodes[rows], senses.positions[rows], threat.points[rows]
         )
         self._exposed[rows] = ends >= 0
-        return np.where(self._exposed, 1.0, _HIDDEN)
+        nearness = nearness * np.where(self._exposed, 1.0, _HIDDEN)
+        # Those in front run because those behind do, and so make room behind a gate.
+        panic = _PANIC * np.minimum(alarm, nearness.max())
+        at_rest = np.maximum(2 * nearness - 1, panic * self._signs.any() * (senses.states == UNDER_WAY).any())
+        return np.where(senses.states == ARRIVED, at_rest, np.maximum(nearness, panic))
 
     def ways(self, threat: Sighting, alarm: Floats) -> tuple[Floats, Floats]:
-        """Return (N, 3) unit ways to the nearest gap and through it, and how much each is drawn, up to 1."""
+        """Return (N, 3) ways to the nearest gap and through it, and how much each is drawn, up to 1."""
         senses, radius, reach = self._senses, self._senses.group.radius, alarm_range(self._senses.group)
         ways, draws = np.zeros((len(alarm), 3)), np.zeros(len(alarm))
         distances, nearest = self._tree.query(senses.positions, distance_upper_bound=reach)
@@ -81,4 +88,12 @@ class Bolting:
             0, 1
         )
         draws[rows] = is_open * leaning * np.minimum(_EAGERNESS * alarm[rows], 1)
+        # Each waits for those just ahead, or they would wedge each other in the gap.
+        ranks = np.sign(past) * distances[rows]
+        senses.situation.agents.ranks[senses.members[rows]] = ranks
+        spaces, others = KDTree(positions).query(positions, _HEEDED + 1, distance_upper_bound=4 * radius)
+        spaces, others = spaces[:, 1:], others[:, 1:] % len(rows)
+        is_ahead = inner(positions[others] - positions[:, None], ways[rows, None]) > 0.4 * spaces
+        spaces = np.where(is_ahead & (ranks[others] > ranks[:, None]), spaces, np.inf).min(1)
+        ways[rows] *= np.where(past < 0, spaces / radius - 2.1, 1.0).clip(0, 1)[:, None]
         return ways, draws

@@ -12,7 +12,7 @@ from .courses import Ways
 from .senses import Senses, Sighting
 
 HASTE = 1.9  # times the usual speed, when it flees or has fallen behind
-_FORESIGHT = 4.0  # seconds
+_FORESIGHT, _REACTION = 4.0, 0.6  # seconds
 _CLOSING, _WHEELING = 0.8, 0.6  # seconds: to make up a gap; the lag of a formation in a turn
 _MOST_MATCHED = 400
 
@@ -34,6 +34,12 @@ def pursuit(senses: Senses, ways: Ways, quarry: Sighting) -> Floats:
     onwards = inner(quarry.velocities, unit(quarry.points - senses.positions))
     speeds = (heels + onwards).clip(0, senses.speeds)
     return ways.towards(interception(senses, quarry, senses.speeds)) * speeds[:, None]
+
+
+def coming_gaps(senses: Senses, threat: Sighting) -> Floats:
+    """Return how far off a threat will be by the time that one has turned to run."""
+    closing = inner(threat.velocities, unit(senses.positions - threat.points))
+    return np.maximum(threat.gaps - _REACTION * np.maximum(closing, 0), 0)
 
 
 def escape(senses: Senses, threat: Sighting, foresees: bool) -> Floats:

@@ -11,7 +11,9 @@ from ..agents import GONE
 from .senses import Senses
 
 _NEIGHBOURS, _COMPANIONS = 7, 4
-_SIGHT = 8.0  # spacings
+_SIGHT, _RESERVE = 8.0, 1.7  # spacings
+_LONGING = 1.8  # how much more far companions draw than neighbours
+_DRIFT = 0.2  # the share of its alignment that one who sees those gives to the way of the whole
 _BEHIND = 0.3  # how much one straight behind counts
 _PURPOSE = 10
 
@@ -33,8 +35,9 @@ class Flock:
     group, and is drawn to those that it sees from farther off than the whole flock should be wide.
     """
 
-    def __init__(self, senses: Senses) -> None:
-        self._senses, count = senses, len(senses.members)
+    def __init__(self, senses: Senses, is_reserved: bool) -> None:
+        """Those that are reserved are not drawn to any who is near already, as pedestrians would jam."""
+        self._senses, self._reserve, count = senses, _RESERVE * is_reserved, len(senses.members)
         self._companions = senses.situation.random(senses.number, _PURPOSE).integers(
             count, size=(count, _COMPANIONS)
         )
@@ -56,15 +59,18 @@ class Flock:
         ahead = inner(ways, unit(senses.velocities)[:, None])
         heed = np.isfinite(distances) * (1 + 0.5 * (1 - _BEHIND) * (ahead - 1)) / (1 + distances / spacing)
         heed /= heed.sum(1, keepdims=True) + 1e-12
-        cohesion = _weighed(heed, offsets)
+        cohesion = _weighed(heed * (1 - self._reserve * spacing / distances).clip(0, 1), offsets)
         cohesion /= np.maximum(norm(cohesion), 2 * spacing)[:, None]
+        alignment = _weighed(heed, senses.velocities[neighbours])
         if coheres:
             width, sight = 2 * senses.extent, 6 * senses.extent + 2 * _SIGHT * spacing
             far = norm(positions[self._companions] - positions[:, None])
             is_far = (far > 0.6 * width) & (far < sight) & (senses.states[self._companions] != GONE)
             offsets, far = self._seen(self._companions, is_far)
-            cohesion += _weighed((far / width - 0.6).clip(0, 1) / far, offsets) / _COMPANIONS
-        alignment = _weighed(heed, senses.velocities[neighbours])
+            cohesion += _LONGING * _weighed((far / width - 0.6).clip(0, 1) / far, offsets) / _COMPANIONS
+            # Else a ring that swims round its own middle would go on for ever.
+            drift = unit(senses.velocities.sum(0)) * np.isfinite(far.min(1, keepdims=True))
+            alignment += _DRIFT * norm(alignment)[:, None] * (drift - unit(alignment) * norm(drift)[:, None])
         return Flocking(-_weighed(crowding**2, ways), alignment, cohesion, neighbours, distances)
 
     def _seen(self, others: Ints, candidates: Mask) -> tuple[Floats, Floats]:

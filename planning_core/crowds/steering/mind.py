@@ -5,55 +5,31 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ...arrays import Floats, Mask
+from ...arrays import Floats
 from ...errors import InputError
-from ...geometry.rotations import facing, norm, yaw_of
+from ...geometry.rotations import facing, norm, unit, yaw_of
 from ..agents import ARRIVED, GONE, STEP, UNDER_WAY
 from ..situation import Mind, Situation
+from ..task import used_fields
 from ..vehicle import drive, turn_rates
 from .avoidance import Avoidance
-from .chasing import HASTE, Formation, escape, pursuit
-from .courses import Arriving, PathFollowing, Seeking, Ways, along_walls, finish
+from .blend import Blend
+from .bolting import Bolting
+from .chasing import HASTE, Formation, coming_gaps, escape, pursuit
+from .courses import Arriving, Seeking, Ways, finish
 from .flocking import Flock, Flocking
+from .following import PathFollowing, along_walls
 from .presets import PRESETS, Preset, weights_of
 from .roaming import Roaming
 from .senses import Senses, alarm_range
 
 _CALMING, _CONTAGION = 2.5, 0.8  # seconds; the share of its neighbours' alarm that one takes on
 _CRUISING = 0.7  # of the usual speed, below which one that roams does not fall
+_FAINT, _AMBLING = 0.08, 0.3  # of the usual speed
+_BOLTING = 1.5  # times the usual speed, through a gap
+_CALM_FLOCKING = 0.04  # the share of its flocking that a grazer keeps while nothing alarms it
+_HOLDING_BACK = 0.6  # of another mind's wish, what cohesion may come to
 Weights = Mapping[str, Floats | float]
-
-
-class Blend:
-    """Reynolds's forces are desired minus present velocities, so they balance at the desires' mean."""
-
-    def __init__(self, speeds: Floats) -> None:
-        self._speeds, self._sum = speeds, np.zeros((len(speeds), 3))
-        self._weights, self._busy = np.zeros((2, len(speeds)))
-        self._fastest = speeds.copy()
-
-    def desire(self, velocities: Floats, weight: Floats | float, share: Floats | float = 1.0) -> None:
-        """Add a rule, which applies to each agent by a `share` from 0 to 1."""
-        weights = weight * share * np.ones(len(velocities))
-        self._sum += weights[:, None] * velocities
-        self._weights += weights
-        self._busy = np.maximum(self._busy, share * (weights > 0))
-        self._fastest = np.maximum(self._fastest, norm(velocities) * (weights > 0))
-
-    def push(self, forces: Floats, weight: Floats | float) -> None:
-        self._sum += (weight * self._speeds)[:, None] * forces
-
-    @property
-    def is_busy(self) -> Mask:
-        return self._busy > 0
-
-    def wishes(self) -> Floats:
-        # As far as no rule applies, it wants to stand.
-        wishes = self._sum / (self._weights + 1 - self._busy)[:, None]
-        return (
-            wishes
-            * np.minimum(1, np.maximum(self._fastest, 1.25 * self._speeds) / (norm(wishes) + 1e-12))[:, None]
-        )
 
 
 class Steering:
@@ -62,19 +38,25 @@ class Steering:
     Attributes:
         alarm: (N,) from 0 to 1. It rises near a threat, spreads to neighbours, and fades.
         is_blocked, has_company: (N,) who had to turn for an obstacle just now, and who saw a neighbour.
+        haste: (N,) times its usual speed, at which each flees.
         yaws: (N,) the way each faces.
     """
 
     def __init__(self, situation: Situation, group: int, preset: Preset | None = None) -> None:
+        """With a `preset`, the group's own weights are left to `Steered`."""
         own = situation.groups[group]
         self.preset = preset or PRESETS[own.behaviour]
         self.senses = senses = Senses(situation, group)
-        self.weights = weights = weights_of(own, self.preset)
+        self.weights = weights = weights_of(own, self.preset, {} if preset else own.steering)
         if group in (own.target, *own.threats):
             raise InputError(f'"{own.name}" is its own target or threat. Choose another group or an object.')
         situation.agents.polite[senses.members] = self.preset.polite and not own.flies
         chased = own.target if "pursue" in weights and isinstance(own.target, int) else None
-        self.flock, self.avoidance, self.ways = Flock(senses), Avoidance(senses, chased), Ways(senses)
+        self.flock, self.avoidance, self.ways = (
+            Flock(senses, self.preset.polite),
+            Avoidance(senses, chased),
+            Ways(senses),
+        )
         self.seeking, self._roaming = Seeking(senses), Roaming(senses, together="alignment" in weights)
         self._arriving = Arriving(senses) if "arrive" in weights else None
         self._path = self._formation = None
@@ -84,9 +66,11 @@ class Steering:
             )
         if own.target is not None and "offset_pursuit" in weights:
             self._formation = Formation(senses, own.target)
-        self.alarm = np.zeros(own.count)
+        self.alarm, self.haste = np.zeros(own.count), np.full(own.count, HASTE)
         self.is_blocked, self.has_company = np.zeros((2, own.count), bool)
         self.yaws, self._rates = self._roaming.first_yaws, turn_rates(senses.radii, senses.speeds)
+        self._bolting = Bolting(senses) if self.preset.grazes and own.threats and not own.flies else None
+        self._drawn = np.zeros(own.count)  # to a gap
         self._is_new = True
 
     def think(self) -> None:
@@ -117,28 +101,38 @@ class Steering:
         self._take_fright(blend, weights, flocking)
         # One that has arrived stays, and only makes room.
         is_active = (senses.states == UNDER_WAY) | ("seek" in weights)
-        sociable = is_active * (0.04 + 0.96 * np.minimum(3 * self.alarm, 1) if self.preset.grazes else 1.0)
+        sociable = is_active * (np.minimum(_CALM_FLOCKING + 3 * self.alarm, 1) if self.preset.grazes else 1.0)
+        sociable, ranges = sociable * (1 - self._drawn), np.where(self._drawn > 0.5, 2 * senses.radii, ranges)
         if flocking is not None:
-            self.has_company = np.isfinite(flocking.distances).any(1)
+            self.has_company = np.isfinite(flocking.distances.min(1))
             blend.desire(flocking.alignment, weights.get("alignment", 0.0), sociable * self.has_company)
-            blend.push(flocking.cohesion, weights.get("cohesion", 0.0) * sociable)
+            cohesion = weights.get("cohesion", 0.0) * sociable
+            if lead is not None:  # however strong, it must not keep anybody from where it is led
+                most = (
+                    _HOLDING_BACK
+                    * lead_weight
+                    * norm(lead)
+                    / (senses.speeds * norm(flocking.cohesion) + 1e-9)
+                )
+                cohesion = np.where(np.greater(lead_weight, 0), np.minimum(cohesion, most), cohesion)
+            blend.push(flocking.cohesion, cohesion)
             blend.push(flocking.separation, weights.get("separation", 0.0) * np.where(is_active, 1, 0.3))
         if "wander" in weights:
             share = is_active * (self._roaming.bouts() * (self.alarm < 0.1) if self.preset.grazes else 1.0)
-            pace = 0.3 if self.preset.grazes else 1.0
+            pace = _AMBLING if self.preset.grazes else 1.0
             blend.desire(pace * self._roaming.velocities(headings), weights["wander"], share)
         wishes = blend.wishes() * senses.free_axes
         if senses.group.flies:
             wishes = self._roaming.kept_home(wishes, ~is_led * (1 - self.alarm))
         if "wander" in weights and not self.preset.grazes:
             least = _CRUISING * senses.speeds * is_active * ~is_led
-            wishes += headings * np.maximum(least - norm(wishes), 0)[:, None]
+            lacks = np.maximum(least - norm(wishes), 0)[:, None]
+            wishes = unit(wishes + 0.3 * lacks * headings) * (norm(wishes)[:, None] + lacks)
         else:  # a faint urge is not worth a step
-            wishes *= (norm(wishes) / (0.08 * senses.speeds + 1e-9) - 1).clip(1.0 * (is_led & is_active), 1)[
-                :, None
-            ]
+            urges = norm(wishes) / (_FAINT * senses.speeds + 1e-9) - 1
+            wishes *= np.where(is_led & is_active, 1, urges.clip(0, 1))[:, None]
         if "avoid" in weights:
-            self._avoid(wishes, headings, float(np.max(weights["avoid"])), ranges, lead is not None)
+            self._avoid(wishes, headings, weights["avoid"], ranges, lead is not None)
         self._carry_out(wishes)
 
     def _headings(self) -> Floats:
@@ -159,7 +153,7 @@ class Steering:
         if "seek" in weights:
             blend.desire(self.seeking.velocities(), weights["seek"], is_free if marks else 1.0)
             ranges = np.maximum(self.seeking.gaps, senses.radii) if own.leaves else ranges
-            finish(senses, (self.seeking.gaps < senses.spacing) & (is_free > 0) & marks)
+            finish(senses, self.seeking.is_within(senses.spacing) & (is_free > 0) & marks)
         if self._arriving is not None:
             states = senses.states.copy()
             blend.desire(self._arriving.velocities(), weights["arrive"], is_free)
@@ -181,6 +175,7 @@ class Steering:
         if not rules:
             return
         self.alarm *= math.exp(-STEP / _CALMING)
+        self._drawn[:] = 0.0
         if flocking is not None:
             is_near = flocking.distances < 3 * senses.spacing
             self.alarm = np.maximum(
@@ -188,24 +183,33 @@ class Steering:
             )
         for other in senses.group.threats:
             threat = senses.sight(other)
+            threat = threat._replace(gaps=coming_gaps(senses, threat)) if "evade" in rules else threat
             nearness = (1 - threat.gaps / (self.preset.wariness * alarm_range(senses.group))).clip(0, 1)
+            if self._bolting:
+                nearness = self._bolting.fear(threat, nearness, self.alarm)
             self.alarm = np.maximum(self.alarm, nearness)
+            if self._bolting:
+                ways, draws = self._bolting.ways(threat, self.alarm)
+                blend.desire(ways * (_BOLTING * senses.speeds)[:, None], 2 * weights[rules[0]], draws)
+                self._drawn, nearness = np.maximum(self._drawn, draws), nearness * (1 - draws)
             for name in rules if nearness.any() else ():
                 ways = escape(senses, threat, foresees=name == "evade")
-                blend.desire(ways * (HASTE * senses.speeds)[:, None], weights[name], nearness**1.5)
+                blend.desire(ways * (self.haste * senses.speeds)[:, None], weights[name], nearness**1.5)
 
     def _avoid(
-        self, wishes: Floats, headings: Floats, weight: float, ranges: Floats, is_guided: bool
+        self, wishes: Floats, headings: Floats, weight: Floats | float, ranges: Floats, is_guided: bool
     ) -> None:
         senses = self.senses
-        berth = senses.group.radius + 0.25 * senses.group.speed
+        # One that roams has no reason to come close.
+        berth = (senses.group.radius + 0.25 * senses.group.speed) * (2 if "wander" in self.weights else 1)
         distances, normals = self.avoidance.walls_at(
             senses.positions, senses.nodes, senses.group.radius + berth
         )
         nearness = (1 - (distances - senses.radii) / berth).clip(0, 1) * (senses.states != ARRIVED)
+        nearness *= 1 - 0.5 * self._drawn
         # No more than it is moving anyway, or one that stands by a wall would never rest.
         urge = np.minimum(norm(wishes) + 0.15 * senses.speeds * self.preset.grazes, senses.speeds)
-        wishes += normals * (0.7 * min(weight, 2.0) * nearness**2 * urge)[:, None]
+        wishes += normals * (0.7 * np.minimum(weight, 2.0) * nearness**2 * urge)[:, None]
         if not senses.group.flies and (is_guided or self._arriving is not None):
             ranges = np.minimum(ranges, 2 * senses.radii)  # the way is known, and may bend just ahead
         self.is_blocked = self.avoidance.bend(wishes, headings, weight, ranges, not self.preset.polite)
@@ -227,12 +231,17 @@ class Steered:
     def __init__(self, situation: Situation, group: int, mind: Mind) -> None:
         self.mind, rows = mind, situation.rows(group)
         self._wishes, polite = situation.agents.wishes[rows], situation.agents.polite[rows].copy()
-        self._own = self._wishes.copy()
-        self._steering = Steering(situation, group, Preset({}, polite=bool(polite.any())))
+        self._own, own = self._wishes.copy(), situation.groups[group]
+        weights = weights_of(own, Preset({}), own.steering)
+        # One that has its own way to a goal keeps it, and says when it is there.
+        self._weight = 1.0
+        if "goal" in used_fields(own.behaviour, {}):
+            self._weight = weights.pop("seek", 0.0) + weights.pop("arrive", 0.0) or 1.0
+        self._steering = Steering(situation, group, Preset(weights, polite=bool(polite.any())))
         situation.agents.polite[rows] = polite
 
     def think(self) -> None:
         self._wishes[:] = self._own  # a mind may leave the wishes of some as they were
         self.mind.think()
         self._own = self._wishes.copy()
-        self._steering.steer(self._own)
+        self._steering.steer(self._own, lead_weight=self._weight)

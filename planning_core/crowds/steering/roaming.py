@@ -11,7 +11,7 @@ from ..vehicle import turn_rates
 from .senses import Senses
 
 _WHIM_SECONDS = 2.0
-_OWN_SWAY, _SHARED_SWAY, _RISE = 0.2, 0.3, 0.2  # radians
+_OWN_SWAY, _SHARED_SWAY, _RISE = 0.14, 0.25, 0.2  # radians
 _STANDING, _STEPPING = 9.0, 2.5  # mean seconds of a grazer's bouts
 _PURPOSE = 12
 
@@ -29,7 +29,7 @@ class Roaming:
         # Home is an ellipsoid round the start, with room to turn in.
         turning = own.speed / (float(turn_rates(np.array(own.radius), np.array(own.speed))) + 1e-9)
         least = np.array(
-            [2 * senses.extent + 3 * turning + 2 * own.speed] * 2 + [senses.extent + senses.spacing]
+            [2 * senses.extent + 3 * turning + 2 * own.speed] * 2 + [0.6 * senses.extent + senses.spacing]
         )
         self._home = np.maximum(0.5 * np.ptp(own.start.corners, axis=0), least)
 
@@ -58,5 +58,5 @@ class Roaming:
         speeds, ways = norm(wishes), unit(wishes)
         # The pull turns them and does not brake them, and it ends once they head for home.
         pulls = inwards * (0.35 * outside * np.minimum(1 - inner(ways, inwards), 1))[:, None]
-        pulls[:, 2] = -0.3 * np.sign(own[:, 2]) * (2 * np.abs(own[:, 2]) - 1.4).clip(0, 1.5)
+        pulls[:, 2] = -0.3 * np.sign(own[:, 2]) * (np.abs(own[:, 2]) - 0.5).clip(0, 1.5)
         return unit(ways + shares[:, None] * pulls) * speeds[:, None]
