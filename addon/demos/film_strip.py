@@ -53,6 +53,8 @@ def render_film_strip(
     with tempfile.TemporaryDirectory() as folder:
         render.filepath = str(Path(folder) / "tile.png")
         for column, frame in enumerate(frames):
+            if character.type == "EMPTY":  # it may be keyed to lead the camera
+                scene.frame_set(frame)
             focus, heading = character.location + Vector(framing.focus), 0.0
             if framing.follows:
                 way = _middle(character, frame + _GLANCE) - _middle(character, frame - _GLANCE)
