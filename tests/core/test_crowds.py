@@ -116,7 +116,7 @@ def test_walkers_and_bystanders_keep_clear_of_a_hero():
 
 def test_people_go_round_a_bus_that_has_stopped_across_their_way():
     discs = np.column_stack([np.zeros(9), np.linspace(-4, 4, 9)])
-    bus = Passer("Bus", np.array([0.0, 1]), discs + [[(0, 1)], [(0, 0)]], np.full((2, 9), 0.8))
+    bus = Passer("Bus", np.array([0.0, 1]), np.stack([discs + np.array([0, 1]), discs]), np.full((2, 9), 0.8))
     trails = run(
         [Group("Few", 4, point(-5, 0), goals=(point(5, 0),))], [slab(11, 7)], 30, fps=4, passers=[bus]
     )
