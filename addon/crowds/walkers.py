@@ -140,7 +140,7 @@ def _key(parts: Sequence[Any], tables: Tables, gone: int | None, undo: ExitStack
     for part in parts:
         own = dict(tables) if part == parts[0] else {}
         for path in ("hide_viewport", "hide_render") if gone is not None else ():
-            own[path, 0] = "", curves.step(gone, getattr(part, path), 1)  # type: ignore[arg-type]
+            own[path, 0] = "", curves.step(gone, getattr(part, path), 1)
         if own:
             animation = part.animation_data or part.animation_data_create()
             versions.assign_action(animation, *new_action(part.name, part, own, undo))
