@@ -38,7 +38,7 @@ PRESETS = {
     "wander": Preset("Roam without an aim", "", "threat flies"),
     "flock": Preset("Keep together, apart and in line", "", "goal target threat path flies"),
     "follow_path": Preset("Go along a curve, and round it if it is closed", "path", "goal threat flies"),
-    "follow_wall": Preset("Go along the nearest wall", "", "threat"),
+    "follow_wall": Preset("Go along the nearest wall", "", "threat flies"),
     "pursue": Preset("Head for where the target will be", "target", "threat flies"),
     "escort": Preset("Keep at an offset from the target", "target", "offset threat flies"),
     "flee": Preset("Get away from threats", "threat", "goal flies"),
