@@ -136,6 +136,8 @@ def _walk(site: Site, step: Floats, speed: float, width: float, rise: float = 0.
     gait, start = Gait(site.carriage, speed), _stand(places[0], width)
     guide = Guide(stations, places, 0 * stations, 0 * stations, 0 * stations)
     tracks = gait.walk(start, steps, guide, _stand(places[-1], width))
+    if rise:  # a head that watches its step would jerk where such steps begin
+        tracks.trunk[:, tr.NOD] = -(tracks.trunk[:, tr.PITCH] + tracks.trunk[:, tr.BEND])
     landings = [seconds for seconds, _ in gait.passing(start, steps, guide)[1:]]
     beat = 0.5 * (landings[4] - landings[2])
     # The third step puts the left foot on the third station.

@@ -7,12 +7,13 @@ trail, which the choice and pace of the next steps make good. Only what would st
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from ...arrays import Floats, Ints
 from .repertoire import STANDING, WALKING, Clip, Repertoire
 
 _ASTRAY = 0.4  # of its radius
-_CATCHING_UP, _STEERING, _RIGHTING = 0.6, 0.25, 0.2  # seconds
+_CATCHING_UP, _STEERING, _RIGHTING = 0.6, 0.25, 0.1  # seconds
 _SLOWEST, _FASTEST = 0.55, 1.7  # of a step's own rate
 # What makes one take a step: of the usual speed, and radians a second.
 _STARTS, _STOPS, _TURNS = 0.085, 0.045, 0.5
@@ -85,8 +86,8 @@ def step_along(
     clips = chooser.next_clips(0, np.arange(count), np.full(count, WALKING), gaps)
     clips[~is_step[clips]] = 0
     sides, shares = (a.copy() for a in np.divmod(2 * chances[:, 0], 1))
-    poses, turns = np.zeros(way.shape, int), np.zeros(way.shape)
-    shifts, jolts = np.zeros_like(way), np.zeros_like(way)
+    poses, (turns, leaning) = np.zeros(way.shape, int), np.zeros((2, *way.shape))
+    strays, jolts = np.zeros_like(way), np.zeros_like(way)
     facing, limit, track = np.exp(1j * yaws[0]), _ASTRAY * repertoire.radius, 0.35 * repertoire.radius
     for frame in range(frames):
         step, move = steps[clips], way[frame] - way[max(frame - 1, 0)]
@@ -116,7 +117,6 @@ def step_along(
         spare = np.minimum(spare, 0.999)
         gaps[due] += facing[due] * (steps[old] * (shares[due] - 1) - steps[new] * spare)
         shares[due], sides[due] = spare, (sides[due] + is_step[old]) % 2
-        leans *= np.exp(-1 / (_RIGHTING * fps))
         leans[due] += chooser.begins[new] - chooser.ends[old]
         gaps *= limit / np.maximum(np.abs(gaps), limit)
 
@@ -124,6 +124,9 @@ def step_along(
         rows = (shares * counts).astype(int)
         poses[frame] = chooser.firsts[clips] + rows + (clips > 0) * sides * counts
         snaps = ((rows + 0.5) / counts - shares) * steps[clips]
-        shifts[frame], jolts[frame] = facing * snaps - gaps, snaps + leans
-        turns[frame] = steers
+        strays[frame], jolts[frame], leaning[frame], turns[frame] = -gaps, snaps, leans, steers
+    facings = np.exp(1j * (yaws + turns))
+    shifts = strays + facings * jolts
+    for values, axes in ((strays, facings), (leaning, 1)):
+        jolts += (values - gaussian_filter1d(values, _RIGHTING * fps, axis=0, mode="nearest")) / axes
     return Stepping(poses, shifts, turns, jolts)
