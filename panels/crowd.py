@@ -25,6 +25,12 @@ class MOTIONWRIGHT_UL_groups(bpy.types.UIList):
         row.label(text=f"{group.count:,} {stored_groups.label(group.behaviour).lower()}", translate=False)
 
 
+def draw_crowd_options(layout: bpy.types.UILayout, context: Any) -> None:
+    fields = {each.name: each for each in all_fields("crowd") if each.advanced}
+    first = [fields.pop(name) for name in ("name", "start_frame", "end_frame")]
+    draw_fields(layout, context.scene.motionwright.crowd, [*first, *fields.values()], None)
+
+
 def draw_crowd(layout: bpy.types.UILayout, context: Any) -> None:
     """Draw the tab down to its buttons."""
     stored, group = stored_groups.groups_of(context.scene), stored_groups.active_group(context.scene)
@@ -128,10 +134,13 @@ class MOTIONWRIGHT_PT_reroute(SidebarPanel):
         return bool(context.scene.motionwright.task == "CROWD")
 
     def draw(self, context: Any) -> None:
-        layout, sidebar, crowd = self.form(), context.scene.motionwright.reroute, chosen_crowd(context)
+        layout: Any = self.form()
+        sidebar, crowd = context.scene.motionwright.reroute, chosen_crowd(context)
         layout.prop(sidebar, "crowd", placeholder=crowd.name if crowd else "", translate=False)
         layout.prop(sidebar, "agent")
-        layout.row(align=True).operator_enum("motionwright.pick_agent", "by")
+        row = layout.row(align=True)
+        for text, by in (("Selected", "SELECTION"), ("At Cursor", "CURSOR")):
+            row.operator("motionwright.pick_agent", text=text).by = by
         row = layout.row(align=True)
         row.prop(sidebar, "goal")
         if sidebar.goal is None:

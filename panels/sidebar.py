@@ -8,10 +8,10 @@ import bpy
 from ..addon import status, takes
 from ..addon.field_widgets import draw_fields
 from ..addon.properties import chosen_character
-from ..addon.request import TASKS, all_fields, option_fields
+from ..addon.request import TASKS, option_fields
 from ..planning_core.fields import fields_of
 from .base import SidebarPanel
-from .crowd import draw_crowd
+from .crowd import draw_crowd, draw_crowd_options
 
 _PIXELS_PER_LETTER, _MARGIN_PIXELS = 6.2, 75
 
@@ -79,10 +79,10 @@ class MOTIONWRIGHT_PT_task_output(SidebarPanel):
 
     def draw(self, context: Any) -> None:
         kind = context.scene.motionwright.task.lower()
-        fields = (
-            [each for each in all_fields(kind) if each.advanced] if kind == "crowd" else option_fields(kind)
-        )
-        draw_fields(self.form(), getattr(context.scene.motionwright, kind), fields, None)
+        if kind == "crowd":
+            draw_crowd_options(self.form(), context)
+        else:
+            draw_fields(self.form(), getattr(context.scene.motionwright, kind), option_fields(kind), None)
 
 
 class MOTIONWRIGHT_PT_overlay(SidebarPanel):

@@ -12,7 +12,7 @@ from ...planning_core.crowds.simulation import simulate
 from ...planning_core.crowds.trails import Trails
 from ...planning_core.errors import PlanningError
 from ...planning_core.geometry.world import World
-from ...planning_core.progress import Progress, Steps
+from ...planning_core.progress import Progress, Steps, relayed
 from .. import overlay
 from ..frames import visiting
 from ..lookup import find_object
@@ -30,6 +30,7 @@ from .surroundings import missing_ground, read_surroundings, with_ground
 from .walkers import write_walkers
 
 _MOST_WARNINGS = 10
+_SIMULATED, _KEYED = 0.6, 0.98  # how far the progress is after those steps
 
 
 def direct(values: Mapping[str, Any]) -> Steps[CrowdResult]:
@@ -57,8 +58,10 @@ def direct(values: Mapping[str, Any]) -> Steps[CrowdResult]:
         warnings = yield from bake_armatures(
             collection, name, trails, cast, agents, world, frames.start, values["keys"], undo, flies
         )
-        points = yield from write_instances(
-            collection, name, trails, cast, shown, frames.start, flies, values["output"] == "points", undo
+        as_points, done = values["output"] == "points", _KEYED if agents else _SIMULATED
+        points = yield from relayed(
+            write_instances(collection, name, trails, cast, shown, frames.start, flies, as_points, undo),
+            lambda progress: progress._replace(fraction=done + (1 - done) * progress.fraction),
         )
         for obj in collection.all_objects:
             if records.agent_of(obj) is None or obj == points:
@@ -120,10 +123,13 @@ def bake_armatures(
     tops, warnings = yield from write_walkers(
         collection, name, trails, cast, agents, world, start, keys, undo, flies
     )
+    bpy.context.view_layer.update()
     numbers = dict(zip(tops, agents, strict=True))
     for obj in collection.all_objects:
         for top in carriers_of(obj) & numbers.keys():
             records.mark(obj, numbers[top])
+            if bpy.context.view_layer.objects.get(obj.name) == obj:
+                obj.select_set(False)  # a copy is selected if its original is
     return list(warnings)
 
 

@@ -163,8 +163,10 @@ def test_the_first_press_in_the_sidebar_works(registered):
     add_boxes("Cube", [((-1, -1, -1), (1, 1, 1))])  # and no floor, as in a new file
     for _ in range(2):
         bpy.ops.motionwright.add_group()
+    bpy.context.scene.frame_end = 720
     assert bpy.ops.motionwright.crowd("INVOKE_DEFAULT", output="POINTS") == {"FINISHED"}
-    assert (np.linalg.norm(positions()[-1] - positions()[0], axis=1) > 3).all()
+    goals = np.repeat([bpy.data.objects[f"Group {number} Goal"].location for number in (1, 2)], 20, axis=0)
+    assert np.linalg.norm(positions()[-1] - goals, axis=1).max() < 4
     bpy.ops.motionwright.remove_group()
     assert [each["name"] for each in motionwright.get_groups()] == ["Group 1"]
 
@@ -354,6 +356,7 @@ def test_the_foreground_is_nearest_the_camera_and_one_of_it_can_be_rerouted(squa
     assert sorted(
         obj.name for obj in bpy.context.scene.objects if obj.type == "ARMATURE" and not obj.hide_render
     ) == sorted(obj.name for obj in result.armatures.values())
+    assert not bpy.context.selected_objects
     (agent, armature), (_, other) = result.armatures.items()
     names, kept = sorted(bpy.data.objects.keys()), keys(other.animation_data.action)
     select_only(armature.children[0])
