@@ -7,7 +7,7 @@ from motionwright.planning_core.crowds.groups import Group, point
 from motionwright.planning_core.crowds.simulation import record, set_up
 from motionwright.planning_core.crowds.steering.drives import Intention
 from motionwright.planning_core.progress import finish
-from support.crowds import area, block, slab, world_of, worst_overlap
+from support.crowds import area, block, run, slab, world_of, worst_overlap
 from support.flocks import FISH, depth_in, moving, order, pen, speeds, spread
 
 
@@ -118,3 +118,23 @@ def test_a_hunter_picks_the_cheapest_prey(places, schooling, chosen):
     hunt.hunger[:] = 1
     hunt.think()
     assert hunt.prey[0] == chosen
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(20))
+def test_nothing_is_touched_in_random_tanks(seed):
+    random = np.random.default_rng(seed)
+    radius = float(np.exp(random.uniform(np.log(0.02), np.log(0.3))))
+    speed, size = radius * float(np.exp(random.uniform(np.log(4), np.log(60)))), 50 * radius
+    blocks = pen(size, size, size, lid=True)
+    for x, y in random.uniform(-size, 0.7 * size, (6, 2)):
+        width, depth = random.choice([1e-3, 0.2 * size]), random.uniform(0.1, 0.5) * size
+        blocks.append(block(x, x + width, y, y + depth, -0.1, random.uniform(0.3, 1.1) * size))
+    inner, outer = (
+        area(0, 0, *size * np.array([wide, wide, 0.5, high])) for wide, high in ((0.5, 0.3), (0.9, 0.4))
+    )
+    fish = Group("Fish", 80, inner, "school", threats=(1,), flies=True, radius=radius, speed=speed)
+    sharks = Group("Sharks", 2, outer, "hunt", target=0, flies=True, radius=3 * radius, speed=1.5 * speed)
+    trails = run([fish, sharks], blocks, 12, seed=seed, fps=30)
+    assert max(worst_overlap(trails), depth_in(trails, blocks)) < 0.05
+    assert (speeds(trails)[10:, trails.ends == trails.frames] < 0.1 * speed).mean() < 0.02
