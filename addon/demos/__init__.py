@@ -9,7 +9,7 @@ import bpy
 from ...planning_core.errors import InputError, suggest
 from ...planning_core.progress import Progress, Steps
 from .. import files
-from . import crowd, move, navigate, reach, robot_arm, school, time, traverse
+from . import crowd, minds, move, navigate, reach, robot_arm, school, time, traverse
 from .film_strip import STANDING, Framing, render_film_strip
 
 _DEMOS: dict[str, tuple[Callable[[], tuple[bpy.types.Object, list[int]]], Framing]] = {
@@ -22,6 +22,7 @@ _DEMOS: dict[str, tuple[Callable[[], tuple[bpy.types.Object, list[int]]], Framin
     "navigate": (navigate.play_course, navigate.FRAMING),
     "many": (navigate.play_crowd, navigate.CROWD_FRAMING),
     "crowd": (crowd.play, crowd.FRAMING),
+    **{name: (partial(minds.play, name), framing) for name, (_, framing, _) in minds.SETS.items()},
     "school": (school.play, school.FRAMING),
 }
 

@@ -42,5 +42,7 @@ def stakes(
     target = -math.copysign(math.exp(-_SHARPNESS * abs(math.sin(off_target))), math.cos(off_target))
     obstacles = min(window, 1.0) * math.copysign(math.exp(-_SHARPNESS * abs(push)), slope)
     danger = math.tanh(nearness)
-    conflict = math.exp(-_SHARPNESS * (target * obstacles + 1))
-    return (_SEEKING * (1 - danger), danger), (conflict, _SUPPRESSION_OF_AVOIDING)
+    conflict = math.exp(-_SHARPNESS * (min(target, 0.0) * obstacles + 1))
+    # Once it has turned aside, what is before it no longer bars its goal.
+    barred = danger * min(max(0.75 + math.cos(off_target), 0.0), 1.0)
+    return (_SEEKING * (1 - barred), danger), (conflict, _SUPPRESSION_OF_AVOIDING)

@@ -120,6 +120,11 @@ class Dynamical:
         self.state[rows, AIM] = np.arctan2(ways[:, 1], ways[:, 0])
         self.state[rows, REACH] = np.where(guided & (spots < 0), left, straight)
         self.state[rows, PACE] = np.minimum(agents.speeds[members], 0.2 + self.state[rows, REACH] / 0.9)
+        # The way knows nothing of what has moved into it, so there the tasks have to compete after all.
+        discs = self._situation.discs[self._situation.discs[:, ag.DISC_RADIUS] > 0]
+        if len(stuck := np.flatnonzero(guided & (since > _PATIENCE))) and len(discs):
+            gaps = norm(positions[stuck, None, :2] - discs[:, :2]) - discs[:, ag.DISC_RADIUS]
+            guided[stuck] = gaps.min(1) > _DETOUR
         self.state[rows, WARINESS] = np.where(guided, _TRUST / (1 + 0.3 * since), 1.0)
 
     def _pursue(self, quarry: Ints) -> None:

@@ -18,6 +18,7 @@ from .wayfarers import Wayfarers
 _ROUND_PLACES, _ROUND_WALLS = 25.0, 4.0  # how far open ground is explored
 # What an edge seems longer by: for each who took it lately, at most for that, to turn back, and by chance.
 _WEAR, _MOST_WEAR, _TURN, _WHIM = 3.0, 12.0, 4.0, 0.5
+_ASIDE = 0.7
 _FADING = 20.0  # seconds
 _PATIENCE = 12.0  # seconds, after which a waypoint that it cannot get to counts as visited
 _SIGHT, _TOUCH = 12.0, 2.0  # from how far a goal is seen, and noticed without that
@@ -54,14 +55,21 @@ class Marks:
     def visit(self, waypoints: Ints) -> None:
         self.fresh[waypoints], self.known[waypoints] = False, True
 
-    def ways_on(self, seconds: float, waypoints: Ints) -> tuple[Floats, Ints]:
-        """Return the ways to what is fresh. If none is left from some waypoints, a new round begins."""
+    def ways_on(self, seconds: float, waypoints: Ints) -> tuple[Floats, Ints, Ints]:
+        """Return `Roadmap.ways_to` what is fresh, and where each way ends.
+
+        If nothing is left from some waypoints, a new round begins.
+        """
         self.weights *= math.exp((self._seconds - seconds) / _FADING)
         self._seconds, parts = seconds, self._roadmap.parts
         if len(done := np.setdiff1d(parts[waypoints], parts[self.fresh])):
             self.fresh |= self.wanted & np.isin(parts, done)
             self.fresh[waypoints] = False
-        return self._roadmap.ways_to(np.flatnonzero(self.fresh), self.costs)
+        totals, onward = self._roadmap.ways_to(np.flatnonzero(self.fresh), self.costs)
+        ends = np.where(onward >= 0, onward, np.arange(len(onward)))
+        while (ends != ends[ends]).any():
+            ends = ends[ends]
+        return totals, onward, ends
 
 
 class Exploring:
@@ -75,7 +83,7 @@ class Exploring:
         first, count = int(wayfarers.members[0]), len(wayfarers.members)
         self._random = situation.random(int(situation.agents.groups[first]), 200 + first)
         self._next, self._waited = np.full(count, -1), np.zeros(count)
-        situation.agents.ranks[wayfarers.members] = self._random.random(count)
+        self._gone = np.zeros(count)  # along the roadmap, as far as its waypoint
         self.stacks = [
             [each] for each in wayfarers.waypoints.tolist()
         ]  # each one's way so far, without loops
@@ -102,10 +110,15 @@ class Exploring:
                 self._next[row] = self._choose(row, *ways)
         for row in np.flatnonzero(wayfarers.advance(np.where(active, self._next, -1), np.inf)).tolist():
             stack, waypoint = self.stacks[row], int(self._next[row])
+            self._gone[row] += norm(roadmap.places[waypoint] - roadmap.places[stack[-1]])
             stack[stack.index(waypoint) if waypoint in stack else len(stack) :] = [waypoint]
             self._next[row], self._waited[row] = -1, 0.0
+        # Of those who go the same way, the one in front goes first at a door.
+        self._situation.agents.ranks[wayfarers.members[active]] = (
+            self._gone - norm(wayfarers.offsets(wayfarers.waypoints))
+        )[active]
 
-    def _choose(self, row: int, totals: Floats, onward: Ints) -> int:
+    def _choose(self, row: int, totals: Floats, onward: Ints, ends: Ints) -> int:
         roadmap, marks, here = self.wayfarers.roadmap, self.marks, self.wayfarers.waypoints[row]
         others, heading = (
             roadmap.neighbours[here],
@@ -114,7 +127,9 @@ class Exploring:
         costs = marks.costs[here] + totals[others] + _WHIM * self._random.gumbel(size=len(others))
         costs += np.minimum(_WEAR * marks.weights[here], _MOST_WEAR)
         costs -= 0.5 * _TURN * inner(unit(roadmap.places[others] - roadmap.places[here]), unit(heading))
-        costs[onward[others] == here] = np.inf  # a dead end, or one that is done
+        # It may go a little out of its way only for the sake of another fresh waypoint, and never back.
+        is_idle = (ends[others] == ends[here]) & (marks.costs[here] + totals[others] > totals[here] + _ASIDE)
+        costs[is_idle & (others != onward[here])] = np.inf
         if not np.isfinite(costs[column := costs.argmin()]):
             return -1
         marks.weights[here, column] += 1

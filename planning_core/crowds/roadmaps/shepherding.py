@@ -78,7 +78,8 @@ class _Dog:
     def __init__(self, situation: Situation, roadmap: Roadmap, herd: Herd, agent: int) -> None:
         self._agents, self._roadmap, self._herd, self._agent = situation.agents, roadmap, herd, agent
         self._range, self._stand_off = alarm_range(herd.group), 0.6
-        self._watched, self._way, self._turn, self._stalled = -1, np.zeros(3), 1.0, 0.0
+        self._watched, self._way, self._turn = -1, np.zeros(3), 1.0
+        self._stalled, self._out = 0.0, 0  # seconds; how many were loose
         self._route: tuple[int, int, Ints] = (-1, 0, np.zeros(0, int))
 
     def _reach(self, agent: int, points: Floats, radius: float) -> Ints:
@@ -117,7 +118,8 @@ class _Dog:
         pace = float(inner(velocity, way)) / herd.group.speed - _DRIVING
         if norm(post - own) < 0.3 * self._range or pace > 0:
             self._stand_off = min(max(self._stand_off + 0.25 * STEP * pace, _NEAREST), _FARTHEST)
-        self._stalled = self._stalled + STEP if self._stand_off == _NEAREST else 0.0
+        is_in_vain = self._stand_off == _NEAREST and len(loose) >= self._out
+        self._stalled, self._out = self._stalled + STEP if is_in_vain else 0.0, len(loose)
         if self._stalled > _PATIENCE:  # they are wedged or cornered, and need room to turn
             self._stand_off = _FARTHEST
         aim = self._round(positions[bunch], post, node)
