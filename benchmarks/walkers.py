@@ -14,11 +14,12 @@ from motionwright.addon.crowds.figures import read_figure
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from support.crowd_walks import SCENES, simulated
-from support.data import load_character
+from support.data import HUMANOIDS, load_character
 from support.standard import beyond_limits
 from support.walkers import add_world, bake, judged, put_away
 
 FRAMES = 250
+RIGS = ["mannequin", *sorted(HUMANOIDS.keys() - {"knight"})]  # those with the proportions of people
 
 
 def sampled(rig: str, scene: str, seed: int, count: int) -> list[dict]:
@@ -44,10 +45,10 @@ def sampled(rig: str, scene: str, seed: int, count: int) -> list[dict]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rigs", nargs="+", default=["mannequin", "rocketbox", "unreal", "cesium_man"])
+    parser.add_argument("--rigs", nargs="+", default=RIGS)
     parser.add_argument("--scenes", nargs="+", default=list(SCENES), choices=SCENES)
-    parser.add_argument("--agents", type=int, default=2, help="for each rig and scene")
-    parser.add_argument("--seed", type=int, default=100)
+    parser.add_argument("--agents", type=int, default=1, help="for each rig and scene")
+    parser.add_argument("--seed", type=int, default=101)
     options = parser.parse_args()
     sampled("mannequin", "arriving", 0, 1)  # loads the kernels
     runs = []

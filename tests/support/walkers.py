@@ -29,6 +29,8 @@ def put_away(armature):
 
 
 def bake(figure, trails, world, agents, undo=None, keys="sparse", start=1, **more):
+    render = bpy.context.scene.render
+    render.fps, render.fps_base = trails.fps, 1.0  # an importer may have set its own
     collection = bpy.data.collections.get("Crowd") or bpy.data.collections.new("Crowd")
     if not collection.users:
         bpy.context.scene.collection.children.link(collection)

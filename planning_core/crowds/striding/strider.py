@@ -53,7 +53,7 @@ class Strider:
 
     def __init__(self, body: Body | Creature, pose: Pose, world: World, middle: Floats) -> None:
         """`middle` is the point of the pose that keeps over the trail."""
-        self._site, self._world = Site(body, world, pose, (), {}), world
+        self._site, self._world = Site(body, world, _with_flat_feet(body, pose), (), {}), world
         puppet = self._site.puppet
         self._multiped = None if isinstance(body, Body) else Multiped(puppet)
         hips = pose.positions[[leg.upper for leg in puppet.legs]].mean(0)
@@ -158,6 +158,16 @@ class Strider:
         if np.abs(np.diff(slips)).sum() > _MOST_SKATE * take.frames / take.fps:
             return Fault("a foot slips", take.frame_of(take.rows[slips.argmax()]))
         return None
+
+
+def _with_flat_feet(body: Body | Creature, pose: Pose) -> Pose:
+    """Soles are measured at rest, so a bone within a foot must not keep the bend that it is posed with."""
+    skeleton, rotations, positions = body.skeleton, pose.rotations.copy(), pose.positions.copy()
+    for leg in body.anatomy.legs if isinstance(body, Body) else body.legs:
+        within = np.flatnonzero(skeleton.inherit({leg.end: 1}, 0))
+        rotations[within] = pose.rotations[leg.end]
+        positions[within] = pose.carry(skeleton, leg.end, skeleton.positions[within])
+    return Pose(rotations, positions)
 
 
 def _near(count: int, rows: Ints, seconds: float) -> Mask:
