@@ -62,6 +62,7 @@ class Pedestrians:
         situation, place, name = self._situation, party.destination.place, self._group.name
         if not len(party.destination.nodes):
             problem = f'There is no ground at {place.name}, the goal of "{name}". Put it on a rendered mesh.'
+            problem += " It must be clear of the group's hazards." * bool(self._group.hazards)
             raise PlanningError(problem, "goal", point=place.centre() * situation.scenery.scale)
         if not np.isfinite(party.destination.lengths[situation.agents.nodes[party.members]]).all():
             width = 200 * situation.scenery.scale * situation.agents.radii[party.members].max()

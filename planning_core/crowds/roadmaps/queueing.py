@@ -20,7 +20,8 @@ from .roadmap import Roadmap
 _NARROW, _STANDING, _FILING = 7.0, 3.6, 2.2
 _HEADWAY = 0.5  # seconds, on top of that
 _FORECOURT = 1.3  # that is left free at each end of a passage
-_SAMPLING, _CLAIMING = 0.2, 2.5
+_SAMPLING, _CLAIMING = 0.2, 2.5  # along the route; how far short of the outermost spot one is chosen
+_MOST_CLAIMS = 30  # in one step
 _PATIENCE, _LONGEST_WAIT = 2.0, 20.0  # seconds: of one that gets no nearer to its spot; for the next to come
 _PREFERENCE = 0.3  # how long the party's route seems, so that all take the same doors
 
@@ -59,7 +60,7 @@ class Rally:
         rows = np.flatnonzero(
             active & (self._spots < 0) & ~self.settled & (distances < self._rim + _CLAIMING)
         )
-        for row in rows[np.argsort(homing.left[rows], kind="stable")].tolist():
+        for row in rows[np.argsort(homing.left[rows], kind="stable")[:_MOST_CLAIMS]].tolist():
             self._claim(row)
         self.settled |= active & (self._spots < 0) & (distances < max(0.5 * self._rim, 0.7))
         offsets = (floor.places[self._spots] - agents.positions[members]) * (1, 1, 0)

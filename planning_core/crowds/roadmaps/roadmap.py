@@ -8,6 +8,7 @@ from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import connected_components, dijkstra
 
 from ...arrays import Floats, Ints, Mask
+from ...errors import PlanningError
 from ...geometry.rotations import norm
 from ..floor import Floor, fitting, locate, walk_all
 from ..hazards import safe_floor
@@ -109,6 +110,13 @@ def roadmap_for(situation: Situation, group: int, *others: int) -> Roadmap:
         if roadmap.floor is floor and math.isclose(roadmap.radius, radius, rel_tol=0.1):
             break
     else:
+        if not fitting(floor, radius).any():
+            own = situation.groups[group]
+            raise PlanningError(
+                f'"{own.name}" has no ground that is wide enough and clear of its hazards.',
+                "start",
+                point=own.start.centre() * situation.scenery.scale,
+            )
         shared.append(roadmap := Roadmap(floor, radius))
     found: Roadmap = roadmap
     return found
