@@ -28,6 +28,9 @@ def kernel(function: Function, parallel: bool = False) -> Function:
 
 def parallel_kernel(function: Function) -> Function:
     """Compile a kernel whose `prange` loop runs on all cores. Its threads never touch Python."""
+    # Numba would otherwise load Blender's own TBB, whose version it was not built for.
+    if numba.config.THREADING_LAYER == "default":
+        numba.config.THREADING_LAYER = "workqueue"
     return kernel(function, parallel=True)
 
 

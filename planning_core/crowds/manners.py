@@ -107,9 +107,11 @@ def _regard(bodies: Floats, row: int, other: int, wish: float, seen: _Sight, bac
         if outranked and facing < 0.5 and coming > 0.3 and gap < _GIVING_WAY * size:
             # Out of the other's line, and back if it must.
             urge = (1 - max(gap, 0.0) / (_GIVING_WAY * size)) * (coming - 0.3) / 0.7
-            side = math.copysign(1.0, its_y * dx - its_x * dy)
-            apart_x += 0.6 * urge * (0.6 * its_x - side * its_y)
-            apart_y += 0.6 * urge * (0.6 * its_y + side * its_x)
+            # With a lead towards its own way, so that one who is half across goes on.
+            side = math.copysign(1.0, its_y * (dx - 0.5 * both * way_x) - its_x * (dy - 0.5 * both * way_y))
+            back = 0.6 * max(-facing, 0.0) if wish > 0 else 0.3  # one who crosses would be swept along
+            apart_x += 0.6 * urge * (back * its_x - side * its_y)
+            apart_y += 0.6 * urge * (back * its_y + side * its_x)
             yielding = max(yielding, urge)
         sign = -1 if backs_out else 1
         if coming > 0.5 and sign * ahead > 0 and sign * facing < -0.3:

@@ -83,12 +83,8 @@ class Party:
     """Those of a group who have the same goal."""
 
     def __init__(self, situation: Situation, destination: Destination, members: Ints, leaves: bool) -> None:
-        self._situation, self.destination, self.members, self._leaves = (
-            situation,
-            destination,
-            members,
-            leaves,
-        )
+        self._situation, self._leaves = situation, leaves
+        self.destination, self.members = destination, members
         destination.expected += len(members)
         destination.bound = np.r_[destination.bound, members]
         self.spots = np.full(len(members), -1, np.int32)
