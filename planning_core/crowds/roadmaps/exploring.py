@@ -40,10 +40,8 @@ class Marks:
         corners = np.vstack([place.corners[:, :2] for group in situation.groups for place in group.places])
         margin = _ROUND_PLACES + len(situation.agents.radii) ** 0.5
         # The rim of the Floor is no wall that anything could be behind.
-        walls, rim = (
-            floor.walls[roadmap.nodes],
-            (floor.places[:, :2].min(0) + 0.5, floor.places[:, :2].max(0) - 0.5),
-        )
+        walls = floor.walls[roadmap.nodes]
+        rim = (floor.places[:, :2].min(0) + 0.5, floor.places[:, :2].max(0) - 0.5)
         walls = walls[(floor.clearances[roadmap.nodes] < FAR) & ((walls > rim[0]) & (walls < rim[1])).all(1)]
         low = np.vstack([corners - margin, walls - _ROUND_WALLS]).min(0)
         high = np.vstack([corners + margin, walls + _ROUND_WALLS]).max(0)
@@ -100,10 +98,8 @@ class Exploring:
             self._situation.agents.nodes[wayfarers.members[is_stuck]]
         )
         self._next[lost | is_stuck], self._waited[is_stuck] = -1, 0.0
-        offsets, within = (
-            wayfarers.offsets(wayfarers.waypoints),
-            roadmap.clearances[wayfarers.waypoints].clip(0.9, 1.6),
-        )
+        offsets = wayfarers.offsets(wayfarers.waypoints)
+        within = roadmap.clearances[wayfarers.waypoints].clip(0.9, 1.6)
         if len(rows := np.flatnonzero(active & (self._next < 0) & (norm(offsets) < within))):
             ways = self.marks.ways_on(self._situation.seconds, wayfarers.waypoints[rows])
             for row in rows.tolist():
@@ -120,10 +116,8 @@ class Exploring:
 
     def _choose(self, row: int, totals: Floats, onward: Ints, ends: Ints) -> int:
         roadmap, marks, here = self.wayfarers.roadmap, self.marks, self.wayfarers.waypoints[row]
-        others, heading = (
-            roadmap.neighbours[here],
-            self._situation.agents.velocities[self.wayfarers.members[row]],
-        )
+        others = roadmap.neighbours[here]
+        heading = self._situation.agents.velocities[self.wayfarers.members[row]]
         costs = marks.costs[here] + totals[others] + _WHIM * self._random.gumbel(size=len(others))
         costs += np.minimum(_WEAR * marks.weights[here], _MOST_WEAR)
         costs -= 0.5 * _TURN * inner(unit(roadmap.places[others] - roadmap.places[here]), unit(heading))

@@ -64,10 +64,8 @@ class Covering:
     def __init__(self, situation: Situation, group: int) -> None:
         members = situation.members(group)
         self._wayfarers = Wayfarers(situation, roadmap_for(situation, group), members)
-        self._exploring, self._all = (
-            Exploring(situation, self._wayfarers, "cover"),
-            np.ones(len(members), bool),
-        )
+        self._exploring = Exploring(situation, self._wayfarers, "cover")
+        self._all = np.ones(len(members), bool)
 
     def think(self) -> None:
         self._exploring.advance(self._all)

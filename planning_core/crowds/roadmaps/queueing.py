@@ -132,9 +132,8 @@ class Queueing(Homing):
             walk_all(floor, nodes, places, across) < 0
         )
         narrows, forecourt = np.flatnonzero(is_narrow), round(_FORECOURT / _SAMPLING)
-        room = round(
-            0.62 * _STANDING * radius * len(self.party.members) ** 0.5 / _SAMPLING
-        )  # the party's radius
+        # The radius that the party takes, in samples.
+        room = round(0.62 * _STANDING * radius * len(self.party.members) ** 0.5 / _SAMPLING)
         passages = []
         # Where it could not regroup between two, they are one.
         for run in np.split(narrows, np.flatnonzero(np.diff(narrows) > 2 * (room + forecourt) + 5) + 1):

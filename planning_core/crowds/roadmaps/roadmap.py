@@ -38,11 +38,9 @@ class Roadmap:
         starts, ends = starts[order], ends[order]
         columns = np.arange(len(starts)) - np.searchsorted(starts, starts)
         shape = len(self.nodes), columns.max(initial=0) + 1
-        self.neighbours, self.lengths, self.berths = (
-            np.full(shape, -1),
-            np.full(shape, np.inf),
-            np.zeros(shape),
-        )
+        self.neighbours = np.full(shape, -1)
+        self.lengths = np.full(shape, np.inf)
+        self.berths = np.zeros(shape)
         self.neighbours[starts, columns] = ends
         self.lengths[starts, columns] = norm(self.places[starts] - self.places[ends]) + 1e-3
         for berth in _BERTHS:

@@ -80,14 +80,12 @@ class _Dog:
         self._range, self._stand_off = alarm_range(herd.group), 0.6
         self._watched, self._way, self._turn = -1, np.zeros(3), 1.0
         self._stalled, self._out = 0.0, 0  # seconds; how many were loose
-        self._route: tuple[int, int, Ints] = (-1, 0, np.zeros(0, int))
+        self._route: tuple[int, int, Ints] = (-1, 0, np.zeros(0, int))  # its end, steps left, and the ways
 
     def _reach(self, agent: int, points: Floats, radius: float) -> Ints:
         """Return the nodes at (N, 3) points that can be got to straight from an agent, or -1."""
-        nodes, starts = (
-            np.full(len(points), self._agents.nodes[agent]),
-            np.tile(self._agents.positions[agent], (len(points), 1)),
-        )
+        nodes = np.full(len(points), self._agents.nodes[agent])
+        starts = np.tile(self._agents.positions[agent], (len(points), 1))
         return walk_all(self._roadmap.floor, nodes, starts, points, radius)
 
     def drive(self, side: Ints, loose: Ints) -> Floats:
@@ -95,16 +93,14 @@ class _Dog:
         herd, agents = self._herd, self._agents
         positions, own = agents.positions[herd.members], agents.positions[self._agent]
         is_old = norm(positions[side] - positions[self._watched]) < 0.5 * self._range
-        self._watched = last = int(
-            side[(herd.left[side] + _LOYALTY * is_old * (self._watched >= 0)).argmax()]
-        )
+        urgency = herd.left[side] + _LOYALTY * is_old * (self._watched >= 0)
+        self._watched = last = int(side[urgency.argmax()])
         distances = norm(positions - positions[last])
         bunch = loose[distances[loose] < self._range]
         bunch = bunch[(self._reach(herd.members[last], positions[bunch], 0.0) >= 0) | (bunch == last)]
         rear = np.intersect1d(bunch, side)
-        weights = np.exp(
-            np.minimum(herd.left[rear] - herd.left[last], 0) / _LAGGING - (distances[rear] / self._range) ** 2
-        )
+        leads = np.maximum(herd.left[last] - herd.left[rear], 0)
+        weights = np.exp(-leads / _LAGGING - (distances[rear] / self._range) ** 2)
         weights /= weights.sum()
         middle = weights @ positions[rear]
         self._way += (weights @ herd.ways[rear] - self._way) * STEP / _GLANCE
@@ -135,9 +131,8 @@ class _Dog:
         distances = np.maximum(depth + self._stand_off * self._range * _SHARES, 3 * self._roadmap.radius)
         points = (middle - distances[:, None, None] * _level(_bearing(way) + _ANGLES)).reshape(-1, 3)
         nodes = self._reach(animal, points, 0.8 * agents.radii[self._agent])
-        costs = (np.abs(_ANGLES) + 0.6 * (1 - _SHARES[:, None])).ravel() + 0.05 * norm(
-            points - agents.positions[self._agent]
-        )
+        costs = (np.abs(_ANGLES) + 0.6 * (1 - _SHARES[:, None])).ravel()
+        costs += 0.05 * norm(points - agents.positions[self._agent])
         if (nodes < 0).all():
             return agents.positions[animal].copy(), int(agents.nodes[animal])
         best = np.where(nodes >= 0, costs, np.inf).argmin()
@@ -150,9 +145,8 @@ class _Dog:
         reached = int(self._reach(self._agent, post[None], radius)[0])
         sees_post = reached >= 0 and abs(floor.places[reached, 2] - floor.places[node, 2]) < 1.0
         turn = float(wrapped(_bearing(post - middle) - _bearing(own - middle)))
-        if (
-            abs(turn) > 2.6 and turn * self._turn < 0
-        ):  # from straight across, it keeps to the side that it chose
+        # From straight across, it keeps to the side that it chose.
+        if abs(turn) > 2.6 and turn * self._turn < 0:
             turn += math.copysign(2 * math.pi, self._turn)
         self._turn = turn
         if not sees_post:
@@ -160,11 +154,11 @@ class _Dog:
         if abs(turn) < _ARC:
             return post
         wide, distance = float(norm(bunch - middle).max()) + _WIDE * self._range, float(norm(own - middle))
-        wide += (norm(post - middle) - wide) * max(1 - (abs(turn) - _ARC) / 1.0, 0.0)
+        closing_in = max(1 + _ARC - abs(turn), 0.0)
+        wide += closing_in * (float(norm(post - middle)) - wide)
         step = min(max(_ARC, math.acos(min(wide / (distance + 1e-9), 1.0))), abs(turn))
-        points = middle + (wide * _SHARES)[:, None] * _level(
-            _bearing(own - middle) + math.copysign(step, turn)
-        )
+        outwards = _level(_bearing(own - middle) + math.copysign(step, turn))
+        points = middle + (wide * _SHARES)[:, None] * outwards
         back = walk_all(floor, np.full(len(points), node), np.tile(post, (len(points), 1)), points, radius)
         is_open = (self._reach(self._agent, points, radius) >= 0) & (back >= 0)
         return points[is_open.argmax()] if is_open.any() else post

@@ -47,10 +47,8 @@ def _find_axis(floor: Floor, on_axis: Ints) -> None:
         for way in range(4):
             other = floor.links[node, way]
             if other >= 0 and floor.clearances[other] <= floor.clearances[node]:
-                dx, dy = (
-                    floor.walls[other, 0] - floor.places[other, 0],
-                    floor.walls[other, 1] - floor.places[other, 1],
-                )
+                dx = floor.walls[other, 0] - floor.places[other, 0]
+                dy = floor.walls[other, 1] - floor.places[other, 1]
                 on_axis[node] |= x * dx + y * dy < -0.4 * math.hypot(x, y) * math.hypot(dx, dy)
 
 
@@ -120,14 +118,15 @@ def _join(floor: Floor, radius: float, nodes: Ints, owners: Ints) -> tuple[Ints,
         around[other].add(one)
     places = floor.places[nodes]
 
-    def is_needed(one: int, other: int, node: int) -> bool:
+    def is_needed(pair: Ints, node: int) -> bool:
+        one, other = pair
         direct = norm(places[[one, other]] - floor.places[node]).sum()
         return all(
             norm(places[[one, other]] - places[via]).sum() > 1.3 * direct
             for via in around[one] & around[other]
         )
 
-    bent = [row for row in np.flatnonzero(~straight) if is_needed(*pairs[row], sides[row, 0])]
+    bent = [row for row in np.flatnonzero(~straight) if is_needed(pairs[row], sides[row, 0])]
     added = len(nodes) + np.arange(len(bent))
     edges = np.vstack([pairs[straight], *(np.column_stack([ends, added]) for ends in pairs[bent].T)])
     return np.r_[nodes, sides[bent, 0]].astype(np.int32), edges

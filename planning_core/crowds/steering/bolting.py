@@ -68,7 +68,7 @@ class Bolting:
             return ways, draws
         gaps, axes, positions = self._gaps[nearest[rows]], self._axes[nearest[rows]], senses.positions[rows]
         away = unit(positions - threat.points[rows])
-        # It keeps to the direction in which it first made for a gap, and so does not come back through it.
+        # Until it is through, it keeps to the direction in which it first made for a gap.
         signs = np.where(self._signs[rows], self._signs[rows], np.sign(inner(axes, gaps - positions)))
         axes = axes * signs[:, None]
         past = inner(positions - gaps, axes)
@@ -83,7 +83,7 @@ class Bolting:
         is_open = np.where(past > 0, is_through, senses.reaches(rows, aims))
         is_safe = inner(axes, unit(gaps - threat.points[rows])) > -0.2
         is_open &= (self._signs[rows] != 0) | (self._exposed[rows] & is_safe)
-        self._signs[rows] = np.where(is_open, signs, self._signs[rows])
+        self._signs[rows] = np.where(is_open, signs, self._signs[rows] * (past < 0))
         leaning = (2 * inner(ways[rows], away) + 1.4).clip(0, 1) * (3 - 3 * distances[rows] / reach).clip(
             0, 1
         )
