@@ -51,11 +51,14 @@ class Homing:
         return (self.situation.agents.states[self.party.members] == UNDER_WAY) & (self.party.spots < 0)
 
     def follow(self, onward: Ints, active: Mask) -> Mask:
-        """Take some members along the ways, and tell which have not come to their end."""
+        """Take some members along the ways, and tell which are still to be led."""
         wayfarers = self.wayfarers
         wayfarers.regain(active & (onward[wayfarers.waypoints] >= 0))
         wayfarers.advance(np.where(active, onward[wayfarers.waypoints], -1), SENSING)
-        return active & (wayfarers.waypoints >= 0) & (onward[wayfarers.waypoints] >= 0)
+        # One that is pushed behind a doorpost finds its way round that as a pedestrian.
+        return (
+            active & wayfarers.is_in_sight & (wayfarers.waypoints >= 0) & (onward[wayfarers.waypoints] >= 0)
+        )
 
     def lead(self) -> Floats:
         """Set the members' wishes, and return from 0 to 1 how much each flocks."""

@@ -31,9 +31,8 @@ class _Flocking:
         agents, rows, roadmap = self._agents, self._rows, self._roadmap
         wishes = agents.wishes[rows].copy()
         room = ((roadmap.floor.clearances[agents.nodes[rows]] - roadmap.radius) / _ROOM_TO_FLOCK).clip(0, 1)
-        weights = {name: weight * room * shares for name, weight in _FLOCKING.items()}
-        self._steering.steer(wishes, {**weights, "avoid": _FLOCKING["avoid"]})
-        agents.wishes[rows][shares == 0] = wishes[shares == 0]
+        self._steering.steer(wishes)
+        agents.wishes[rows] = wishes + (room * shares)[:, None] * (agents.wishes[rows] - wishes)
 
 
 class Travellers:

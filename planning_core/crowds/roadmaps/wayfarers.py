@@ -35,6 +35,11 @@ class Wayfarers:
         nodes, positions = self._agents.nodes[some], self._agents.positions[some]
         return roadmap.sees(nodes, positions, waypoints[rows], roadmap.radius + berth)
 
+    @property
+    def is_in_sight(self) -> Mask:
+        """Whose waypoint was in sight at the last `regain`."""
+        return self._unseen == 0
+
     def regain(self, active: Mask) -> Mask:
         """Give those that were pushed out of sight of their waypoints new ones, and tell which they are."""
         rows = np.flatnonzero(active & (self.waypoints >= 0))
@@ -43,7 +48,7 @@ class Wayfarers:
         lost = active & (self._unseen > _LOST)
         if lost.any():
             self.waypoints[lost] = self.roadmap.near(self._agents.nodes[self.members[lost]])
-            self._unseen[lost] = 0.0
+            self._unseen[lost] = STEP
         return lost
 
     def advance(self, onward: Ints, within: Floats | float) -> Mask:
