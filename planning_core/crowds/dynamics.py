@@ -11,7 +11,7 @@ from . import agents as ag
 from .agents import STEP, UNDER_WAY, Agents
 from .buckets import Buckets, gather
 from .competition import compete, stakes
-from .floor import Floor
+from .floor import Floor, room
 from .manners import is_in_the_way
 from .repellers import SIGHT, Pair, add_disc, add_walls, free_way, repulsion, time_to_contact
 
@@ -22,6 +22,7 @@ _STRENGTH, _SHARE = 7, 8  # columns after those of a disc
 _SUBSTEPS, _GAIN, _MOST_TURN = 5, 3.0, 2.6  # radians a second
 CONTACT, _SAFETY = 1.0, 0.06  # the seconds to contact that it keeps; the gap at which it has stopped
 _SPEEDING, _BRAKING, CREEP = 1.6, 3.5, 0.3  # metres a second squared; metres a second
+_BRUSHING = 0.3  # seconds
 _BERTH = 0.3  # for each unit of a hazard's strength
 _THING_BERTH, _PERSON_BERTH, _JOSTLE = 1.0, 0.3, 0.8  # the last is the most push, where the attractor has 1
 _LEAD = 0.5  # seconds by which a thing is taken to be farther on, so that agents pass behind it
@@ -113,5 +114,8 @@ def steer(
         own[HEADING] = heading = heading + own[NOISE]
         speed = min(speed, pace * (1 - 0.7 * (turn / _MOST_TURN) ** 2))
         own[SPEED] += min(max(speed - own[SPEED], -STEP * _BRAKING), STEP * _SPEEDING)
-        agents.wishes[agent, 0] = own[SPEED] * math.cos(heading)
-        agents.wishes[agent, 1] = own[SPEED] * math.sin(heading)
+        wish_x, wish_y = own[SPEED] * math.cos(heading), own[SPEED] * math.sin(heading)
+        # A corner can slip between two rays, so it never closes in on a wall faster than the gap allows.
+        wall, out_x, out_y = room(floor, node, x, y)
+        excess = max(-(wish_x * out_x + wish_y * out_y) - (wall - radius - _SAFETY) / _BRUSHING, 0.0)
+        agents.wishes[agent, 0], agents.wishes[agent, 1] = wish_x + excess * out_x, wish_y + excess * out_y
