@@ -29,8 +29,6 @@ def pytest_configure(config):
             import bpy  # noqa: F401
         finally:
             os.sched_setaffinity(0, cores)
-        # Numba would borrow Blender's pool, and no parallel kernel would then run in parallel.
-        os.environ.setdefault("NUMBA_THREADING_LAYER", "workqueue")
 
 
 @pytest.hookimpl(trylast=True)

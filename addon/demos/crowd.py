@@ -53,7 +53,7 @@ def perform() -> CrowdResult:
             "character": add_extra(f"Extra {number}", colour),
             "count": _PEOPLE // len(_STREAMS),
             "start": add_area(f"Start {number}", bearing, 43, (38, 3)),
-            "goal": add_area(f"Goal {number}", bearing + 180, 60, (2, 4)),
+            "goal": add_area(f"Goal {number}", bearing + 180, 32, (2, 4)),
             "leaves": True,
         }
         for number, (bearing, colour) in enumerate(_STREAMS.items(), 1)

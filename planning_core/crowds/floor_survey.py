@@ -1,6 +1,7 @@
 """Find the Floor of a scene. Lengths are an adult's metres."""
 
 import math
+from itertools import product
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from ..navigation.spans import (
     no_spans,
 )
 from ..progress import Progress, Steps
-from .floor import FAR, Floor
+from .floor import EAST, FAR, NORTH, SOUTH, WEST, Floor
 
 MOST_CELLS = 4_000_000  # beyond which they grow
 RISER = 0.26  # the highest step
@@ -105,10 +106,17 @@ def _find_rim(floor: Floor, scenery: Scenery, headroom: float, riser: float) -> 
 
     That is the obstacle itself where there is one, so that a door loses none of its width to the cells.
     """
-    rim = np.flatnonzero((floor.links < 0).any(1)).astype(np.int32)
-    places, cell = floor.places[rim].astype(float), floor.grid[2]
-    outwards = (floor.links[rim] < 0) @ _WAYS
-    outwards[~outwards.any(1)] = _WAYS[(floor.links[rim] < 0).argmax(1)][~outwards.any(1)]
+    links, cell = floor.links, floor.grid[2]
+    rim = np.flatnonzero((links < 0).any(1))
+    outwards = (links[rim] < 0) @ _WAYS
+    outwards[~outwards.any(1)] = _WAYS[(links[rim] < 0).argmax(1)][~outwards.any(1)]
+    for across, along in product((EAST, WEST), (NORTH, SOUTH)):  # and those that face a corner
+        beside = links[rim[links[rim, across] < 0], along ^ 1]
+        beside = beside[(beside >= 0) & (links[beside] >= 0).all(1)]
+        rim = np.r_[rim, beside]
+        outwards = np.r_[outwards, np.tile(_WAYS[across] + _WAYS[along], (len(beside), 1))]
+    rim, firsts = np.unique(rim.astype(np.int32), return_index=True)
+    places, outwards = floor.places[rim].astype(float), outwards[firsts]
     edges = places[:, :2] + 0.5 * cell * outwards
     low = min(riser + 0.02, 0.6 * headroom)
     found = scenery.nearest(places + low * UP, places + max(headroom - 0.3, low) * UP, 2.2 * cell)

@@ -21,7 +21,8 @@ _FELT_LONG, _FELT_WIDE, _FELT_AHEAD = 1.5, 0.9, 1.0
 _HORIZON, _PASSING, _DISC_PASSING = 3.0, 0.22, 0.3  # seconds; the gaps at which it likes to pass
 _KEEP_RIGHT = 0.12
 _ELBOW_ROOM, _EDGING = 0.16, 0.45  # the gap below which it edges away, and how fast at most
-_HEADWAY, _CLOSING = 0.15, 0.5  # seconds: of the gap to the one ahead, and to restore that gap
+_LEG_ROOM = 0.15  # seconds. That gap grows with the speeds of both, since feet then swing out farther.
+_HEADWAY, _CLOSING = 0.25, 0.5  # seconds: of the gap to the one ahead, and to restore that gap
 _GIVING_WAY, _INSISTING = 0.9, 0.45  # the gap at which one gives way; the speed at which the other goes on
 _MAKING_WAY = 0.4  # of a person, what one who is outranked adds to the density
 _RESPONSE = 0.35  # seconds
@@ -102,7 +103,8 @@ def _regard(bodies: Floats, row: int, other: int, wish: float, seen: _Sight, bac
     if dx * dx + dy * dy < (both + size) ** 2:
         distance = length(dx, dy) + 1e-9
         gap, coming = distance - both, -(dx * its_x + dy * its_y) / distance
-        push = _EDGING * max(1 - gap / (_ELBOW_ROOM * size), 0.0) / distance
+        paces = length(own_x, own_y) + length(bodies[other, SPEED_X], bodies[other, SPEED_Y])
+        push = _EDGING * max(1 - gap / (_ELBOW_ROOM * size + _LEG_ROOM * paces), 0.0) / distance
         apart_x, apart_y = apart_x - push * dx, apart_y - push * dy
         if outranked and facing < 0.5 and coming > 0.3 and gap < _GIVING_WAY * size:
             # Out of the other's line, and back if it must.
