@@ -67,7 +67,7 @@ def perform_agents() -> CrowdResult:
         wary | followers | {"name": "Followers", "goal": flag},
         wary | passing | {"name": "Passers", "goal": _add_area("Exit", (-12.5, 0), (1.5, 2.5))},
     ]
-    result = _bake(groups, 28)
+    result = _bake(groups, 36)
     add_tracks(result, "Followers", _BLUE, 0.07)
     add_tracks(result, "Passers", _GREEN, 0.07)
     return result
@@ -123,7 +123,7 @@ def perform_shepherd() -> CrowdResult:
         flock | {"name": "Flock", "behaviour": "graze"},
         herding | {"name": "Sheepdog", "character": dog, "count": 1, "start": (3, -8, 0)},
     ]
-    result = _bake(groups, 60)
+    result = _bake(groups, 75)
     add_tracks(result, "Flock", (0.42, 0.5, 0.25), 0.04)
     add_tracks(result, "Sheepdog", _RED, 0.1)
     return result
@@ -138,7 +138,7 @@ def _bake(groups: list[Any], seconds: int) -> CrowdResult:
 
 # Each has the shares of the time until all have arrived at which it is shown.
 SETS: dict[str, tuple[Callable[[], CrowdResult], Framing, tuple[float, ...]]] = {
-    "agents": (perform_agents, Framing((0, 0, 0), 72, (0,), (720, 420), pitch=48), (0.25, 0.5, 1)),
+    "agents": (perform_agents, Framing((0, 0, 0), 72, (0,), (720, 420), pitch=48), (0.2, 0.4, 1)),
     "explore": (perform_explore, Framing((-2, 0, 0), 78, (0,), (720, 440), pitch=68), (0.25, 0.55, 1)),
     "shepherd": (perform_shepherd, Framing((-0.5, -1, 0), 80, (0,), (720, 440), pitch=45), (0.2, 0.6, 1)),
 }
