@@ -72,8 +72,6 @@ def redirect(values: Mapping[str, Any]) -> Steps[CrowdResult]:
         replace_trail(points, trails, agent)
         undo.pop_all()
         remove_objects(old)
-    if trails.arrivals[agent] < 0:
-        warnings.append(f"Agent {agent} is not at its new goal by frame {frames[-1]}.")
     return summary(crowd, trails, start, warnings, began, only_counts=True)
 
 

@@ -1,5 +1,7 @@
 """Which ground belongs to a Place. Lengths are an adult's metres."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -8,6 +10,7 @@ from ..geometry.rotations import UP, norm
 from ..geometry.scenery import Scenery
 from ..geometry.world import Obstacle, World
 from .floor import Floor, fitting, locate
+from .flow import islands_of
 from .groups import Place
 
 _BESIDE = 3.0  # how far from a point or a thing its ground may be
@@ -37,6 +40,13 @@ def nodes_of(floor: Floor, place: Place, radius: float, seconds: float = 0.0) ->
     return np.unique(nodes[nodes >= 0])
 
 
+def within_reach(floor: Floor, goal: Place, radius: float, starts: Ints) -> Place:
+    """Return a goal as it is meant from some nodes: of a kiosk, whose roof they cannot get on, its sides."""
+    if goal.shape != "surface" or islands_of(floor, starts, radius)[nodes_of(floor, goal, radius)].any():
+        return goal
+    return replace(goal, beside=True)
+
+
 def _in_box(floor: Floor, low: Floats, high: Floats) -> Ints:
     """Return the nodes of all cells between two corners, seen from above."""
     size = np.array(floor.firsts.shape) - (0, 1)
@@ -63,7 +73,9 @@ def _inside(floor: Floor, place: Place, radius: float, shift: Floats) -> Ints:
         # Of terrain or a stage, the top is meant. Of a thing with no room on it, the ground round it.
         on_top = hits.found & (np.abs(hits.points[:, 2] - points[:, 2]) < 0.05)
         on_top &= ~sheet.cast(points + 0.05 * UP, points + 1e3 * UP).found
-        if on_top.sum() * floor.grid[2] ** 2 > 4.0:
+        if place.beside:
+            nodes, points = nodes[~on_top], points[~on_top]
+        elif on_top.sum() * floor.grid[2] ** 2 > 4.0:
             return nodes[on_top]
         return nodes[~sheet.clear(points, points + _OVER * UP, 2 * radius + 0.2)]
     sides = place.data[:3, :3]

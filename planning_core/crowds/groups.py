@@ -22,6 +22,7 @@ class Place:
             flat. Of a line (K, 3), with its first point again at the end if it is closed. Of a surface
             (T, 3, 3).
         times, shifts: If it moves, (T,) rising seconds and the (T, 3) offsets from `data` then.
+        beside: Of a surface, that the ground round it is meant even if it has room on top.
     """
 
     name: str
@@ -29,6 +30,7 @@ class Place:
     data: Floats
     times: Floats | None = None
     shifts: Floats | None = None
+    beside: bool = False
 
     @property
     def corners(self) -> Floats:

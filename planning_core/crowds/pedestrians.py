@@ -52,7 +52,7 @@ class Pedestrians:
 
     def _destination(self, place: Place, radius: float) -> Destination:
         shared = self._situation.shared
-        key = ("destination", place.name, math.ceil(radius / 0.05), id(self._safe))
+        key = ("destination", place.name, place.beside, math.ceil(radius / 0.05), id(self._safe))
         if key not in shared:
             shared[key] = Destination(self._situation, place, radius, self._safe)
         destination: Destination = shared[key]
@@ -66,8 +66,10 @@ class Pedestrians:
             raise PlanningError(problem, "goal", point=place.centre() * situation.scenery.scale)
         if not np.isfinite(party.destination.lengths[situation.agents.nodes[party.members]]).all():
             width = 200 * situation.scenery.scale * situation.agents.radii[party.members].max()
+            start = self._group.start
+            is_on_top = start.shape == "surface" and np.ptp(start.corners[:, 2]) > 0.3
             raise PlanningError(
-                f'"{name}" has no way from {self._group.start.name} to {place.name}. '
+                f'"{name}" has no way from {"the top of " * bool(is_on_top)}{start.name} to {place.name}. '
                 f"It needs ground all along, {width:.0f} cm wide, "
                 f"with no step above {26 * situation.scenery.scale:.0f} cm.",
                 "route",

@@ -21,7 +21,7 @@ from ..geometry.world import World
 from ..navigation.ground import Passer
 from ..progress import Progress, Steps
 from . import agents as ag
-from .areas import nodes_of
+from .areas import nodes_of, within_reach
 from .floor import Floor, locate, walk_all
 from .flow import distances_to
 from .groups import Group, Place
@@ -167,14 +167,21 @@ def reroute(
     walker = Group("", 1, start, goals=(goal,), radius=radius, height=height, speed=own_speed).scaled(
         1 / scale
     )
-    floor = yield from floor_for([walker], Scenery(world, scale))
-    search = _Search(
-        trails, agent, floor, nodes_of(floor, walker.goals[0], walker.radius), scale, walker, passers
-    )
-    beams, beat = [search.old_way(np.array([frame]))], max(round(_BEAT * trails.fps), 1)
-    nearby = locate(floor, walker.start.data, walker.radius, 0.5)[0]
-    if nearby < 0 or not math.isfinite(search.lengths[nearby]):
+    scenery = Scenery(world, scale)
+    for widely in (False, True):
+        floor, place = (yield from floor_for([walker], scenery, widely)), walker.goals[0]
+        nearby = locate(floor, walker.start.data, walker.radius, 0.5)
+        if widely:
+            place = within_reach(floor, place, walker.radius, nearby[nearby >= 0])
+        if not len(nodes := nodes_of(floor, place, walker.radius)):
+            problem = f"There is no ground at {goal.name}, the agent's new goal. Put it on a rendered mesh."
+            raise PlanningError(problem, "goal", point=goal.centre())
+        search = _Search(trails, agent, floor, nodes, scale, walker, passers)
+        if nearby[0] >= 0 and math.isfinite(search.lengths[nearby[0]]):
+            break
+    else:
         raise PlanningError(f"The agent has no way to {goal.name}.", "route", point=goal.centre())
+    beams, beat = [search.old_way(np.array([frame]))], max(round(_BEAT * trails.fps), 1)
     for first in range(frame + 1, trails.frames, beat):
         yield Progress("Rerouting", 0.15 + 0.45 * (first - frame) / (trails.frames - frame))
         frames = np.arange(first, min(first + beat, trails.frames))

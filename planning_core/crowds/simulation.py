@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -14,6 +15,7 @@ from ..geometry.world import World
 from ..navigation.ground import Passer
 from ..progress import Progress, Steps
 from .agents import GONE, STEP, UNDER_WAY, no_agents
+from .areas import within_reach
 from .flight import Flight
 from .floor import Floor
 from .floor_survey import survey_floor
@@ -129,8 +131,22 @@ def _set_up(
     for group in range(len(groups)):
         yield Progress("Scattering", 0.1)
         scatter(situation, group)
+    if widely:  # before that, the way up may only have been too far off to be mapped
+        situation.groups = [_with_goals_in_reach(situation, group) for group in range(len(groups))]
     yield from simulation.start()
     return simulation
+
+
+def _with_goals_in_reach(situation: Situation, group: int) -> Group:
+    own, rows, agents = situation.groups[group], situation.rows(group), situation.agents
+    if own.flies:
+        return own
+    radius = float(agents.radii[rows].max())
+    goals = tuple(within_reach(situation.floor, each, radius, agents.nodes[rows]) for each in own.goals)
+    situation.warnings += [
+        f'"{own.name}" has no way onto {each.name}, and gathers round it.' for each in goals if each.beside
+    ]
+    return replace(own, goals=goals)
 
 
 def record(simulation: Simulation, frames: int, fps: float) -> Steps[Trails]:

@@ -185,6 +185,27 @@ def test_all_cores_give_the_result_of_one():
     assert np.array_equal(*ends)
 
 
+def test_a_goal_whose_top_is_out_of_reach_is_gathered_round():
+    blocks = [slab(11, 7), block(2, 5, -1.5, 1.5)]
+    world = world_of(blocks)
+    kiosk = Place('"Kiosk"', "surface", world.obstacles[1].triangles)
+    trails = run([Group("Queue", 8, area(-6, 0, 2, 2), goals=(kiosk,))], blocks, 30, fps=6)
+    check(trails, blocks)
+    assert "gathers round it" in trails.warnings[0]
+    assert np.abs(trails.positions[-1] - (3.5, 0, 0)).max() < 3
+    standing = run([Group("Idle", 2, point(-6, 0), "stand")], blocks, 15, fps=6)
+    assert finish(reroute(standing, 0, 1, kiosk, world, 1.0)).arrivals[0] > 1
+
+
+def test_a_reroute_finds_a_long_way_round_and_names_a_goal_without_ground():
+    blocks = [slab(5, 30), block(-0.05, 0.05, -30, 26)]
+    before = run([Group("Idle", 1, point(-2, 0), "stand")], blocks, 60, fps=3)
+    assert finish(reroute(before, 0, 1, point(2, 0), world_of(blocks), 1.0)).arrivals[0] > 1
+    with pytest.raises(PlanningError, match="no ground") as failure:
+        finish(reroute(before, 0, 1, point(90, 0), world_of(blocks), 1.0))
+    assert failure.value.stage == "goal"
+
+
 def test_one_is_rerouted_through_the_rest_who_stay_as_they_are():
     blocks = doorway(3)
     before = run(streams(20), blocks, 25, fps=12)
