@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..geometry.rotations import unit
 from .areas import nodes_of, spaced_out
 from .floor import Floor, walk_all
 from .flow import distances_to
@@ -16,6 +17,7 @@ from .situation import Situation
 _SPOT_SPACINGS = (3.8, 3.2, 2.7)  # radii. The widest is taken at which an area holds all.
 _CHOICES, _BEYOND_THE_LAST = 24, 12.0
 _LOOKS_APART, _NODES_A_SECOND, _NODES_AN_AGENT = 1.5, 80_000, 20
+_ASIDE = 0.7  # of a metre ahead, what a metre to the side takes from a spot's worth
 _CLEARED = 0.4  # the toll below which a jam is over
 
 
@@ -95,14 +97,14 @@ class Destination:
             self._free = np.ones(len(self._spots), bool)
         return self._spots
 
-    def claim(self, node: int, position: Floats) -> int:
-        """Return the farthest free spot that is in sight, so as to block none who come later, or -1."""
-        spots, floor = self.spots(), self._floor
+    def claim(self, node: int, position: Floats, wish: Floats) -> int:
+        """Return a free spot in sight, or -1: far ahead, to block nobody, and in line, to cross nobody."""
+        spots, floor, way = self.spots(), self._floor, unit(wish)
         free = np.flatnonzero(self._free)
         free = free[:: len(free) // 2000 + 1]
-        order = free[
-            np.argsort(-np.abs(floor.places[spots[free]] - position).sum(1) + self.lengths[spots[free]])
-        ]
+        offsets = floor.places[spots[free]] - position
+        aside = np.abs(offsets[:, 0] * way[1] - offsets[:, 1] * way[0])
+        order = free[np.argsort(_ASIDE * aside - offsets @ way)]
         order = np.r_[order[: _CHOICES // 2], order[_CHOICES // 2 :: len(order) // _CHOICES + 1]]
         starts, ends = np.tile(position, (len(order), 1)), floor.places[spots[order]]
         seen = order[walk_all(floor, np.full(len(order), node), starts, ends, self._radius) == spots[order]]

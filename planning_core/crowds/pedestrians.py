@@ -102,11 +102,13 @@ class Party:
             destination.survey(situation.seconds)
             self._progress[:] = np.inf, 0.0
             agents.states[self.members[agents.states[self.members] == ARRIVED]] = UNDER_WAY
-        if not self._leaves and not place.moves and round(situation.seconds / STEP) % 5 == 0:
+        if not self._leaves and not place.moves and round(situation.seconds / STEP) % 5 == 1:
             near = destination.lengths[agents.nodes[self.members]] < self._rim + _CLAIMING
             for row in np.flatnonzero(near & (self.spots < 0) & (agents.states[self.members] == UNDER_WAY)):
                 agent = self.members[row]
-                self.spots[row] = destination.claim(agents.nodes[agent], agents.positions[agent])
+                self.spots[row] = destination.claim(
+                    agents.nodes[agent], agents.positions[agent], agents.wishes[agent]
+                )
                 if self.spots[row] >= 0:
                     self._progress[row] = np.inf, 0.0
         ways = situation.floor, destination.lengths, destination.delays
