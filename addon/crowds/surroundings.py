@@ -36,7 +36,7 @@ def read_surroundings(
     scene, options = bpy.context.scene, Options(include=settings["include"], exclude=settings["exclude"])
     to_plan, parts = np.diag([*[metres_per_unit(scene)] * 3, 1.0]), records.parts_of(own) if own else []
     left_out = [*parts, *records.all_points(scene)]
-    with visiting(scene, None, frames.start):
+    with visiting(scene, None, frames.start, as_keyed=True):  # as it will be played
         depsgraph = bpy.context.evaluated_depsgraph_get()
         world = read_world(None, depsgraph, to_plan, options.include, options.exclude, left_out)
     names, seconds = [obj.name for obj in left_out], (len(frames) - 1) / fps

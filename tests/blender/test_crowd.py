@@ -328,6 +328,14 @@ def test_agents_make_way_for_a_hero_and_can_follow_one(walker):
 
 
 @pytest.mark.once
+def test_an_obstacle_counts_where_its_keys_put_it(square):
+    gate = add_boxes("Gate", [(np.array((-0.1, -6, 0)), np.array((0.1, 6, 2)))])
+    slide(gate, {400: (0, 0, 0), 420: (0, 0, 3)})  # which leaves it open, until the frame changes
+    with pytest.raises(PlanningError, match="no way"):
+        motionwright.crowd([WALKERS], output="points")
+    assert gate.location.z == 3
+
+
 def test_another_crowd_is_avoided_by_its_trails_and_not_read_as_triangles(square, monkeypatch):
     standing = {"count": 5, "start": (0, 0, 0), "behaviour": "stand", "character": "Pawn"}
     motionwright.crowd([standing], name="Extras", output="instances")
