@@ -17,7 +17,7 @@ from .situation import Situation
 _SPOT_SPACINGS = (3.8, 3.2, 2.7)  # radii. The widest is taken at which an area holds all.
 _CHOICES, _BEYOND_THE_LAST = 24, 12.0
 _LOOKS_APART, _NODES_A_SECOND, _NODES_AN_AGENT = 1.5, 80_000, 20
-_ASIDE = 0.7  # of a metre ahead, what a metre to the side takes from a spot's worth
+_ASIDE = 1.0  # of a metre ahead, what a metre to the side takes from a spot's worth
 _CLEARED = 0.4  # the toll below which a jam is over
 
 
@@ -96,6 +96,11 @@ class Destination:
             assert self._spots is not None
             self._free = np.ones(len(self._spots), bool)
         return self._spots
+
+    def release(self, nodes: Ints) -> None:
+        """Free spots whose agents have lost sight of them."""
+        if len(nodes) and self._spots is not None:
+            self._free |= np.isin(self._spots, nodes)
 
     def claim(self, node: int, position: Floats, wish: Floats) -> int:
         """Return a free spot in sight, or -1: far ahead, to block nobody, and in line, to cross nobody."""

@@ -15,7 +15,7 @@ from .groups import Place
 from .hazards import safe_floor
 from .situation import Situation
 
-_CLAIMING = 2.5  # how far short of the outermost spot one is chosen
+_CLAIMING = 4.0  # how far short of the outermost spot one is chosen
 _THERE, _PATIENCE = (
     0.15,
     3.0,
@@ -89,7 +89,7 @@ class Party:
         self.destination, self.members = destination, members
         destination.expected += len(members)
         destination.bound = np.r_[destination.bound, members]
-        self.spots = np.full(len(members), -1, np.int32)
+        self.spots, self._claimed = np.full((2, len(members)), -1, np.int32)  # now, and after the last claims
         self._progress = np.tile([np.inf, 0.0], (len(members), 1))  # the least way left, and seconds since
         self._rim: float | None = None
 
@@ -103,17 +103,26 @@ class Party:
             self._progress[:] = np.inf, 0.0
             agents.states[self.members[agents.states[self.members] == ARRIVED]] = UNDER_WAY
         if not self._leaves and not place.moves and round(situation.seconds / STEP) % 5 == 1:
-            near = destination.lengths[agents.nodes[self.members]] < self._rim + _CLAIMING
-            for row in np.flatnonzero(near & (self.spots < 0) & (agents.states[self.members] == UNDER_WAY)):
-                agent = self.members[row]
-                self.spots[row] = destination.claim(
-                    agents.nodes[agent], agents.positions[agent], agents.wishes[agent]
-                )
-                if self.spots[row] >= 0:
-                    self._progress[row] = np.inf, 0.0
+            self._claim_spots(self._rim + _CLAIMING)
         ways = situation.floor, destination.lengths, destination.delays
         waiting = _head_on(agents, *ways, self.members, self.spots, self._progress, self._rim, self._leaves)
         destination.mind_jams(situation, waiting > _JAMMED * (agents.states[self.members] == UNDER_WAY).sum())
+
+    def _claim_spots(self, within: float) -> None:
+        agents, members, destination = self._situation.agents, self.members, self.destination
+        destination.release(self._claimed[self._claimed != self.spots])
+        left = destination.lengths[agents.nodes[members]]
+        coming = (self.spots < 0) & (agents.states[members] == UNDER_WAY)
+        # Their own ways all meet at a point, and would funnel them through it.
+        stream = agents.wishes[members[coming & (left < 2 * within)]]
+        common = stream.sum(0) / max(len(stream), 1)
+        for row in np.flatnonzero(coming & (left < within)):
+            agent = members[row]
+            way = common + 0.2 * agents.wishes[agent]
+            self.spots[row] = destination.claim(agents.nodes[agent], agents.positions[agent], way)
+            if self.spots[row] >= 0:
+                self._progress[row] = np.inf, 0.0
+        self._claimed = self.spots.copy()
 
 
 @kernel
