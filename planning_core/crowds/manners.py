@@ -19,6 +19,7 @@ _SHUFFLE = 0.15  # of its wish, what even a jam leaves
 # Density is felt in an ellipse: its half length and width, and how far ahead its middle is.
 _FELT_LONG, _FELT_WIDE, _FELT_AHEAD = 1.5, 0.9, 1.0
 _HORIZON, _PASSING, _DISC_PASSING = 3.0, 0.22, 0.3  # seconds; the gaps at which it likes to pass
+_TRAFFIC, _CROSSING = 2.0, 4.0  # the speed from which it lets a thing go first, if due within those seconds
 _KEEP_RIGHT = 0.12
 _ELBOW_ROOM, _EDGING = 0.16, 0.45  # the gap below which it edges away, and how fast at most
 _LEG_ROOM = 0.15  # seconds. That gap grows with the speeds of both, since feet then swing out farther.
@@ -180,6 +181,28 @@ def _round_discs(
 
 
 @inlined
+def _behind_traffic(
+    bodies: Floats, row: int, discs: Floats, speed_x: float, speed_y: float
+) -> tuple[float, float]:
+    """Change a velocity to wait beside the lane of what comes too fast to dodge, unless already in it."""
+    new_x, new_y = speed_x, speed_y
+    for disc in range(len(discs)):
+        pace = length(discs[disc, ag.DISC_SPEED_X], discs[disc, ag.DISC_SPEED_Y])
+        if pace > _TRAFFIC and is_in_the_way(discs, disc, bodies[row, Z], bodies[row, HEIGHT]):
+            way_x, way_y = discs[disc, ag.DISC_SPEED_X] / pace, discs[disc, ag.DISC_SPEED_Y] / pace
+            dx, dy = bodies[row, X] - discs[disc, ag.DISC_X], bodies[row, Y] - discs[disc, ag.DISC_Y]
+            both, aside = discs[disc, ag.DISC_RADIUS] + bodies[row, RADIUS], dx * way_y - dy * way_x
+            if 0 < dx * way_x + dy * way_y < both + pace * _CROSSING:
+                if abs(aside) < both:
+                    return speed_x, speed_y
+                out_x, out_y = way_y * aside / abs(aside), -way_x * aside / abs(aside)
+                gap = abs(aside) - both - _DISC_PASSING
+                excess = max(-(new_x * out_x + new_y * out_y) - gap / _CLOSING, 0.0)
+                new_x, new_y = new_x + excess * out_x, new_y + excess * out_y
+    return new_x, new_y
+
+
+@inlined
 def _capped(x: float, y: float, most: float) -> tuple[float, float]:
     share = most / max(length(x, y), most)
     return share * x, share * y
@@ -214,6 +237,7 @@ def choose_velocity(
     aside_x, aside_y = _capped(seen.aside_x, seen.aside_y, 0.6 * speed + 0.1)
     new_x, new_y = _capped(forwards * way_x + aside_x, forwards * way_y + aside_y, speed + 0.05)
     new_x, new_y = _round_discs(bodies, row, discs, new_x + seen.apart_x, new_y + seen.apart_y)
+    new_x, new_y = _behind_traffic(bodies, row, discs, new_x, new_y)
     # It does not close in on a wall faster than the gap allows.
     excess = max(
         -(new_x * out_x + new_y * out_y) - (wall - radius - _MARGIN * _size(bodies, row)) / _CLOSING, 0.0

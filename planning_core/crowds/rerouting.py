@@ -218,5 +218,5 @@ def _headings(path: Floats, first: float, fps: float) -> Floats:
     for velocity in velocities[1:]:
         eagerness = min(float(norm(velocity[:2])) / 0.5, 1) ** 2
         rate = np.clip(5 * eagerness * wrapped(yaw_of(velocity) - headings[-1]), -_TURN_RATE, _TURN_RATE)
-        headings.append(headings[-1] + rate / max(fps, 5))
+        headings.append(headings[-1] + float(rate) / max(fps, 5))
     return np.array(headings)

@@ -114,6 +114,17 @@ def test_walkers_and_bystanders_keep_clear_of_a_hero():
     assert (np.linalg.norm(trails.positions[..., :2] - places, axis=-1) - trails.radii).min() > 0.44
 
 
+def test_people_let_a_fast_car_go_first():
+    discs = np.array([(x, y) for x in (-0.5, 0.5) for y in np.linspace(-1.8, 1.8, 5)])
+    line = discs + np.array([[(0, -18.0)], [(0, 62.0)]])
+    car = Passer("Car", np.array([0.0, 20]), line, np.full((2, 10), 0.65))
+    people = Group("People", 25, area(-5, 0, 2, 2), goals=(area(5, 0, 2, 2),))
+    trails = run([people], [slab(11, 7)], 20, passers=[car])
+    places = np.linspace(line[0], line[1], trails.frames)
+    assert np.linalg.norm(trails.positions[:, :, None, :2] - places[:, None], axis=-1).min() > 0.85
+    assert (trails.positions[-1, :, 0] > 2).all()
+
+
 def test_people_go_round_a_bus_that_has_stopped_across_their_way():
     discs = np.column_stack([np.zeros(9), np.linspace(-4, 4, 9)])
     bus = Passer("Bus", np.array([0.0, 1]), np.stack([discs + np.array([0, 1]), discs]), np.full((2, 9), 0.8))
@@ -208,7 +219,7 @@ def test_a_reroute_finds_a_long_way_round_and_names_a_goal_without_ground():
 
 def test_one_is_rerouted_through_the_rest_who_stay_as_they_are():
     blocks = doorway(3)
-    before = run(streams(20), blocks, 25, fps=12)
+    before = run(streams(20), blocks, 32, fps=12)
     after = finish(reroute(before, 3, 30, point(4, 6), world_of(blocks), 1.0))
     others = np.arange(40) != 3
     assert np.array_equal(after.positions[:, others], before.positions[:, others])
@@ -218,4 +229,4 @@ def test_one_is_rerouted_through_the_rest_who_stay_as_they_are():
     assert worst_overlap(after) < 0.05
     assert wall_depth(after, blocks) < 0.05
     with pytest.raises(InputError, match="has ended"):
-        finish(reroute(before, 3, 300, point(4, 6), world_of(blocks), 1.0))
+        finish(reroute(before, 3, 384, point(4, 6), world_of(blocks), 1.0))
