@@ -91,3 +91,13 @@ def visiting(
     with excursion(scene, armature):
         scene.frame_set(frame)
         yield
+
+
+@contextmanager
+def others_as_keyed(scene: bpy.types.Scene, kept: Iterable[bpy.types.Object]) -> Iterator[None]:
+    """Undo, for a while, the unkeyed changes to all but some objects. Playback would undo them too."""
+    restore = remember_poses(kept)
+    with excursion(scene, None):
+        scene.frame_set(scene.frame_current)
+        restore()
+        yield

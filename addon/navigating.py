@@ -21,8 +21,8 @@ from .baking.journeys import key_journeys, prepare_journeys
 from .baking.roots import why_fixed
 from .baking.strips import planned_strips, plays_only_journeys
 from .checkup import ending_warnings, frozen_warnings
-from .frames import visiting
-from .lookup import find_character
+from .frames import others_as_keyed, visiting
+from .lookup import find_character, find_object
 from .pipeline import check_length, hiding_warnings, keyed_objects, show_failure, untweaked
 from .reading import Reading, read_scene
 from .regions import read_regions
@@ -41,7 +41,9 @@ def navigate(request: Request) -> Steps[Result]:
     yield Progress("Reading the scene", 0.0)
     start = scene.frame_current if options.start_frame is None else options.start_frame
     with untweaked(request), visiting(scene, find_character(scene, request.character), start):
-        reading = read_scene(request, start)
+        goals = (find_object(scene, "goal", name) for name in _goal_names(request))
+        with others_as_keyed(scene, [*keyed_objects(request), *goals]):
+            reading = read_scene(request, start)
         regions = read_regions(bpy.context.evaluated_depsgraph_get(), reading.rigs[0].to_plan)
         request = replace(request, options=replace(options, output=_output(request, reading)))
         _fitting_warnings(request, start, start)  # what is refused need not be planned first
@@ -97,16 +99,16 @@ def _output(request: Request, reading: Reading) -> str:
     return "clips"
 
 
+def _goal_names(request: Request) -> set[str]:
+    goals = request.values.get("goal"), *request.values.get("goals", ())
+    return {each for each in goals if isinstance(each, str)}
+
+
 def _fitting_warnings(request: Request, start: int, last: int) -> list[str]:
     """Warn of the animation that the motion ends. Raises InputError if the output cannot be placed."""
     armatures, options = keyed_objects(request), request.options
     warnings = ending_warnings(armatures, request, last)
-    goals = {
-        each
-        for each in (request.values.get("goal"), *request.values.get("goals", ()))
-        if isinstance(each, str)
-    }
-    warnings += frozen_warnings(bpy.context.scene, armatures, goals, start, last)
+    warnings += frozen_warnings(bpy.context.scene, armatures, _goal_names(request), start, last)
     for armature in armatures:
         hides = options.output == "clips" or must_blend(armature, options, start)
         if hides and not plays_only_journeys(armature, start):  # those are meant to be replaced

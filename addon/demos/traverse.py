@@ -59,7 +59,7 @@ def play(name: str) -> tuple[bpy.types.Object, list[int]]:
     count = math.ceil((_MOMENTS - 2) / len(others))
     moments = [
         frame
-        for frames in others
-        for frame in np.linspace(*frames, count + 2)[1:-1].round().astype(int).tolist()
+        for first, last in others
+        for frame in np.linspace(first, last, count + 2)[1:-1].round().astype(int).tolist()
     ]
     return character, [result.frames[0] + 30, *moments, result.frames[1]]

@@ -361,3 +361,16 @@ def test_another_character_or_an_animated_mesh_can_be_the_goal(character):
     key_steadily(cart, "location", {1: (3, 0, 0), 40: (3, 6, 0)})
     warnings = navigate(character, cart, start_frame=1).warnings
     assert '"Cart" is animated, but is taken as it stands on frame 1.' in warnings
+
+
+@pytest.mark.once
+def test_a_door_counts_where_it_is_keyed_and_not_where_it_was_left():
+    empty_file()
+    add_boxes("Floor", [((-5, -8, -0.1), (5, 2, 0))])
+    door, character = add_boxes("Door", [((-1, -3.1, 0), (1, -3, 2.2))]), motionwright.add_mannequin()
+    door.keyframe_insert("location", frame=900)
+    door.location.x = 5
+    door.keyframe_insert("location", frame=950)
+    first, last = navigate(character, (0, -6, 0)).frames
+    assert door.location.x == 5
+    assert np.abs(body_joints(character, range(first, last, 4))[:, 0, 0]).max() > 1.2
