@@ -20,6 +20,7 @@ from .copies import copy_members, members_of, pieces_of, placement_of, remove_al
 from .figure import Figure
 
 _TEMPLATE = "motionwright_template"  # on a crowd's collection: the objects of its own mannequin
+_STUMPY_LEG = 0.75  # of an adult. Legs that are shorter for the body would patter at their Froude speed.
 _ADULT_SPEED, _ADULT_LEG = 1.34, 0.85  # from hip to ankle
 _LEAST_PERSON = 0.25  # an adult's radius, however thin the arms
 _SHORTEST_LEG = 0.1  # of an animal's length. What is shorter is a fin.
@@ -168,7 +169,7 @@ def _person(rig: Rig, metres: float) -> Figure:
         float(max(*half_widths, _LEAST_PERSON * body.scale) * norm(left)),
         ADULT_HEIGHT * body.scale,
         body.scale,
-        _pace(_leg_length(rig)),
+        _pace(_leg_length(rig)) * min(_leg_length(rig) / (_STUMPY_LEG * body.scale), 1) ** 0.4,
     )
 
 
