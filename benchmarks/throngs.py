@@ -40,7 +40,7 @@ def plot(measured: np.ndarray, path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first", type=int, default=2000, help="the first scene's seed")
+    parser.add_argument("--first", type=int, default=3000, help="the first scene's seed")
     parser.add_argument("--scenes", type=int, default=100)
     parser.add_argument("--plot", type=Path, help="where to draw speed against density")
     options = parser.parse_args()

@@ -11,6 +11,7 @@ from .manners import is_in_the_way
 from .throng import HEIGHT, RADIUS, RANK, Throng, X, Y, Z, length
 
 _CUSHION = 1.05  # times the radii. Pushing aims at that, so that what it leaves undone is no overlap.
+_SQUEEZED = 0.975  # of its radius, the nearest that a body gets to a wall
 _STRONGER = 0.2  # the share of a push that the higher rank takes
 
 
@@ -60,9 +61,19 @@ def push_apart(
             new_x, new_y = new_x + push * out_x, new_y + push * out_y
     least = min(radius - (SQUEEZE + 0.9) * floor.grid[2], floor.clearances[node])
     reached = walk(floor, node, x, y, new_x, new_y, least)
-    if reached < 0:
+    if reached < 0 or _is_wedged(floor, radius, node, x, y, reached, new_x, new_y):
         new_x, new_y, reached = x, y, node
     tries[1 - read, row, 0], tries[1 - read, row, 1], throng.nodes[row] = new_x, new_y, reached
+
+
+@inlined
+def _is_wedged(
+    floor: Floor, radius: float, node: int, x: float, y: float, end: int, to_x: float, to_y: float
+) -> bool:
+    """Tell whether a move goes deeper into a gap that is narrower than the body."""
+    if floor.clearances[end] >= radius + floor.grid[2]:
+        return False
+    return room(floor, end, to_x, to_y)[0] < min(_SQUEEZED * radius, room(floor, node, x, y)[0])
 
 
 @inlined
