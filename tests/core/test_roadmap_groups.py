@@ -89,7 +89,9 @@ def test_searchers_know_nothing_of_the_goal_until_one_sees_it_and_then_all_come(
     assert (west.arrivals >= 0).all()
 
 
-@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=SLOW) for seed in range(2, 10))])
+@pytest.mark.parametrize(
+    "seed", [pytest.param(seed, marks=() if seed in (5, 14) else SLOW) for seed in range(20)]
+)
 def test_a_queue_gathers_passes_in_order_and_regroups(seed):
     blocks = [slab(12, 5), block(-1, 1, -5, -0.7), block(-1, 1, 0.7, 5)]  # two could go abreast
     trails = run([Group("A", 8, area(-7, 0, 4, 4), "queue", (point(10.5, 0),))], blocks, 45, seed, fps=10)
@@ -98,6 +100,8 @@ def test_a_queue_gathers_passes_in_order_and_regroups(seed):
     assert np.linalg.norm(positions[entering.min()] - (-1, 0), axis=1).max() < 4.5
     assert np.array_equal(np.argsort(entering), np.argsort(leaving))
     assert np.diff(np.sort(passing)).min() >= 0.5 * trails.fps
+    along = positions[: leaving.max(), :, 0]
+    assert (np.maximum.accumulate(along) - along).max() < 1.5  # nobody turns back
     # The leader is still waiting when the last comes out.
     assert np.linalg.norm(positions[leaving.max()] - (1, 0), axis=1).max() < 5
     assert (trails.arrivals >= 0).all()

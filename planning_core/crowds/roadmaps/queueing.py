@@ -7,7 +7,7 @@ import numpy as np
 
 from ...arrays import Floats, Ints, Mask
 from ...geometry.rotations import norm, unit
-from ..agents import STEP
+from ..agents import STEP, UNDER_WAY
 from ..areas import spaced_out
 from ..floor import walk_all
 from ..flow import distances_to
@@ -148,7 +148,8 @@ class Queueing(Homing):
         if not self._passages:
             return flocking
         lengths, left, passage = self.party.destination.lengths, self.left, self._passages[0]
-        active = self.under_way
+        # Those too who have chosen where to stand: a goal close behind the passage would draw them off.
+        active = self.situation.agents.states[self.party.members] == UNDER_WAY
         if not self._is_filing:
             self._rally = self._rally or Rally(self, passage.entrance, lengths >= lengths[passage.entrance])
             active &= left > lengths[passage.entrance] - _FORECOURT
@@ -167,6 +168,8 @@ class Queueing(Homing):
             (to_go, 0.0) if to_go < self._least - 1 else (self._least, self._waited + STEP)
         )
         if ready.all() or self._waited > _LONGEST_WAIT:
+            # A rally may have led them past their waypoints, and they would turn back for those.
+            self.wayfarers.waypoints[:] = self.roadmap.near(self.situation.agents.nodes[self.party.members])
             self._passages = self._passages[self._is_filing :]
             self._is_filing, self._rally, self._least = not self._is_filing, None, math.inf
         return flocking
