@@ -94,9 +94,7 @@ class Exploring:
         self.marks.visit(passed[passed >= 0])
         self._waited += STEP
         is_stuck = active & (self._waited > _PATIENCE)
-        wayfarers.waypoints[is_stuck] = roadmap.near(
-            self._situation.agents.nodes[wayfarers.members[is_stuck]]
-        )
+        wayfarers.rejoin(is_stuck)
         self._next[lost | is_stuck], self._waited[is_stuck] = -1, 0.0
         offsets = wayfarers.offsets(wayfarers.waypoints)
         within = roadmap.clearances[wayfarers.waypoints].clip(0.9, 1.6)

@@ -32,10 +32,7 @@ class Homing:
         nodes, roadmap = self.party.destination.nodes, self.roadmap
         if self._goal is not nodes:
             if self._goal is not None:
-                ended = self._onward[self.wayfarers.waypoints] < 0
-                self.wayfarers.waypoints[ended] = roadmap.near(
-                    self.situation.agents.nodes[self.party.members[ended]]
-                )
+                self.wayfarers.rejoin(self._onward[self.wayfarers.waypoints] < 0)
             owners = np.unique(roadmap.owners[nodes])
             self._goal, self._onward = nodes, roadmap.ways_to(owners[owners >= 0], self.costs)[1]
         return self._onward

@@ -169,7 +169,7 @@ class Queueing(Homing):
         )
         if ready.all() or self._waited > _LONGEST_WAIT:
             # A rally may have led them past their waypoints, and they would turn back for those.
-            self.wayfarers.waypoints[:] = self.roadmap.near(self.situation.agents.nodes[self.party.members])
+            self.wayfarers.rejoin()
             self._passages = self._passages[self._is_filing :]
             self._is_filing, self._rally, self._least = not self._is_filing, None, math.inf
         return flocking

@@ -40,6 +40,10 @@ class Wayfarers:
         """Whose waypoint was in sight at the last `regain`."""
         return self._unseen == 0
 
+    def rejoin(self, rows: Mask | slice = slice(None)) -> None:
+        """Give some, or all, the waypoints that are nearest to where they now stand."""
+        self.waypoints[rows] = self.roadmap.near(self._agents.nodes[self.members[rows]])
+
     def regain(self, active: Mask) -> Mask:
         """Give those that were pushed out of sight of their waypoints new ones, and tell which they are."""
         rows = np.flatnonzero(active & (self.waypoints >= 0))
@@ -47,7 +51,7 @@ class Wayfarers:
         self._unseen[rows[self._see(rows, self.waypoints, -0.4 * self.roadmap.radius)]] = 0.0
         lost = active & (self._unseen > _LOST)
         if lost.any():
-            self.waypoints[lost] = self.roadmap.near(self._agents.nodes[self.members[lost]])
+            self.rejoin(lost)
             self._unseen[lost] = STEP
         return lost
 
