@@ -25,9 +25,12 @@ if TYPE_CHECKING:
         get_experience,
         get_groups,
         get_setup,
+        jump,
         keep_take,
+        learn,
         move,
         navigate,
+        optimize,
         pick,
         place,
         reach,
@@ -40,7 +43,9 @@ if TYPE_CHECKING:
         set_region,
         set_setup,
         show_take,
+        simulate,
         traverse,
+        vault,
     )
 
 __all__ = [
@@ -61,9 +66,12 @@ __all__ = [
     "get_experience",
     "get_groups",
     "get_setup",
+    "jump",
     "keep_take",
+    "learn",
     "move",
     "navigate",
+    "optimize",
     "pick",
     "place",
     "reach",
@@ -76,7 +84,9 @@ __all__ = [
     "set_region",
     "set_setup",
     "show_take",
+    "simulate",
     "traverse",
+    "vault",
 ]
 
 _REGISTERING = (

@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from ..planning_core.fields import Field
+from ..planning_core.fields import Field, fields_of
 from .properties import applies
 
 
@@ -24,10 +24,12 @@ def draw_fields(
             value = row.row()
             value.active = getattr(holder, f"use_{name}")
             value.prop(holder, name, text="")
-        elif field.kind in ("target", "object") and isinstance(getattr(holder, name), str):
+        elif field.kind in ("target", "object", "curve") and isinstance(getattr(holder, name), str):
             layout.prop_search(holder, name, bpy.context.scene, "objects")
         elif field.kind in ("collection", "targets") and isinstance(getattr(holder, name), str):
             layout.prop_search(holder, name, bpy.data, "collections")
+        elif field.kind == "rows" and not isinstance(getattr(holder, name), str):
+            _draw_rows(layout, getattr(holder, name), field, character)
         elif field.kind == "agents":
             column = layout.column(align=True)
             count = column.row(align=True)
@@ -39,7 +41,21 @@ def draw_fields(
         elif field.kind == "target":
             row = layout.row(align=True)
             row.prop(holder, name)
-            if field.default is MISSING and getattr(holder, name) is None:
+            if field.default is MISSING and getattr(holder, name) is None and hasattr(holder, "output"):
                 row.operator("motionwright.add_target", text="", icon="ADD")
         else:
             layout.prop(holder, name)
+
+
+def _draw_rows(
+    layout: bpy.types.UILayout, rows: Any, field: Field, character: bpy.types.Object | None
+) -> None:
+    heading = layout.row()
+    heading.label(text=field.label)
+    button: Any = heading.operator("motionwright.add_row", text="", icon="ADD")
+    button.field = field.name
+    for index, row in enumerate(rows):
+        box = layout.box().row()
+        draw_fields(box.column(), row, fields_of(field.row), character)
+        button = box.operator("motionwright.remove_row", text="", icon="X", emboss=False)
+        button.field, button.index = field.name, index

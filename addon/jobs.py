@@ -88,6 +88,7 @@ def _run_tasks(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
                 "grips": [grip | {"frames": list(grip["frames"])} for grip in result.grips],
                 "in_passing": result.in_passing,
                 "collisions": list(result.collisions),
+                "figures": result.figures,
                 "others": {name: action.name for name, action in result.others.items()},
             }
     except MotionwrightError as error:

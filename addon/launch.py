@@ -12,7 +12,7 @@ import bpy
 from ..planning_core import kernel_cache
 from ..planning_core.progress import Progress, Steps
 from .crowds.result import CrowdResult
-from .request import CrowdRequest, Request
+from .request import PHYSICAL_TASKS, CrowdRequest, Request
 from .result import Result
 
 _PACKAGE = __name__.rsplit(".", 2)[0]
@@ -35,6 +35,10 @@ def launch(request: Request, responsive: bool = False) -> Steps[Result]:
         from .navigating import navigate
 
         return (yield from navigate(request))
+    if request.kind in PHYSICAL_TASKS:  # only these load MuJoCo
+        module = importlib.import_module(f".physics.{PHYSICAL_TASKS[request.kind].module}", __package__)
+        result: Result = yield from module.carry_out(request)
+        return result
     from .pipeline import carry_out
 
     return (yield from carry_out(request))

@@ -1,12 +1,15 @@
 """Bulk reads of Blender data into arrays, and a cache for what is computed from them."""
 
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from typing import Any, Generic, TypeVar
 
+import bpy
 import numpy as np
 from mathutils import Matrix
 
 from ..planning_core.arrays import Floats, Ints
+from ..planning_core.errors import InputError
 
 Value = TypeVar("Value")
 
@@ -62,3 +65,19 @@ class Memo(Generic[Value]):
         del self._entries[self._size - 1 :]
         self._entries.insert(0, (key, compute()))
         return self._entries[0][1]
+
+
+def curve_line(obj: Any) -> Floats:
+    """Return the (K, 3) middle line of a curve's longest spline in its own space, without any bevel."""
+    with ExitStack() as undo:
+        undo.callback(bpy.data.curves.remove, curve := obj.data.copy())
+        undo.callback(bpy.data.objects.remove, bare := bpy.data.objects.new("Line", curve))
+        curve.dimensions, curve.bevel_mode = "3D", "ROUND"
+        curve.bevel_depth = curve.extrude = curve.offset = 0
+        for spline in sorted(curve.splines, key=lambda each: each.calc_length())[:-1]:
+            curve.splines.remove(spline)
+        mesh = bare.to_mesh()
+        points = local_vertices(mesh).astype(float) if mesh else np.zeros((0, 3))
+        if len(points) < 2 or not np.ptp(points, axis=0).any():
+            raise InputError(f'The curve "{obj.name}" has no length. Give it two points or more.')
+        return np.vstack([points, points[:1]]) if curve.splines[0].use_cyclic_u else points

@@ -24,35 +24,35 @@ from .checkup import ending_warnings, frozen_warnings
 from .correcting import correct
 from .frames import outside_tweak_mode, visiting
 from .lookup import find_character
-from .planners import PLANNERS, differ
-from .reading import Reading, read_scene
+from .planners import PLANNERS, Planner, differ
+from .reading import Reading
 from .request import LAST_FRAME, MOST_FRAMES, Request
 from .result import Result, numbered_phases
 from .rig import unchanged
 from .scene import world_matrix
 
 
-def carry_out(request: Request) -> Steps[Result]:
+def carry_out(request: Request, planner: Planner | None = None) -> Steps[Result]:
     """Plan a request in the context's scene and key it. Closing the generator early changes nothing.
 
     No Blender data is held across a yield, since the user may delete or undo it meanwhile.
     """
     if request.kind == "correct":
         return (yield from correct(request))
-    began, options = time.perf_counter(), request.options
+    began, options, planner = time.perf_counter(), request.options, planner or PLANNERS[request.kind]
     yield Progress("Reading the scene", 0.0)
     start = bpy.context.scene.frame_current if options.start_frame is None else options.start_frame
     with untweaked(request):
-        reading = _read(request, start)
+        reading = _read(request, planner, start)
     goings = yield from concurrency.watch(request, reading, start)
     with untweaked(request):
-        reading = _fitted_in(request, reading, start, goings)
+        reading = _fitted_in(request, planner, reading, start, goings)
     rig, warnings, name = reading.rigs[0], reading.warnings, f"{request.character} {request.kind.title()}"
     overlay.forget_outcome()
     overlay.show_character(rig)
     to_world = np.linalg.inv(rig.to_plan)
     try:
-        motions = yield from _plan_takes(reading, request, goings)
+        motions = yield from _plan_takes(reading, request, planner, goings)
         check_length(max(map(len, motions)), start)
         yield Progress("Writing keys", 0.95)
         # What moves is not where it stood at the start, so the keys are checked against all the rest.
@@ -90,6 +90,7 @@ def carry_out(request: Request) -> Steps[Result]:
         others={name: each[0] for name, each in actions.items()},
         takes=tuple(own),
         in_passing=motion.original is not None,
+        figures=motion.figures,
         warnings=(*warnings, *motion.warnings),
         seconds=time.perf_counter() - began,
     )
@@ -134,11 +135,11 @@ def check_length(frames: float, start: int) -> None:
         )
 
 
-def _read(request: Request, start: int) -> Reading:
+def _read(request: Request, planner: Planner, start: int) -> Reading:
     scene = bpy.context.scene
     with visiting(scene, find_character(scene, request.character), start):
-        reading = read_scene(request, start)
-    check_length(PLANNERS[request.kind].seconds(reading.rigs[0], reading.task) * reading.fps, start)
+        reading = planner.read(request, start)
+    check_length(planner.seconds(reading.rigs[0], reading.task) * reading.fps, start)
     return reading
 
 
@@ -161,9 +162,11 @@ def hiding_warnings(obj: bpy.types.Object, output: str, start: int) -> list[str]
     return [f'The new strip hides the animation of "{obj.name}" after frame {start}.']
 
 
-def _fitted_in(request: Request, reading: Reading, start: int, goings: concurrency.Goings | None) -> Reading:
+def _fitted_in(
+    request: Request, planner: Planner, reading: Reading, start: int, goings: concurrency.Goings | None
+) -> Reading:
     """Suit a task to the animation that is there, and warn of what it ignores or ends."""
-    scene, options, planner = bpy.context.scene, request.options, PLANNERS[request.kind]
+    scene, options = bpy.context.scene, request.options
     keyed = keyed_objects(request)
     if goings and goings.plays:
         if options.output == "insert":
@@ -185,8 +188,10 @@ def _fitted_in(request: Request, reading: Reading, start: int, goings: concurren
     return reading
 
 
-def _plan_takes(reading: Reading, request: Request, goings: concurrency.Goings | None) -> Steps[list[Motion]]:
-    planner, wanted, motions = PLANNERS[request.kind], request.options.takes, list[Motion]()
+def _plan_takes(
+    reading: Reading, request: Request, planner: Planner, goings: concurrency.Goings | None
+) -> Steps[list[Motion]]:
+    wanted, motions = request.options.takes, list[Motion]()
     for take in range(3 * wanted - 2):
         try:
             motion = yield from (

@@ -13,7 +13,8 @@ from ..planning_core.manipulation.workers import Character
 from ..planning_core.motion.motion import Motion
 from ..planning_core.progress import Steps
 from ..planning_core.reaching.approach import plan_reach_with_steps
-from .reading import Reading
+from .reading import Reading, read_scene
+from .request import Request
 from .rig import Rig
 
 _DISTINCT = 0.03  # an adult's metres, by which some joint must be elsewhere for a take to count
@@ -24,6 +25,9 @@ class Planner(NamedTuple):
     seconds: Callable[[Rig, Any], float]  # about how long a task's motion will last
     # Gives the task as it must be if other animation takes over after it, or None if that cannot be.
     handing_back: Callable[[Any], Any] = lambda _: None
+    read: Callable[[Request, int], Reading] = (
+        read_scene  # with the scene at the start frame, which it is given
+    )
 
 
 def differ(rig: Rig, first: Motion, second: Motion) -> bool:

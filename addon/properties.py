@@ -1,12 +1,13 @@
 """Blender properties, made from the tasks' declarations, and the sidebar's settings in the scene."""
 
+import json
 from dataclasses import MISSING
 from typing import Any
 
 import bpy
 
 from ..planning_core.errors import MotionwrightError
-from ..planning_core.fields import Field
+from ..planning_core.fields import Field, fields_of
 from . import grasp_marks, overlay, status
 from .crowds import records
 from .launch import choose_cache_folder
@@ -21,8 +22,13 @@ _OPTIONAL_NUMBERS: dict[str, Any] = {
     "speed": (props.FloatProperty, {"default": 1.2, "min": 0, "soft_min": 0.3, "soft_max": 2}),
     "length": (props.FloatProperty, {"default": 0.25, "min": 0, "soft_min": 0.05, "soft_max": 2}),
     "mass": (props.FloatProperty, {"default": 10, "min": 0, "soft_max": 100, "step": 50}),
+    "force": (
+        props.FloatProperty,
+        {"default": 300, "min": 0, "soft_max": 2000, "step": 1000, "precision": 0},
+    ),
     "angle": (props.FloatProperty, {"soft_min": -180, "soft_max": 180, "step": 500, "precision": 0}),
 }
+_ROW_SETTINGS: dict[Any, Any] = {}  # by a row's declaration; they must be registered before their lists
 
 
 def _possible_helpers(_: Any, context: bpy.types.Context, __: str) -> list[str]:
@@ -57,6 +63,15 @@ def field_properties(field: Field, for_operator: bool) -> dict[str, Any]:
     elif field.kind in ("clips", "behaviours", "groups", "figures"):
         if for_operator:  # the sidebar has a panel for them
             properties[field.name] = props.StringProperty(**text)
+    elif field.kind == "rows" and for_operator:
+        text["description"] += ". A list of tables, as JSON"
+        properties[field.name] = props.StringProperty(**text)
+    elif field.kind == "rows":
+        properties[field.name] = props.CollectionProperty(type=_row_settings(field.row), **text)
+    elif field.kind == "curve" and not for_operator:
+        properties[field.name] = props.PointerProperty(
+            type=bpy.types.Object, poll=lambda _, obj: obj.type == "CURVE", **text
+        )
     elif field.name == "group" and not for_operator:
         properties[field.name] = props.PointerProperty(type=bpy.types.Collection, **text)
     elif field.kind == "characters":
@@ -65,7 +80,7 @@ def field_properties(field: Field, for_operator: bool) -> dict[str, Any]:
         properties[field.name] = props.PointerProperty(type=bpy.types.Object, **text)
     elif field.kind in ("collection", "targets") and not for_operator:
         properties[field.name] = props.PointerProperty(type=bpy.types.Collection, **text)
-    elif field.kind in ("bone", "collection", "targets", "object"):
+    elif field.kind in ("bone", "collection", "targets", "object", "curve"):
         properties[field.name] = props.StringProperty(**text)
     elif field.kind in ("text", "crowd"):
         search = {"search": _baked_crowds} if field.kind == "crowd" else {"default": field.default}
@@ -92,10 +107,38 @@ def field_properties(field: Field, for_operator: bool) -> dict[str, Any]:
             default=field.default, min=0, max=LONGEST_SECONDS, soft_max=10, unit="TIME_ABSOLUTE", **text
         )
     else:
-        properties[f"use_{field.name}"] = props.BoolProperty(**text)
-        make, settings = _OPTIONAL_NUMBERS[field.kind]
-        properties[field.name] = make(**settings, **text)
+        if field.default is None:
+            properties[f"use_{field.name}"] = props.BoolProperty(**text)
+        low, high = field.bounds
+        make, settings = _OPTIONAL_NUMBERS.get(field.kind, (props.FloatProperty, {"min": low, "max": high}))
+        default = {} if field.default in (None, MISSING) else {"default": field.default}
+        properties[field.name] = make(**settings | default, **text)
     return properties
+
+
+def _row_settings(row: Any) -> Any:
+    if row not in _ROW_SETTINGS:
+        own = {
+            name: each for field in fields_of(row) for name, each in field_properties(field, False).items()
+        }
+        _ROW_SETTINGS[row] = type(
+            f"Motionwright{row.__name__}Row", (bpy.types.PropertyGroup,), {"__annotations__": own}
+        )
+    return _ROW_SETTINGS[row]
+
+
+def rows_as_text(rows: Any, field: Field) -> str:
+    """Write the sidebar's rows as an operator takes them."""
+
+    def cell(row: Any, name: str) -> Any:
+        value = getattr(row, name) if getattr(row, f"use_{name}", True) else None
+        if isinstance(value, bpy.types.ID):
+            return value.name
+        return None if value == "" else value
+
+    columns = list(fields_of(field.row))
+    tables = [{each.name: cell(row, each.name) for each in columns if applies(row, each)} for row in rows]
+    return json.dumps(tables, ensure_ascii=False) if tables else ""
 
 
 def applies(holder: Any, field: Field) -> bool:
@@ -113,8 +156,7 @@ def field_value(holder: Any, field: Field) -> Any:
         words := getattr(holder, f"{field.name}_agents").replace(",", " ").split()
     ):
         return [int(word) if word.isdecimal() and len(word) < 10 else word for word in words]
-    if field.kind in _OPTIONAL_NUMBERS:
-        switch = f"use_{field.name}"
+    if hasattr(holder, switch := f"use_{field.name}"):
         wanted = (
             getattr(holder, switch) if holder.is_property_set(switch) else holder.is_property_set(field.name)
         )
@@ -216,11 +258,16 @@ class MotionwrightSettings(bpy.types.PropertyGroup):
     place: props.PointerProperty(type=_TASK_SETTINGS["place"])
     correct: props.PointerProperty(type=_TASK_SETTINGS["correct"])
     navigate: props.PointerProperty(type=_TASK_SETTINGS["navigate"])
+    simulate: props.PointerProperty(type=_TASK_SETTINGS["simulate"])
+    optimize: props.PointerProperty(type=_TASK_SETTINGS["optimize"])
+    jump: props.PointerProperty(type=_TASK_SETTINGS["jump"])
+    vault: props.PointerProperty(type=_TASK_SETTINGS["vault"])
+    learn: props.PointerProperty(type=_TASK_SETTINGS["learn"])
     crowd: props.PointerProperty(type=_TASK_SETTINGS["crowd"])
     reroute: props.PointerProperty(type=_TASK_SETTINGS["reroute"])
 
 
-_CLASSES = [*_TASK_SETTINGS.values(), MotionwrightSettings]
+_CLASSES = [*_ROW_SETTINGS.values(), *_TASK_SETTINGS.values(), MotionwrightSettings]
 
 
 def register() -> None:

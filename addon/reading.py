@@ -1,7 +1,7 @@
 """Read all that a request needs from the scene, at its start frame."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import bpy
@@ -23,6 +23,7 @@ from .experience import read_lessons
 from .group import read_group
 from .hold_marks import read_marks
 from .lookup import find_character, find_movable, find_object
+from .meshes import curve_line
 from .obstacles import read_world
 from .request import LONGEST_SECONDS, TASKS, Place, Request
 from .rig import Rig, read_rig
@@ -46,13 +47,17 @@ class Reading(NamedTuple):
     left_out: Sequence[str] = ()  # those others, the cargo and its ghosts, which are no obstacles
 
 
-def read_scene(request: Request, start: int) -> Reading:
-    """The scene must be at the start frame."""
+def read_scene(
+    request: Request, start: int, reader: Callable[[bpy.types.Object, Collection[int]], Rig] | None = None
+) -> Reading:
+    """The scene must be at the start frame. A `reader` takes an armature, and joints whose gear is out."""
     scene, options, values = bpy.context.scene, request.options, request.values
     armatures = [find_character(scene, name) for name in request.characters]
     obj = find_movable(scene, values["object"], armatures) if "object" in values else None
 
     def read(armature: bpy.types.Object, dropped: Collection[int] = ()) -> Rig:
+        if reader:
+            return reader(armature, dropped)
         if obj:
             return read_worker(armature, obj, dropped)
         if request.kind == "navigate":
@@ -165,25 +170,43 @@ def _make_task(
     request: Request, depsgraph: bpy.types.Depsgraph, world: World, to_plan: Floats, start: int, fps: float
 ) -> Any:
     """Convert the user's objects and frames to the planner's places and seconds."""
-    values = dict(request.values)
-    for field in fields_of(TASKS[request.kind]):
-        if (value := values[field.name]) is None:
-            continue
-        if field.kind == "target":
-            values[field.name] = _target(field.name, value, depsgraph, world, to_plan)
-        elif field.kind == "targets":
-            role = field.name.removesuffix("s")
-            values[field.name] = tuple(_target(role, each, depsgraph, world, to_plan) for each in value)
-        elif field.kind == "angle":
-            values[field.name] = math.radians(value)
-        elif field.kind == "frame":
-            values[field.name] = (value - start) / fps
-            if not 0 < values[field.name] <= LONGEST_SECONDS:
-                raise InputError(
-                    f"{field.name} is frame {value}, but must come after the start at frame {start}, "
-                    f"by at most {LONGEST_SECONDS} seconds."
-                )
-    return TASKS[request.kind](**values)
+
+    def made(declaration: Any, given: Mapping[str, Any], in_a_row: bool) -> Any:
+        values = dict(given)
+        for field in fields_of(declaration):
+            if (value := values[field.name]) is None:
+                continue
+            if field.kind == "target":
+                values[field.name] = _target(field.name, value, depsgraph, world, to_plan)
+            elif field.kind == "targets":
+                role = field.name.removesuffix("s")
+                values[field.name] = tuple(_target(role, each, depsgraph, world, to_plan) for each in value)
+            elif field.kind == "curve":
+                values[field.name] = _line(depsgraph.scene.objects[value], depsgraph, to_plan)
+            elif field.kind == "rows":
+                values[field.name] = tuple(made(field.row, each, True) for each in value)
+            elif field.kind == "angle":
+                values[field.name] = math.radians(value)
+            elif field.kind == "frame":
+                values[field.name] = (value - start) / fps
+                if (
+                    not (value > start or (in_a_row and value == start))
+                    or values[field.name] > LONGEST_SECONDS
+                ):
+                    raise InputError(
+                        f"{field.name} is frame {value}, but must come after the start at frame {start}, "
+                        f"by at most {LONGEST_SECONDS} seconds."
+                    )
+        return declaration(**values)
+
+    return made(TASKS[request.kind], request.values, False)
+
+
+def _line(curve: bpy.types.Object, depsgraph: bpy.types.Depsgraph, to_plan: Floats) -> Floats:
+    points = transform(to_plan @ np.array(world_matrix(curve, depsgraph), float), curve_line(curve))
+    if not np.isfinite(points).all():
+        raise InputError(f'The curve "{curve.name}" has coordinates that are NaN or infinite. Repair it.')
+    return points
 
 
 def _target(role: str, place: Place, depsgraph: bpy.types.Depsgraph, world: World, to_plan: Floats) -> Target:

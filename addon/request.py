@@ -1,12 +1,14 @@
 """Check what a user asks for, the same way for panel, operator, script and job file. Loads nothing heavy."""
 
+import json
 import math
 import numbers
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import MISSING, dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 
@@ -17,12 +19,29 @@ from ..planning_core.locomotion.task import Traverse
 from ..planning_core.manipulation.task import Move, Pick
 from ..planning_core.manipulation.task import Place as PlaceTask
 from ..planning_core.navigation.task import Navigate
+from ..planning_core.physics.leaping.task import Jump, Vault
+from ..planning_core.physics.learning.task import Learn
+from ..planning_core.physics.simulating.task import Simulate
+from ..planning_core.physics.spacetime.task import Optimize
 from ..planning_core.reaching.task import Reach
 from ..planning_core.retouching.task import Correct
 from .clip_sources import checked_behaviours, checked_clips
 from .lookup import armature_of, find_character, find_movable, find_object, natural_order
 from .options import CrowdOptions, NavigateOptions, Options
 
+
+class Physical(NamedTuple):
+    declaration: Any
+    module: str  # in physics/, with a function `carry_out` like the pipeline's
+
+
+PHYSICAL_TASKS = {
+    "simulate": Physical(Simulate, "simulating"),
+    "optimize": Physical(Optimize, "optimizing"),
+    "jump": Physical(Jump, "leaping"),
+    "vault": Physical(Vault, "leaping"),
+    "learn": Physical(Learn, "learning"),
+}
 TASKS: dict[str, Any] = {
     "reach": Reach,
     "traverse": Traverse,
@@ -31,6 +50,7 @@ TASKS: dict[str, Any] = {
     "place": PlaceTask,
     "correct": Correct,
     "navigate": Navigate,
+    **{kind: each.declaration for kind, each in PHYSICAL_TASKS.items()},
 }
 # These have no one character, and are checked in crowds/checking.py.
 CROWD_TASKS: dict[str, Any] = {"crowd": Crowd, "reroute": Reroute}
@@ -40,7 +60,13 @@ LONGEST_SECONDS = 600
 MOST_FRAMES = 20_000  # in one motion
 LAST_FRAME = 1_000_000  # Blender's own limit is just above
 _FARTHEST = 1e9
-_UNITS = {"angle": "degrees", "speed": "metres per second, above 0", "mass": "kilograms, above 0"}
+_UNITS = {
+    "angle": "degrees",
+    "speed": "metres per second, above 0",
+    "mass": "kilograms, above 0",
+    "length": "metres, above 0",
+    "force": "newtons, above 0",
+}
 
 # An object's name, or a point.
 Place = str | tuple[float, float, float]
@@ -181,6 +207,8 @@ def checked_field(
     name = field.name
     if value is None:
         if field.default is MISSING:
+            if field.kind not in ("target", "object"):
+                raise InputError(f"The {name} is missing. {field.description}.")
             other = ", or give a point [x, y, z]" * (field.kind == "target")
             raise InputError(f"The {name} is missing. Choose an object{other}.")
         return field.default
@@ -190,6 +218,17 @@ def checked_field(
         return _places(scene, field, value)
     if field.kind == "object":
         return find_object(scene, name, value).name
+    if field.kind == "curve":
+        if (obj := find_object(scene, name, value)).type != "CURVE":
+            raise InputError(f'The {name} "{obj.name}" is no curve. Choose a curve, or convert it to one.')
+        return obj.name
+    if field.kind == "rows":
+        return _rows(scene, field, value, armature)
+    if field.kind == "number":
+        low, high = field.bounds
+        if not is_number(value) or not low - 1e-6 * abs(low) <= value <= high + 1e-6 * abs(high):
+            raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}.")
+        return float(value)
     if field.kind == "characters":
         return _characters(scene, field, value, armature.name)
     if field.kind == "clips":
@@ -220,6 +259,34 @@ def checked_field(
     if not is_number(value) or not 0 <= value <= LONGEST_SECONDS:
         raise InputError(f"{name} must be a number of seconds from 0 to {LONGEST_SECONDS}, not {value!r}.")
     return float(value)
+
+
+def _rows(scene: bpy.types.Scene, field: Field, value: Any, armature: Any) -> tuple[dict[str, Any], ...]:
+    """Take a list of tables, or one table. An operator gives them as JSON."""
+    name, most, columns = field.name, field.bounds[1], {each.name: each for each in fields_of(field.row)}
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value)
+    is_one = isinstance(value, Mapping | str) or not isinstance(value, Iterable)
+    tables = [value] if is_one else list(islice(value, most + 1))
+    if len(tables) > most:
+        raise InputError(f"There are more than {most} {name}, which is the limit.")
+    rows = []
+    for number, table in enumerate(tables, 1):
+        try:
+            if not isinstance(table, Mapping):
+                raise InputError(f"It must be a table of {', '.join(columns)}, not {table!r:.60}.")
+            cells = {"_".join(str(key).lower().replace("-", " ").split()): table[key] for key in table}
+            if len(cells) < len(table):
+                raise InputError("It gives one field twice, in two spellings. Keep one.")
+            if unknown := [key for key in cells if key not in columns]:
+                raise InputError(f'There is no field "{unknown[0]}".{suggest(unknown[0], columns)}')
+            rows.append(
+                {key: checked_field(scene, each, cells.get(key), armature) for key, each in columns.items()}
+            )
+        except InputError as error:
+            raise InputError(f"Row {number} of {name}: {error}") from None
+    return tuple(rows)
 
 
 def _place(scene: bpy.types.Scene, name: str, value: Any) -> Place:

@@ -30,6 +30,7 @@ class Result:
             unless the character plays NLA strips.
         takes: The actions of all takes that were found; `action` is the first.
         in_passing: Whether the character's animation plays on under the task, and after it.
+        figures: What a physical task measured of its motion, by the names on its page of the manual.
         warnings: Things that did not stop the planning, but that the user should know.
         seconds: How long reading, planning and writing took.
     """
@@ -43,6 +44,7 @@ class Result:
     others: dict[str, bpy.types.Action] = field(default_factory=dict)
     takes: tuple[bpy.types.Action, ...]
     in_passing: bool = False
+    figures: dict[str, Any] = field(default_factory=dict)
     warnings: tuple[str, ...]
     seconds: float
 

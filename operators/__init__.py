@@ -17,12 +17,14 @@ from .holds import HOLD_OPERATORS
 from .plan import TASK_OPERATORS, draw_object_menu
 from .regions import REGION_OPERATORS, draw_region_menu
 from .reuse import REUSE_OPERATORS, draw_reuse_menu
+from .rows import ROW_OPERATORS
 
 _CLASSES = [
     MOTIONWRIGHT_OT_add_mannequin,
     MOTIONWRIGHT_OT_add_robot_arm,
     MOTIONWRIGHT_OT_add_target,
     *TASK_OPERATORS,
+    *ROW_OPERATORS,
     *CHARACTER_OPERATORS,
     *HOLD_OPERATORS,
     *GRASP_OPERATORS,

@@ -7,7 +7,7 @@ import bpy
 
 from ..addon.field_widgets import draw_fields
 from ..addon.launch import launch
-from ..addon.properties import applies, chosen_character, field_value, task_properties
+from ..addon.properties import applies, chosen_character, field_value, rows_as_text, task_properties
 from ..addon.registration import props
 from ..addon.request import TASKS, Request, all_fields, make_request
 from ..addon.result import Result
@@ -15,6 +15,13 @@ from ..addon.scene import is_part_of
 from ..planning_core.body.vocabulary import SIDES
 from ..planning_core.progress import Steps
 from .stepped import SteppedOperator
+
+_LABELS = {
+    "correct": "Correct Animation",
+    "simulate": "Simulate Character",
+    "optimize": "Optimize Motion",
+    "learn": "Learn Gait",
+}
 
 
 class PlanOperator(SteppedOperator):
@@ -82,8 +89,9 @@ def take_from_sidebar(own: Any, context: Any, kind: str) -> None:
         getattr(context.scene.motionwright, kind),
         set(filter(own.is_property_set, own.bl_rna.properties.keys())),
     )
+    lists = {field.name: field for field in all_fields(kind) if field.kind == "rows"}
     for name in task_properties(kind, for_operator=False):
-        value = getattr(sidebar, name)
+        value = rows_as_text(getattr(sidebar, name), lists[name]) if name in lists else getattr(sidebar, name)
         if value is not None and not given & {
             name,
             name.removeprefix("use_"),
@@ -119,7 +127,7 @@ def _operator_for(kind: str) -> type[PlanOperator]:
     }
     members = {
         "bl_idname": f"motionwright.{kind}",
-        "bl_label": "Correct Animation" if kind == "correct" else f"Plan {kind.title()}",
+        "bl_label": _LABELS.get(kind, f"Plan {kind.title()}"),
         "bl_description": TASKS[kind].__doc__.rstrip("."),
         "kind": kind,
         "__annotations__": properties,

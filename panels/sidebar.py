@@ -14,6 +14,13 @@ from .base import SidebarPanel
 from .crowd import draw_crowd, draw_crowd_options
 
 _PIXELS_PER_LETTER, _MARGIN_PIXELS = 6.2, 75
+_TABS = (
+    ("traverse", "navigate", "crowd"),
+    ("reach", "correct"),
+    ("move", "pick", "place"),
+    ("jump", "vault"),
+    ("simulate", "optimize", "learn"),
+)
 
 
 class MOTIONWRIGHT_PT_task(SidebarPanel):
@@ -23,7 +30,7 @@ class MOTIONWRIGHT_PT_task(SidebarPanel):
         layout, settings, character = self.form(), context.scene.motionwright, chosen_character(context)
         kind, tabs = settings.task.lower(), layout.column(align=True)
         tabs.use_property_split = False
-        for kinds in (("traverse", "navigate", "crowd"), ("reach", "correct"), ("move", "pick", "place")):
+        for kinds in _TABS:
             row = tabs.row(align=True)
             for each in kinds:
                 row.prop_enum(settings, "task", each.upper())

@@ -8,12 +8,14 @@ from typing import Any, Literal, NamedTuple
 from .arrays import Floats
 
 # A "frame" is a scene frame to the user, and seconds after the task's start to the planner.
+# A "curve" is an object to the user, and (K, 3) points to the planner.
+# "rows" are a list of tables to the user, and a tuple of the declared `row` dataclass to the planner.
 # An "angle" is in degrees to the user, and in radians to the planner.
 Kind = Literal[
     "target", "targets", "speed", "angle", "choice", "flag", "seconds", "frame", "count", "bone",
     "collection", "object", "characters", "mass", "clips", "behaviours",
     "text", "groups", "figures", "other", "others", "curve", "vector", "hazards", "weights", "share",
-    "length", "crowd", "agent", "agents",
+    "length", "crowd", "agent", "agents", "number", "force", "rows",
 ]  # fmt: skip
 
 
@@ -37,9 +39,10 @@ class Field(NamedTuple):
     label: str
     description: str
     choices: tuple[str, ...]
-    bounds: tuple[int, int]  # of a count, or of the length of a list
+    bounds: tuple[Any, Any]  # of a count or a number, or of the length of a list
     advanced: bool  # folded away in the sidebar
     needs: tuple[tuple[str, str], ...]  # other fields' choices, without which this one has no meaning
+    row: Any  # for rows, the dataclass that declares the fields of each
 
 
 def declare(
@@ -49,14 +52,14 @@ def declare(
     default: Any = MISSING,
     *,
     choices: tuple[str, ...] = (),
-    bounds: tuple[int, int] = (0, 2**31 - 1),
+    bounds: tuple[float, float] = (0, 2**31 - 1),
     advanced: bool = True,
     needs: tuple[tuple[str, str], ...] = (),
+    row: Any = None,
 ) -> Any:
     """Declare a field of a task's dataclass."""
-    return dataclasses.field(
-        default=default, metadata={"declared": (kind, label, description, choices, bounds, advanced, needs)}
-    )
+    declared = kind, label, description, choices, bounds, advanced, needs, row
+    return dataclasses.field(default=default, metadata={"declared": declared})
 
 
 def concurrency() -> Any:

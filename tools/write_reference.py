@@ -34,6 +34,8 @@ VALUES = {
     "frame": "frame number",
     "bone": "bone name",
     "collection": "collection name",
+    "force": "newtons",
+    "rows": "list of tables",
     "text": "text",
     "groups": "list of tables",
     "figures": "object, list of them, or collection",
@@ -86,6 +88,9 @@ def page() -> str:
         fields += [each for each in fields_of(own) if each not in fields_of(Options)]
         note = [NOTES[title], ""] if title in NOTES else []
         sections.append("\n".join([f"## {title}", "", *note, *table, *map(row, fields), ""]))
+        for field in (each for each in fields if each.row):
+            heading = f"Each table of `{field.name}`:"
+            sections.append("\n".join([heading, "", *table, *map(row, fields_of(field.row)), ""]))
     return "\n".join(sections)
 
 

@@ -174,10 +174,6 @@ def _checked(scene: bpy.types.Scene, field: Field, value: Any, groups: list[str]
         return tuple(_other(scene, name, each, groups) for each in _things(scene, field, value, groups))
     if kind == "targets":
         return tuple(_other(scene, name, each, []) for each in _things(scene, field, value, []))
-    if kind == "curve":
-        if (obj := find_object(scene, name, value)).type != "CURVE":
-            raise InputError(f'The {name} "{obj.name}" is no curve. Choose a curve, or convert it to one.')
-        return obj.name
     if kind == "vector":
         return tuple(map(stored_groups.single, checked_point(name, value)))
     if kind == "hazards":

@@ -16,7 +16,7 @@ from ...planning_core.progress import Progress, Steps
 from .. import request
 from ..frames import excursion, visiting
 from ..lookup import armature_of, find_object
-from ..meshes import fetch, local_vertices, triangle_count, triangle_vertices
+from ..meshes import curve_line, fetch, local_vertices, triangle_count, triangle_vertices
 from ..scene import carriers_of, world_matrix
 from .figures import metres_per_unit
 
@@ -105,7 +105,7 @@ def _place(given: request.Place, unit: float) -> Place:
             matrix[:3, 1] = 0
         return Place(name, "box" if obj.empty_display_type == "CUBE" else "ball", matrix)
     if obj.type == "CURVE":
-        return Place(name, "line", _finite(given, transform(matrix, _line(obj))))
+        return Place(name, "line", _finite(given, transform(matrix, curve_line(obj))))
     if obj.type == "MESH" and not armature_of(obj):
         shown = obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
         with ExitStack() as undo:
@@ -114,19 +114,3 @@ def _place(given: request.Place, unit: float) -> Place:
                 points = _finite(given, transform(matrix, local_vertices(mesh)))
                 return Place(name, "surface", points[triangle_vertices(mesh)])
     return Place(name, "point", _finite(given, unit * _anchor(obj)))
-
-
-def _line(obj: Any) -> Floats:
-    """Return the (K, 3) middle line of a curve's longest spline, whatever is swept along it."""
-    with ExitStack() as undo:
-        undo.callback(bpy.data.curves.remove, curve := obj.data.copy())
-        undo.callback(bpy.data.objects.remove, bare := bpy.data.objects.new("Line", curve))
-        curve.dimensions, curve.bevel_mode = "3D", "ROUND"
-        curve.bevel_depth = curve.extrude = curve.offset = 0
-        for spline in sorted(curve.splines, key=lambda each: each.calc_length())[:-1]:
-            curve.splines.remove(spline)
-        mesh = bare.to_mesh()
-        points = local_vertices(mesh).astype(float) if mesh else np.zeros((0, 3))
-        if len(points) < 2 or not np.ptp(points, axis=0).any():
-            raise InputError(f'The curve "{obj.name}" has no length. Give it two points or more.')
-        return np.vstack([points, points[:1]]) if curve.splines[0].use_cyclic_u else points

@@ -1,6 +1,5 @@
 """Demos: each builds a scene and plans in it as any script could, with no tuning."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -9,10 +8,24 @@ import bpy
 from ...planning_core.errors import InputError, suggest
 from ...planning_core.progress import Progress, Steps
 from .. import files
-from . import crowd, minds, move, navigate, reach, robot_arm, school, time, traverse
-from .film_strip import STANDING, Framing, render_film_strip
+from . import (
+    creature,
+    crowd,
+    lamp,
+    leaps,
+    minds,
+    move,
+    navigate,
+    physics,
+    reach,
+    robot_arm,
+    school,
+    time,
+    traverse,
+)
+from .film_strip import STANDING, Demo, render_film_strip
 
-_DEMOS: dict[str, tuple[Callable[[], tuple[bpy.types.Object, list[int]]], Framing]] = {
+_DEMOS: dict[str, Demo] = {
     "reach": (reach.play, STANDING),
     "reach-tour": (reach.play_tour, STANDING),
     "robot-arm": (robot_arm.play, robot_arm.FRAMING),
@@ -24,6 +37,10 @@ _DEMOS: dict[str, tuple[Callable[[], tuple[bpy.types.Object, list[int]]], Framin
     "crowd": (crowd.play, crowd.FRAMING),
     **{name: (partial(minds.play, name), framing) for name, (_, framing, _) in minds.SETS.items()},
     "school": (school.play, school.FRAMING),
+    **physics.DEMOS,
+    **lamp.DEMOS,
+    **leaps.DEMOS,
+    **creature.DEMOS,
 }
 
 

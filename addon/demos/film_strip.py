@@ -2,6 +2,7 @@
 
 import math
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,6 +25,9 @@ class Framing(NamedTuple):
     follows: bool = False  # the focus is then from the middle of its bones, and bearings from its heading
     pitch: float = 10  # degrees by which it looks down
 
+
+# What plays a demo and returns its character with the frames to show, and how to show them.
+Demo = tuple[Callable[[], tuple[bpy.types.Object, list[int]]], Framing]
 
 STANDING = Framing((0, -0.25, 0.95), 5.6, (-108, -148), (260, 380))
 

@@ -1,7 +1,7 @@
 """The Motion that every planner returns."""
 
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -62,14 +62,17 @@ class Motion:
     lesson: Lesson | None = None  # what a reach that was told to learn has learned
     original: Pose | None = None  # set if this is a change of the animation that plays, which has these poses
     meets: bool = False  # whether a hand keeps up with something that moves
+    is_physical: bool = False  # whether it obeys forces, which loose keys or a blend would spoil
+    figures: dict[str, Any] = field(default_factory=dict)  # what was measured of it, fit for JSON
 
     def __len__(self) -> int:
         return len(self.poses.positions)
 
     @property
     def travels(self) -> bool:
-        """Whether a foot leaves its place."""
-        return any(each.part.kind == "foot" and each.last < len(self) - 1 for each in self.contacts)
+        """Whether a foot leaves its place, or may do so."""
+        lifts = any(each.part.kind == "foot" and each.last < len(self) - 1 for each in self.contacts)
+        return lifts or self.is_physical
 
     @property
     def keeps_contacts(self) -> bool:
@@ -129,4 +132,5 @@ class Motion:
             props=props,
             warnings=(*self.warnings, *other.warnings),
             meets=self.meets or other.meets,
+            is_physical=self.is_physical or other.is_physical,
         )

@@ -47,7 +47,7 @@ def test_zip_holds_the_product_and_its_wheels_but_no_numpy_or_tests(archive, pro
         names = contents.namelist()
     assert {name for name in names if name.endswith(".py")} == product_files
     wheels = sorted(Path(name).name.split("-")[0] for name in names if name.endswith(".whl"))
-    assert wheels == ["llvmlite", "numba", "scipy"]
+    assert wheels == ["llvmlite", "mujoco_core", "numba", "scipy"]
     assert "LICENSE" in names
 
 

@@ -10,7 +10,7 @@ import sys
 from importlib.machinery import PathFinder
 from pathlib import Path
 
-BUNDLED = {"llvmlite", "numba", "scipy"}
+BUNDLED = {"llvmlite", "mujoco", "numba", "scipy"}
 NOT_IN_BLENDER = BUNDLED | {"fcl", "motionwright", "tqdm"}
 MODULE = "bl_ext.user_default.motionwright"
 

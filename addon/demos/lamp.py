@@ -1,0 +1,5 @@
+"""The demos of spacetime constraints."""
+
+from .film_strip import Demo
+
+DEMOS: dict[str, Demo] = {}

@@ -1,0 +1,5 @@
+"""The demos of jump and vault."""
+
+from .film_strip import Demo
+
+DEMOS: dict[str, Demo] = {}

@@ -1,0 +1,1 @@
+"""Motion that obeys forces. Only the modules named `task` may be loaded before it is used."""

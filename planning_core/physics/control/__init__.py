@@ -1,0 +1,1 @@
+"""State machines that balance a humanoid with nothing but its joints."""

@@ -1,0 +1,1 @@
+"""A humanoid's jump and vault, by spacetime constraints."""

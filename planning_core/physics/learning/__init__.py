@@ -1,0 +1,1 @@
+"""Sensor-actuator networks, and the task `learn`."""

@@ -1,0 +1,1 @@
+"""The task `simulate`: a controller, played in the scene."""

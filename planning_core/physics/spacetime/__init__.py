@@ -1,0 +1,1 @@
+"""Spacetime constraints, and the task `optimize`."""
