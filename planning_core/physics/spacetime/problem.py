@@ -18,7 +18,8 @@ from .frames import Frames
 class Contact(NamedTuple):
     """Points of one link that stay put, and are pushed by what they rest on, for a range of samples.
 
-    Nothing else keeps a link out of the ground: see `constraints.above`.
+    They take the impact at the first, and at the last, from which they lift, they bear nothing.
+    A Contact does not keep its link out of the ground at other times: see `constraints.above`.
     """
 
     name: str  # for messages

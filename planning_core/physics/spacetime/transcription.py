@@ -127,7 +127,11 @@ class Transcription:
 
     def _place_pushes(self) -> None:
         problem, count = self.problem, len(self.samples)
-        acting = [(each.link, each.points, each.first, each.last) for each in problem.contacts]
+        # A push on a point that moves in the next step would do work, and the ground would be a catapult.
+        acting = [
+            (each.link, each.points, each.first, each.last - (each.last < count - 1))
+            for each in problem.contacts
+        ]
         acting += [(jet.link, jet.point[None], 0, count - 1) for jet in problem.jets]
         taken, self.slots = np.zeros(count, int), list[tuple[Ints, Ints]]()
         for _, points, first, last in acting:
@@ -196,6 +200,8 @@ class Transcription:
             self._push_rows.append((where, slopes))
 
         for index, (samples, slots) in enumerate(self.slots):
+            if not slots.size:
+                continue
             is_jet = index >= len(self.problem.contacts)
             cost = 1.0 if is_jet else self.problem.gentleness
             add("", "", samples, every[slots], np.inf, cost * self.shares[samples[:, 0]])
