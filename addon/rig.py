@@ -6,7 +6,7 @@ everything. Bones then move rigidly in it, and what is clear there is clear in t
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
@@ -80,6 +80,56 @@ def _posed_matrices(shown: bpy.types.Object, layout: Layout) -> Floats:
     return matrices[: len(names)]
 
 
+class Bones(NamedTuple):
+    """An armature's joints, before anything is made of them. Matrices are (J, 4, 4), in planning space."""
+
+    skeleton: Skeleton
+    pose: Pose
+    to_plan: Floats
+    placement: Floats
+    rest: Floats
+    posed: Floats
+    lengths: Floats  # (J,) in the armature's own units
+
+
+def checked_placement(armature: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> Floats:
+    """Return an armature's (4, 4) world matrix. Raises InputError if it cannot be read at all."""
+    bones, shown = armature.data.bones, armature.evaluated_get(depsgraph)
+    if not 0 < len(bones) <= MOST_BONES:
+        raise InputError(
+            f'"{armature.name}" has {len(bones) or "no"} bones, and must have 1 to {MOST_BONES}.'
+        )
+    if not shown.is_evaluated:
+        raise InputError(f'"{armature.name}" is disabled in the viewport or view layer. Enable it.')
+    to_world = np.array(shown.matrix_world, float)
+    if not np.isfinite(to_world).all() or abs(np.linalg.det(to_world)) < 1e-30:
+        raise InputError(
+            f'"{armature.name}": the object\'s transform is NaN, infinite or of zero scale. Reset it.'
+        )
+    return to_world
+
+
+def read_bones(
+    armature: bpy.types.Object, depsgraph: bpy.types.Depsgraph, layout: Layout, to_world: Floats
+) -> Bones:
+    bones, shown = armature.data.bones, armature.evaluated_get(depsgraph)
+    to_plan = _planning_space(to_world, depsgraph.scene)
+    placement = to_plan @ to_world
+
+    names = tuple(layout.parents)
+    rest = placement @ named_matrices(bones, "matrix_local", names)
+    posed = placement @ _posed_matrices(shown, layout)
+    if (broken := ~np.isfinite(posed).all(axis=(1, 2))).any():
+        raise InputError(
+            f'"{armature.name}": the transform of bone "{names[broken.argmax()]}" is NaN or infinite. '
+            "Reset it."
+        )
+    lengths = np.array([bones[name].length for name in names])
+    skeleton = _skeleton(bones, layout, rest, lengths)
+    pose = Pose(nearest_rotations(posed[:, :3, :3] @ np.linalg.inv(rest[:, :3, :3])), posed[:, :3, 3])
+    return Bones(skeleton, pose, to_plan, placement, rest, posed, lengths)
+
+
 def read_rig(
     armature: bpy.types.Object,
     depsgraph: bpy.types.Depsgraph,
@@ -95,18 +145,7 @@ def read_rig(
     Creature. Gear on the `dropped` joints is left out, and so is the `unworn` object. The result is reused
     while nothing changes.
     """
-    bones, shown = armature.data.bones, armature.evaluated_get(depsgraph)
-    if not 0 < len(bones) <= MOST_BONES:
-        raise InputError(
-            f'"{armature.name}" has {len(bones) or "no"} bones, and must have 1 to {MOST_BONES}.'
-        )
-    if not shown.is_evaluated:
-        raise InputError(f'"{armature.name}" is disabled in the viewport or view layer. Enable it.')
-    to_world = np.array(shown.matrix_world, float)
-    if not np.isfinite(to_world).all() or abs(np.linalg.det(to_world)) < 1e-30:
-        raise InputError(
-            f'"{armature.name}": the object\'s transform is NaN, infinite or of zero scale. Reset it.'
-        )
+    bones, to_world = armature.data.bones, checked_placement(armature, depsgraph)
     is_chain = not on_legs and (bone is not None or _is_one_chain(bones))
     is_rigify = not is_chain and rigify.is_rigify(armature)
     if is_rigify and np.linalg.cond(to_world[:3, :3]) > _MOST_RIGIFY_STRETCH:
@@ -115,23 +154,12 @@ def read_rig(
             "Give it and its parents the same scale on all three axes."
         )
     layout = rigify.layout_of(armature) if is_rigify else general.layout_of(armature, rejoin=not is_chain)
-    to_plan = _planning_space(to_world, depsgraph.scene)
-    placement = to_plan @ to_world
-
-    names = tuple(layout.parents)
-    rest = placement @ named_matrices(bones, "matrix_local", names)
-    posed = placement @ _posed_matrices(shown, layout)
-    if (broken := ~np.isfinite(posed).all(axis=(1, 2))).any():
-        raise InputError(
-            f'"{armature.name}": the transform of bone "{names[broken.argmax()]}" is NaN or infinite. '
-            "Reset it."
-        )
-    lengths = np.array([bones[name].length for name in names])
-    skeleton = _skeleton(bones, layout, rest, lengths)
-    pose = Pose(nearest_rotations(posed[:, :3, :3] @ np.linalg.inv(rest[:, :3, :3])), posed[:, :3, 3])
+    skeleton, pose, to_plan, placement, rest, posed, lengths = read_bones(
+        armature, depsgraph, layout, to_world
+    )
     surface = read_surface(armature, depsgraph, to_plan, layout, dropped, unworn)
     key = [
-        names,
+        skeleton.names,
         skeleton.parents,
         skeleton.deforms,
         skeleton.attached,
