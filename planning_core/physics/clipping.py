@@ -4,20 +4,23 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, Mask
 from ..geometry.rotations import norm
 
 _WELD = 1e-5  # corners in one cell of this size are one
 
 
-def clip(triangles: Floats, low: Floats, high: Floats) -> Floats:
-    """Return the parts of (T, 3, 3) triangles that are in a box, as triangles that have an area."""
+def clip(triangles: Floats, low: Floats, high: Floats) -> tuple[Floats, Ints]:
+    """Return the parts of (T, 3, 3) triangles that are in a box and have an area, and which each is from."""
+    sources = np.arange(len(triangles))
     for axis in range(3):
         for sign, bound in ((1, low[axis]), (-1, high[axis])):
             depths = sign * (triangles[..., axis] - bound)
             inside = depths >= 0
             counts = inside[:, 0].astype(np.int8) + inside[:, 1] + inside[:, 2]
-            parts = [triangles[counts == 3]]
+            if inside.all():
+                continue
+            parts, origins = [triangles[counts == 3]], [sources[counts == 3]]
             for count in (1, 2):
                 rows = np.flatnonzero(counts == count)[:, None]
                 # The corner that is alone on its side comes first.
@@ -27,8 +30,12 @@ def clip(triangles: Floats, low: Floats, high: Floats) -> Floats:
                 ab[:, axis] = ac[:, axis] = bound
                 kept = [(a, ab, ac)] if count == 1 else [(ab, b, c), (ab, c, ac)]
                 parts += [np.stack(corners, axis=1) for corners in kept]
-            triangles = np.concatenate(parts)
-    return triangles[norm(area_vectors(triangles)) > 1e-12]
+                origins += [sources[rows[:, 0]]] * len(kept)
+            triangles, sources = np.concatenate(parts), np.concatenate(origins)
+    # Qhull complains of slivers, and nothing fits through the cracks that they leave.
+    longest = norm(triangles - np.roll(triangles, 1, axis=1)).max(1)
+    has_area = norm(area_vectors(triangles)) > 0.5 * _WELD * longest
+    return triangles[has_area], sources[has_area]
 
 
 def area_vectors(triangles: Floats) -> Floats:
@@ -36,11 +43,11 @@ def area_vectors(triangles: Floats) -> Floats:
     return 0.5 * np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
 
 
-def neighbours(triangles: Floats) -> Ints:
-    """Return (N, 2) triangles that share an edge, those with the longest first."""
-    cells = np.rint(triangles.reshape(-1, 3) / _WELD + 0.123).astype(
-        np.int64
-    )  # round numbers lie in mid-cell
+def neighbours(triangles: Floats, owners: Ints) -> Ints:
+    """Return (N, 2) triangles of one owner that share an edge, those with the longest first."""
+    # The offset keeps round numbers off the borders of cells.
+    cells = np.rint(triangles.reshape(-1, 3) / _WELD + 0.123).astype(np.int64)
+    cells = np.c_[cells, np.repeat(owners, 3)]
     order = np.lexsort(cells.T)
     corners = np.empty(len(cells), np.int64)
     corners[order] = np.cumsum(np.r_[False, np.diff(cells[order], axis=0).any(1)])
@@ -59,6 +66,11 @@ def islands(count: int, pairs: Ints) -> Ints:
     """Number so many triangles by the connected sets that (N, 2) pairs of them make."""
     graph = coo_array((np.ones(len(pairs), bool), tuple(pairs.T.astype(np.int32))), shape=(count, count))
     return np.asarray(connected_components(graph, directed=False)[1])
+
+
+def among(pairs: Ints, kept: Mask) -> Ints:
+    """Return the pairs of triangles that are both kept, as indices into those that are."""
+    return np.asarray((np.cumsum(kept) - 1)[pairs[kept[pairs[:, 0]] & kept[pairs[:, 1]]]])
 
 
 def members(labels: Ints, count: int = 0) -> list[Ints]:

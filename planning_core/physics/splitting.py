@@ -7,7 +7,7 @@ from scipy.spatial import ConvexHull, QhullError
 
 from ..arrays import Floats, Ints
 from ..geometry.rotations import inner, norm
-from .clipping import area_vectors, islands, members
+from .clipping import among, area_vectors, islands, members
 
 _FLAT = 5e-4  # how far from a facet's plane its triangles may be
 _GAP = 1e-4  # the mean width of what a convex outline may add to them
@@ -22,12 +22,11 @@ class Facet(NamedTuple):
 
     corners: Floats  # (N, 3) in order
     normal: Floats  # (3,) unit; its sign means nothing
+    owner: int  # the obstacle
 
 
 def solid(triangles: Floats) -> Floats | None:
     """Return the (N, 3) corners of triangles that enclose a convex shape with no room for a body."""
-    if len(triangles) < 4:
-        return None
     points = triangles.reshape(-1, 3)
     try:
         hull = ConvexHull(points - points[0])
@@ -43,27 +42,33 @@ def solid(triangles: Floats) -> Floats | None:
     return np.asarray(points[hull.vertices])
 
 
-def facets(triangles: Floats, pairs: Ints) -> list[Facet]:
-    """Merge (T, 3, 3) triangles, of which the (N, 2) pairs share an edge, wherever that leaves them convex."""
+def coplanar(triangles: Floats, pairs: Ints) -> Ints:
+    """Return those (N, 2) pairs of (T, 3, 3) triangles that are in one plane."""
     areas = area_vectors(triangles)
     normals = areas / norm(areas)[:, None]
     first, second = pairs.T
     offsets = triangles[second] - triangles[first, :1]
     level = np.abs(inner(offsets, normals[first, None])).max(1) < _FLAT
-    pairs = pairs[level & (np.abs(inner(normals[first], normals[second])) > 0.999)]
+    return np.asarray(pairs[level & (np.abs(inner(normals[first], normals[second])) > 0.999)])
+
+
+def facets(triangles: Floats, owners: Ints, pairs: Ints) -> list[Facet]:
+    """Merge triangles wherever that leaves them convex. The pairs are `coplanar` neighbours."""
+    areas = area_vectors(triangles)
+    normals = areas / norm(areas)[:, None]
     labels = islands(len(triangles), pairs)
     groups, places = members(labels), np.empty(len(triangles), np.int64)
     found = []
     for rows, own in zip(groups, members(labels[pairs[:, 0]], len(groups)), strict=True):
         if len(rows) == 1:
-            found.append(Facet(triangles[rows[0]], normals[rows[0]]))
+            found.append(Facet(triangles[rows[0]], normals[rows[0]], owners[rows[0]]))
         else:
             places[rows] = np.arange(len(rows))
-            found += _split(triangles[rows], areas[rows], places[pairs[own]])
+            found += _split(triangles[rows], areas[rows], places[pairs[own]], owners[rows[0]])
     return found
 
 
-def _split(triangles: Floats, areas: Floats, pairs: Ints) -> list[Facet]:
+def _split(triangles: Floats, areas: Floats, pairs: Ints, owner: int) -> list[Facet]:
     """Do the same for triangles that are nearly in one plane with their neighbours."""
     sizes = norm(areas)
     largest = sizes.argmax()
@@ -76,13 +81,13 @@ def _split(triangles: Floats, areas: Floats, pairs: Ints) -> list[Facet]:
         shadows = (triangles - triangles[largest, 0])[..., [axis - 2, axis - 1]]
         points, sizes = triangles.reshape(-1, 3), sizes * abs(normal[axis])
         if len(triangles) <= _FEW:
-            return [Facet(points[rows], normal) for rows in _merge(shadows, sizes, pairs)]
+            return [Facet(points[rows], normal, owner) for rows in _merge(shadows, sizes, pairs)]
         hull = ConvexHull(shadows.reshape(-1, 2), qhull_options="QJ")
         if abs(hull.volume - sizes.sum()) < _GAP * hull.area:
             rows = {tuple(shadows.reshape(-1, 2)[row].tolist()): row for row in hull.vertices}
-            return [Facet(points[[rows[point] for point in _outline(list(rows))]], normal)]
+            return [Facet(points[[rows[point] for point in _outline(list(rows))]], normal, owner)]
     if len(triangles) == 1:
-        return [Facet(triangles[0], normal)]
+        return [Facet(triangles[0], normal, owner)]
     # The two halves of a quad mostly have the same bounds, and so stay together.
     middles = triangles.min(1) + triangles.max(1)
     along = middles[:, np.ptp(middles, axis=0).argmax()]
@@ -92,7 +97,7 @@ def _split(triangles: Floats, areas: Floats, pairs: Ints) -> list[Facet]:
     return [
         facet
         for half in (lower, ~lower)
-        for facet in _split(triangles[half], areas[half], (np.cumsum(half) - 1)[pairs[half[pairs].all(1)]])
+        for facet in _split(triangles[half], areas[half], among(pairs, half), owner)
     ]
 
 
@@ -104,17 +109,17 @@ def _merge(shadows: Floats, sizes: Floats, pairs: Ints) -> list[list[int]]:
     if _is_filled(whole, sizes.sum()):
         return [[rows[point] for point in whole]]
     pieces = {index: (points[3 * index : 3 * index + 3], size) for index, size in enumerate(sizes.tolist())}
-    owners, count = list(pieces), 0
+    homes, count = list(pieces), 0
     while count != len(pieces):
         count = len(pieces)
-        for first, second in pairs.tolist():
-            first, second = owners[first], owners[second]
+        for one, other in pairs.tolist():
+            first, second = homes[one], homes[other]
             if first != second:
                 outline = _outline(pieces[first][0] + pieces[second][0])
                 if _is_filled(outline, size := pieces[first][1] + pieces[second][1]):
                     pieces[first] = outline, size
                     del pieces[second]
-                    owners = [first if owner == second else owner for owner in owners]
+                    homes = [first if home == second else home for home in homes]
     return [[rows[point] for point in outline] for outline, _ in pieces.values()]
 
 
