@@ -1,6 +1,8 @@
 """The public test data, which is not part of the repository."""
 
+import functools
 import os
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +12,7 @@ import pytest
 
 from motionwright import add_mannequin
 
-from .scenes import empty_file
+from .scenes import empty_file, reopen, save
 from .standard import skin_points
 
 
@@ -62,8 +64,19 @@ def data_path(relative):
 
 
 def load_rig(file):
-    """Import a rig into an empty file with the importer's default settings, and return its armature."""
-    path = data_path(f"rigs/{file}")
+    """Open a file with only a rig, as the importer's default settings leave it, and return its armature."""
+    reopen(_imported(data_path(f"rigs/{file}")))
+    return next(obj for obj in bpy.context.scene.objects if obj.type == "ARMATURE")
+
+
+@functools.cache
+def _scratch():
+    return tempfile.TemporaryDirectory()
+
+
+@functools.cache
+def _imported(path):
+    """Importing takes far longer than opening what it makes."""
     empty_file()
     if path.suffix == ".blend":
         with bpy.data.libraries.load(str(path)) as (source, appended):
@@ -76,7 +89,7 @@ def load_rig(file):
     else:
         bpy.ops.import_scene.gltf(filepath=str(path))
     bpy.context.scene.frame_set(1)
-    return next(obj for obj in bpy.context.scene.objects if obj.type == "ARMATURE")
+    return save(Path(_scratch().name) / f"{path.name}.blend")
 
 
 def load_humanoid(name):

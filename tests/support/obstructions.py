@@ -185,7 +185,7 @@ def contact(armature, frames, obstacles, step=0.25):
         starts, ends = np.array(
             [[armature.matrix_world @ bone.head for bone in link] for link in links]
         ).swapaxes(0, 1)
-        for solid in solids_in(obstacles.__contains__):
+        for solid in solids_in(obstacles.__contains__, within=(ends.min(0) - 0.5, ends.max(0) + 0.5)):
             if (solid.low - 0.5 < ends.max(0)).all() and (solid.high + 0.5 > ends.min(0)).all():
                 crossings += bool(solid.pierced(starts, ends).any())
                 depth = max(depth, solid.depths(skin_points(armature)).max() if has_skin else 0)

@@ -3,8 +3,10 @@
 Nothing here calls the product, so that a mistake in its collision checks or kinematics cannot hide itself.
 """
 
+import functools
 import re
 from dataclasses import asdict, dataclass
+from itertools import compress
 
 import bpy
 import numpy as np
@@ -50,15 +52,39 @@ class Measures:
     snap_deg_s2: float
 
 
+def _planes_if_convex(triangles):
+    """Return (3, T) outward normals and their offsets, if a closed surface is small and convex."""
+    if len(triangles) > 200:
+        return None
+    triangles, middle = triangles.astype(float), triangles.mean((0, 1))
+    normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+    sizes = np.linalg.norm(normals, axis=1) * np.sign(((triangles[:, 0] - middle) * normals).sum(1))
+    if not sizes.all():
+        return None
+    normals = normals.T / sizes
+    offsets = (triangles[:, 0].T * normals).sum(0)
+    return (normals, offsets) if (triangles @ normals - offsets).max() < 1e-6 else None
+
+
 class _Solid:
     """One connected piece of an obstacle. Pieces of one object may overlap, as boards of a shelf do."""
 
-    def __init__(self, points, triangles):
-        self.tree = BVHTree.FromPolygons(points.tolist(), triangles.tolist())
-        self.points, self._air = points[np.unique(triangles)], np.full((_CELLS,) * 3, -1, np.int8)
-        self.low, self.high = points[triangles].min((0, 1)), points[triangles].max((0, 1))
-        edges = np.sort(triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2))
-        self.closed = (np.unique(edges, axis=0, return_counts=True)[1] == 2).all()
+    def __init__(self, points, triangles, closed):
+        self._all_points, self._triangles, self.closed = points, triangles, closed
+        self.points = points[np.unique(triangles)]
+        self.low, self.high = self.points.min(0), self.points.max(0)
+
+    @functools.cached_property
+    def tree(self):
+        return BVHTree.FromPolygons(self._all_points.tolist(), self._triangles.tolist())
+
+    @functools.cached_property
+    def _planes(self):
+        return _planes_if_convex(self._all_points[self._triangles])
+
+    @functools.cached_property
+    def _air(self):
+        return np.full((_CELLS,) * 3, -1, np.int8)
 
     def depths(self, points):
         depths = np.zeros(len(points))
@@ -66,6 +92,10 @@ class _Solid:
         for axis in np.argsort(self.high - self.low):  # the thinnest leaves the fewest
             values = points[:, axis] if len(rows) == len(points) else points[rows, axis]
             rows = rows[(values > self.low[axis]) & (values < self.high[axis])]
+        if len(rows) and self._planes is not None:
+            normals, offsets = self._planes
+            depths[rows] = np.maximum((offsets - points[rows] @ normals).min(1), 0)
+            return depths
         for index in rows[~self._are_well_outside(points[rows])] if len(rows) > _CELLS else rows:
             if self._contains(point := Vector(points[index])):
                 depths[index] = self.tree.find_nearest(point)[3]
@@ -106,7 +136,8 @@ class _Solid:
 
 def _vertices(mesh, matrix):
     local = np.empty((len(mesh.vertices), 3), np.float32)
-    mesh.vertices.foreach_get("co", local.ravel())
+    if len(local):
+        mesh.attributes["position"].data.foreach_get("vector", local.ravel())
     matrix = np.array(matrix)
     # Stored by columns, since bounds and box tests go through one coordinate at a time.
     return (matrix[:3, :3] @ local.T + matrix[:3, 3:]).T
@@ -123,9 +154,13 @@ def meshes_of(armature):
 
 
 def skin_points(armature, without=()):
+    return _points_of([obj for obj in meshes_of(armature) if obj not in without])
+
+
+def _points_of(meshes):
     depsgraph = bpy.context.evaluated_depsgraph_get()
-    evaluated = [obj.evaluated_get(depsgraph) for obj in meshes_of(armature) if obj not in without]
-    return np.asfortranarray(np.vstack([_vertices(obj.data, obj.matrix_world) for obj in evaluated]))
+    evaluated = [obj.evaluated_get(depsgraph) for obj in meshes]
+    return np.hstack([_vertices(obj.data, obj.matrix_world).T for obj in evaluated]).T
 
 
 def solids_in(wanted, weld=False, within=(-np.inf, np.inf)):
@@ -141,17 +176,26 @@ def solids_in(wanted, weld=False, within=(-np.inf, np.inf)):
         points = _vertices(instance.object.data, instance.matrix_world)
         if (points < within[0]).all(0).any() or (points > within[1]).all(0).any():
             continue
-        triangles = np.array([each.vertices[:] for each in instance.object.data.loop_triangles], int)
+        triangles = np.empty((len(instance.object.data.loop_triangles), 3), np.int32)
+        instance.object.data.loop_triangles.foreach_get("vertices", triangles.ravel())
         if len(triangles):
             if weld:
-                firsts, groups = np.unique(points.round(5), axis=0, return_index=True, return_inverse=True)[
-                    1:
-                ]
-                triangles = firsts[groups.ravel()][triangles]
-            links = (triangles[:, :2].ravel(), triangles[:, 1:].ravel())
-            graph = coo_matrix((np.ones(len(links[0])), links), shape=(len(points),) * 2)
-            pieces = connected_components(graph, directed=False)[1][triangles[:, 0]]
-            yield from (_Solid(points, triangles[pieces == piece]) for piece in np.unique(pieces))
+                _, firsts, groups = np.unique(points.round(5), axis=0, return_index=True, return_inverse=True)
+                triangles = firsts[groups.ravel()][triangles].astype(np.int32)
+            yield from (_Solid(points, *piece) for piece in _pieces(triangles.tobytes()))
+
+
+@functools.lru_cache(256)  # what moves is read in every sample
+def _pieces(indices):
+    """Split triangles, as bytes, into connected sets, and tell whether each is closed."""
+    triangles = np.frombuffer(indices, np.int32).reshape(-1, 3)
+    links = (triangles[:, :2].ravel(), triangles[:, 1:].ravel())
+    graph = coo_matrix((np.ones(len(links[0])), links), shape=(triangles.max() + 1,) * 2)
+    labels, pieces = connected_components(graph, directed=False)[1][triangles[:, 0]], []
+    for piece in (triangles[labels == label] for label in np.unique(labels)):
+        edges = np.sort(piece[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2))
+        pieces.append((piece, (np.unique(edges, axis=0, return_counts=True)[1] == 2).all()))
+    return pieces
 
 
 def skinning_links(armature):
@@ -236,7 +280,7 @@ class Meter:
 
     def __init__(self, armature, scale=1.0, travelling=False, movers=(), without=(), animated=()):
         self._armature, self._scale, self._travelling = armature, scale, travelling
-        self._without, self._animated = without, animated
+        self._meshes, self._animated = [obj for obj in meshes_of(armature) if obj not in without], animated
         self._still = list(
             solids_in(lambda obj: obj not in (*movers, *animated) and not _belongs(obj, armature))
         )
@@ -247,7 +291,7 @@ class Meter:
     def sample(self, frame):
         """Measure the scene as it is, which must be on that frame, and return the skin."""
         children, parents = self.links
-        skin, margin = skin_points(self._armature, self._without), _SUPPORT * self._scale
+        skin, margin = _points_of(self._meshes), _SUPPORT * self._scale
         self.matrices.append(bone_matrices(self._armature))
         low, high, joints = skin.min(0) - margin, skin.max(0) + margin, self.matrices[-1][:, :3, 3]
         solids = (
@@ -255,7 +299,10 @@ class Meter:
             if self._animated
             else self._still
         )
-        near = [solid for solid in solids if (solid.low <= high).all() and (solid.high >= low).all()]
+        lows, highs = (
+            np.reshape([getattr(each, end) for each in solids], (-1, 3)) for end in ("low", "high")
+        )
+        near = list(compress(solids, ((lows <= high) & (highs >= low)).all(1)))
         inside = np.max([np.zeros(len(skin)), *(solid.depths(skin) for solid in near)], axis=0)
         hits = [solid.pierced(joints[parents], joints[children]) for solid in near]
         self._piercings.append(np.any([np.zeros(len(children), bool), *hits], axis=0))
