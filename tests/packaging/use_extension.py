@@ -13,6 +13,12 @@ from pathlib import Path
 BUNDLED = {"llvmlite", "mujoco", "numba", "scipy"}
 NOT_IN_BLENDER = BUNDLED | {"fcl", "motionwright", "tqdm"}
 MODULE = "bl_ext.user_default.motionwright"
+BALL_OVER_A_FLOOR = """
+<mujoco><worldbody>
+  <geom type="plane" size="0 0 1"/>
+  <body pos="0 0 0.5"><freejoint/><geom size="0.1"/></body>
+</worldbody></mujoco>
+"""
 
 
 class BlenderOnly:
@@ -66,6 +72,16 @@ def reach():
     assert miss < 0.12, f"the wrist ends {miss:.3f} m from the target"
 
 
+def check_physics_loads_only_on_use():
+    assert "mujoco" not in sys.modules, "reaching imported mujoco"
+    import mujoco
+
+    model = mujoco.MjModel.from_xml_string(BALL_OVER_A_FLOOR)
+    data = mujoco.MjData(model)
+    mujoco.mj_step(model, data, 1000)
+    assert abs(data.qpos[2] - 0.1) < 0.002, f"the ball ends at a height of {data.qpos[2]:.3f} m"
+
+
 def check_policy():
     import addon_utils
 
@@ -89,5 +105,6 @@ if __name__ == "__main__":
     install(sys.argv[1])
     check_policy()
     reach()
+    check_physics_loads_only_on_use()
     check_policy()
     check_libraries_are_bundled()
