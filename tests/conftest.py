@@ -43,6 +43,9 @@ def pytest_collection_modifyitems(config, items):
     }
     unwanted = {"slow", "newest"} if share == "small" else {"slow"}
     kept = [item for item in items if item not in others and _marker(item) not in unwanted]
+    if share == "large":
+        core = Path(__file__).with_name("core")
+        kept = [item for item in kept if not item.path.is_relative_to(core) or _marker(item) == "newest"]
     if config.getoption("--claims"):
         # Either can run those marked `once`, so they come last, and the first to finish helps the other.
         late = {item.path for item in items if _marker(item) == "once"}

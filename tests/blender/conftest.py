@@ -6,6 +6,14 @@ from motionwright.addon.demos.sets import add_boxes
 from support.scenes import empty_file, reopen, save
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _remember_all_bodies():
+    """Tests come back to the same rigs after more others than a user would."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("motionwright.addon.rig._bodies._size", 100)
+        yield
+
+
 @pytest.fixture(scope="session")
 def stage_file(tmp_path_factory):
     """A saved scene of a mannequin on a floor."""

@@ -15,6 +15,8 @@ from motionwright.addon.demos.time import key_steadily
 from support.data import data_path, load_humanoid
 from support.scenes import curves, play, reopen, save, snapshot
 
+pytestmark = pytest.mark.newest
+
 WALK = "Mannequin Traverse"
 
 
@@ -55,7 +57,6 @@ def test_loops_in_place_drive_their_own_rig():
     assert "walk" in navigate(character, (0, -3, 0), output="clips").phases
 
 
-@pytest.mark.once
 def test_a_job_finds_a_folder_of_clips_however_it_is_spelt(character, tmp_path):
     (folder := tmp_path / "Takes" / "new").mkdir(parents=True)
     shutil.copy(data_path("mocap/cmu_16_15_walk.bvh"), folder / "Stroll.BVH")
@@ -75,7 +76,6 @@ def test_a_job_finds_a_folder_of_clips_however_it_is_spelt(character, tmp_path):
     assert np.array_equal(play(bpy.data.objects["Mannequin"], range(1, 60, 5)), own)
 
 
-@pytest.mark.once
 def test_the_panel_and_scripts_edit_one_library_that_is_saved(walker, registered, tmp_path):
     bpy.ops.motionwright.add_clip_action(action=WALK)
     bpy.ops.motionwright.add_clip_action(action="*")
@@ -108,7 +108,6 @@ def test_the_panel_and_scripts_edit_one_library_that_is_saved(walker, registered
         navigate("Mannequin", (0, -3, 0))
 
 
-@pytest.mark.alternate
 @pytest.mark.parametrize(
     ("fields", "message"),
     [

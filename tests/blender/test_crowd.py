@@ -18,6 +18,8 @@ from motionwright.addon.launch import launch_crowd
 from motionwright.planning_core.progress import finish
 from support.scenes import empty_file, go_to, keys, reopen, save, select_only, snapshot
 
+pytestmark = pytest.mark.newest
+
 WALKERS = {"name": "Walkers", "count": 8, "start": "West", "goal": "East", "character": "Pawn"}
 
 
@@ -157,7 +159,6 @@ def test_the_result_counts_arrivals_and_warns_of_those_still_under_way(square):
     assert 'by frame 24: 8 of 8 in "Walkers"' in warning
 
 
-@pytest.mark.once
 def test_the_first_press_in_the_sidebar_works(registered):
     empty_file()
     add_boxes("Cube", [((-1, -1, -1), (1, 1, 1))])  # and no floor, as in a new file
@@ -236,7 +237,6 @@ BAD_TASKS = [
 ]
 
 
-@pytest.mark.once
 def test_bad_input_is_named_and_changes_nothing(square):
     before = everything()
     for fields, message in [*(({"groups": [WALKERS | each]}, text) for each, text in BAD_GROUPS), *BAD_TASKS]:
@@ -273,7 +273,6 @@ def test_a_crowd_is_replaced_only_after_success(square):
     assert np.array_equal(positions(), baked)
 
 
-@pytest.mark.once
 def test_places_are_read_from_empties_meshes_curves_and_animation(square):
     circle = add_area("Circle", (1, 2, 0), 3, "CIRCLE")
     circle.rotation_euler.x = np.pi / 2
@@ -291,7 +290,6 @@ def test_places_are_read_from_empties_meshes_curves_and_animation(square):
     assert mover.hide_viewport
 
 
-@pytest.mark.once
 def test_a_scene_in_centimetres_gives_the_same_crowd():
     outcomes = []
     for unit in (1.0, 0.01):
@@ -327,7 +325,6 @@ def test_agents_make_way_for_a_hero_and_can_follow_one(walker):
     assert place.centre(1e3) == pytest.approx((0, -3, 0), abs=0.15)
 
 
-@pytest.mark.once
 def test_an_obstacle_counts_where_its_keys_put_it(square):
     gate = add_boxes("Gate", [(np.array((-0.1, -6, 0)), np.array((0.1, 6, 2)))])
     slide(gate, {400: (0, 0, 0), 420: (0, 0, 3)})  # which leaves it open, until the frame changes
@@ -354,7 +351,6 @@ def test_another_crowd_is_avoided_by_its_trails_and_not_read_as_triangles(square
         assert np.linalg.norm(extras[0, :, :2] - hips[:2], axis=1).min() > 0.4
 
 
-@pytest.mark.once
 def test_the_foreground_is_nearest_the_camera_and_one_of_it_can_be_rerouted(square, registered):
     bpy.context.scene.camera = camera = add_object("Camera", bpy.data.cameras.new("Camera"), (-12, 0, 1))
     camera.rotation_euler = (np.pi / 2, 0, -np.pi / 2)
@@ -381,7 +377,6 @@ def test_the_foreground_is_nearest_the_camera_and_one_of_it_can_be_rerouted(squa
     assert hips[:2] == pytest.approx(goal[:2], abs=0.3)
 
 
-@pytest.mark.once
 def test_a_reroute_that_fails_changes_nothing(square):
     motionwright.crowd([WALKERS], output="points", end_frame=60)
     add_boxes("Island", [((20, 20, -0.1), (23, 23, 0))])

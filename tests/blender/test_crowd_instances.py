@@ -27,7 +27,8 @@ from support.instances import played, shown, slips
 from support.scenes import NEAR, empty_file, reopen, save, snapshot
 from support.standard import skin_points
 
-once = pytest.mark.once
+pytestmark = pytest.mark.newest
+
 PLAYER = """
 import os, sys, bpy
 bpy.ops.wm.open_mainfile(filepath=sys.argv[1], use_scripts=False)
@@ -127,7 +128,6 @@ def test_people_start_walk_and_stop_on_planted_feet_without_a_jolt(people):
     assert np.abs(lengths[2] - lengths[3] / 0.85).max() > 0.1  # they are not in step
 
 
-@once
 def test_a_saved_crowd_is_small_and_plays_without_the_add_on(people, people_file):
     command = [sys.executable, "-c", PLAYER, str(people_file)]
     output = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
@@ -170,7 +170,6 @@ def test_a_hundred_thousand_agents_are_each_in_their_place():
     assert np.array_equal(read_trails(points)[0].positions, positions)
 
 
-@once
 def test_a_new_trail_moves_its_agent_alone(people):
     trails, before = read_trails(people)[0], shown(people, 60)
     trails.positions[:, 0, 0] = trails.positions[:, 2, 0]
@@ -184,7 +183,6 @@ def test_a_new_trail_moves_its_agent_alone(people):
         read_trails(people)
 
 
-@once
 def test_other_tasks_see_neither_the_library_nor_the_instances(people):
     with pytest.raises(InputError, match="no armature"):
         find_character(bpy.context.scene, None)
@@ -199,7 +197,6 @@ def test_other_tasks_see_neither_the_library_nor_the_instances(people):
     assert (len(bpy.data.meshes), len(bpy.data.armatures), len(bpy.data.node_groups)) == (2, 1, 0)
 
 
-@once
 def test_a_bake_that_is_given_up_leaves_nothing():
     empty_file()
     sheep, trails = add_sheep(), trails_of(errands([1.0], 30))
@@ -225,7 +222,6 @@ def test_an_animal_trots_by_its_own_action_or_by_a_generated_gait(own_action):
     assert np.ptp(skin[0, :, 0]) > 2 * np.ptp(skin[0, :, 1])
 
 
-@once
 def test_a_fish_beats_faster_with_speed_and_leans_along_its_trail():
     empty_file()
     turns, seconds = np.linspace(0, 3, 72), np.arange(72) / 24
@@ -243,7 +239,6 @@ def test_a_fish_beats_faster_with_speed_and_leans_along_its_trail():
     assert skins[3, 36, fin, :2] @ positions[36, 3, :2] < -0.005  # towards the middle of the turn
 
 
-@once
 def test_a_hidden_empty_with_shape_keys_below_it_keeps_its_loop_and_its_look_in_centimetres():
     body = add_pawn()
     bpy.context.scene.unit_settings.scale_length = 0.01
@@ -272,7 +267,6 @@ def test_a_hidden_empty_with_shape_keys_below_it_keeps_its_loop_and_its_look_in_
             assert all(face.normal.dot(face.center) > 0 for face in mesh.polygons)  # mirrored, not inside out
 
 
-@once
 def test_a_linked_character_is_read_as_it_is_placed_and_copied_whole(stage_file, tmp_path):
     reopen(stage_file)
     collection = bpy.data.collections.new("Extra")
@@ -298,7 +292,6 @@ def test_a_linked_character_is_read_as_it_is_placed_and_copied_whole(stage_file,
         read_figure(add_marker("Nobody", (0, 0, 0)))
 
 
-@once
 @pytest.mark.parametrize(
     "name",
     [

@@ -16,6 +16,8 @@ from support.scenes import empty_file, go_to, play, reopen, snapshot
 from support.standard import beyond_limits, meshes_of, skin_points
 from support.walkers import add_world, bake, judged, put_away
 
+pytestmark = pytest.mark.newest
+
 
 def cast(character, scene, frames, **fields):
     """Return a character's Figure, and the Trails and the World of a scene for its size."""
@@ -36,7 +38,6 @@ def assert_walks(character, scene, frames, agent=0, first=1, **fields):
     assert figures["astray_cm"] < (4 if figure.scale else 15)
 
 
-@pytest.mark.once
 @pytest.mark.parametrize(
     ("scene", "agent", "first"), [("doorway", 3, 60), ("stairs", 0, 70), ("running", 0, 1)]
 )
@@ -57,7 +58,6 @@ def test_rigify_is_keyed_on_its_controls(tmp_path_factory):
     assert_walks(bpy.data.objects["rig"], "open_ground", 40)
 
 
-@pytest.mark.once
 def test_a_dog_plants_its_paws():
     empty_file()
     assert_walks(add_dog("Dog"), "open_ground", 50, speed=0.9)
@@ -85,7 +85,6 @@ def test_a_copy_has_its_size_and_leaves_and_all_can_be_taken_back():
     assert snapshot() == before
 
 
-@pytest.mark.once
 def test_an_unevenly_scaled_character_is_evened_out_with_a_warning():
     character = load_character("mannequin")[0]
     character.scale.x = 1.2
@@ -95,7 +94,6 @@ def test_an_unevenly_scaled_character_is_evened_out_with_a_warning():
     assert judged(walkers[1], figure, trails, 1)["astray_cm"] < 4
 
 
-@pytest.mark.once
 def test_an_agent_that_cannot_get_clear_is_named():
     figure, trails, world = cast(load_character("mannequin")[0], "doorway", 12)
     trails.positions[:, 0] = 0, 3, 0

@@ -9,6 +9,8 @@ from motionwright.addon import ghost, preview
 from motionwright.addon.demos.sets import add_boxes, add_marker
 from support.scenes import snapshot
 
+pytestmark = pytest.mark.newest
+
 
 def settle():
     while preview.step():
@@ -26,7 +28,6 @@ def distance(point):
     return np.linalg.norm(points() - point, axis=1).min()
 
 
-@pytest.mark.once
 def test_the_route_follows_its_goal_obstacles_regions_and_keys_and_writes_nothing(character, registered):
     settings, crate = bpy.context.scene.motionwright, add_boxes("Crate", [((-1, -1, 0), (1, 1, 1))])
     settings.task, crate.location = "NAVIGATE", (5, 5, 0)

@@ -25,6 +25,8 @@ from support.standard import (
     standing_place,
 )
 
+pytestmark = pytest.mark.newest
+
 GOAL = (1.5, -5, 0)
 ENDS = ("hips", "head", "hand.L", "hand.R", "toe.L", "toe.R")
 
@@ -68,7 +70,6 @@ def test_the_signature_of_navigate_is_this():
     )
 
 
-@pytest.mark.once
 def test_every_way_in_gives_the_same_keys(character, registered, tmp_path):
     def current_keys():
         return keys(bpy.data.objects["Mannequin"].animation_data.action)
@@ -99,7 +100,6 @@ def test_every_way_in_gives_the_same_keys(character, registered, tmp_path):
     assert current_keys() == expected
 
 
-@pytest.mark.once
 def test_a_job_mixes_it_with_other_tasks(character, tmp_path):
     save(tmp_path / "scene.blend")
     tasks = [
@@ -184,7 +184,6 @@ def in_centimetres_under_a_parent(character):
     character.matrix_basis = character.parent.matrix_basis.inverted() @ inner.inverted()
 
 
-@pytest.mark.alternate
 @pytest.mark.parametrize(
     "mode", [pytest.param("XYZ", marks=pytest.mark.slow), "ZXY", "QUATERNION", "AXIS_ANGLE"]
 )
@@ -213,7 +212,6 @@ def test_clips_play_on_rigify(tmp_path_factory):
     assert_stands_at(rig, (0.5, -2.5, 0))
 
 
-@pytest.mark.alternate
 @pytest.mark.parametrize("output", ["strip", "insert"])
 def test_it_follows_earlier_animation_with_the_usual_outputs(walker, output):
     start = bpy.context.scene.frame_end
@@ -237,7 +235,6 @@ def group(character):
     return members
 
 
-@pytest.mark.once
 def test_a_group_shares_its_actions_and_one_of_it_is_rerouted(group, registered):
     sidebar = bpy.context.scene.motionwright.navigate
     sidebar.group, sidebar.goals = bpy.data.collections["Group"], bpy.data.collections["Goals"]
@@ -281,7 +278,6 @@ def test_a_job_keys_a_group_of_different_characters(character, tmp_path):
     assert_stands_at(bpy.data.objects["Mannequin"], (2, -3, 0))
 
 
-@pytest.mark.alternate
 @pytest.mark.parametrize("fault", ["walled in", "constrained"])
 def test_if_one_of_a_group_fails_nothing_changes(character, fault):
     other = add_copy(character, "Other", (3, 0, 0))
@@ -316,7 +312,6 @@ def test_what_moves_is_read_for_as_long_as_the_journey_lasts(character):
     assert_stands_at(character, (0, -4, 0))
 
 
-@pytest.mark.once
 def test_the_navigate_demo_meets_the_standard():
     empty_file()
     character, result = perform_course()
@@ -341,7 +336,6 @@ def test_the_many_demo_has_no_overlaps_and_meets_the_standard():
         assert not beyond_limits(measure_in_time(member, result.frames))
 
 
-@pytest.mark.once
 def test_an_object_with_earlier_keys_does_not_hide_the_strips_before_its_pick(character):
     add_boxes("Table", [((-0.5, -3.2, 0), (0.5, -2.4, 0.8))])
     block = add_boxes("Block", [((-0.03, -2.53, 0.8), (0.03, -2.47, 0.92))])
@@ -352,7 +346,6 @@ def test_an_object_with_earlier_keys_does_not_hide_the_strips_before_its_pick(ch
     assert np.abs(body_joints(character, [10, last - 20]) - before).max() < 1e-4
 
 
-@pytest.mark.once
 def test_another_character_or_an_animated_mesh_can_be_the_goal(character):
     bob = motionwright.add_mannequin("Bob", location=(0, -3, 0))
     result = navigate(character, bob)
@@ -363,7 +356,6 @@ def test_another_character_or_an_animated_mesh_can_be_the_goal(character):
     assert '"Cart" is animated, but is taken as it stands on frame 1.' in warnings
 
 
-@pytest.mark.once
 def test_a_door_counts_where_it_is_keyed_and_not_where_it_was_left():
     empty_file()
     add_boxes("Floor", [((-5, -8, -0.1), (5, 2, 0))])

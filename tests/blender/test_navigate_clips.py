@@ -7,14 +7,16 @@ from support.data import load_character
 from support.mazes import add_maze, clips_of
 from support.standard import assert_travels_to
 
+pytestmark = pytest.mark.newest
+
 
 @pytest.mark.parametrize(
     ("source", "name", "seed"),
     [
-        pytest.param("cmu", "quaternius", 1, marks=pytest.mark.once),
+        ("cmu", "quaternius", 1),
         pytest.param("cmu", "rocketbox", 2, marks=pytest.mark.slow),
         pytest.param("cmu", "readyplayerme", 3, marks=pytest.mark.slow),
-        pytest.param("accad", "rocketbox", 1, marks=pytest.mark.once),
+        ("accad", "rocketbox", 1),
         pytest.param("accad", "quaternius", 2, marks=pytest.mark.slow),
         pytest.param("accad", "readyplayerme", 4, marks=pytest.mark.slow),
     ],

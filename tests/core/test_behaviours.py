@@ -19,6 +19,8 @@ from motionwright.planning_core.progress import finish
 from support.data import data_path
 from support.figures import box, turn
 
+pytestmark = pytest.mark.newest
+
 BVH = """HIERARCHY
 ROOT Hips
 {

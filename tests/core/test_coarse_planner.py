@@ -8,6 +8,8 @@ from motionwright.planning_core.navigation.tables import Tables
 from support.data import data_path
 from support.routes import CELL, floor, ground_of, toy_machine
 
+pytestmark = pytest.mark.newest
+
 
 def way_over(ground, start, goal, block=4, agile=True):
     prices = Tables(toy_machine(agile)).prices

@@ -9,6 +9,8 @@ from motionwright.planning_core.progress import Progress, finish
 from support.crowd_walks import RISER, SCENES, simulated
 from support.crowds import block, slab, world_of
 
+pytestmark = pytest.mark.newest
+
 FPS = 24
 
 

@@ -25,6 +25,8 @@ from support.crowds import (
     worst_overlap,
 )
 
+pytestmark = pytest.mark.newest
+
 
 def doorway(width):
     return [slab(11, 7), block(-0.05, 0.05, -7, -width / 2), block(-0.05, 0.05, width / 2, 7)]

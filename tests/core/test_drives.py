@@ -10,6 +10,8 @@ from motionwright.planning_core.progress import finish
 from support.crowds import area, block, run, slab, world_of, worst_overlap
 from support.flocks import FISH, depth_in, moving, order, pen, speeds, spread
 
+pytestmark = pytest.mark.newest
+
 
 def watch(groups, blocks, seconds, seed=0):
     """Returns Trails, and for each group its (steps, agents) intentions and hunger."""

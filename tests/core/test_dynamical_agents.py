@@ -9,6 +9,8 @@ from motionwright.planning_core.navigation.ground import Passer
 from support.crowds import area, block, run, slab, wall_depth, worst_overlap
 from support.labyrinths import post, two_storeys
 
+pytestmark = pytest.mark.newest
+
 SLOW = pytest.mark.slow
 
 

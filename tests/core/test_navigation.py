@@ -19,6 +19,8 @@ from support.courses import world_of
 from support.figures import box
 from support.trips import Trip
 
+pytestmark = pytest.mark.newest
+
 FLOOR = box("Floor", (-12, -12, -0.2), (12, 12, 0))
 
 

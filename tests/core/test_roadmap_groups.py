@@ -21,6 +21,8 @@ from support.labyrinths import (
     two_storeys,
 )
 
+pytestmark = pytest.mark.newest
+
 SLOW = pytest.mark.slow
 
 

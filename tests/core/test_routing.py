@@ -10,6 +10,8 @@ from motionwright.planning_core.navigation.routing import SEARCHES, Router
 from motionwright.planning_core.progress import finish
 from support.routes import check_route, floor, kinds, query_for, toy_machine, toy_router
 
+pytestmark = pytest.mark.newest
+
 
 def route_for(query, search="tree"):
     route = finish(toy_router(search).route(query))

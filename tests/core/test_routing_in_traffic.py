@@ -7,6 +7,8 @@ from motionwright.planning_core.navigation.routing import SEARCHES, as_passer
 from motionwright.planning_core.progress import finish
 from support.routes import ball, check_route, floor, kinds, positions, query_for, toy_router
 
+pytestmark = pytest.mark.newest
+
 
 def centres_of(passer, times):
     return np.column_stack([np.interp(times, passer.times, passer.centres[:, 0, axis]) for axis in (0, 1)])

@@ -12,6 +12,8 @@ from motionwright.planning_core.navigation.tree import grow_tree
 from motionwright.planning_core.progress import finish
 from support.routes import toy_machine
 
+pytestmark = pytest.mark.newest
+
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):

@@ -14,6 +14,8 @@ from motionwright.planning_core.progress import finish
 from support.crowds import area, block, run, slab, wall_depth, world_of, worst_overlap
 from support.flocks import FISH, depth_in, line, moving, order, pen, speeds, spread
 
+pytestmark = pytest.mark.newest
+
 FIELD = [slab(15, 15)]
 everywhere = pytest.mark.parametrize("flies", [False, True], ids=["ground", "air"])
 

@@ -21,6 +21,8 @@ from motionwright.planning_core.navigation.survey import Survey
 from motionwright.planning_core.progress import finish
 from support.courses import world_of
 
+pytestmark = pytest.mark.newest
+
 ADULT = Stature(1.0, 0.31, 1.85, 1.35, 0.8, 0.29, 0.45, 0.95)
 START, GOAL = (-3, 0, 0), (3, 0, 0)
 

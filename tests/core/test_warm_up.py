@@ -1,6 +1,7 @@
 import sys
 
 import numpy as np
+import pytest
 from numba.core.dispatcher import Dispatcher
 
 from motionwright.planning_core.body import clearance, collision, linkage
@@ -32,6 +33,7 @@ def test_a_reach_compiles_nothing_that_warming_up_does_not(reach):
     assert {len(kernel.signatures) for kernel in kernels} == {1}
 
 
+@pytest.mark.newest
 def test_a_route_compiles_nothing_that_warming_up_does_not():
     kernels = warmed_kernels(warm_up_navigation, bitmap, coarse, forward, probing, spans, sub_goals, sweeps)
     query = Query(
@@ -42,6 +44,7 @@ def test_a_route_compiles_nothing_that_warming_up_does_not():
     assert {len(kernel.signatures) for kernel in kernels} == {1}
 
 
+@pytest.mark.newest
 def test_a_crowd_compiles_nothing_that_warming_up_does_not():
     modules = [module for name, module in sys.modules.items() if ".planning_core.crowds." in name]
     kernels = warmed_kernels(warm_up_crowds, *modules)
