@@ -82,6 +82,7 @@ class Problem:
     starts_at_rest: bool = True
     ends_at_rest: bool = True
     jets: Sequence[Jet] = ()
+    effort: float = 1.0  # multiplies the muscles' cost, against all that is added to it
 
 
 def freedom(model: Model, hinges: Sequence[int | Sequence[int]], forward: Floats | None = None) -> Floats:

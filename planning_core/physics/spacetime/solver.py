@@ -12,7 +12,7 @@ from scipy.linalg import LinAlgError
 
 from ...arrays import Floats
 from ...errors import PlanningError
-from ...progress import Progress, Steps, relayed
+from ...progress import Progress, Result, Steps
 from ..model import ROOT_VELOCITIES
 from .problem import Problem, Solution
 from .quadratic import Step, Terms, best_step
@@ -31,31 +31,49 @@ _PUSH_DAMPING, _LEAST_DAMPING, _MOST_DAMPING = 0.02, 1e-3, 1e7
 _CORRECTIONS = 4
 
 
-def solve(problem: Problem, iterations: int = 80, stage: str = "Optimising") -> Steps[Solution]:
+def solve(
+    problem: Problem, iterations: int = 80, stage: str = "Optimising", *, is_near: bool = False
+) -> Steps[Solution]:
     """Return the best motion found within a budget of iterations. Look at its `is_feasible`.
+
+    If the guess `is_near`, such as the answer to a slightly different Problem, the softest stage is skipped.
 
     Raises:
         PlanningError: The numbers blew up.
     """
+    diverged = PlanningError(
+        "The optimisation diverged. Look for extreme masses, strengths or poses.", "timing"
+    )
+    if not np.isfinite(problem.guess).all():
+        raise diverged
     work = Transcription(problem)
     state, damping, done = work.start(), 1.0, 0
-    values, multipliers, has_converged = work.values(state), 0.0, False
-    for give, price, share, enough in _STAGES:
+    values = work.values(state)
+    multipliers, has_converged = np.zeros(len(values)), False
+    for give, price, share, enough in _STAGES[is_near:]:
         terms, has_converged = work.rows.terms(give, price), False
         while done < max(share * iterations, 1) and not has_converged:
             progress, done, cost = Progress(stage, done / iterations), done + 1, terms.cost(values)
+            if not np.isfinite(cost):
+                raise diverged
             steps = _iterate(work, state, values, terms, damping, 0.1 * enough * cost + 1e-9)
             try:
-                if not np.isfinite(cost):
-                    raise LinAlgError
-                state, values, damping, step = yield from relayed(steps, lambda _, told=progress: told)
+                state, values, damping, step = yield from _telling(steps, progress)
             except LinAlgError:
-                raise PlanningError(
-                    "The optimisation diverged. Look for extreme masses, strengths or poses.", "timing"
-                ) from None
+                raise diverged from None
             multipliers, gain = step.multipliers, cost - terms.cost(values)
             has_converged = gain < enough * cost + 1e-9
-    return _solution(work, state, values, multipliers + 0 * values, done, has_converged)
+    return _solution(work, state, values, multipliers, done, has_converged)
+
+
+def _telling(steps: Generator[None, None, Result], progress: Progress) -> Steps[Result]:
+    while True:
+        try:
+            next(steps)
+        except StopIteration as end:
+            result: Result = end.value
+            return result
+        yield progress
 
 
 def _iterate(
@@ -68,6 +86,8 @@ def _iterate(
         step = yield from best_step(work.pattern, slopes, values, terms, dampings, accuracy)
         linear = work.pattern.times(slopes, step.change)
         promised = cost - terms.cost(values + linear)
+        if not np.isfinite(promised):
+            raise LinAlgError
         if promised < accuracy:
             return state, values, damping, step
         for length in (1.0, 0.5, 0.2):

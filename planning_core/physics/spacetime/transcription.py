@@ -8,6 +8,7 @@ from collections.abc import Generator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import null_space
 
 from ...arrays import Floats, Ints
 from ...geometry.rotations import FORWARD, LEFT, basis
@@ -19,6 +20,7 @@ from .quadratic import Pattern
 from .rows import MOTION, POSE, PUSH, Rows
 
 _NUDGE = 1e-7
+_RESTRAINT = 10.0  # effort per sample for a body weight of it
 _FACETS = 8  # of the pyramid inside a friction cone
 
 
@@ -154,11 +156,22 @@ class Transcription:
         root = self.ways[:ROOT_VELOCITIES, self.ways[:ROOT_VELOCITIES].any(0)]
         mix = [picks[:, :ROOT_VELOCITIES] @ root / self.weight]
         self.rows.add(MOTION, "dynamics", "", self.samples, root.shape[1], -free, free)
+        # What holds the root to a restricted freedom is to come from the contacts, as far as it can.
+        held = null_space(root.T) if root.size else np.eye(ROOT_VELOCITIES)
+        mix.append(picks[:, :ROOT_VELOCITIES] @ held / self.weight)
+        self.rows.add(MOTION, "", "", self.samples, held.shape[1], weight=_RESTRAINT * self.shares)
         self.strengths = problem.strength * np.array([hinges[each].strength for each in self.moving])
         mix.append(picks[:, ROOT_VELOCITIES + self.moving] / self.strengths)
         for hinge in self.moving:
             self.rows.add(
-                MOTION, "muscle", hinges[hinge].name, self.samples, 1, -1 - free, 1 + free, self.shares
+                MOTION,
+                "muscle",
+                hinges[hinge].name,
+                self.samples,
+                1,
+                -1 - free,
+                1 + free,
+                problem.effort * self.shares,
             )
         mix.append(picks[:, size + np.r_[0, 1, 2, 3 + self.moving]])
         self.rows.add(

@@ -1,0 +1,125 @@
+"""What is under a character, and how a link rests on it. All is in the Model's units."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import ConvexHull, QhullError
+
+from ...arrays import Floats
+from ...geometry.rays import first_hits
+from ...geometry.rotations import UP, from_vectors, norm, reject, swing_between, unit
+from ...geometry.world import World
+from .frames import Frames
+from .performer import Performer
+
+_DEEPEST = 1e3
+HOVERS, SUNK = 0.03, 0.06  # a posed link that is this far above or in the ground is meant to be on it
+_TOUCHES = 0.004
+_TILT = np.radians(6)  # likewise, a face that is tilted by less is meant to lie flat
+_STEEPEST = 0.5  # the least upward share of a normal
+_POINT = 0.015
+
+
+class Support(NamedTuple):
+    """How a link rests."""
+
+    points: Floats  # (P, 3) in the neutral pose
+    places: Floats  # (P, 3)
+    normal: Floats
+
+
+class Ground:
+    """The World from above. If there is nothing at all under the starting pose, its lowest point is level."""
+
+    def __init__(self, world: World, performer: Performer) -> None:
+        self.world, self.performer, self.metre, self._level = world, performer, performer.model.metre, -np.inf
+        points = Frames(performer.model, performer.start).points(*performer.probes[:2])
+        if not np.isfinite(self.under(points + SUNK * UP)[0]).any():
+            self._level = float(points[:, 2].min())
+
+    def under(self, points: Floats) -> tuple[Floats, Floats]:
+        """Return the (...) heights and (..., 3) normals of what is below points; -inf without any."""
+        starts = self.metre * points.reshape(-1, 3)
+        rows, shares = np.empty(len(starts), np.int64), np.empty(len(starts))
+        first_hits(self.world.tree, np.hstack([starts, starts - self.metre * _DEEPEST * UP]), rows, shares)
+        heights = np.where(rows >= 0, starts[:, 2] / self.metre - _DEEPEST * shares, self._level)
+        normals = np.tile(UP, (len(rows), 1))
+        normals[rows >= 0] = self.world.normals(rows[rows >= 0])
+        normals *= np.where(normals[:, 2:] < 0, -1, 1)
+        return heights.reshape(points.shape[:-1]), normals.reshape(points.shape)
+
+    def support(self, coordinates: Floats, link: int, as_it_is: bool = False) -> Support | None:
+        """Return how a link rests in a pose, if it does. It is set down squarely, unless `as_it_is`."""
+        skin = self.performer.skins[link]
+        if not len(skin):
+            return None
+        places = Frames(self.performer.model, coordinates).points(link, skin)
+        heights, normals = self.under(places + SUNK * UP)
+        gaps = np.where(normals[:, 2] > _STEEPEST, places[:, 2] - heights, np.inf)
+        if not gaps.min() < HOVERS:
+            return None
+        normal = unit(normals[gaps < gaps.min() + _TOUCHES].mean(0))
+        if not as_it_is:
+            lowest = places[gaps.argmin()]
+            places = lowest + (places - lowest) @ _levelling(places, normal).T
+            gaps = places[:, 2] - self.under(places + SUNK * UP)[0]
+            if not np.isfinite(gaps.min()):
+                return None
+            places = places - gaps.min() * UP
+        touching = np.flatnonzero(gaps < gaps.min() + _TOUCHES)
+        if self._is_peg(link, skin[touching]):
+            return Support(skin[touching].mean(0)[None], places[touching].mean(0)[None], normal)
+        chosen = touching[_corners(reject(places[touching], normal), gaps[touching], self.performer.forward)]
+        return Support(skin[chosen], places[chosen], normal)
+
+    def _is_peg(self, link: int, sole: Floats) -> bool:
+        """Tell whether a link must rock on its sole, for want of an ankle that could keep that flat."""
+        model, middle = self.performer.model, sole.mean(0)
+        above, depth = link, 0
+        while above > 0:
+            above, depth = model.links[above].parent, depth + 1
+        return link > 0 and norm(sole - middle).max() < (0.4 if depth < 3 else 0.2) * norm(
+            middle - model.pivots[link]
+        )
+
+
+def _levelling(places: Floats, normal: Floats) -> Floats:
+    """Return the turn that lays the largest face that nearly looks at the ground flat on it."""
+    try:
+        hull = ConvexHull(places)
+    except QhullError:  # too few points, or all in a plane
+        return np.eye(3)
+    faces, outward = places[hull.simplices], hull.equations[:, :3]
+    areas = norm(np.cross(faces[:, 1] - faces[:, 0], faces[:, 2] - faces[:, 0]))
+    areas *= outward @ normal < -np.cos(_TILT)
+    if areas.max() < (2 * _POINT) ** 2:
+        return np.eye(3)
+    return from_vectors(swing_between(outward[areas.argmax()], -normal))
+
+
+def _corners(flat: Floats, gaps: Floats, forward: Floats | None) -> list[int]:
+    """Choose few of some points in a plane that span nearly all that they do."""
+    away = norm(flat - flat.mean(0))
+    if away.max() < _POINT:
+        return [int(gaps.argmin())]
+    if forward is not None:  # a body that moves in one plane must be borne on both sides of it
+        ways = [along * forward + aside * np.cross(UP, forward) for along in (-1, 1) for aside in (-0.2, 0.2)]
+        return sorted({int((flat @ way).argmax()) for way in ways})
+    chosen = [int(away.argmax())]
+    chosen.append(int(norm(flat - flat[chosen[0]]).argmax()))
+    _, _, axes = np.linalg.svd(flat - flat.mean(0), full_matrices=False)
+    angles = np.linspace(0, 2 * np.pi, 32, endpoint=False)
+    reaches = flat @ (np.column_stack([np.cos(angles), np.sin(angles)]) @ axes[:2]).T
+    # A broad base needs more corners than a foot, and each costs time.
+    most = 4 if away.max() < 0.15 else 6
+    while len(chosen) < most and (short := reaches.max(0) - reaches[chosen].max(0)).max() > _POINT:
+        chosen.append(int(reaches[:, short.argmax()].argmax()))
+    return chosen
+
+
+def best_fit(points: Floats, places: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Return the turn, and then the shift, that take (P, 3) points nearest to places (Kabsch)."""
+    middle, aim = weights @ points / weights.sum(), weights @ places / weights.sum()
+    left, _, right = np.linalg.svd((weights * (places - aim).T) @ (points - middle))
+    left[:, 2] *= np.sign(np.linalg.det(left @ right))
+    return left @ right, aim - left @ right @ middle

@@ -1,0 +1,107 @@
+"""From a Schedule to a Problem: the guess, and what the animator wishes."""
+
+import numpy as np
+
+from ...arrays import Floats
+from ...body.body import Body
+from ...motion.motion import runs
+from ..model import GRAVITY
+from .constraints import arriving, key_pose
+from .frames import blended
+from .performer import admitting
+from .problem import Constraint, Problem, freedom
+from .schedule import Schedule
+from .storyboard import Storyboard
+from .task import Optimize
+
+LANDING = "the landing speed"
+# Weights of wishes, for samples as far apart as this.
+_USUAL_STEP = 1 / 24
+# Posed by eye, a key is a few millimetres off its contacts, so even an exact one is just a very stiff wish.
+_EXACT, _LOOSE, _POSTURE, _HUMAN_POSTURE = 5e3, 3.0, 0.02, 0.12
+_GIVING = "knee bend", "hip swing"
+_KNEE_PER_SECOND, _DEEPEST_KNEE = 2.8, 1.6  # radians on landing, by the time in the air
+_SMOOTHNESS = 2e-5
+_GENTLENESS = 0.02  # for one body weight, shared among all points
+
+
+def staged(board: Storyboard, schedule: Schedule, task: Optimize) -> Problem:
+    """Return the Problem without any clearance."""
+    keys, step, count = schedule.keys, board.clock.step, schedule.count
+    poses = np.array([key.coordinates for key in keys])
+    model, guess = admitting(board.model, poses), _guess(schedule, step)
+    dense, is_human = _USUAL_STEP / step, isinstance(board.performer.body, Body)
+    constraints = [
+        key_pose(keys[0].name, [0], keys[0].coordinates),
+        # Of motions that cost nearly the same, this picks the one without idle gestures.
+        key_pose(
+            "posture",
+            range(count),
+            guess,
+            place=False,
+            turn=is_human,
+            weight=_HUMAN_POSTURE if is_human else _POSTURE,
+        ),
+    ]
+    for key in keys[1:]:
+        where = key.name, [key.sample], key.coordinates
+        if key.match == "loose":
+            constraints.append(key_pose(*where, weight=dense * _LOOSE))
+        elif key.match == "exact" or (key.match == "auto" and key.supports):
+            constraints.append(key_pose(*where, weight=dense * _EXACT))
+        elif key.match != "guess":
+            constraints.append(key_pose(*where, place=False, turn=False, weight=dense * _EXACT))
+            constraints.append(
+                key_pose(*where, hinges=(), weight=dense * 10 * _LOOSE * (key.match == "auto"))
+            )
+    if is_human:
+        constraints.append(_giving_legs(board, schedule))
+    if task.landing_speed:
+        speed = task.landing_speed * model.second / model.metre
+        constraints += [
+            arriving(LANDING, each.first, each.link, each.points, speed, each.normal)
+            for each in schedule.contacts
+            if each.first > 0
+        ]
+    forward, points = board.performer.forward, np.zeros(count)
+    for each in schedule.contacts:
+        points[each.first : each.last + 1] += len(each.points)
+    return Problem(
+        model,
+        step,
+        guess,
+        schedule.contacts,
+        constraints,
+        None if forward is None else freedom(model, range(len(model.hinges)), forward),
+        task.strength,
+        _SMOOTHNESS,
+        _GENTLENESS * max(points.max(), 1),
+        ends_at_rest=not schedule.airborne[-1],
+    )
+
+
+def _giving_legs(board: Storyboard, schedule: Schedule) -> Constraint:
+    """A locked knee takes a landing for no effort at all, but no person would let it."""
+    hinges = [index for index, hinge in enumerate(board.model.hinges) if hinge.name.endswith(_GIVING)]
+    times, least = board.clock.step * np.arange(schedule.count), np.full(schedule.count, -np.inf)
+    for first, last in runs(schedule.airborne):
+        depth = min(_KNEE_PER_SECOND * (times[last + 1] - times[first]), _DEEPEST_KNEE)
+        since = times - times[last + 1]
+        wanted = depth * np.interp(since, (0, 0.17, 0.55), (0.35, 1, 0))
+        least = np.where((since >= 0) & (since < 0.55), np.maximum(least, wanted), least)
+    return Constraint(
+        "legs", range(len(times)), lambda frames: frames.angles[..., hinges], least[:, None], weight=_LOOSE
+    )
+
+
+def _guess(schedule: Schedule, step: float) -> Floats:
+    """Ease from key to key, and fly on parabolas."""
+    keys = schedule.keys
+    guess = blended(
+        np.array([key.sample for key in keys]), np.array([key.coordinates for key in keys]), schedule.count
+    )
+    for first, last in runs(schedule.airborne):
+        times = step * np.arange(last + 2 - first)
+        guess[first : last + 2, :3] = np.linspace(guess[first, :3], guess[last + 1, :3], len(times))
+        guess[first : last + 2, 2] += 0.5 * GRAVITY * times * (times[-1] - times)
+    return guess
