@@ -19,6 +19,7 @@ from .crowds.checking import checked_groups, make_crowd_request
 from .crowds.result import CrowdResult
 from .launch import choose_cache_folder, launch, launch_crowd, prepare
 from .lookup import find_character, find_object
+from .physics import gaits
 from .request import CROWD_TASKS, EVERY_TASK, all_fields, checked_point, make_request
 from .result import Result
 
@@ -179,6 +180,16 @@ def get_experience(character: Any) -> dict[str, Any]:
 def clear_experience(character: Any) -> None:
     """Make a character forget the reaches that it has learned."""
     experience.clear(find_character(bpy.context.scene, character))
+
+
+def get_gaits(character: Any) -> dict[str, Any]:
+    """Return all that a creature has learned, as plain data: the "format", and its "studies"."""
+    return gaits.read_table(find_character(bpy.context.scene, character))
+
+
+def set_gaits(character: Any, table: Mapping[str, Any]) -> None:
+    """Replace what a creature has learned by a table from `get_gaits`. An empty one makes it forget."""
+    gaits.store_table(find_character(bpy.context.scene, character), table)
 
 
 def get_behaviours() -> dict[str, Any]:

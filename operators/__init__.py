@@ -12,6 +12,7 @@ from .add import (
 from .behaviours import BEHAVIOUR_OPERATORS
 from .character import CHARACTER_OPERATORS
 from .crowd import CROWD_OPERATORS, draw_crowd_menu
+from .gaits import MOTIONWRIGHT_OT_forget_gaits, draw_gaits_menu
 from .grasps import GRASP_OPERATORS
 from .holds import HOLD_OPERATORS
 from .plan import TASK_OPERATORS, draw_object_menu
@@ -30,6 +31,7 @@ _CLASSES = [
     *GRASP_OPERATORS,
     *REGION_OPERATORS,
     *REUSE_OPERATORS,
+    MOTIONWRIGHT_OT_forget_gaits,
     *BEHAVIOUR_OPERATORS,
     *CROWD_OPERATORS,
 ]
@@ -38,6 +40,7 @@ _MENU_ENTRIES = [
     (bpy.types.VIEW3D_MT_add, draw_add_menu),
     (bpy.types.VIEW3D_MT_object_animation, draw_object_menu),
     (bpy.types.VIEW3D_MT_object_animation, draw_reuse_menu),
+    (bpy.types.VIEW3D_MT_object_animation, draw_gaits_menu),
     (bpy.types.VIEW3D_MT_object_animation, draw_region_menu),
     (bpy.types.VIEW3D_MT_object_animation, draw_crowd_menu),
     (bpy.types.VIEW3D_MT_pose, draw_object_menu),

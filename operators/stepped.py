@@ -50,7 +50,12 @@ class SteppedOperator(bpy.types.Operator):
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
         if event.type == "ESC":
             self.cancel(context)
-            status.conclude("Cancelled. Nothing has changed.", failed=False)
+            if getattr(self, "kind", "") == "learn":
+                # Without a step of its own, the next undo would take what was learned with it.
+                bpy.ops.ed.undo_push(message="Learn Gait")
+                status.conclude("Stopped. What it has learned is kept: plan again to go on.", failed=False)
+            else:
+                status.conclude("Cancelled. Nothing has changed.", failed=False)
             return {"CANCELLED"}
         if event.type != "TIMER":
             return {"PASS_THROUGH"} if event.type.startswith(_NAVIGATION) else {"RUNNING_MODAL"}

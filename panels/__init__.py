@@ -5,6 +5,7 @@ from .behaviours import BEHAVIOUR_PANELS
 from .character import CHARACTER_PANELS
 from .collisions import MOTIONWRIGHT_PT_collisions, MOTIONWRIGHT_UL_collisions
 from .crowd import GROUP_PANELS, MOTIONWRIGHT_PT_reroute
+from .gaits import MOTIONWRIGHT_PT_gaits
 from .grasps import MOTIONWRIGHT_PT_grasps
 from .holds import MOTIONWRIGHT_PT_holds
 from .regions import MOTIONWRIGHT_PT_regions
@@ -21,6 +22,7 @@ _CLASSES = [
     MOTIONWRIGHT_UL_collisions,
     MOTIONWRIGHT_PT_collisions,
     *REUSE_PANELS,
+    MOTIONWRIGHT_PT_gaits,
     *GROUP_PANELS,
     MOTIONWRIGHT_PT_task_options,
     MOTIONWRIGHT_PT_task_output,

@@ -1,7 +1,7 @@
 """Any armature as a Shell, to verify and bake with, and as a Model, to simulate."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from ..body.skeleton import Pose, Skeleton
 from ..body.skin import Skin
 from ..errors import InputError, suggest
 from ..geometry.capsules import fit_capsules
-from ..geometry.rotations import about, apply, inverse, norm
+from ..geometry.rotations import UP, about, angle_between, apply, from_vectors, inverse, norm, swing_between
 from ..progress import Progress, Steps, finish
 from .jointed_hinges import Axis, Locks, choose_hinges
 from .jointed_outline import ON_THE_GROUND, Outline
@@ -26,6 +26,7 @@ _LIGHTEST = 0.002  # share of the mass that any link has at least, unless it was
 # A joint's strength against the greatest torque that its load's weight can make.
 _LEG_STRENGTH, _OTHER_STRENGTH = 1.0, 3.0
 _YIELD = 0.5  # radians from its target at which an actuator gives all
+_STEEPEST = np.radians(25)
 _DAMPING_TIME, _ROTOR_TIME = 0.06, 0.005
 
 
@@ -40,7 +41,7 @@ class Bone(Part):
 
 @dataclass(frozen=True, eq=False)
 class JointedBody(Shell):
-    """Its parts are the joints that begin links, in the links' order. Directions are level, at rest."""
+    """Its parts are the joints that begin links, in the links' order. Directions are those at rest."""
 
     axes: dict[int, tuple[Axis, ...]]  # of each part
     twins: Ints  # (J,) each joint's mirror image: itself on the midline, and -1 if it has none
@@ -64,8 +65,8 @@ def build_jointed_body(
     Raises:
         InputError: Nothing can turn, or too much.
     """
-    outline = Outline(skeleton, skin, axes)
-    hinges, flesh = choose_hinges(outline, locks), outline.skin
+    outline, hinges, level = _levelled(skeleton, skin, locks, axes)
+    flesh = replace(outline.skin, points=outline.skin.points @ level)
     # Skin on a bone that hangs on nothing goes with the trunk.
     loose = {int(joint): outline.top for joint in np.flatnonzero(outline.used & (skeleton.parents < 0))}
     del loose[skeleton.lineage(outline.top)[0]]
@@ -80,19 +81,31 @@ def build_jointed_body(
             rows += [(joint, *each) for each in fit_capsules(points, 1)]
     joints, starts, ends, radii, cores = map(np.array, zip(*rows, strict=True))
     capsules = Capsules(joints, np.stack([starts, ends], axis=1), radii, cores, np.zeros(len(rows), bool))
-    scale = outline.size / ADULT_HEIGHT
+    scale, forward, left = outline.size / ADULT_HEIGHT, outline.forward @ level, outline.left @ level
     return JointedBody(
-        skeleton,
-        flesh,
-        parts,
-        carriers,
-        capsules,
-        scale,
-        hinges,
-        outline.twins,
-        outline.forward,
-        outline.left,
+        skeleton, flesh, parts, carriers, capsules, scale, hinges, outline.twins, forward, left
     )
+
+
+def _levelled(
+    skeleton: Skeleton, skin: Skin | None, locks: Locks, axes: Floats
+) -> tuple[Outline, dict[int, tuple[Axis, ...]], Floats]:
+    """Look at an armature that was set on a slope as if it were not. Also returns the turn that does that."""
+    own_up = max([*axes.T, *-axes.T], key=lambda axis: axis[2])
+    level = from_vectors(swing_between(own_up, UP) * (angle_between(own_up, UP) < _STEEPEST))
+    skeleton = replace(skeleton, positions=skeleton.positions @ level.T, tails=skeleton.tails @ level.T)
+    skin, locks = (
+        skin and replace(skin, points=skin.points @ level.T),
+        locks._replace(axes=level @ locks.axes),
+    )
+    is_hinge = locks.locked.sum(1) == 2
+    hinged = locks.axes.swapaxes(1, 2)[~locks.locked & is_hinge[:, None]]
+    outline = Outline(skeleton, skin, level @ axes, hinged)
+    hinges = {
+        joint: tuple(axis._replace(direction=axis.direction @ level) for axis in own)
+        for joint, own in choose_hinges(outline, locks).items()
+    }
+    return outline, hinges, level
 
 
 def build_jointed(

@@ -18,8 +18,8 @@ _STICK_RADIUS, _MIRRORED, ON_THE_GROUND = 0.025, 0.02, 0.04
 class Outline:
     """A skeleton and its flesh at rest, in world space. Arrays have a row for each joint."""
 
-    def __init__(self, skeleton: Skeleton, skin: Skin | None, axes: Floats) -> None:
-        """`axes` (3, 3) has the armature's own as columns, and settles what its shape leaves open."""
+    def __init__(self, skeleton: Skeleton, skin: Skin | None, axes: Floats, hinged: Floats) -> None:
+        """What its shape leaves open is settled by its hinges' (N, 3) axes, and then by its own in `axes`."""
         self.skeleton, self.skin = skeleton, _flesh(skeleton, skin)
         points, owners, positions = self.skin.points, self.skin.owners, skeleton.positions
         self.size = _diameter(points)
@@ -43,7 +43,7 @@ class Outline:
                 self.reaches[joint] = ((own - positions[joint]) @ along).max()
                 self.ends[joint] = self.tips[joint] = positions[joint] + self.reaches[joint] * along
         self.lengths = norm(self.ends - positions)
-        self.left, self.twins = self._symmetry(axes)
+        self.left, self.twins = self._symmetry(np.vstack([hinged[:12], axes.T]))
         self.forward = self._facing(axes)
         self.left = np.cross(UP, self.forward)
 
@@ -62,7 +62,7 @@ class Outline:
             top = int(skeleton.parents[top])
         return top
 
-    def _symmetry(self, axes: Floats) -> tuple[Floats, Ints]:
+    def _symmetry(self, likely: Floats) -> tuple[Floats, Ints]:
         """Return the normal of the upright plane that mirrors it best, and each joint's image or -1."""
         joints = np.flatnonzero(self.used & (self.skeleton.inherit({self.top: 1}, 0) > 0))
         # A bone is known by its joint, and by the middle of all the joints and ends that it carries.
@@ -74,7 +74,7 @@ class Outline:
         bones = (bones - bones.mean((0, 1))) / self.size
         tips = reject(bones[np.argsort(-self.reaches[joints], kind="stable")[:12], 1], UP)
         spans = (tips[:, None] - tips).reshape(-1, 3)
-        normals = np.vstack([reject(axes.T, UP), spans, np.cross(spans, UP)])
+        normals = np.vstack([reject(likely, UP), spans, np.cross(spans, UP)])
         normals = unit(normals[norm(normals) > 0.1])
         tree = KDTree(bones.reshape(-1, 6))
 

@@ -1,0 +1,173 @@
+"""Let an animal loose in the real scene under one network. All is in the Model's units."""
+
+from typing import Any, NamedTuple
+
+import mujoco
+import numpy as np
+
+from ...arrays import Floats
+from ...errors import PlanningError, spell_length
+from ...geometry.rotations import UP, norm
+from ...geometry.scenery import Scenery
+from ...geometry.world import World
+from ...progress import Progress, Steps
+from ..engine import add_floor
+from ..scenery import add_scenery
+from .animal import Animal
+from .herd import TICK, Herd, describe_animal
+from .records import Gait
+from .trials import EASING, eased
+
+SETTLING = 0.6  # seconds in which it gets from its pose to its stance, and in which it comes to rest
+_MARGIN, _LOOKING_AHEAD = 6.0, 3.0
+_THERE, _LEFT_BEHIND = 0.3, 0.8  # it stops this near to a target, and sets off when that is so much farther
+_PATIENCE, _LONGEST_FLIGHT = 20.0, 1.5  # seconds without getting nearer, and without touching anything
+_DEEPEST_START, _HIGHEST_START = 0.2, 2.0
+_TICKS_AT_ONCE = 25
+
+
+class Errand(NamedTuple):
+    """Where to go, and for how long."""
+
+    seconds: float  # at most
+    track: Floats | None  # (K, 3) a target at each tick, until it stays put; None for straight ahead
+    berth: float = 0.0  # how far its middle must keep from the target
+    ends_there: bool = False
+
+
+class Outing(NamedTuple):
+    coordinates: Floats  # (T, 7 + H) at each tick, from 0
+    closest: float  # to the target, beyond its berth
+    arrived: bool
+    active: float  # seconds for which its gait played
+
+
+class Range:
+    """The part of a scene in which an errand can take an animal."""
+
+    def __init__(self, animal: Animal, world: World, start: Floats, errand: Errand, speed: float) -> None:
+        """Raises PlanningError if it starts deep inside something."""
+        model = self._model = animal.model
+        self._animal, self._errand, self._speed = animal, errand, speed
+        self._centre = model.centre_of_mass(start)
+        left = np.tensordot(animal.trunk, model.frames(start)[0], 1)[:, 1]
+        self._ahead = np.array([left[1], -left[0], 0]) / max(np.hypot(*left[:2]), 1e-9)
+        far = self._centre + 1.5 * speed * errand.seconds * self._ahead
+        places = np.vstack([self._centre, far if errand.track is None else errand.track])
+        margin = _MARGIN + 0.25 * norm(np.ptp(places, axis=0))
+        self._lowest = (
+            animal.body.skin.posed(animal.body.skeleton, model.poses(start))[:, 2].min() / model.metre
+        )
+        spec = describe_animal(animal)
+        scenery, pivots = Scenery(world, model.metre), model.frames(start)[1]
+        self.has_ground = bool(scenery.ground(pivots, _DEEPEST_START, _HIGHEST_START + 1).found.any())
+        self._names = add_scenery(spec, world, model, places.min(0) - margin, places.max(0) + margin)
+        if not self.has_ground:
+            add_floor(spec, self._lowest)
+            self._names.append("the ground")
+        self._compiled = spec.compile()
+        self.start = self._lifted(start)
+
+    def standing(self) -> Floats:
+        """Return the coordinates in which it stands in its rest pose, level, where it starts."""
+        standing, half = self._animal.standing, 0.5 * np.arctan2(self._ahead[1], self._ahead[0])
+        standing[3:7] = np.cos(half), 0, 0, np.sin(half)
+        standing[:3] += (self._centre - self._model.centre_of_mass(standing)) * [1, 1, 0]
+        standing[2] += self._lowest
+        return self._lifted(standing)
+
+    def _contacts(self, coordinates: Floats) -> Any:
+        data = mujoco.MjData(self._compiled)
+        data.qpos[:] = coordinates
+        mujoco.mj_fwdPosition(self._compiled, data)
+        return (
+            data.contact.dist.copy(),
+            data.contact.geom.min(1),
+            data.contact.pos.copy(),
+            data.contact.frame[:, 2].copy(),
+        )
+
+    def _lifted(self, start: Floats) -> Floats:
+        """Raise it out of what it stands in, which would otherwise throw it."""
+        lifted = start.copy()
+        while (gaps := self._contacts(lifted)[0]).min(initial=0) < -0.001:
+            lifted[:3] -= gaps.min() * UP
+            if lifted[2] - start[2] > _DEEPEST_START:
+                gaps, geoms, points, _ = self._contacts(start)
+                name = self._names[geoms[gaps.argmin()]]
+                raise PlanningError(
+                    f'The creature starts inside "{name}". Move it clear, or hide that from renders.',
+                    "start",
+                    name,
+                    self._model.metre * points[gaps.argmin()],
+                )
+        return lifted
+
+    def blocker(self, coordinates: Floats) -> str | None:
+        """Name what it is up against, other than what it stands on."""
+        nudged = coordinates.copy()
+        left = self._model.frames(coordinates)[0][0, :, 1]
+        nudged[:3] += 0.1 * np.cross(left, UP) + 0.03 * UP
+        gaps, geoms, _, rises = self._contacts(nudged)
+        gaps = np.where(np.abs(rises) < 0.8, gaps, np.inf)
+        return self._names[geoms[gaps.argmin()]] if np.isfinite(gaps).any() else None
+
+    def walk(self, gait: Gait, start: Floats, vigour: float) -> Steps[Outing]:
+        """Play a gait with a share of its usual amplitude. It starts and ends standing.
+
+        Raises:
+            PlanningError: It falls, or the simulation diverges.
+        """
+        errand, herd = self._errand, Herd(self._animal, self._compiled, [gait.network], start)
+        ticks, rows = int(np.ceil(errand.seconds / TICK)), [start]
+        settles = 0 if errand.track is None else len(errand.track)
+        last_call = errand.seconds - EASING - SETTLING / 2
+        wish, closest, is_there, idle, flying, active, hope = 0.0, np.inf, False, 0.0, 0.0, 0.0, 0.0
+        for tick in range(ticks):
+            if tick % _TICKS_AT_ONCE == 0:
+                yield Progress("Playing the gait", 0.9)
+            time, here = tick * TICK, herd.centres[0]
+            if errand.track is None:
+                along = (here - self._centre) @ self._ahead
+                way = self._centre + (along + _LOOKING_AHEAD) * self._ahead - here
+            else:
+                way = errand.track[min(tick, len(errand.track) - 1)] - here
+                gap = max(float(norm(way[:2])) - errand.berth, 0.0)
+                braking = 0.6 * EASING * self._speed * wish
+                is_there = gap < (
+                    _THERE + _LEFT_BEHIND if is_there else max(braking, _THERE * (not errand.berth)) + 0.05
+                )
+                if gap < closest - 0.01 or tick < settles:
+                    hope = time
+                closest = min(closest, gap)
+                if errand.ends_there and time > hope + _PATIENCE:
+                    break
+            goes = SETTLING <= time < last_call and not is_there
+            wish = float(np.clip(wish + (2 * goes - 1) * TICK / EASING, 0, 1))
+            idle, active = (idle + TICK) * (wish == 0), active + TICK * float(eased(wish))
+            herd.tick(
+                np.arctan2(way[1], way[0]),
+                vigour * eased(wish),
+                start[7:] * (1 - eased(2 * time / SETTLING)),
+            )
+            flying = (flying + TICK) * (herd.senses[0, -1] == 0)
+            if not herd.going[0] or flying > _LONGEST_FLIGHT:
+                raise self._mishap(herd, rows, flying)
+            rows.append(herd.coordinates[0].copy())
+            if errand.ends_there and is_there and idle > SETTLING and tick >= settles:
+                break
+        return Outing(np.array(rows), closest, is_there, active)
+
+    def _mishap(self, herd: Herd, rows: list[Floats], flying: float) -> PlanningError:
+        last = rows[max(len(rows) - 1 - round(flying / TICK), 0)]
+        metre, seconds = self._model.metre, (len(rows) * TICK - flying) * self._model.second
+        where = f"after {seconds:.1f} s and {spell_length(metre * float(norm(last[:2] - rows[0][:2])))}"
+        blocker = None if herd.diverged[0] else self.blocker(rows[max(len(rows) - 20, 0)])
+        if herd.diverged[0]:
+            what = f"The simulation diverges {where}. Move the creature clear of small or sharp obstacles"
+        elif flying > _LONGEST_FLIGHT / 3:
+            what = f"The creature runs off an edge {where}. Give it more ground or a shorter duration"
+        else:
+            at = f' at "{blocker}"' if blocker else ""
+            what = f"The creature falls over{at} {where}. It learned on level ground, so clear its way"
+        return PlanningError(f"{what}, or try another gait.", "simulate", blocker, metre * last[:3])
