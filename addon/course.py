@@ -131,8 +131,8 @@ class Course:
             self._rod("Stone", (ahead, left, BASE - self._place[2]), (ahead, left, up), radius)
         return self._advance((len(offsets) + 1) * spacing - 2 * radius)
 
-    def gap(self, width: float) -> Self:
-        return self._advance(width)
+    def gap(self, width: float, rise: float = 0.0) -> Self:
+        return self._advance(width, rise)
 
     def beam(self, height: float = 1.45) -> Self:
         edge = self.width / 2 + 0.2
@@ -148,4 +148,8 @@ class Course:
 
     def hurdle(self, height: float = 0.3, depth: float = 0.08) -> Self:
         self._box("Hurdle", (0, depth), (-self.width / 2, self.width / 2), (0, height))
+        return self.walkway(depth)
+
+    def box(self, height: float = 0.9, depth: float = 0.5) -> Self:
+        self._box("Box", (0, depth), (-self.width / 2, self.width / 2), (0, height))
         return self.walkway(depth)

@@ -9,6 +9,7 @@ from ..body.skeleton import Pose
 from ..errors import PlanningError
 from ..geometry.rotations import FORWARD, UP, about, norm, reject, unit, yaw_of
 from ..motion.footprints import Footprint, Stand
+from .gaps import widest_gap
 from .multiped import Multiped
 from .passages import StuckError
 from .route import DeadEndError, Stop
@@ -41,7 +42,7 @@ def dead_end(site: Site, error: DeadEndError) -> NoRouteError:
             f"it is {site.spell(abs(rise))} {'above' if rise > 0 else 'below'} the nearest place", place
         )
     no_hold = ", no hold within reach" * (cause.remedy == _ADD_A_WAY and bool(site.puppet.arms))
-    reason = f"{cause.what} at {_spell_place(site, cause.point)}{no_hold}. {cause.remedy}"
+    reason = f"{cause.what} at {spell_place(site, cause.point)}{no_hold}. {cause.remedy}"
     if enclosing := site.scenery.world.encloser(scale * (stop.point + 0.3 * UP), scale * (place + 0.3 * UP)):
         reason, cause = f'it is shut inside "{enclosing}". Move it.', cause._replace(blocker=enclosing)
     if off := [mode for mode, wish in site.wishes.items() if wish == "never"]:
@@ -50,11 +51,11 @@ def dead_end(site: Site, error: DeadEndError) -> NoRouteError:
 
 
 def stuck(site: Site, error: StuckError, furthest: Floats, stop: Stop) -> NoRouteError:
-    reason = f"{error} at {_spell_place(site, error.point)}. Make room there, or try another seed."
+    reason = f"{error} at {spell_place(site, error.point)}. Make room there, or try another seed."
     return _failure(site, reason, error.stage, error.blocker, error.point, furthest, stop)
 
 
-def _spell_place(site: Site, point: Floats) -> str:
+def spell_place(site: Site, point: Floats) -> str:
     return "({:.1f}, {:.1f}, {:.1f})".format(*np.round(site.puppet.scale * point, 1) + 0.0)
 
 
@@ -107,7 +108,8 @@ def _bad_ground(site: Site, place: Floats, ahead: Floats) -> _Cause | None:
         name = scenery.world.owner(int(ground.triangles[edge]))
         return _Cause(f'"{name}" is forbidden or too steep', line[edge], name)
     if ground.found[edge:].any():
-        return _Cause(f"gap of {site.spell(_FINE * ground.found[edge:].argmax())}", line[edge])
+        jumped = f" (it jumps {site.spell(widest_gap(site))})" if "jump" in site.rates else ""
+        return _Cause(f"gap of {site.spell(_FINE * ground.found[edge:].argmax())}{jumped}", line[edge])
     below = scenery.ground(line[edge + 10], 0.0, 1e3)
     return _Cause(
         f"drop of {site.spell(place[2] - below.points[2])}" if below.found else "the ground ends", line[edge]

@@ -1,4 +1,4 @@
-"""The state machine of the four ways of moving. Walking is the hub, and each change passes through a stand.
+"""The state machine of the five ways of moving. Walking is the hub, and each change passes through a stand.
 
 change          precondition                                  effect
 walk -> crawl   too low to duck; room to stand before it      kneel, and attach the hands
@@ -9,6 +9,8 @@ climb -> walk   both feet on the other stand                  release the hands
 walk -> swing   MonkeyBars within a hop of a stand            attach both hands, release the feet
 swing -> swing  one hand holds; the other reaches a bar       move that hand
 swing -> walk   a stand within a drop of the last bar         release the hands, attach the feet
+walk -> jump    a Gap; a stand at its edge, facing it         crouch, and release the feet
+jump -> walk    room for both feet beyond it                  attach the feet, and rise
 """
 
 from dataclasses import dataclass, field
@@ -25,6 +27,7 @@ from .climbing import climb
 from .crawling import Crawl
 from .footholds import find_stand
 from .footsteps import plan_steps
+from .gaps import Gap, jump_over
 from .guides import guide_along
 from .ladders import Ladder
 from .lanes import Lane, smooth_lane
@@ -53,6 +56,7 @@ class Mover:
     is_playful: bool
     troubles: list[Floats] = field(default_factory=list)  # places where an attempt got stuck
     progress: Progress = _PLACING
+    fps: float = 24.0  # a jump is made for the scene's frames
     crossings: dict[tuple[Link, int], Piece] = field(default_factory=dict)  # kept from attempt to attempt
 
     def _varies(self, line: Floats) -> bool:
@@ -117,6 +121,10 @@ class Mover:
         try:
             if isinstance(link, MonkeyBars):
                 piece = swing(self.site, link if forwards else link.backwards(), self.rng, varies)
+            elif isinstance(link, Gap):
+                piece = yield from jump_over(
+                    self.site, link, self.rng, varies and not self.is_playful, self.fps, self.progress
+                )
             else:
                 assert isinstance(link, Ladder)
                 piece = yield from climb(self.site, self.hull, link, self.rng, varies, self.progress)

@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import Floats
 from ..body.tracks import Tracks
 from ..motion.footprints import Stand
+from ..motion.motion import Motion
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,8 @@ class Piece(NamedTuple):
     start: Stand
     end: Stand
     link: Link | None = None
+    # A leap obeys forces, so it is played as it is, on the scene's frames. The tracks are only its ends.
+    leap: Motion | None = None
 
     def backwards(self) -> "Piece":
         return self._replace(tracks=self.tracks[::-1], start=self.end, end=self.start)

@@ -27,7 +27,13 @@ from .site import Site
 _INTO_A_STAND, _OUT_OF_A_STAND = 0.38, 0.25
 _STILL_AT_FIRST = 0.25
 _HANDS = ("hand", "finger")
-_BEARING = {"walk": (), "climb": _HANDS, "swing": _HANDS, "crawl": (*_HANDS, "forearm", "shin", "thigh")}
+_BEARING = {
+    "stand": (),
+    "walk": (),
+    "climb": _HANDS,
+    "swing": _HANDS,
+    "crawl": (*_HANDS, "forearm", "shin", "thigh"),
+}
 _ROUNDS, _SLIP = 5, 0.0012
 _POSES_AT_ONCE = 99
 # The frame rates at which half frames are checked. Below them no curve between keys could follow a step.
@@ -46,6 +52,7 @@ class Performance:
     site: Site
     pieces: list[Piece]
     tempo: float  # of all but walking, whose speed is in its steps
+    may_bear: bool = True  # whether arms that start raised with something in their hands may stay so
 
     def __post_init__(self) -> None:
         parts, owners = [self.pieces[0].tracks.values.copy()], [np.zeros(len(self.pieces[0].tracks), int)]
@@ -60,7 +67,9 @@ class Performance:
         self.tracks = lead_in(self.site.puppet, joined, _STILL_AT_FIRST)
         # Any other way of moving needs the hands.
         self._bearing = (
-            bearing_sides(self.site.puppet) if all(each.mode == "walk" for each in self.pieces) else []
+            bearing_sides(self.site.puppet)
+            if self.may_bear and all(each.mode == "walk" for each in self.pieces)
+            else []
         )
         keep_bearing(self.site.puppet, self.tracks, self._bearing)
         self._settled = len(self.tracks) - len(joined) + round(RATE * (_STILL_AT_FIRST + 0.1))

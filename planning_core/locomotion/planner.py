@@ -6,13 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..arrays import Floats
 from ..body.body import Body
 from ..body.creature import Creature
 from ..body.skeleton import Pose
 from ..errors import InputError, PlanningError
+from ..fields import Target
 from ..geometry.rotations import norm
 from ..geometry.world import World
 from ..motion import gait
+from ..motion.footprints import Stand
 from ..motion.hull import Hull
 from ..motion.motion import Motion
 from ..progress import Progress, Steps
@@ -21,8 +24,9 @@ from .ending import final_yaw
 from .marks import Mark
 from .modes import Mover
 from .multiped import Multiped
-from .passages import StuckError
+from .passages import Piece, StuckError
 from .performance import Performance
+from .programme import Programme, leap_piece
 from .route import DeadEndError, Route, Router, Stop
 from .site import Site
 from .stops import furnished, locate, starting_stand, touching_at_first
@@ -50,14 +54,7 @@ def plan_traverse(
         PlanningError: No motion was found; it says where it got stuck, and why.
     """
     yield Progress("Checking the start", 0.0)
-    points = np.array(
-        [pose.positions[min(body.parts)], *(each.position for each in (*task.waypoints, task.goal))]
-    )
-    if (distance := float(norm(np.diff(points, axis=0)).sum())) > FARTHEST * body.scale:
-        raise InputError(
-            f"The goal is {distance:.0f} m away, and the limit for this character is "
-            f"{FARTHEST * body.scale:.0f} m. Plan the way in parts."
-        )
+    points = check_distance(body, pose, (*task.waypoints, task.goal))
     if task.walk == "never" and isinstance(body, Creature):
         raise InputError('walk is "never", but an animal can only walk. Allow it.')
     world = furnished(body, world, pose, marks, points)
@@ -71,6 +68,17 @@ def plan_traverse(
     return (yield from journey.plan(stops, final_yaw(task), task.speed, task.arrival))
 
 
+def check_distance(body: Body | Creature, pose: Pose, targets: Sequence[Target]) -> Floats:
+    """Return the (K, 3) start and targets. Raises InputError if they are too far apart."""
+    points = np.array([pose.positions[min(body.parts)], *(each.position for each in targets)])
+    if (distance := float(norm(np.diff(points, axis=0)).sum())) > FARTHEST * body.scale:
+        raise InputError(
+            f"The goal is {distance:.0f} m away, and the limit for this character is "
+            f"{FARTHEST * body.scale:.0f} m. Plan the way in parts."
+        )
+    return points
+
+
 class Journey:
     """From one starting pose. Lengths are an adult's metres."""
 
@@ -78,18 +86,23 @@ class Journey:
         self.site, self._fps, self._take, puppet = site, fps, take, site.puppet
         self._rng = np.random.default_rng([seed, take])
         self._touching = touching_at_first(site)
-        self._start = starting_stand(site)
+        self.start = starting_stand(site)
         if puppet.arms:
-            self._usual, at_ease = gait.usual_speed(puppet.leg_length), site.carriage.standing(self._start)
+            self._usual, at_ease = gait.usual_speed(puppet.leg_length), site.carriage.standing(self.start)
         else:
             self._usual, at_ease = Multiped(puppet).usual_speed, Multiped(puppet).standing(np.zeros(3), 0.0)
         self._hull = Hull(puppet, site.scenery, at_ease)
         self._speeds = self._usual / gait.USUAL_SPEED * np.array([gait.SLOWEST, gait.FASTEST])
 
     def plan(
-        self, stops: Sequence[Stop], heading: float | None, speed: float | None, arrival: float | None
+        self,
+        stops: Sequence[Stop],
+        heading: Stand | float | None,
+        speed: float | None,
+        arrival: float | None,
+        finale: Piece | None = None,
     ) -> Steps[Motion]:
-        """`speed` is in the World's metres a second, and `arrival` in seconds."""
+        """`speed` is in the World's metres a second, and `arrival` in seconds. A `finale` comes last."""
         site, scale = self.site, self.site.puppet.scale
         if speed is not None and not 0.995 * self._speeds[0] <= speed / scale <= 1.005 * self._speeds[1]:
             slowest, fastest = scale * self._speeds
@@ -101,8 +114,8 @@ class Journey:
             if speed is None
             else speed / scale
         )
-        router, failures = Router(site, self._start.place, stops), list[StuckError]()
-        mover = Mover(site, self._hull, self._rng, speed, bool(self._take))
+        router, failures = Router(site, self.start.place, stops), list[StuckError]()
+        mover = Mover(site, self._hull, self._rng, speed, bool(self._take), fps=self._fps)
         for attempt in range(_ATTEMPTS):
             done = 1 - 0.95 * 0.6**attempt
             try:
@@ -115,7 +128,7 @@ class Journey:
             try:
                 return (
                     yield from self._perform(
-                        mover, route, stops[-1], heading, arrival, done + 0.3 * (1 - done)
+                        mover, route, stops[-1], heading, arrival, finale, done + 0.3 * (1 - done)
                     )
                 )
             except StuckError as error:
@@ -133,20 +146,34 @@ class Journey:
                     router.shunned_points.append(error.point)
         first = failures[0]
         ends = first.link.points if first.link else first.point[None]
-        raise diagnosis.stuck(site, first, ends[norm(ends - self._start.place).argmin()], stops[-1])
+        raise diagnosis.stuck(site, first, ends[norm(ends - self.start.place).argmin()], stops[-1])
+
+    def lead_to(self, stand: Stand, leap: Motion) -> Steps[Motion]:
+        """Walk to a stand, unless it is the start, and end with a leap that begins there."""
+        stop, piece = Stop("take-off", stand.place), leap_piece(self.site, leap, stand, stand)
+        if stand is not self.start:
+            return (yield from self.plan([stop], stand, None, None, piece))
+        programme, progress = Programme(self.site, [piece], 1.0), Progress("Verifying", 0.9)
+        try:
+            return (yield from programme.motion(self._hull, self._touching, self._fps, None, progress))
+        except StuckError as error:
+            raise diagnosis.stuck(self.site, error, stand.place, stop) from None
 
     def _perform(
         self,
         mover: Mover,
         route: Route,
         goal: Stop,
-        heading: float | None,
+        heading: Stand | float | None,
         arrival: float | None,
+        finale: Piece | None,
         done: float,
     ) -> Steps[Motion]:
-        def rehearse(speed: float) -> Steps[Performance]:
-            pieces = yield from replace(mover, speed=speed).follow(route, self._start, goal, heading)
-            return Performance(self.site, pieces, float(np.clip(np.sqrt(speed / self._usual), 0.6, 1.2)))
+        def rehearse(speed: float) -> Steps[Performance | Programme]:
+            pieces = yield from replace(mover, speed=speed).follow(route, self.start, goal, heading)
+            pieces += [finale] if finale else []
+            tempo = float(np.clip(np.sqrt(speed / self._usual), 0.6, 1.2))
+            return (Programme if any(each.leap for each in pieces) else Performance)(self.site, pieces, tempo)
 
         speed, progress = mover.speed, Progress("Correcting the posture", done)
         performance = yield from rehearse(speed)

@@ -10,6 +10,7 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 from ..arrays import Floats, Ints
 from ..geometry.rotations import norm
 from ..progress import Progress, Steps
+from .gaps import Gap, find_gaps
 from .holds import find_holds
 from .ladders import find_ladders
 from .monkey_bars import find_monkey_bars
@@ -58,6 +59,7 @@ class Router:
         self.shunned_points: list[Floats] = []
         self._corners = np.array([start, *(stop.point for stop in stops)])
         self._level, self._surveyed = 0, -1
+        self._jumps = "jump" in site.rates and site.wishes["jump"] == "prefer"
         self._potential: tuple[int, int, Floats] | None = None  # with its level and its source
 
     def _region(self, level: int) -> Region:
@@ -73,7 +75,13 @@ class Router:
         self._links = [
             (link, site.rates[mode]) for mode in modes for link in _LINK_FINDERS[mode](self._terrain, holds)
         ]
+        if self._jumps:
+            yield from self._add_gaps(progress)
         self._surveyed = self._level
+
+    def _add_gaps(self, progress: Progress) -> Steps[None]:
+        gaps = yield from find_gaps(self._terrain, self._edges, progress)
+        self._links += [(gap, self.site.rates["jump"]) for gap in gaps]
 
     def _graph(self) -> tuple[csr_matrix, dict[tuple[int, ...], Link]]:
         terrain, (ends, costs) = self._terrain, self._edges
@@ -89,12 +97,16 @@ class Router:
             for link, rate in self._links
             if not any(map(link.is_like, self.shunned_links))
         ]
+        if self._jumps:  # what can be jumped down cannot always be jumped up
+            ends, costs = np.vstack([ends, ends[:, ::-1]]), np.tile(costs, 2)
         cheapest = {
-            tuple(sorted(link.places)): (link, cost)
+            key: (link, cost)
             for link, cost in sorted(usable, key=lambda entry: -entry[1])
+            for key in self._keys(link)
         }
         if cheapest:
-            kept = ~np.isin(np.sort(ends) @ [len(terrain), 1], np.array(list(cheapest)) @ [len(terrain), 1])
+            pairs = ends if self._jumps else np.sort(ends)
+            kept = ~np.isin(pairs @ [len(terrain), 1], np.array(list(cheapest)) @ [len(terrain), 1])
             ends, costs = Edges(
                 np.vstack([ends[kept], list(cheapest)]),
                 np.r_[costs[kept], [cost for _, cost in cheapest.values()]],
@@ -102,6 +114,12 @@ class Router:
         return csr_matrix((costs, ends.T), shape=(len(terrain),) * 2), {
             key: link for key, (link, _) in cheapest.items()
         }
+
+    def _keys(self, link: Link) -> list[tuple[int, ...]]:
+        """Return a link's entries in the graph, which is directed once there are jumps."""
+        if not self._jumps:
+            return [tuple(sorted(link.places))]
+        return [link.places] if isinstance(link, Gap) else [link.places, link.places[::-1]]
 
     def _near(self, point: Floats) -> tuple[Ints, Floats]:
         """Return the places from which a point is a short, unobstructed step away."""
@@ -112,11 +130,21 @@ class Router:
         return places, 20 * norm(terrain.places[places] - point)
 
     def route(self, progress: Progress) -> Steps[Route]:
-        """Look in ever wider regions.
+        """Look in ever wider regions. Jumps that are only allowed are the last resort.
 
         Raises:
             DeadEndError: There is no way.
         """
+        try:
+            return (yield from self._search(progress))
+        except DeadEndError:
+            if self._jumps or "jump" not in self.site.rates:
+                raise
+        self._jumps = True
+        yield from self._add_gaps(progress)
+        return (yield from self._search(progress))
+
+    def _search(self, progress: Progress) -> Steps[Route]:
         wishful = "prefer" in self.site.wishes.values()
         while True:
             if self._surveyed != self._level:
@@ -129,7 +157,7 @@ class Router:
                 if not len(source):
                     raise DeadEndError(stop, self.start)
                 potential, before, _ = dijkstra(
-                    graph, directed=False, indices=source, return_predecessors=True, min_only=True
+                    graph, directed=self._jumps, indices=source, return_predecessors=True, min_only=True
                 )
                 places, extras = stop.choose(self._terrain) if stop.choose else self._near(stop.point)
                 if not np.isfinite(totals := potential[places] + extras).any():
@@ -147,11 +175,11 @@ class Router:
             straight = norm(np.diff(self._corners, axis=0)).sum()
             is_good = self._level > 0 or (cost < 1.35 * np.hypot(straight, 2 * MARGINS[0]) and not wishful)
             if not failure and is_good:
-                return _split(self._terrain, ways, links)
+                return _split(self._terrain, ways, links, self._jumps)
             if not self._widen():
                 if failure:
                     raise failure
-                return _split(self._terrain, ways, links)
+                return _split(self._terrain, ways, links, self._jumps)
 
     def potentials(self, points: Floats, progress: Progress) -> Steps[Floats]:
         """Return the costs of the ways from the start to (N, 3) points. Widens until one has a way."""
@@ -193,11 +221,13 @@ class Router:
         return self._level != self._surveyed
 
 
-def _split(terrain: Terrain, ways: list[Ints], links: dict[tuple[int, ...], Link]) -> Route:
+def _split(
+    terrain: Terrain, ways: list[Ints], links: dict[tuple[int, ...], Link], is_directed: bool
+) -> Route:
     route = Route(terrain, [[]], [])
     for way in ways:
-        first = 0
-        for at, pair in enumerate(np.sort(np.column_stack([way[:-1], way[1:]])).tolist()):
+        first, pairs = 0, np.column_stack([way[:-1], way[1:]])
+        for at, pair in enumerate((pairs if is_directed else np.sort(pairs)).tolist()):
             if link := links.get(tuple(pair)):
                 route.stretches[-1].append(way[first : at + 1])
                 route.stretches.append([])

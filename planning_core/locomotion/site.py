@@ -1,5 +1,6 @@
 """A body in a scene: all that the parts of the locomotion planner share."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -72,9 +73,20 @@ class Site:
             for mode in MODES
             if wishes.get(mode) not in ("never", "unused") and (has_hands or mode == "walk")
         }
+        self.rates.pop("jump", None)
+        # Only those who ask for it jump, and they need no hands for it.
+        if isinstance(body, Body) and wishes.get("jump") in ("allow", "prefer"):
+            self.rates["jump"] = _PREFERRED if wishes["jump"] == "prefer" else usual
         if isinstance(body, Body):
             self.carriage = Carriage(self.puppet)
         self.build = self._humanoid_build() if isinstance(body, Body) else self._creature_build()
+
+    def resumed(self, pose: Pose) -> "Site":
+        """Return the site for a motion that goes on from a pose which this one's puppet has made."""
+        site = copy.copy(self)
+        site.puppet = copy.copy(self.puppet)
+        site.puppet.start = pose
+        return site
 
     def _humanoid_build(self) -> Build:
         carriage, puppet = self.carriage, self.puppet

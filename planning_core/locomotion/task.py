@@ -7,7 +7,7 @@ from ..errors import InputError
 from ..fields import Target, declare
 from . import ending
 
-MODES = ("walk", "climb", "crawl", "swing")
+MODES = ("walk", "climb", "crawl", "swing", "jump")
 MOST_WAYPOINTS = 100
 
 
@@ -18,7 +18,7 @@ def _mode(label: str, what: str) -> Any:
 
 @dataclass(frozen=True)
 class Traverse:
-    """Walk, climb, crawl and swing to a goal, and end standing there."""
+    """Walk, climb, crawl, swing and jump to a goal, and end standing there."""
 
     goal: Target = declare(
         "target",
@@ -45,6 +45,14 @@ class Traverse:
     climb: str = _mode("Climb", "climb ladders and ledges")
     crawl: str = _mode("Crawl", "go on hands and knees")
     swing: str = _mode("Swing", "swing along overhead bars")
+    jump: str = declare(
+        "choice",
+        "Jump",
+        "Whether to jump over gaps too wide for a step: where there is no other way, "
+        "wherever it can be done, or never",
+        "allow",
+        choices=("allow", "prefer", "never"),
+    )
 
     def __post_init__(self) -> None:
         if self.speed is not None and self.arrival is not None:

@@ -1,0 +1,106 @@
+"""The Script of a squat vault: off both feet, onto both hands, and tucked through between the arms."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Floats
+from ...body.puppet_limbs import end_rotations
+from ...geometry.rotations import UP, unit
+from ...locomotion.handholds import Palm
+from ...locomotion.passages import StuckError
+from ..spacetime.problem import Contact
+from .ballistics import Arc
+from .script import FOOT, HIP, KNEE, PITCH, Script, Sketch, Style, posture
+from .setting import Setting
+
+_TURNED_OUT = np.radians(12.0)  # the fingers
+_BESIDE_THE_LEGS, _FROM_THE_EDGE = 0.1, 0.17  # of the middle of a palm
+_DIVE, _SUPPORT = 0.13, 0.3  # seconds at least before the hands come down, and then on them
+_PALM_FRICTION = 1.5
+
+
+class Box(NamedTuple):
+    """What is vaulted, along the Track."""
+
+    name: str
+    near: float
+    far: float
+    height: float
+
+    @property
+    def palms(self) -> float:
+        """Near the far edge, so that the feet have little left to clear once the hands have let go."""
+        return max(self.far - _FROM_THE_EDGE, 0.5 * (self.near + self.far))
+
+
+def vault_script(box: Box, setting: Setting, style: Style, step: float) -> Script:
+    sketch, athlete = Sketch(setting, step), setting.athlete
+    hand, size, beat = athlete.link("hand"), athlete.size, sketch.beat
+    points, places, normal = _palm(setting, box)
+
+    def on_the_hands(
+        pitch: float, spine: float, hip: float, knee: float, arm: float
+    ) -> tuple[Floats, Floats]:
+        """The `arm` points so many degrees ahead of straight down."""
+        key = posture(
+            pitch, hip=hip, knee=knee, spine=spine, swing=pitch + spine + arm, spread=9, pronation=75,
+            wrist=82 - arm,
+        )  # fmt: skip
+        key[FOOT] = key[PITCH] - key[HIP] + key[KNEE] + np.radians(25 - 0.35 * knee)
+        return key, sketch.centres(key[None], hand, points[0], places[0])[0]
+
+    (touching, low), (through, _), (pushing, high) = (
+        on_the_hands(*each) for each in ((76, 12, 62, 42, 24), (92, 20, 92, 98, 6), (74, 30, 114, 122, -10))
+    )
+    support = max(round(_SUPPORT * beat / step), 2)
+    speed = float(high[0] - low[0]) / (support * step)
+    leaving = np.array([min(0.09 + 0.16 * speed, 0.5) * size, 0.0])
+    # Over a low box the body is already bowed as it leaves.
+    bow = float(np.interp(box.height / size, [0.6, 1.1], [55, 28]))
+    sketch.wind_up(Arc(step, leaving, low, 0, 0, 0), 0.85, 100, bow)
+    ahead, up = low - sketch.standing(sketch.keys[-1][1][None], setting.start)[0]
+    first = sketch.leave + max(round(max(ahead / speed, up / 2.0, _DIVE + 0.02 * style.care) / step), 1)
+    last = first + support
+    sketch.keys += [
+        (step * first, touching),
+        (step * (first + 0.55 * support), through),
+        (step * last, pushing),
+    ]
+
+    landing = np.array(
+        [setting.distance - 0.1 * speed * size, setting.rise + athlete.centre_height - 0.12 * size]
+    )
+    falling = (1.1 + np.sqrt(1.21 + 2 * 9.81 * max(high[1] - landing[1], 0.05))) / 9.81
+    land = last + max(round((falling + 0.04 * style.care) / step), 2)
+    sketch.come_down(land, Arc(step * (land - last), high, landing, 1, 0.3, 0), style.softness, 25)
+    after = 0.35 * pushing + 0.65 * sketch.keys[-3][1]
+    after[PITCH] = 0.45
+    after[[HIP, KNEE]], after[FOOT] = pushing[[HIP, KNEE]] - [0.0, 0.1], 0.3
+    sketch.keys.insert(-3, (step * (last + 0.42 * (land - last)), after))
+
+    contact = Contact("hands", hand, points, places, first, last, normal, _PALM_FRICTION)
+    return Script(step, sketch.guess(land, contact), sketch.leave, land, contact)
+
+
+def _palm(setting: Setting, box: Box) -> tuple[Floats, Floats, Floats]:
+    """Return three points under the left hand in the neutral pose, where they lie on the box, and its normal.
+
+    Raises:
+        StuckError: Its top is not level there for both hands.
+    """
+    site, athlete, track, arm = setting.site, setting.athlete, setting.track, setting.site.puppet.arms[0]
+    aside = max(float(arm.root[1]) + 0.05, setting.lanes[0].half_width + _BESIDE_THE_LEGS)
+    spots = track.to_world(np.array([(box.palms, way * aside, box.height) for way in (1, -1)]))
+    hits = site.scenery.ground(spots, 0.1, 0.15)
+    if not hits.found.all() or np.ptp(hits.points[:, 2]) > 0.01 or hits.normals[:, 2].min() < 0.9:
+        raise StuckError(spots.mean(0), f'"{box.name}" has no level top for both hands', "target", box.name)
+    normal = unit(hits.normals.sum(0) @ track.turn * [1, 0, 1])
+    spot = np.array([box.palms, aside, hits.points[:, 2].max() - track.origin[2]])
+    palm = Palm(site, 0)
+    grip = palm.on_ground(spot, normal, float(_TURNED_OUT), UP)
+    frame, wrist = end_rotations(grip.channels[None])[0], athlete.model.pivots[athlete.link("hand")]
+    depth = float((spot - grip.place) @ normal)
+    own = np.array([(0, 0, depth), *((palm.length, way * palm.half_width, depth) for way in (1, -1))])
+    hanging = athlete.model.neutral.rotations[arm.end] @ site.puppet.axes @ arm.hand_axes
+    return wrist + own @ hanging.T, grip.place + own @ frame.T, normal
