@@ -33,7 +33,7 @@ SMALL = 0.7
 _ROTOR = 0.01  # kg m²
 _MIRROR = np.array([1, -1, 1])
 _SPACING, _SOLE_SPACING = 0.08, 0.05  # of the points of an outline
-_HOVER, _STEEPEST_FOOT = 0.004, np.radians(55.0)
+_HOVER, _STEEPEST_FOOT = 0.002, np.radians(55.0)
 
 
 class _Piece(NamedTuple):

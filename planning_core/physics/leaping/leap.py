@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from ..spacetime.frames import Frames
 from ..spacetime.problem import Solution
 from ..spacetime.solver import solve
 from .athlete import SMALL
-from .flight import flight_errors
+from .flight import flight_errors, let_fly
 from .posing import poses_of
 from .script import Script, Style
 from .setting import Setting
@@ -31,7 +32,9 @@ _FEWEST_SAMPLES, _MOST_SAMPLES = 11.0, 125.0
 _ATTEMPTS, _ITERATIONS, _POSES_AT_ONCE = 4, 40, 30
 _MOST_UNEVEN = 0.03
 _HOPELESS = 0.3  # body weights of missing force, which a little more time would not make up for
-_HALF_FRAMES = 10, 90  # the model's frame rates at which they are checked
+_LOPSIDED = 0.002  # a drift of the angular momentum that shows a difference between the sides
+# The model's frame rates at which they are checked. Below them no curve between keys could follow a take-off.
+_HALF_FRAMES = 16, 90
 
 Writer = Callable[[Setting, Style, float], Script]  # for a step
 
@@ -60,11 +63,24 @@ def leap(setting: Setting, write: Writer, style: Style, fps: float, progress: Pr
         last = len(script.guess) - 1
         samples = np.minimum(np.arange(math.ceil(last / per_frame - 1e-9) + 1) * per_frame, last)
         coordinates = CubicSpline(np.arange(last + 1), solution.coordinates, bc_type="clamped")(samples)
-        poses = poses_of(setting, script, coordinates, samples)
+        poses = poses_of(setting, script, style, coordinates, samples)
+        for flight in _flights(script, per_frame):
+            if flight_errors(setting.athlete.body, poses[flight], fps)[1] > _LOPSIDED:
+                let_fly(setting.athlete.body, poses[flight], fps)
         if not (fault := (yield from _fault(setting, script, poses, fps, progress))):
             return _motion(setting, script, solution, poses, fps, per_frame)
         failures.insert(0, fault)
     raise failures[0]
+
+
+def _frames(per_frame: float, first: int, last: int) -> tuple[int, int]:
+    """Return the first and last frame within some samples."""
+    return math.ceil(first / per_frame - 1e-9), math.floor(last / per_frame + 1e-9)
+
+
+def _flights(script: Script, per_frame: float) -> list[slice]:
+    spans = (_frames(per_frame, first, last) for label, first, last in script.phases if label == "flight")
+    return [slice(first, last + 1) for first, last in spans if last - first > 1]
 
 
 def _beyond(setting: Setting, script: Script, solution: Solution) -> StuckError:
@@ -111,11 +127,7 @@ def _motion(
     setting: Setting, script: Script, solution: Solution, poses: Pose, fps: float, per_frame: float
 ) -> Motion:
     last = len(poses.positions) - 1
-
-    def frames(first: int, final: int) -> tuple[int, int]:
-        """Those that lie within some samples."""
-        return math.ceil(first / per_frame - 1e-9), math.floor(final / per_frame + 1e-9)
-
+    frames = partial(_frames, per_frame)
     bounds = [(label, round(first / per_frame)) for label, first, _ in script.phases]
     ends = [*(first for _, first in bounds[1:]), last]
     phases = tuple(
@@ -124,8 +136,7 @@ def _motion(
     held = [("foot", *frames(0, script.leave)), ("foot", frames(script.land, script.land)[0], last)]
     held += [("hand", *frames(script.hands.first, script.hands.last))] if script.hands else []
     contacts = tuple(Contact(Part(kind, side), first, end) for kind, first, end in held for side in (0, 1))
-    flights = [frames(first, final) for label, first, final in script.phases if label == "flight"]
-    errors = [flight_errors(setting.athlete.body, poses[a : b + 1], fps) for a, b in flights if b - a > 1]
+    errors = [flight_errors(setting.athlete.body, poses[each], fps) for each in _flights(script, per_frame)]
     figures = _figures(setting, script, solution, *np.max([(0.0, 0.0), *errors], axis=0))
     return Motion(fps, poses, phases, contacts, {}, last, is_physical=True, figures=figures)
 

@@ -5,24 +5,29 @@ import numpy as np
 from ...arrays import Floats
 from ...body import tracks as tr
 from ...body.puppet import Puppet
-from ...body.puppet_limbs import Leg
+from ...body.puppet_limbs import Leg, PuppetLimb
 from ...body.skeleton import Pose
 from ...body.two_bones import respan
 from ...geometry.rotations import LEFT, UP, about, apply, from_vectors, inverse, to_vectors, unit
+from ...locomotion.handholds import Palm
 from ...motion.easing import ease
 from .athlete import CHANNELS
-from .script import Script
+from .script import TOES, Script, Style
 from .setting import End, Setting
 
 _OPENING = 0.3  # seconds for a hand to flatten, or to relax again
+_SINKING = 0.4, 0.1  # seconds from the flight, between which the hover comes and goes
+_MOST_SWOLLEN = np.radians(42.0)  # beyond this, a Foot's table has it roll off its toes
 _OPEN_IN_THE_AIR = 0.35  # of the way from relaxed to flat
 
 
-def poses_of(setting: Setting, script: Script, coordinates: Floats, samples: Floats) -> Pose:
+def poses_of(setting: Setting, script: Script, style: Style, coordinates: Floats, samples: Floats) -> Pose:
     """Return the poses for (F, 7 + H) coordinates, which are those at (F,) samples of the script."""
     athlete, track, puppet = setting.athlete, setting.track, setting.site.puppet
     neutral, model = _with_hands(setting, script, coordinates, samples), athlete.whole
     turns, places = model.frames(athlete.mirrored(coordinates))
+    away = script.step * np.maximum(script.leave - samples, samples - script.land)
+    places[..., 2] += style.hover(script.step) * ease(away, *_SINKING)[:, None]
     turns, places = (track.turn @ turns)[:, model.riders], track.to_world(places)[:, model.riders]
     positions = puppet.scale * places + apply(
         turns, neutral.positions - puppet.scale * model.pivots[model.riders]
@@ -32,18 +37,52 @@ def poses_of(setting: Setting, script: Script, coordinates: Floats, samples: Flo
         np.where(carried[..., None], turns @ neutral.rotations, puppet.start.rotations),
         np.where(carried, positions, puppet.start.positions),
     )
-    for side in range(2):
-        _seat_foot(setting, poses, side, ease(samples, script.leave, script.land))
+    # The legs may differ a little, so both feet are placed by the model's one.
+    foot, toes = puppet.legs[0].end, athlete.channels(coordinates)[:, TOES]
+    for side, leg in enumerate(puppet.legs):
+        ankles = places[:, foot] + turns[:, foot] @ (athlete.places[leg.end] - athlete.places[foot])
+        _seat_foot(
+            setting,
+            poses,
+            side,
+            ankles + np.outer(_swell(leg, toes), UP),
+            ease(samples, script.leave, script.land),
+        )
+    if script.hands:
+        _seat_right_hand(setting, poses, _flatness(script, samples))
     return poses
+
+
+def _flatness(script: Script, samples: Floats) -> Floats:
+    """Return 1 while the hands are on something, or else while the body flies, easing to 0 on both sides."""
+    first, last = (script.hands.first, script.hands.last) if script.hands else (script.leave, script.land)
+    return ease(script.step * np.maximum(first - samples, samples - last), _OPENING, 0.05)
+
+
+def _seat_right_hand(setting: Setting, poses: Pose, shares: Floats) -> None:
+    """Make its palm the mirror image of the left one, though the arms and hands may differ a little."""
+    puppet, track, (left, right) = setting.site.puppet, setting.track, setting.site.puppet.arms
+    flip = np.diag([1.0, -1, 1])
+    mirror = track.turn @ flip @ track.turn.T
+    frames = mirror @ poses.rotations[:, left.end] @ puppet.axes @ left.hand_axes @ flip
+    seats = [Palm(setting.site, side).on_ground(np.zeros(3), UP, 0.0, UP).place for side in range(2)]
+    wrists = track.origin + (poses.positions[:, left.end] / puppet.scale - track.origin) @ mirror
+    wrists = puppet.scale * (wrists + frames @ ((seats[1] - seats[0]) * UP))
+    places, hands = poses.positions[:, right.end], poses.rotations[:, right.end]
+    turns = to_vectors(frames @ inverse(hands @ puppet.axes @ right.hand_axes))
+    _reach(
+        puppet,
+        poses,
+        right,
+        places + shares[:, None] * (wrists - places),
+        from_vectors(shares[:, None] * turns) @ hands,
+    )
 
 
 def _with_hands(setting: Setting, script: Script, coordinates: Floats, samples: Floats) -> Pose:
     """Return the neutral pose for each sample, with its fingers, and its forearms' share of the twist."""
-    puppet, times = setting.site.puppet, script.step * samples
-    first, last = (script.hands.first, script.hands.last) if script.hands else (script.leave, script.land)
-    flat = ease(script.step * first - times, _OPENING, 0.05) * ease(
-        times - script.step * last, _OPENING, 0.05
-    )
+    puppet = setting.site.puppet
+    flat = _flatness(script, samples)
     tracks = setting.site.carriage.standing(setting.level).repeated(len(samples))
     for limb in (2, 3):
         tracks.limb(limb)[:, tr.CURL] = flat * (1.0 if script.hands else _OPEN_IN_THE_AIR)
@@ -65,22 +104,27 @@ def _turn(puppet: Puppet, poses: Pose, joint: int, turns: Floats, apart_from: in
     poses.rotations[:, below] = turns[:, None] @ poses.rotations[:, below]
 
 
-def _seat_foot(setting: Setting, poses: Pose, side: int, landed: Floats) -> None:
-    """Move a foot from the print that both sides share to its own. The other moves the opposite way."""
+def _swell(leg: Leg, bends: Floats) -> Floats:
+    """Return by how much a foot must rise for its skin to stay out of the ground, as its toes bend."""
+    offset, bends = leg.toe_offset @ about(UP, leg.foot.yaw), bends.clip(0, _MOST_SWOLLEN)
+    hinged = leg.foot.ankle + offset - about(LEFT, bends) @ offset
+    return np.maximum(leg.foot.roll(bends)[0] - hinged, 0)[:, 2] * (leg.toe >= 0)
+
+
+def _seat_foot(setting: Setting, poses: Pose, side: int, ankles: Floats, landed: Floats) -> None:
+    """Put a foot at (F, 3) ankles, moved from the print that the optimiser took to the real one."""
     puppet, leg = setting.site.puppet, setting.site.puppet.legs[side]
-    ankles = poses.positions[:, leg.end] / puppet.scale
     (first, tilt), (second, other) = (
         _misfit(setting, end, side, ankles) for end in (setting.start, setting.end)
     )
     shifts, tilts = first + landed[:, None] * (second - first), tilt + np.outer(landed, other - tilt)
-    if max(np.abs(shifts).max(), np.abs(tilts).max()) > 1e-6:
-        _reach(
-            puppet,
-            poses,
-            leg,
-            puppet.scale * (ankles + shifts),
-            from_vectors(tilts) @ poses.rotations[:, leg.end],
-        )
+    _reach(
+        puppet,
+        poses,
+        leg,
+        puppet.scale * (ankles + shifts),
+        from_vectors(tilts) @ poses.rotations[:, leg.end],
+    )
 
 
 def _misfit(setting: Setting, end: End, side: int, ankles: Floats) -> tuple[Floats, Floats]:
@@ -94,10 +138,11 @@ def _misfit(setting: Setting, end: End, side: int, ankles: Floats) -> tuple[Floa
     return real.place - place + levers @ turn.T - levers, to_vectors(turn)
 
 
-def _reach(puppet: Puppet, poses: Pose, leg: Leg, ankles: Floats, feet: Floats) -> None:
-    hips, knees = poses.positions[:, leg.upper], poses.positions[:, leg.lower]
-    hinges = poses.rotations[:, leg.upper] @ puppet.axes @ leg.bones.hinge
-    uppers, lowers = respan(knees - hips, poses.positions[:, leg.end] - knees, hinges, ankles - hips)
-    _turn(puppet, poses, leg.upper, uppers)
-    _turn(puppet, poses, leg.lower, lowers @ inverse(uppers))
-    _turn(puppet, poses, leg.end, feet @ inverse(poses.rotations[:, leg.end]))
+def _reach(puppet: Puppet, poses: Pose, limb: PuppetLimb, places: Floats, rotations: Floats) -> None:
+    """Bring a foot or a hand to (F, 3) places and (F, 3, 3) rotations, in place."""
+    roots, middles = poses.positions[:, limb.upper], poses.positions[:, limb.lower]
+    hinges = poses.rotations[:, limb.upper] @ puppet.axes @ limb.bones.hinge
+    uppers, lowers = respan(middles - roots, poses.positions[:, limb.end] - middles, hinges, places - roots)
+    _turn(puppet, poses, limb.upper, uppers)
+    _turn(puppet, poses, limb.lower, lowers @ inverse(uppers))
+    _turn(puppet, poses, limb.end, rotations @ inverse(poses.rotations[:, limb.end]))

@@ -18,7 +18,7 @@ HIP, KNEE, ANKLE, TOES, SPINE, NECK, SHRUG, SWING = range(8)
 # A posture is the CHANNELS and then these: the pitches of the pelvis and the foot, in the world.
 PITCH, FOOT = len(CHANNELS), len(CHANNELS) + 1
 _TOES_FLAT, _SHRUGGED = np.radians([38.0, 20.0])
-_UNDER_THE_HANDS = 0.08
+_UNDER_THE_HANDS, _MOST_HOVER = 0.08, 0.012
 _ABSORBING, _RISING = 0.2, 0.75  # seconds from the landing to the lowest, and from there to standing
 
 
@@ -28,6 +28,10 @@ class Style(NamedTuple):
     softness: float  # of the landing, from 0 to 1
     clearance: float | None  # in an adult's metres
     care: int = 0
+
+    def hover(self, step: float) -> float:
+        """Return how far the body is shown above its place round the flight, since keys overshoot there."""
+        return min((0.003 + 0.0015 * self.care) * max(24 * step, 1) ** 2, _MOST_HOVER)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +58,7 @@ def gentlest(speed: float, step: float, style: Style) -> float:
 
     Keys overshoot where it stops or starts at once, by a share of what it moves in a frame.
     """
-    return speed * 0.88**style.care * min(1.0, 1 / (24 * step))
+    return speed * 0.88**style.care * min(1.0, 1 / np.sqrt(24 * step))
 
 
 def posture(pitch: float = 0.0, foot: float = 0.0, **degrees: float) -> Floats:

@@ -11,6 +11,7 @@ from ...locomotion.site import Site
 from ...motion.footprints import Footprint, Stand
 from .athlete import Athlete
 from .lane import Lane, Track
+from .stands import evened
 
 _LEG_LINKS = ("thigh", "shin", "foot", "toes")
 _BESIDE_THE_ARMS = 0.06  # they spread as they swing
@@ -41,11 +42,7 @@ class Setting:
 
     def __init__(self, site: Site, start: Stand, end: Stand) -> None:
         self.site, self.track, puppet = site, Track(start.place, start.heading), site.puppet
-        left, right = start.prints
-        width, toe_out = self.track.from_world(left.place)[1], 0.5 * float(wrapped(left.yaw - right.yaw))
-        self.level = Stand(
-            tuple(Footprint(way * width * LEFT, way * toe_out, np.zeros(3)) for way in (1, -1)), 0.0
-        )
+        self.level = evened(site, Stand(tuple(_flat(self.track, each) for each in start.prints), 0.0))
         standing = site.carriage.standing(self.level)
         self.athlete = athlete = Athlete(puppet, puppet.poses(standing)[0])
         self.sole, pelvis = athlete.sole(), athlete.model.pivots[0] - standing.trunk[0, tr.PLACE]
@@ -56,7 +53,9 @@ class Setting:
             for each in (self.start, self.end)
             for real, ideal in zip(each.stand.prints, self.level.prints, strict=True)
         )
-        legs = np.abs(athlete.skin_of(*map(athlete.link, _LEG_LINKS))[:, 1]).max(initial=width)
+        legs = np.abs(athlete.skin_of(*map(athlete.link, _LEG_LINKS))[:, 1]).max(
+            initial=self.level.prints[0].place[1]
+        )
         self.lanes = [
             Lane(site.scenery, self.track, self.distance, self.rise, float(half_width))
             for half_width in (legs, site.carriage.half_width + _BESIDE_THE_ARMS)
@@ -71,3 +70,12 @@ class Setting:
 
     def lane_of(self, link: int) -> Lane:
         return self.lanes[self.athlete.model.links[link].name not in _LEG_LINKS]
+
+
+def _flat(track: Track, footprint: Footprint) -> Footprint:
+    """Return a print as seen from a Track, on level ground."""
+    return Footprint(
+        track.from_world(footprint.place) * [1, 1, 0],
+        float(wrapped(footprint.yaw - track.heading)),
+        np.zeros(3),
+    )

@@ -33,7 +33,7 @@ _HEEL_OFF, _TOE_OFF, _HEEL_ON = 0.3, 0.045, 0.11  # seconds before the take-off,
 _PEEL = 0.08
 _FRICTION, _SMOOTHNESS = 1.0, 2e-5
 _GENTLENESS = 0.03, 1.0  # the effort of a body's weight on one point, at the ends of softness
-_ROOM, _NEAR = 0.025, 0.45
+_ROOM, _ROUND_A_HAND, _NEAR = 0.025, 0.05, 0.45
 FEET, OBSTACLE, CEILING = "feet", "obstacle", "ceiling"
 
 
@@ -181,6 +181,8 @@ def _room(setting: Setting, script: Script, style: Style) -> Iterator[Constraint
         elif script.hands and name in ("forearm", "hand"):
             away = script.step * np.maximum(script.hands.first - every, every - script.hands.last)
             room = np.where(away > 0, np.minimum(0.55 * away, most), np.nan)
+        elif name == "hand":  # it opens, and swings wide of the line from sample to sample
+            room += _ROUND_A_HAND
         for label, measure in ((OBSTACLE, _above), (CEILING, _below)):
             found = measure(lane, link, outline)(sketch)
             gaps = measure(lane, link, outline[found.min(0) < _NEAR])

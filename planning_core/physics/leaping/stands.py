@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...arrays import Floats
-from ...geometry.rotations import UP, facing, norm, wrapped, yaw_of
+from ...geometry.rotations import UP, about, facing, norm, wrapped, yaw_of
 from ...locomotion.footholds import find_stand, fit_soles
 from ...locomotion.passages import StuckError
 from ...locomotion.site import Site
@@ -27,6 +27,19 @@ def is_ready(stand: Stand, landing: Floats) -> bool:
     return bool(is_square and not stand.crouch and abs(aside) < _ASKEW and ahead > -IN_PLACE)
 
 
+def evened(site: Site, stand: Stand) -> Stand:
+    """Shift the prints by millimetres, so that the ankles are abreast even if the soles are not alike."""
+    left, right = (
+        each.place + about(UP, each.yaw) @ leg.foot.ankle
+        for leg, each in zip(site.puppet.legs, stand.prints, strict=True)
+    )
+    ahead = facing(stand.heading)
+    shift, (first, second) = 0.5 * ((left - right) @ ahead) * ahead, stand.prints
+    return stand._replace(
+        prints=(first._replace(place=first.place - shift), second._replace(place=second.place + shift))
+    )
+
+
 def take_off(site: Site, place: Floats, landing: Floats, heading: float = 0.0, radius: float = 0.06) -> Stand:
     """Return a stand near a place that faces the landing, or has a `heading` if that is the same place.
 
@@ -39,7 +52,7 @@ def take_off(site: Site, place: Floats, landing: Floats, heading: float = 0.0, r
         if not (stand := find_stand(site, place, heading, slack, most_cost=2 * _MOST_OVERHANG)):
             break
         if is_ready(stand, landing) or not slack:
-            return stand
+            return evened(site, stand)
         place = stand.place
     raise StuckError(place, "there is no room for both feet to take off", "route")
 

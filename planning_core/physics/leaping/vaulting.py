@@ -79,7 +79,9 @@ def vault_script(box: Box, setting: Setting, style: Style, step: float) -> Scrip
     after[[HIP, KNEE]], after[FOOT] = pushing[[HIP, KNEE]] - [0.0, 0.1], 0.3
     sketch.keys.insert(-3, (step * (last + 0.42 * (land - last)), after))
 
-    contact = Contact("hands", hand, points, places, first, last, normal, _PALM_FRICTION)
+    contact = Contact(
+        "hands", hand, points, places - style.hover(step) * UP, first, last, normal, _PALM_FRICTION
+    )
     return Script(step, sketch.guess(land, contact), sketch.leave, land, contact)
 
 
