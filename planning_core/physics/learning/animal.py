@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...arrays import Floats, Mask
+from ...arrays import Floats, Ints, Mask
 from ...body.skeleton import Pose
 from ...geometry.capsules import nearest_on_segments
 from ...geometry.rotations import basis, norm
@@ -34,7 +34,12 @@ class Animal:
         return _below(self.model)
 
     @functools.cached_property
-    def owners(self) -> Floats:
+    def bearing(self) -> Mask:
+        """(L,) the links that carry a foot."""
+        return np.asarray(self.below[:, list(self.feet)].any(1))
+
+    @functools.cached_property
+    def owners(self) -> Ints:
         """(H,) each hinge's link."""
         return np.repeat(np.arange(len(self.model.links)), [len(link.hinges) for link in self.model.links])
 
@@ -83,7 +88,7 @@ class Animal:
     @functools.cached_property
     def belly(self) -> float:
         """The height of the trunk's lowest point."""
-        links = [link for link in np.flatnonzero(self.trunk) if self.model.links[link].shapes]
+        links = [link for link in np.flatnonzero(self.trunk).tolist() if self.model.links[link].shapes]
         return float(_undersides(self.model, links)[:, 2].min()) if links else np.inf
 
     @property
@@ -118,7 +123,9 @@ def building_animal(body: JointedBody, pose: Pose) -> Steps[Animal]:
     model = _with_joints_covered(body, model)
     legs = _feet_of_legs(model, grounded, _twins(body))
     if legs:
-        model = replace(model, links=tuple(map(_braced, model.links, _below(model)[:, legs].any(1))))
+        model = replace(
+            model, links=tuple(map(_braced, model.links, np.asarray(_below(model)[:, legs].any(1))))
+        )
     return Animal(body, model, tuple(legs or np.flatnonzero(grounded).tolist()), bool(legs))
 
 
@@ -181,5 +188,5 @@ def _twins(body: JointedBody) -> list[int]:
     return [0, *(image if images[image] == own else -1 for own, image in enumerate(images) if own)]
 
 
-def _undersides(model: Model, links: Floats | list[int]) -> Floats:
+def _undersides(model: Model, links: Ints | list[int]) -> Floats:
     return np.vstack([ends - [0, 0, radius] for link in links for ends, radius in model.links[link].shapes])

@@ -33,7 +33,7 @@ _STRONGEST = 2  # how a sensor chooses among contacts
 
 def describe_animal(animal: Animal, rough: bool = False) -> Any:
     """Return an MjSpec with the animal and its senses, but no ground. A `rough` one runs faster."""
-    model, on_foot = animal.model, animal.below[list(animal.feet)].any(0)
+    model, on_foot = animal.model, np.isin(np.arange(len(animal.below)), animal.feet)
     if rough:
         links = (
             link if own else link._replace(shapes=link.shapes[:_ROUGH_SHAPES])
@@ -72,10 +72,11 @@ class Herd:
 
     def __init__(self, animal: Animal, compiled: Any, networks: Sequence[Network], start: Floats) -> None:
         count, model = len(networks), animal.model
+        links = slice(1, 1 + len(model.links))  # the world comes before them, and scenery after
         self._animal, self._batch = animal, Batch(compiled, count, nthread=1)
         self.coordinates, self.velocities, self._targets = map(self._batch.bind, ("qpos", "qvel", "ctrl"))
-        self.places, self.torques = self._batch.bind("xpos")[:, 1:], self._batch.bind("actuator_force")
-        self.turns, self.centres = self._batch.bind("xmat")[:, 1:], self._batch.bind("subtree_com")[:, 1]
+        self.places, self.torques = self._batch.bind("xpos")[:, links], self._batch.bind("actuator_force")
+        self.turns, self.centres = self._batch.bind("xmat")[:, links], self._batch.bind("subtree_com")[:, 1]
         self.senses = self._batch.bind("sensordata")
         self.coordinates[:] = start
         self._targets[:] = self.coordinates[:, 7:]

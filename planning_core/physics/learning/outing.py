@@ -1,17 +1,16 @@
 """Let an animal loose in the real scene under one network. All is in the Model's units."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
 
-from ...arrays import Floats
+from ...arrays import Floats, Ints
 from ...errors import PlanningError, spell_length
 from ...geometry.rotations import UP, norm
 from ...geometry.scenery import Scenery
 from ...geometry.world import World
 from ...progress import Progress, Steps
-from ..engine import add_floor
 from ..scenery import add_scenery
 from .animal import Animal
 from .herd import TICK, Herd, describe_animal
@@ -63,7 +62,8 @@ class Range:
         self.has_ground = bool(scenery.ground(pivots, _DEEPEST_START, _HIGHEST_START + 1).found.any())
         self._names = add_scenery(spec, world, model, places.min(0) - margin, places.max(0) + margin)
         if not self.has_ground:
-            add_floor(spec, self._lowest)
+            ground = spec.worldbody.add_body(pos=self._lowest * UP)  # last, like the rest of the scenery
+            ground.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1], density=0)
             self._names.append("the ground")
         self._compiled = spec.compile()
         self.start = self._lifted(start)
@@ -76,13 +76,14 @@ class Range:
         standing[2] += self._lowest
         return self._lifted(standing)
 
-    def _contacts(self, coordinates: Floats) -> Any:
+    def _contacts(self, coordinates: Floats) -> tuple[Floats, Ints, Floats, Floats]:
+        """Return each one's gap, index among the names, place, and the rise of its normal."""
         data = mujoco.MjData(self._compiled)
         data.qpos[:] = coordinates
         mujoco.mj_fwdPosition(self._compiled, data)
         return (
             data.contact.dist.copy(),
-            data.contact.geom.min(1),
+            data.contact.geom.max(1) - self._compiled.ngeom,
             data.contact.pos.copy(),
             data.contact.frame[:, 2].copy(),
         )

@@ -60,8 +60,8 @@ def perform(
             coordinates = _sampled(outing.coordinates, np.arange(max(frames, 1) + 1) / (fps * model.second))
             poses = yield from _kept_out(animal, world, _from_pose(animal, coordinates, pose, fps))
             break
-        except PlanningError:
-            if attempt == len(_VIGOURS):
+        except PlanningError as error:
+            if attempt == len(_VIGOURS) or error.stage == "goal":
                 raise
     last, centres = len(coordinates) - 1, model.metre * model.centre_of_mass(coordinates)
     figures: dict[str, Any] = {"distance": round(float(norm(centres[-1, :2] - centres[0, :2])), 4)}
@@ -119,7 +119,8 @@ def _shortcomings(
     blocker = country.blocker(last)
     cause = f'"{blocker}" is in its way, and it cannot find a way round.' if blocker else ""
     if task.target and not outing.arrived:
-        short = f"The creature stays {spell_length(metre * outing.closest)} short of the target {task.target.name}."
+        gap = spell_length(metre * outing.closest)
+        short = f"The creature stays {gap} short of the target {task.target.name}."
         if errand.ends_there:
             remedy = 'Put the target ahead of it, or learn with the objective "follow".'
             remedy = "Put the target more nearly ahead of it." if task.objective == "follow" else remedy

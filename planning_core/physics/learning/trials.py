@@ -1,6 +1,6 @@
-"""Try networks on level ground, and judge how they go. All is in the Model's units."""
+"""Try networks on level ground. All is in the Model's units."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +9,9 @@ from ...arrays import Floats
 from ...geometry.rotations import norm
 from ...progress import Progress, Steps
 from ..engine import add_floor
-from ..model import GRAVITY
 from .animal import Animal
-from .herd import TICK, Herd, describe_animal, read_senses
+from .herd import TICK, Herd, describe_animal
+from .judging import Log, judge
 from .records import Gait, Network
 
 EASING = 0.7  # seconds in which a gait sets in, or dies away
@@ -19,10 +19,6 @@ _WARM = 1.0  # seconds before the gait is judged
 _TICKS_AT_ONCE = 5
 _HOPELESS_AFTER, _HOPELESS_WAY = 2.0, 0.05
 _SHOVE = 0.12  # a change of speed
-_RESTING_POWER = 0.15  # per unit of weight. Without it, the cheapest gait is one that hardly moves.
-_LIFT, _SNAP = 0.04, 170.0  # how high a foot should rise, and the angular acceleration that is still smooth
-
-_K = [3, 15, 0.1]
 
 
 class Course(NamedTuple):
@@ -65,8 +61,6 @@ class Ground:
         for rough in (False, True):
             add_floor(spec := describe_animal(animal, rough))
             self._compiled.append(spec.compile())
-        # Seen at the scene's frame rate, a small animal's every move is more sudden.
-        self._snap = _SNAP * float(np.clip(animal.model.metre, 0.4, 1))
 
     def run(
         self,
@@ -100,79 +94,21 @@ class Ground:
             if not herd.going.any():
                 break
         rows += rows[-1:] * (ticks - len(rows))
+        log = Log(*map(np.array, zip(*rows[round(_WARM / TICK) :], strict=True)))
+        halves = 2 * np.arange(round(_WARM / TICK), ticks) > ticks
+        asked = np.atleast_2d(course.bearings).T[halves.astype(int)]
         with np.errstate(all="ignore"):  # the numbers of those that diverged are not used
-            log = _Log(*map(np.array, zip(*rows, strict=True)))
-            scores, measures = self._judge(log, course, objective)
+            scores, measures = judge(animal, log, asked, objective, course.strictness)
             ways = np.nan_to_num(log.centres[-1] - start)
-        # One that falls is still better the longer it lasts, so that there is a slope to climb.
-        scores = np.where(
-            herd.going, scores, np.where(culled, np.clip(ways[:, 0], -1, 1) / 4 - 0.5, lasted - 2)
-        )
+        # Among failures, going farther or lasting longer is still better, so that there is a slope to climb.
+        failures = np.where(culled, np.clip(ways[:, 0], -1, 1) / 4 - 0.5, lasted - 2)
+        scores, measures = np.where(herd.going, scores, failures), measures | {"stride": herd.cycles}
         gaits = [
-            Gait(
-                network,
-                _rounded(score),
-                {key: _rounded(each[row]) for key, each in measures.items()} | {"stride": round(cycle, 4)},
-            )
-            for row, (network, score, cycle) in enumerate(
-                zip(networks, scores, herd.cycles.tolist(), strict=True)
-            )
+            Gait(network, _rounded(scores[row]), {key: _rounded(each[row]) for key, each in measures.items()})
+            for row, network in enumerate(networks)
         ]
         return Outcome(gaits, norm(ways[:, :2]), herd.going | culled, herd.diverged)
 
-    def _judge(self, log: "_Log", course: Course, objective: str) -> tuple[Floats, dict[str, Floats]]:
-        ticks, first = len(log.centres), round(_WARM / TICK)
-        halves = (2 * np.arange(first, ticks) > ticks).astype(int)
-        bearings = np.atleast_2d(course.bearings).T[halves]
-        moves = np.diff(log.centres[first - 1 :], axis=0) / TICK
-        log = _Log(*(each[first:] for each in log))
-        speed = (moves[..., 0] * np.cos(bearings) + moves[..., 1] * np.sin(bearings)).mean(0)
-        power = np.abs(log.torques * log.rates).sum(-1).mean(0) / (self.animal.model.mass * GRAVITY)
-        forces, slips, _ = read_senses(log.senses)
-        slip = (forces * slips).sum((0, 2)) / (forces.sum((0, 2)) + 1e-9)
-        flaws = dict(self._flaws(log, speed, slip))
-        askew = np.arctan2(-log.axes[..., 0, 1], log.axes[..., 1, 1]) - bearings
-        flaws["askew"] = (3 if objective == "follow" else 4) * (1 - np.cos(askew)).mean(0)
-        worth = 3 * speed * _RESTING_POWER / (power + _RESTING_POWER) if objective == "efficiency" else speed
-        self.flaws = flaws
-        scores = np.where(
-            worth > 0,
-            worth / np.prod(1 + np.array(list(flaws.values())), axis=0) ** course.strictness,
-            0.1 * worth,
-        )
-        return scores, {"speed": speed, "cost": power / np.maximum(speed, 1e-3), "slip": slip}
-
-    def _flaws(self, log: "_Log", speed: Floats, slip: Floats) -> Iterator[tuple[str, Floats]]:
-        """Yield what keeps a way of moving from looking like a gait. A flaw of 1 halves its score."""
-        has_legs, (_, slips, scrapes) = self.animal.has_legs, read_senses(log.senses)
-        pace = np.abs(speed) + 0.2
-        drag = (slips * log.touching).sum((0, 2)) / (log.touching.sum((0, 2)) + 1)
-        yield "skating", (_K[0] if has_legs else _K[0] / 2) * (slip + drag) / pace
-        firmest = np.where(log.touching, slips, np.inf).min(-1)
-        yield "unfooted", _K[1] * np.where(np.isfinite(firmest), firmest, _K[2] * has_legs).mean(0)
-        yield "scraping", 3 * scrapes.mean(0)
-        yield "leaning", (25 if has_legs else 3) * (1 - log.axes[..., 2, 2]).mean(0)
-        if has_legs:
-            yield "rocking", 0.4 * (np.diff(log.axes, axis=0) ** 2).sum((2, 3)).mean(0) / (2 * TICK**2)
-            rest = self.animal.model.centre_of_mass(self.animal.standing)[2]
-            yield "crouching", 4 * np.maximum(0.88 - log.centres[..., 2].mean(0) / rest, 0)
-            yield "shuffling", np.maximum(1 - np.quantile(log.heights, 0.9, axis=0) / _LIFT, 0).mean(-1)
-            yield "limping", 2 * np.maximum(1 - log.touching.mean(0) / 0.25, 0).mean(-1)
-        snaps = np.abs(log.rates[2:] - log.rates[:-2]).max(-1) / (2 * TICK * self._snap)
-        yield "snapping", (snaps**4).mean(0) ** 0.5
-
-
-class _Log(NamedTuple):
-    """What a Herd showed at each of T ticks. Arrays begin with (T, N)."""
-
-    centres: Floats
-    axes: Floats
-    rates: Floats
-    torques: Floats
-    senses: Floats
-    touching: Floats
-    heights: Floats  # of the soles
-
 
 def _rounded(value: float) -> float:
-    return round(float(np.clip(np.nan_to_num(value), -1e3, 1e3)), 4)
+    return round(float(np.clip(np.nan_to_num(value), -1e3, 1e3)), 6)

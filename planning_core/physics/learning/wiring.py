@@ -25,7 +25,7 @@ _BEAT = 0.3
 _HEEDED = ("beats", "touch"), ("roll", "eye"), ("beats", "pitch", "roll")
 _ALIKE, _QUARTERS = 0.35, 0.5 * np.pi * np.array([0, 1, -1, 0])
 _LONGEST_LEG = 0.65  # a longer one takes no longer steps to begin with
-_CLEARANCE = 0.09  # under a belly
+_CLEARANCE, _TRACK = 0.09, 0.25  # under a belly, and half the track against the height
 _DIGITS = 4
 
 
@@ -34,11 +34,7 @@ class Wiring:
         self._animal = animal
         self._ways = [_ways(animal, alternates) for alternates in (False, True)]
         self._loops = [_loops(animal, alternates) for alternates in (False, True)]
-        self._crouch_undone = np.zeros(len(animal.owners))
-        for foot in range(len(animal.feet)) if animal.has_legs else ():
-            lift = _leg_patterns(animal, foot)[2]
-            if rise := _moves(animal, foot)[2] @ lift:
-                self._crouch_undone -= lift * min(max(_CLEARANCE - animal.belly, 0) / rise, 1.5)
+        self._stance = _stance(animal)
         least = float(np.clip(_SHORTEST_CYCLE / animal.model.second, _CYCLES[0], _USUAL_CYCLE))
         self._delays = least / (2 * HIDDEN), _CYCLES[1] / (2 * HIDDEN)
 
@@ -52,7 +48,7 @@ class Wiring:
         weights[:HIDDEN, NODES] = np.eye(HIDDEN, k=-1) - np.eye(HIDDEN, k=HIDDEN - 1)
         alternates = bool(rng.random() < (0.8 if self._animal.has_legs else 0.3))
         blank = Network(alternates, _USUAL_CYCLE / (2 * HIDDEN), 0.0, weights)
-        weights[HIDDEN:, 0] = self._crouch_undone
+        weights[HIDDEN:, 0] = self._stance
         # Each pair of feet goes round in a loop, at any phase and in either sense. In some, all are alike.
         loops = self._loops[alternates]
         sizes = rng.uniform(0.4, 1.4, (len(loops), 2)) * rng.choice([-1, 1], (len(loops), 2))
@@ -79,6 +75,19 @@ class Wiring:
             round(float(steering), _DIGITS),
             weights.round(_DIGITS),
         )
+
+
+def _stance(animal: Animal) -> Floats:
+    """Return (H,) angles to start from, which lift a low belly and widen a narrow track."""
+    angles, centre = np.zeros(len(animal.owners)), animal.model.centre_of_mass(animal.standing)
+    aside = animal.soles[:, 1] - centre[1]
+    widening, raising = max(_TRACK * centre[2] - np.abs(aside).max(), 0), max(_CLEARANCE - animal.belly, 0)
+    for foot in range(len(animal.feet)) if animal.has_legs else ():
+        for axis, way in ((1, widening * np.sign(aside[foot].round(2))), (2, -raising)):
+            pattern = _leg_patterns(animal, foot)[axis]
+            if reach := _moves(animal, foot)[axis] @ pattern:
+                angles += pattern * np.clip(way / reach, -1.5, 1.5)
+    return angles
 
 
 def _ways(animal: Animal, alternates: bool) -> Floats:
@@ -140,7 +149,7 @@ def _with_images(animal: Animal, ways: Floats, alternates: bool) -> Floats:
 
 def _trailing(animal: Animal) -> list[int]:
     """Return the hinges at the roots of tails and the like that hang low, and so must be held up."""
-    links, is_idle = animal.model.links, ~animal.below[:, list(animal.feet)].any(1)
+    links, is_idle = animal.model.links, ~animal.bearing
     lows = np.array(
         [min((ends[:, 2].min() - radius for ends, radius in link.shapes), default=np.inf) for link in links]
     )
