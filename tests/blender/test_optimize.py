@@ -124,6 +124,19 @@ def test_it_passes_through_rough_key_poses_and_can_be_planned_again(lamp):
         assert not result.warnings
 
 
+@pytest.mark.parametrize("output", ["insert", "strip"])
+def test_other_outputs_can_be_planned_again_and_an_insert_hands_back(lamp, output):
+    key(lamp, 1)
+    key(lamp, 16, degrees=CROUCH)
+    key(lamp, 40)
+    for _ in range(2):
+        go_to(1)
+        assert motionwright.optimize(lamp, end_frame=16, output=output).frames == (1, 16)
+    go_to(40)
+    expected = 0 if output == "insert" else CROUCH[1]
+    assert math.degrees(lamp.pose.bones[2].rotation_euler.x) == pytest.approx(expected, abs=0.5)
+
+
 def test_it_follows_contacts_and_lands_softly(lamp):
     contacts = [
         {"bone": "Base", "first": 1, "last": 14},
@@ -137,7 +150,7 @@ def test_it_follows_contacts_and_lands_softly(lamp):
     assert (24 * (base[[19, 38], 2] - base[[20, 39], 2])).max() < 0.301
 
 
-@pytest.mark.parametrize("told", [True, False])
+@pytest.mark.parametrize("told", [pytest.param(True, marks=pytest.mark.slow), False])
 def test_it_clears_a_thin_bar(lamp, told):
     add_boxes("Bar", [((-0.5, -0.41, 0.18), (0.5, -0.39, 0.2))])
     result = motionwright.optimize(lamp, goal=(0, -0.8, 0), over=["Bar"] * told)
@@ -145,7 +158,7 @@ def test_it_clears_a_thin_bar(lamp, told):
     assert skin[np.abs(skin[..., 1] + 0.4) < 0.02, 2].min() > 0.2
 
 
-@pytest.mark.parametrize(("size", "fps"), [(0.2, 24), (15, 120)])
+@pytest.mark.parametrize(("size", "fps"), [(0.2, 24), pytest.param(15, 120, marks=pytest.mark.slow)])
 def test_any_size_heading_and_frame_rate(lamp, size, fps):
     lamp.scale, lamp.rotation_euler.z, bpy.context.scene.render.fps = [size] * 3, 1.0, fps
     goal = 0.6 * size * np.array([math.sin(1), -math.cos(1), 0])
@@ -179,10 +192,11 @@ def rows(*spans):
         ({"contacts": rows(("Base", 9, 4))}, InputError, "last must come after first"),
         ({"contacts": rows(("Base", 1, 9), ("Base", 5, 20))}, InputError, "overlaps"),
         ({"contacts": rows(("Head", 1, 9))}, PlanningError, '"Head" rests on nothing'),
-        (
+        pytest.param(
             {"contacts": rows(("Base", 1, 8), ("Base", 10, 18, (0, -2, 0)))},
             PlanningError,
             "from frame 8 to 10",
+            marks=pytest.mark.slow,
         ),
         pytest.param({"goal": GOAL, "friction": 0.05}, PlanningError, "would slip", marks=pytest.mark.slow),
     ],
@@ -192,6 +206,13 @@ def test_a_bad_or_impossible_request_says_why_and_writes_no_keys(lamp, fields, e
     with pytest.raises(error, match=words):
         motionwright.optimize(lamp, **fields)
     assert snapshot() == before
+
+
+def test_a_bone_that_begins_on_the_floor_does_not_pierce_it(lamp):
+    bpy.ops.object.mode_set(mode="EDIT")
+    lamp.data.edit_bones["Base"].head.z = 0
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert "flight" in motionwright.optimize(lamp, goal=GOAL).phases
 
 
 @pytest.mark.slow

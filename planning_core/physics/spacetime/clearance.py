@@ -18,7 +18,7 @@ from .problem import Constraint
 from .schedule import Schedule
 from .self_clearance import SelfClearance
 
-_NEAR, _NEAR_HURDLE = 0.12, 0.35
+_NEAR, _NEAR_HURDLE = 0.3, 0.35
 
 _ROOM, _ROOM_IN_FLIGHT = 0.012, 0.02
 _SLACK, _ROCKING = 0.0015, 0.007  # by which a sole, and a peg, may go into the ground

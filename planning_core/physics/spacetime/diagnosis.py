@@ -11,7 +11,7 @@ from .figures import key_miss, muscle_use
 from .problem import Problem, Solution
 from .schedule import Schedule
 from .solver import solve
-from .staging import LANDING
+from .staging import LANDING, tolerance_for
 from .storyboard import Storyboard
 from .task import MOST_STRENGTH
 
@@ -31,6 +31,12 @@ def is_out_of_reach(solution: Solution) -> bool:
     return bool(solution.unmet) and all(each.kind in ("contact", "limit") for each in solution.unmet)
 
 
+def is_lopsided(solution: Solution) -> bool:
+    """Tell whether a failure may be due to a restricted freedom."""
+    is_pushed = solution.is_feasible and solution.residuals["restraint"] >= _RESTRAINT
+    return is_pushed or is_out_of_reach(solution)
+
+
 def diagnose(
     board: Storyboard, schedule: Schedule, problem: Problem, failed: Solution, hurdles: list[str]
 ) -> Steps[PlanningError]:
@@ -38,7 +44,9 @@ def diagnose(
     clock, model = board.clock, problem.model
 
     def cure(eased: Problem) -> Steps[Solution | None]:
-        solution = yield from solve(eased, _ITERATIONS, "Looking for the cause")
+        solution = yield from solve(
+            eased, _ITERATIONS, "Looking for the cause", tolerance=tolerance_for(eased)
+        )
         return solution if is_good(board, schedule, solution) else None
 
     def without(eased: Problem, *names: str) -> Problem:
@@ -96,7 +104,10 @@ def diagnose(
         key = max(schedule.keys, key=lambda key: key_miss(board, key, failed.coordinates))
         miss = spell_length(model.metre * key_miss(board, key, failed.coordinates))
         message = f"Physics does not allow {key.name}: the nearest motion misses it by {miss}."
-        return error(f'{message} Change it or its frame, or set its match to "loose".', "posture", key.sample)
+        remedy = 'Change it or its frame, or set its match to "loose".'
+        if key.sample == schedule.count - 1:
+            remedy = "It ends at rest there, so balance the pose over what it stands on, or allow more time."
+        return error(f"{message} {remedy}", "posture", key.sample)
     return error(_plain_cause(board, schedule, failed), "timing", worst.sample)
 
 

@@ -1,5 +1,6 @@
 """From a Solution to the Motion that is keyed, and its check against the scene."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -9,26 +10,35 @@ from ...arrays import Floats
 from ...body.shell import Shell
 from ...body.skeleton import Pose
 from ...geometry.rotations import UP, inner, norm, unit
-from ...motion.motion import Contact, Motion, Phase
+from ...motion.motion import Contact, Motion, Phase, runs
 from ...motion.verification import Intrusion, faults
 from ...progress import Progress, Steps
 from ..model import ROOT_COORDINATES, ROOT_VELOCITIES
+from .constraints import key_pose
 from .figures import figures
 from .frames import difference, moved
 from .problem import Problem, Solution
 from .schedule import Schedule
+from .solver import solve
 from .storyboard import Storyboard
 
 _POSES_AT_ONCE = 24
 _HAIR = 5e-4
+_FOLLOWING, _ITERATIONS = 100.0, 10
+_LONGEST_FLIGHT = 3  # times the limit on samples, since a flight has no forces to solve for
 _STILL = 2e-4  # metres and radians
 
 
-def on_frames(board: Storyboard, schedule: Schedule, solution: Solution) -> Floats:
+def on_frames(board: Storyboard, schedule: Schedule, problem: Problem, solution: Solution) -> Steps[Floats]:
     """Return the coordinates of each frame."""
     clock, coordinates = board.clock, solution.coordinates[:: board.clock.per_beat].copy()
     if clock.stride > 1:
         coordinates = _filled_in(board, schedule, coordinates)
+        for first, last in runs(schedule.airborne):
+            flight = coordinates[clock.offset(first) : clock.offset(last + 1) + 1]
+            flight[:] = yield from _flown(
+                replace(problem, step=clock.step / clock.stride, guess=flight), clock.most
+            )
     coordinates[0] = board.first.coordinates
     # A root that stands is made to stand exactly, since only then its keys are flat and do not overshoot.
     for each in schedule.contacts:
@@ -56,7 +66,26 @@ def _filled_in(board: Storyboard, schedule: Schedule, beats: Floats) -> Floats:
     return frames
 
 
-def performed(board: Storyboard, schedule: Schedule, problem: Problem, solution: Solution) -> Motion:
+def _flown(flight: Problem, most: int) -> Steps[Floats]:
+    """Change an interpolated flight by the little that makes it keep its momentum on every frame too."""
+    guess, count = flight.guess, len(flight.guess)
+    if not 2 < count <= _LONGEST_FLIGHT * most:
+        return guess
+    wishes = [
+        key_pose("", [0, count - 1], guess[[0, -1]]),
+        key_pose("", range(count), guess, weight=_FOLLOWING),
+    ]
+    free = replace(flight, contacts=(), constraints=wishes, starts_at_rest=False, ends_at_rest=False)
+    solution = yield from solve(
+        replace(free, strength=100 * flight.strength), _ITERATIONS, is_near=True, tolerance=0.05
+    )
+    return solution.coordinates if solution.is_feasible else guess
+
+
+def performed(
+    board: Storyboard, schedule: Schedule, problem: Problem, solution: Solution, coordinates: Floats
+) -> Motion:
+    """`coordinates` are those `on_frames`."""
     body, offset, airborne = board.performer.body, board.clock.offset, schedule.airborne
     bounds = [0, *(np.flatnonzero(np.diff(airborne)) + 1).tolist(), len(airborne)]
     parts = [body.parts[body.carriers[link.joint]] for link in board.model.links]
@@ -64,7 +93,6 @@ def performed(board: Storyboard, schedule: Schedule, problem: Problem, solution:
         Phase("flight" if airborne[first] else "stance", offset(first), offset(last))
         for first, last in pairwise(bounds)
     ]
-    coordinates = on_frames(board, schedule, solution)
     return Motion(
         board.clock.fps,
         board.model.poses(coordinates),
@@ -78,11 +106,11 @@ def performed(board: Storyboard, schedule: Schedule, problem: Problem, solution:
 
 
 def intrusions(
-    board: Storyboard, schedule: Schedule, solution: Solution, resting: dict[int, float], progress: Progress
+    board: Storyboard, schedule: Schedule, coordinates: Floats, resting: dict[int, float], progress: Progress
 ) -> Steps[list[Intrusion]]:
     """Check the skin at whole and half frames. Moments count the latter."""
     body, found = board.performer.body, []
-    played = lifted(board.model.poses(_with_halves(on_frames(board, schedule, solution))), body)
+    played = lifted(board.model.poses(_with_halves(coordinates)), body)
     touching = {each.link for each in schedule.contacts}
     pressed = {part for joint, part in body.parts.items() if board.model.riders[joint] in touching}
     for first in range(1, len(played.positions), _POSES_AT_ONCE):

@@ -17,16 +17,17 @@ from ...progress import Progress, Steps, relayed
 from . import schedule as sc
 from .clearance import Clearance
 from .clock import clock_for
-from .diagnosis import diagnose, is_good, is_out_of_reach
+from .diagnosis import diagnose, is_good, is_lopsided, is_out_of_reach
 from .frames import Frames
 from .ground import Ground
 from .hurdles import Hurdle, bar, boxed
-from .performance import intrusions, lifted, performed
+from .performance import intrusions, lifted, on_frames, performed
 from .performer import cast
 from .problem import Problem, Solution
 from .solver import solve
-from .staging import staged
+from .staging import staged, tolerance_for
 from .storyboard import Key, Posed, Storyboard
+from .symmetry import mirrored_freedom
 from .task import Optimize
 
 _ROUNDS, _MOST_HURDLES = 5, 12
@@ -91,7 +92,7 @@ class _Search:
         while timings:
             schedule, known = self._schedule(timings[0]), len(self.hurdles)
             if (spans := [(each.first, each.last) for each in schedule.contacts]) not in tried:
-                outcome = yield from self._rounds(schedule)
+                outcome = yield from self._attempt(schedule)
                 if isinstance(outcome, Motion):
                     return outcome
                 if len(self.hurdles) > known:  # it may need a longer flight now
@@ -131,27 +132,39 @@ class _Search:
             return sc.given(board, keys, task.contacts, end, task.friction)
         return sc.inferred(board, keys, self.hurdles, task.friction, timing)
 
-    def _rounds(self, schedule: sc.Schedule) -> Steps[Motion | tuple[Problem, Solution]]:
+    def _attempt(self, schedule: sc.Schedule) -> Steps[Motion | tuple[Problem, Solution]]:
+        """Move both sides alike if that can be done, and otherwise freely."""
+        bare, known = staged(self.board, schedule, self.task), len(self.hurdles)
+        if bare.freedom is None and (ways := mirrored_freedom(bare.model, schedule)) is not None:
+            outcome = yield from self._rounds(schedule, replace(bare, freedom=ways))
+            if isinstance(outcome, Motion) or len(self.hurdles) > known or not is_lopsided(outcome[1]):
+                return outcome
+        return (yield from self._rounds(schedule, bare))
+
+    def _rounds(self, schedule: sc.Schedule, bare: Problem) -> Steps[Motion | tuple[Problem, Solution]]:
         """Return the motion, or else what failed. An obstacle that it meets may become a new hurdle."""
-        board, bare = self.board, staged(self.board, schedule, self.task)
+        board = self.board
         clearance, guess = Clearance(board.ground, schedule, self.hurdles, bare.step), bare.guess
         for number in range(_ROUNDS):
             problem = replace(
                 bare, guess=guess, constraints=[*bare.constraints, *clearance.constraints(guess)]
             )
-            steps = solve(problem, _MORE_ITERATIONS if number else _ITERATIONS, is_near=number > 0)
+            budget, tolerance = _MORE_ITERATIONS if number else _ITERATIONS, tolerance_for(problem)
+            steps = solve(problem, budget, is_near=number > 0, tolerance=tolerance)
             solution = yield from relayed(steps, self._overall)
             self.solves += 1
             if not is_good(board, schedule, solution):
                 return replace(problem, guess=bare.guess), solution
             guess = solution.coordinates
             progress = self._overall(Progress("Verifying", 0.0))
-            found = yield from intrusions(board, schedule, solution, self.resting, progress)
-            if not found and (number >= _ROUNDS - 2 or not clearance.own.overlaps(guess)):
-                return performed(board, schedule, problem, solution)
+            frames = yield from relayed(on_frames(board, schedule, problem, solution), self._overall)
+            found = yield from intrusions(board, schedule, frames, self.resting, progress)
+            if not found and (number >= 2 or not clearance.own.overlaps(guess)):
+                return performed(board, schedule, problem, solution, frames)
             if any(self._adopts(fault, schedule, solution) for fault in found):
                 return problem, solution
-            if found and number:  # it is between the samples, where a sudden change makes the keys overshoot
+            # Between frames, a sudden change makes the keys overshoot.
+            if found and (number or all((fault.moments % 2).all() for fault in found)):
                 clearance.widen({board.model.riders[fault.joint] for fault in found})
                 bare = replace(bare, smoothness=_SMOOTHER * bare.smoothness)
         fault = max(found, key=lambda each: each.depth)

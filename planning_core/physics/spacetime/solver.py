@@ -32,11 +32,17 @@ _CORRECTIONS = 4
 
 
 def solve(
-    problem: Problem, iterations: int = 80, stage: str = "Optimising", *, is_near: bool = False
+    problem: Problem,
+    iterations: int = 80,
+    stage: str = "Optimising",
+    *,
+    is_near: bool = False,
+    tolerance: float = 0.0,
 ) -> Steps[Solution]:
     """Return the best motion found within a budget of iterations. Look at its `is_feasible`.
 
     If the guess `is_near`, such as the answer to a slightly different Problem, the softest stage is skipped.
+    A `tolerance` ends each stage as soon as a step gains less than that share of the cost.
 
     Raises:
         PlanningError: The numbers blew up.
@@ -50,7 +56,8 @@ def solve(
     state, damping, done = work.start(), 1.0, 0
     values = work.values(state)
     multipliers, has_converged = np.zeros(len(values)), False
-    for give, price, share, enough in _STAGES[is_near:]:
+    for give, price, share, least in _STAGES[is_near:]:
+        enough = max(least, tolerance)
         terms, has_converged = work.rows.terms(give, price), False
         while done < max(share * iterations, 1) and not has_converged:
             progress, done, cost = Progress(stage, done / iterations), done + 1, terms.cost(values)
