@@ -57,7 +57,8 @@ class Athlete:
         size: The length of its legs, against an adult's.
     """
 
-    def __init__(self, puppet: Puppet, standing: Pose) -> None:
+    def __init__(self, puppet: Puppet, standing: Pose, opened: Pose) -> None:
+        """`opened` is `standing` with flat hands."""
         assert isinstance(puppet.body, Body)
         self.puppet, self.body, self._standing = puppet, puppet.body, standing
         self.size, self.places = puppet.leg_length / LEG, standing.positions / puppet.scale
@@ -82,8 +83,7 @@ class Athlete:
             1, keepdims=True
         ).astype(bool)
         self.gearing = np.hstack([self._gearing[:, : len(self.model.hinges) - len(_GAUGED)], gauged])
-        self._skin = self.body.skin.posed(self.body.skeleton, standing, np.arange(len(self.body.skin.points)))
-        self._skin = self._skin / puppet.scale
+        self._skin = self.body.skin.posed(self.body.skeleton, opened) / puppet.scale
         self.centre_height = sum(link.mass * link.centre[2] for link in links[:own]) / self.model.mass
         self.arm = range(self._names.index("upper arm"), own)
         self.outlines = [self._outline(link) for link in range(own)]
@@ -170,6 +170,9 @@ class Athlete:
         pivot, skin = self.model.pivots[link], self.skin_of(link)
         if len(skin) < 4:
             return pivot[None]
+        if self._names[link] == "hand":  # it turns out of the plane
+            skin[:, 1] = np.abs(skin[:, 1])
+            return skin[np.unique((skin @ (np.indices((3, 3, 3)).reshape(3, -1) - 1)).argmax(0))]
         corners = skin[ConvexHull(skin[:, ::2], qhull_options="QJ").vertices][:, ::2]
         ring = np.vstack([corners, corners[:1]])
         along = np.r_[0, np.cumsum(norm(np.diff(ring, axis=0)))]

@@ -8,7 +8,18 @@ from ...body.puppet import Puppet
 from ...body.puppet_limbs import Leg, PuppetLimb
 from ...body.skeleton import Pose
 from ...body.two_bones import respan
-from ...geometry.rotations import LEFT, UP, about, apply, from_vectors, inverse, to_vectors, unit
+from ...geometry.rotations import (
+    LEFT,
+    UP,
+    about,
+    apply,
+    from_vectors,
+    inverse,
+    reject,
+    signed_angle,
+    to_vectors,
+    unit,
+)
 from ...locomotion.handholds import Palm
 from ...motion.easing import ease
 from .athlete import CHANNELS
@@ -48,6 +59,7 @@ def poses_of(setting: Setting, script: Script, style: Style, coordinates: Floats
             ankles + np.outer(_swell(leg, toes), UP),
             ease(samples, script.leave, script.land),
         )
+        _rehinge(puppet, poses, leg)
     if script.hands:
         _seat_right_hand(setting, poses, _flatness(script, samples))
     return poses
@@ -125,6 +137,20 @@ def _seat_foot(setting: Setting, poses: Pose, side: int, ankles: Floats, landed:
         puppet.scale * (ankles + shifts),
         from_vectors(tilts) @ poses.rotations[:, leg.end],
     )
+
+
+def _rehinge(puppet: Puppet, poses: Pose, leg: Leg) -> None:
+    """Twist thigh and shin so that the knee bends about its own axis, as a rig's IK does. No joint moves."""
+    hips, knees, ankles = (
+        poses.positions[:, joint] / puppet.scale for joint in (leg.upper, leg.lower, leg.end)
+    )
+    line, feet = unit(ankles - hips), poses.rotations[:, leg.end].copy()
+    frames = leg.bones.solve(ankles - hips, poses.rotations[:, leg.upper] @ puppet.axes @ leg.bones.hinge)
+    swivels = signed_angle(reject(frames[0] @ leg.bones.upper, line), reject(knees - hips, line), line)
+    for joint, frame in zip((leg.upper, leg.lower), frames, strict=True):
+        wanted = from_vectors(line * swivels[:, None]) @ frame @ puppet.axes.T
+        _turn(puppet, poses, joint, wanted @ inverse(poses.rotations[:, joint]))
+    _turn(puppet, poses, leg.end, feet @ inverse(poses.rotations[:, leg.end]))
 
 
 def _misfit(setting: Setting, end: End, side: int, ankles: Floats) -> tuple[Floats, Floats]:

@@ -44,7 +44,11 @@ class Setting:
         self.site, self.track, puppet = site, Track(start.place, start.heading), site.puppet
         self.level = evened(site, Stand(tuple(_flat(self.track, each) for each in start.prints), 0.0))
         standing = site.carriage.standing(self.level)
-        self.athlete = athlete = Athlete(puppet, puppet.poses(standing)[0])
+        both = standing.repeated(2)
+        for arm in (2, 3):
+            both.limb(arm)[1, tr.CURL] = 1
+        poses = puppet.poses(both)
+        self.athlete = athlete = Athlete(puppet, poses[0], poses[1])
         self.sole, pelvis = athlete.sole(), athlete.model.pivots[0] - standing.trunk[0, tr.PLACE]
         self.start, self.end = self._end(start, pelvis), self._end(end, pelvis)
         self.distance, _, self.rise = self.end.place.tolist()

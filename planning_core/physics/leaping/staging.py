@@ -30,10 +30,11 @@ _STYLE = {
 _ON_THE_HANDS = {"elbow": 8.0, "spread": 6.0, "pronation": 2.0, "wrist": 1.0, "deviation": 2.0}
 _GAZE, _AT_EASE, _EXTENDED, _REACHING = 6.0, 60.0, 4.0, 2.5
 _HEEL_OFF, _TOE_OFF, _HEEL_ON = 0.3, 0.045, 0.11  # seconds before the take-off, or after the landing
-_PEEL = 0.08
+_PEEL = 0.08  # seconds on the fingers alone
 _FRICTION, _SMOOTHNESS = 1.0, 2e-5
 _GENTLENESS = 0.03, 1.0  # the effort of a body's weight on one point, at the ends of softness
 _ROOM, _ROUND_A_HAND, _NEAR = 0.025, 0.05, 0.45
+_PARTING = 0.55  # metres a second by which a hand or foot at least leaves its contact, or nears it
 FEET, OBSTACLE, CEILING = "feet", "obstacle", "ceiling"
 
 
@@ -159,10 +160,12 @@ def _feet(setting: Setting, script: Script, style: Style) -> Iterator[Constraint
         yield Constraint(
             FEET, [sample], lambda frames: points(frames)[..., 2, ::2], -limits, limits, is_rate=True
         )
-    if setting.unevenness > 0.002:  # the longer leg needs that much in hand
+    if setting.unevenness > 0.002:  # the leg that reaches farther must not lock straight
         bones = athlete.puppet.legs[0].bones
-        bends = np.radians(np.arange(60.0, 0, -1))
-        least = np.interp(bones.length - setting.unevenness - 0.001, bones.span(bends), bends) - np.radians(8)
+        bends = np.radians(np.arange(70.0, 0, -1))
+        least = np.interp(
+            bones.length - (2.5 + 0.5 * style.care) * setting.unevenness, bones.span(bends), bends
+        ) - np.radians(8)
         knee = int(athlete.gearing[KNEE].argmax())
         yield Constraint(FEET, np.arange(off, on + 1), lambda frames: frames.angles[..., knee, None], least)
 
@@ -174,15 +177,20 @@ def _room(setting: Setting, script: Script, style: Style) -> Iterator[Constraint
     quick = every[_heel_times(script)[0] : script.land + 1]
     for link, outline in enumerate(athlete.outlines):
         name, lane = athlete.model.links[link].name, setting.lane_of(link)
-        room = np.full(len(every), most)
+        # A hand's fingers curl, and it swings wide of the line from sample to sample.
+        room = np.full(len(every), most + _ROUND_A_HAND * (name == "hand"))
+        away = np.full(len(every), np.inf)  # samples from its contact
         if name in ("foot", "toes"):
-            away = script.step * np.minimum(every - script.leave, script.land - every)
-            room = np.where(away > 0, np.minimum(0.55 * away, most), np.nan)
+            away = np.minimum(every - script.leave, script.land - every)
         elif script.hands and name in ("forearm", "hand"):
-            away = script.step * np.maximum(script.hands.first - every, every - script.hands.last)
-            room = np.where(away > 0, np.minimum(0.55 * away, most), np.nan)
-        elif name == "hand":  # it opens, and swings wide of the line from sample to sample
-            room += _ROUND_A_HAND
+            away = np.maximum(script.hands.first - every, every - script.hands.last)
+        room = np.where(away > 0, np.minimum(_PARTING * script.step * away, room), np.nan)
+        if name in ("foot", "toes"):
+            # Where the ground tilts aside, the lane's floor is that of the higher foot.
+            sunk = np.minimum(_above(lane, link, outline)(sketch)[[0, -1]].min(1), 0)
+            room += np.where(2 * every < script.leave + script.land, *sunk) * ease(
+                script.step * away, 0.2, 0.05
+            )
         for label, measure in ((OBSTACLE, _above), (CEILING, _below)):
             found = measure(lane, link, outline)(sketch)
             gaps = measure(lane, link, outline[found.min(0) < _NEAR])

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Floats
+from ...body import tracks as tr
 from ...body.puppet_limbs import end_rotations
 from ...geometry.rotations import UP, unit
 from ...locomotion.handholds import Palm
@@ -17,7 +18,7 @@ from .setting import Setting
 _TURNED_OUT = np.radians(12.0)  # the fingers
 _BESIDE_THE_LEGS, _FROM_THE_EDGE = 0.1, 0.17  # of the middle of a palm
 _DIVE, _SUPPORT = 0.13, 0.3  # seconds at least before the hands come down, and then on them
-_PALM_FRICTION = 1.5
+_PALM_FRICTION, _UNDER_A_BONE = 1.5, 0.007
 
 
 class Box(NamedTuple):
@@ -79,8 +80,16 @@ def vault_script(box: Box, setting: Setting, style: Style, step: float) -> Scrip
     after[[HIP, KNEE]], after[FOOT] = pushing[[HIP, KNEE]] - [0.0, 0.1], 0.3
     sketch.keys.insert(-3, (step * (last + 0.42 * (land - last)), after))
 
+    # The whole body is shown a little higher, and the hands only by what care adds to that.
     contact = Contact(
-        "hands", hand, points, places - style.hover(step) * UP, first, last, normal, _PALM_FRICTION
+        "hands",
+        hand,
+        points,
+        places - style._replace(care=0).hover(step) * UP,
+        first,
+        last,
+        normal,
+        _PALM_FRICTION,
     )
     return Script(step, sketch.guess(land, contact), sketch.leave, land, contact)
 
@@ -103,6 +112,11 @@ def _palm(setting: Setting, box: Box) -> tuple[Floats, Floats, Floats]:
     grip = palm.on_ground(spot, normal, float(_TURNED_OUT), UP)
     frame, wrist = end_rotations(grip.channels[None])[0], athlete.model.pivots[athlete.link("hand")]
     depth = float((spot - grip.place) @ normal)
+    # Some thumbs have a joint right under the skin, and a bone must not touch.
+    joints = site.puppet.hand_poses(0, np.zeros((1, tr.FINGER_JOINTS))).positions[
+        0, [arm.end, *site.puppet.fingers[0]], 2
+    ]
+    lift = max(depth + _UNDER_A_BONE - float(joints.min()) / site.puppet.scale, 0.0)
     own = np.array([(0, 0, depth), *((palm.length, way * palm.half_width, depth) for way in (1, -1))])
     hanging = athlete.model.neutral.rotations[arm.end] @ site.puppet.axes @ arm.hand_axes
-    return wrist + own @ hanging.T, grip.place + own @ frame.T, normal
+    return wrist + own @ hanging.T, grip.place + lift * normal + own @ frame.T, normal
