@@ -92,6 +92,7 @@ def test_it_crouches_swings_extends_tucks_reaches_and_gives_way(long_jump):
     assert planted[after.start + 1 :].all()
 
 
+@pytest.mark.slow
 def test_a_soft_landing_is_deeper_and_lighter(jump):
     hard, soft = (jump((0, -1.1, -0.8), LEDGE, softness=each) for each in (0, 1))
     soft.assert_arrives()

@@ -13,10 +13,11 @@ from ...geometry.rotations import (
     UP,
     about,
     apply,
+    cross,
     from_vectors,
+    inner,
     inverse,
     reject,
-    signed_angle,
     to_vectors,
     unit,
 )
@@ -29,6 +30,7 @@ from .setting import End, Setting
 _OPENING = 0.3  # seconds for a hand to flatten, or to relax again
 _SINKING = 0.4, 0.1  # seconds from the flight, between which the hover comes and goes
 _MOST_SWOLLEN = np.radians(42.0)  # beyond this, a Foot's table has it roll off its toes
+_NEARLY_STRAIGHT = 0.02  # a knee's distance from the line of its leg
 _OPEN_IN_THE_AIR = 0.35  # of the way from relaxed to flat
 
 
@@ -146,7 +148,9 @@ def _rehinge(puppet: Puppet, poses: Pose, leg: Leg) -> None:
     )
     line, feet = unit(ankles - hips), poses.rotations[:, leg.end].copy()
     frames = leg.bones.solve(ankles - hips, poses.rotations[:, leg.upper] @ puppet.axes @ leg.bones.hinge)
-    swivels = signed_angle(reject(frames[0] @ leg.bones.upper, line), reject(knees - hips, line), line)
+    hinged, posed = reject(frames[0] @ leg.bones.upper, line), reject(knees - hips, line)
+    # A straight knee points nowhere.
+    swivels = np.arctan2(inner(cross(hinged, posed), line), inner(hinged, posed) + _NEARLY_STRAIGHT**2)
     for joint, frame in zip((leg.upper, leg.lower), frames, strict=True):
         wanted = from_vectors(line * swivels[:, None]) @ frame @ puppet.axes.T
         _turn(puppet, poses, joint, wanted @ inverse(poses.rotations[:, joint]))

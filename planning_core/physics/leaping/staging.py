@@ -7,6 +7,7 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 from ...geometry.rotations import FORWARD, LEFT, UP, about
+from ...motion.carriage import STANDING_KNEE
 from ...motion.easing import ease
 from ..model import ROOT_COORDINATES
 from ..spacetime.frames import Frames
@@ -163,11 +164,11 @@ def _feet(setting: Setting, script: Script, style: Style) -> Iterator[Constraint
     if setting.unevenness > 0.002:  # the leg that reaches farther must not lock straight
         bones = athlete.puppet.legs[0].bones
         bends = np.radians(np.arange(70.0, 0, -1))
-        least = np.interp(
-            bones.length - (2.5 + 0.5 * style.care) * setting.unevenness, bones.span(bends), bends
-        ) - np.radians(8)
-        knee = int(athlete.gearing[KNEE].argmax())
-        yield Constraint(FEET, np.arange(off, on + 1), lambda frames: frames.angles[..., knee, None], least)
+        every, knee = np.arange(len(script.guess)), int(athlete.gearing[KNEE].argmax())
+        away = script.step * np.maximum(leave - every, every - land)
+        in_hand = setting.unevenness * (0.9 + (1.6 + 0.5 * style.care) * ease(away, 0.6, 0.3))
+        least = np.interp(bones.span(STANDING_KNEE) - in_hand, bones.span(bends), bends) - STANDING_KNEE
+        yield Constraint(FEET, every[2:-2], lambda frames: frames.angles[..., knee, None], least[2:-2, None])
 
 
 def _room(setting: Setting, script: Script, style: Style) -> Iterator[Constraint]:
