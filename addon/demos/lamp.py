@@ -8,7 +8,7 @@ from .film_strip import Demo, Framing
 from .lamp_model import add_lamp
 from .sets import add_boxes, add_marker, add_studio, aim_camera
 
-FRAMING = Framing((0, -0.36, 0.98), 5.6, (-96,), (250, 400), pitch=3)
+FRAMING = Framing((0, -0.36, 0.98), 5.6, (-92,), (250, 400), pitch=3)
 
 _UPPER = 1.02  # metres between the two shelves
 _ABOVE_THE_BASE = {"Lower Arm": 0.25, "Upper Arm": 0.25, "Head": 0.7}  # kg

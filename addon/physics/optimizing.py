@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
-
 import bpy
 import numpy as np
 

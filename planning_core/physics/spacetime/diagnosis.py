@@ -8,6 +8,7 @@ from ...errors import PlanningError, spell_length
 from ...motion.motion import runs
 from ...progress import Steps
 from .figures import key_miss, muscle_use
+from .frames import difference
 from .problem import Problem, Solution
 from .schedule import Schedule
 from .solver import solve
@@ -29,6 +30,12 @@ def is_good(board: Storyboard, schedule: Schedule, solution: Solution) -> bool:
 def is_out_of_reach(solution: Solution) -> bool:
     """Tell whether it is the body's shape that fails, which neither timing nor strength would mend."""
     return bool(solution.unmet) and all(each.kind in ("contact", "limit") for each in solution.unmet)
+
+
+def is_abrupt(problem: Problem, solution: Solution) -> bool:
+    """Tell whether a motion presses against the wish for low accelerations."""
+    steps = difference(solution.coordinates[:-1], solution.coordinates[1:])[:, 3:]
+    return bool(np.abs(np.diff(steps, axis=0)).max() > problem.sharpest * problem.step**2)
 
 
 def is_lopsided(solution: Solution) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial import ConvexHull, QhullError
 
 from ...arrays import Floats
+from ...body.body import Body
 from ...geometry.rays import first_hits
 from ...geometry.rotations import UP, from_vectors, norm, reject, swing_between, unit
 from ...geometry.world import World
@@ -14,7 +15,7 @@ from .performer import Performer
 
 _DEEPEST = 1e3
 HOVERS, SUNK = 0.03, 0.06  # a posed link that is this far above or in the ground is meant to be on it
-_TOUCHES = 0.004
+_TOUCHES, _GIVES = 0.004, 0.02
 _TILT = np.radians(6)  # likewise, a face that is tilted by less is meant to lie flat
 _STEEPEST = 0.5  # the least upward share of a normal
 _POINT = 0.015
@@ -69,11 +70,15 @@ class Ground:
         touching = np.flatnonzero(gaps < gaps.min() + _TOUCHES)
         if self._is_peg(link, skin[touching]):
             return Support(skin[touching].mean(0)[None], places[touching].mean(0)[None], normal)
+        if link > 0:  # flesh gives, and few modelled soles are flat
+            touching = np.flatnonzero(gaps < gaps.min() + _GIVES)
         chosen = touching[_corners(reject(places[touching], normal), gaps[touching], self.performer.forward)]
         return Support(skin[chosen], places[chosen], normal)
 
     def _is_peg(self, link: int, sole: Floats) -> bool:
         """Tell whether a link must rock on its sole, for want of an ankle that could keep that flat."""
+        if isinstance(self.performer.body, Body):
+            return False
         model, middle = self.performer.model, sole.mean(0)
         above, depth = link, 0
         while above > 0:

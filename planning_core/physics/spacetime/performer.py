@@ -14,7 +14,7 @@ from ...geometry.rotations import UP, apply, cross, inverse, norm, unit
 from ...progress import Progress, Steps
 from ..humanoid import build_humanoid
 from ..jointed import JointedBody, building_jointed
-from ..model import ROOT_COORDINATES, Model
+from ..model import ROOT_COORDINATES, Model, Shape
 from .constraints import Balls
 
 # A jointed body is built as strong as crawling needs, and a leap takes several times that.
@@ -22,6 +22,7 @@ _LEAPING = 3.0
 # Here toes stand on their skin, which begins ahead of their joint, so they need some of the ankle's strength.
 _TOE_STRENGTH = 120.0
 _PARALLEL = 0.02  # radians within which all hinges count as turning in one plane
+_NO_HEEL = 0.05
 _MOST_POINTS = 1500  # of skin on one link
 _PROBE_GAP, _MOST_PROBES = 0.004, 40
 _AROUND = unit(np.random.default_rng(0).normal(size=(400, 3)))
@@ -66,6 +67,8 @@ def cast(body: Shell, pose: Pose, mass: float | None, masses: Mapping[str, float
     skins, probes = [], []
     for link in range(len(model.links)):
         points = (posed[owners == link] - pivots[link]) @ turns[link] + model.pivots[link]
+        if isinstance(body, Body) and model.links[link].name.endswith("foot"):
+            points = _with_heel(points, model.links[link].shapes)
         probes.append(_outermost(points))
         skins.append(np.vstack([probes[-1], points[:: 1 + len(points) // _MOST_POINTS]]))
     probes[0] = np.vstack([probes[0], model.pivots[0]])  # its bone may begin on the floor
@@ -145,6 +148,13 @@ def _fitted(model: Model, pose: Pose, coordinates: Floats) -> Model:
         for link, shift in zip(model.links, pivots / model.metre - model.pivots, strict=True)
     ]
     return replace(model, links=tuple(links), neutral=neutral)
+
+
+def _with_heel(points: Floats, shapes: tuple[Shape, ...]) -> Floats:
+    """A foot without skin is just a stick to its toes, so it gets the Model's sole to stand on."""
+    sole = np.array([ends[0] - radius * UP for ends, radius in shapes if (ends[0] == ends[1]).all()])
+    gaps = norm(sole[:, None] - points).min(1, initial=np.inf)
+    return np.vstack([points, sole]) if gaps.max() > _NO_HEEL else points
 
 
 def _outermost(points: Floats) -> Floats:

@@ -17,7 +17,7 @@ from ...progress import Progress, Steps, relayed
 from . import schedule as sc
 from .clearance import Clearance
 from .clock import clock_for
-from .diagnosis import diagnose, is_good, is_lopsided, is_out_of_reach
+from .diagnosis import diagnose, is_abrupt, is_good, is_lopsided, is_out_of_reach
 from .frames import Frames
 from .ground import Ground
 from .hurdles import Hurdle, bar, boxed
@@ -74,7 +74,7 @@ class _Search:
     def __init__(self, board: Storyboard, keys: list[Key], task: Optimize, resting: dict[int, float]) -> None:
         self.board, self.keys, self.task, self.resting = board, keys, task, resting
         self.world, self.body, self.metre = board.ground.world, board.performer.body, board.model.metre
-        self.goal, self.solves = None, 0
+        self.goal, self.solves, self.is_gentle = None, 0, True
         if task.goal:
             last = next((key for key in reversed(keys) if key.supports), keys[-1])
             goal = Key(0, board.moved_to(last, task.goal), "exact", f"the goal {task.goal.name}")
@@ -97,6 +97,9 @@ class _Search:
                     return outcome
                 if len(self.hurdles) > known:  # it may need a longer flight now
                     failures, tried = [], []
+                    continue
+                if self.is_gentle and is_abrupt(*outcome):  # the wish for gentleness may be all that fails it
+                    self.is_gentle = False
                     continue
                 failures.append((schedule, *outcome))
                 tried.append(spans)
@@ -135,6 +138,7 @@ class _Search:
     def _attempt(self, schedule: sc.Schedule) -> Steps[Motion | tuple[Problem, Solution]]:
         """Move both sides alike if that can be done, and otherwise freely."""
         bare, known = staged(self.board, schedule, self.task), len(self.hurdles)
+        bare = bare if self.is_gentle else replace(bare, sharpest=np.inf)
         if bare.freedom is None and (ways := mirrored_freedom(bare.model, schedule)) is not None:
             outcome = yield from self._rounds(schedule, replace(bare, freedom=ways))
             if isinstance(outcome, Motion) or len(self.hurdles) > known or not is_lopsided(outcome[1]):

@@ -83,6 +83,7 @@ class Problem:
     ends_at_rest: bool = True
     jets: Sequence[Jet] = ()
     effort: float = 1.0  # multiplies the muscles' cost, against all that is added to it
+    sharpest: float = np.inf  # a wish: the greatest angular acceleration of the root or a hinge
 
 
 def freedom(model: Model, hinges: Sequence[int | Sequence[int]], forward: Floats | None = None) -> Floats:

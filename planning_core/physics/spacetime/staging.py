@@ -25,6 +25,8 @@ _KNEE_PER_SECOND, _DEEPEST_KNEE = 2.8, 1.6  # radians of bend, by the time in th
 # Seconds from a take-off and from a landing, and the share of that bend then.
 _CROUCH, _CUSHION = ((-0.6, -0.25, -0.08), (0, 1, 0.3)), ((0, 0.17, 0.55), (0.35, 1, 0))
 _SMOOTHNESS, _TOLERANCE_PER_HINGE = 2e-5, 1.5e-4
+# Radians per second² of the World. A body smaller than this share of an adult cannot leap so gently.
+_SNAP, _SMALLEST = np.radians(17_500), 0.4
 _GENTLENESS = 0.02  # for one body weight, shared among all points
 
 
@@ -85,6 +87,7 @@ def staged(board: Storyboard, schedule: Schedule, task: Optimize) -> Problem:
         _SMOOTHNESS,
         _GENTLENESS * max(points.max(), 1),
         ends_at_rest=not schedule.airborne[-1],
+        sharpest=_SNAP * float(np.clip(model.metre, _SMALLEST, 1)) * max(dense, 1),
     )
 
 

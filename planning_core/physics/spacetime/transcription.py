@@ -20,6 +20,7 @@ from .quadratic import Pattern
 from .rows import MOTION, POSE, PUSH, Rows
 
 _NUDGE = 1e-7
+_SHARPNESS = 0.02  # effort per sample for 1 rad/s² too many
 _RESTRAINT = 10.0  # effort per sample for a body weight of it
 _FACETS = 8  # of the pyramid inside a friction cone
 
@@ -174,8 +175,9 @@ class Transcription:
                 problem.effort * self.shares,
             )
         mix.append(picks[:, size + np.r_[0, 1, 2, 3 + self.moving]])
+        sharpest, weights = problem.sharpest + free, problem.smoothness * self.shares
         self.rows.add(
-            MOTION, "", "", self.samples, 3 + len(self.moving), weight=problem.smoothness * self.shares
+            MOTION, "", "", self.samples, mix[-1].shape[1], -sharpest, sharpest, weights, _SHARPNESS
         )
         self._mix = np.hstack(mix)
 
