@@ -133,6 +133,8 @@ def _plain_cause(board: Storyboard, schedule: Schedule, failed: Solution) -> str
         return f'{when}, "{worst.name}" would bend past its limit. Widen that, or ask for less.'
     if worst.kind == "constraint" and worst.name != "the starting pose":
         return f"{when}, it cannot keep to {worst.name}. Make room, or ask for less."
+    if not schedule.keys[0].supports:
+        return "It starts in the air, from where it can only fall straight down. Stand it on the ground."
     for first, last in runs(schedule.airborne):
         if first - 2 * board.clock.per_beat <= worst.sample <= last + 1 + 2 * board.clock.per_beat:
             return (
