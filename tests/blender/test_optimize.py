@@ -124,7 +124,7 @@ def test_it_passes_through_rough_key_poses_and_can_be_planned_again(lamp):
         assert not result.warnings
 
 
-@pytest.mark.parametrize("output", ["insert", "strip"])
+@pytest.mark.parametrize("output", ["insert", pytest.param("strip", marks=pytest.mark.slow)])
 def test_other_outputs_can_be_planned_again_and_an_insert_hands_back(lamp, output):
     key(lamp, 1)
     key(lamp, 16, degrees=CROUCH)
@@ -150,7 +150,8 @@ def test_it_follows_contacts_and_lands_softly(lamp):
     assert (24 * (base[[19, 38], 2] - base[[20, 39], 2])).max() < 0.301
 
 
-@pytest.mark.parametrize("told", [pytest.param(True, marks=pytest.mark.slow), False])
+@pytest.mark.parametrize("told", [True, False])
+@pytest.mark.slow
 def test_it_clears_a_thin_bar(lamp, told):
     add_boxes("Bar", [((-0.5, -0.41, 0.18), (0.5, -0.39, 0.2))])
     result = motionwright.optimize(lamp, goal=(0, -0.8, 0), over=["Bar"] * told)
@@ -158,7 +159,8 @@ def test_it_clears_a_thin_bar(lamp, told):
     assert skin[np.abs(skin[..., 1] + 0.4) < 0.02, 2].min() > 0.2
 
 
-@pytest.mark.parametrize(("size", "fps"), [(0.2, 24), pytest.param(15, 120, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(("size", "fps"), [(0.2, 24), (15, 120)])
+@pytest.mark.slow
 def test_any_size_heading_and_frame_rate(lamp, size, fps):
     lamp.scale, lamp.rotation_euler.z, bpy.context.scene.render.fps = [size] * 3, 1.0, fps
     goal = 0.6 * size * np.array([math.sin(1), -math.cos(1), 0])
@@ -208,6 +210,7 @@ def test_a_bad_or_impossible_request_says_why_and_writes_no_keys(lamp, fields, e
     assert snapshot() == before
 
 
+@pytest.mark.slow
 def test_a_bone_that_begins_on_the_floor_does_not_pierce_it(lamp):
     bpy.ops.object.mode_set(mode="EDIT")
     lamp.data.edit_bones["Base"].head.z = 0

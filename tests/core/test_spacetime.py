@@ -118,6 +118,7 @@ def test_a_hop_keeps_to_its_cones_and_limits_and_the_ground_does_no_work():
     assert falling == pytest.approx(np.tile(-GRAVITY * Z, (len(falling), 1)), abs=2e-3)
 
 
+@pytest.mark.slow
 def test_the_optimiser_may_choose_where_to_land():
     problem = hop(lamp(), anywhere=True)
     start, shape = at(problem.model, 0 * X), key_pose("shape", [LAST], problem.guess[-1], place=False)
