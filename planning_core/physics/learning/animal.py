@@ -8,7 +8,7 @@ import numpy as np
 from ...arrays import Floats, Ints, Mask
 from ...body.skeleton import Pose
 from ...geometry.capsules import nearest_on_segments
-from ...geometry.rotations import basis, norm
+from ...geometry.rotations import basis, norm, unit
 from ...progress import Steps
 from ..jointed import JointedBody, building_jointed
 from ..model import Link, Model, Shape
@@ -63,10 +63,13 @@ class Animal:
 
     @functools.cached_property
     def sides(self) -> Floats:
-        """(H,) 1 on the left, -1 on the right, and 0 on the midline."""
-        offsets = np.array([link.centre[1] for link in self.model.links])
-        offsets -= np.average(offsets, weights=[link.mass for link in self.model.links])
-        return (np.sign(offsets) * (np.array(self.twins) != np.arange(len(offsets))))[self.owners]
+        """(H,) how much each hinge serves to move a foot along X: up to 1 on the left, and -1 on the right."""
+        if not self.has_legs:
+            return np.zeros(len(self.owners))
+        soles, axes = self.soles[self.carried.argmax(1)], np.array([each.axis for each in self.model.hinges])
+        shares = unit(np.cross(axes, soles - self.model.pivots[self.owners]))[:, 0] ** 2
+        aside = soles[:, 1] - self.model.centre_of_mass(self.standing)[1]
+        return shares * np.sign(aside.round(2)) * (self.carried.sum(1) == 1)
 
     @functools.cached_property
     def trunk(self) -> Floats:
@@ -90,6 +93,12 @@ class Animal:
         """The height of the trunk's lowest point."""
         links = [link for link in np.flatnonzero(self.trunk).tolist() if self.model.links[link].shapes]
         return float(_undersides(self.model, links)[:, 2].min()) if links else np.inf
+
+    @functools.cached_property
+    def nose(self) -> float:
+        """How far it extends ahead of its centre of mass."""
+        front = max(ends[:, 0].max() + radius for link in self.model.links for ends, radius in link.shapes)
+        return float(front - self.model.centre_of_mass(self.standing)[0])
 
     @property
     def standing(self) -> Floats:

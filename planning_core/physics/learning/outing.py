@@ -13,25 +13,16 @@ from ...geometry.world import World
 from ...progress import Progress, Steps
 from ..scenery import add_scenery
 from .animal import Animal
+from .guide import SETTLING, Errand, Guide
 from .herd import TICK, Herd, describe_animal
 from .records import Gait
-from .trials import EASING, eased
+from .trials import eased
 
-SETTLING = 0.6  # seconds in which it gets from its pose to its stance, and in which it comes to rest
-_MARGIN, _LOOKING_AHEAD = 6.0, 3.0
-_THERE, _LEFT_BEHIND = 0.3, 0.8  # it stops this near to a target, and sets off when that is so much farther
-_PATIENCE, _LONGEST_FLIGHT = 20.0, 1.5  # seconds without getting nearer, and without touching anything
+_MARGIN, _SPARE = 6.0, 0.3  # of scenery round its way, and of room before a wall
+_STEEP = 0.7  # a wall's normal rises by less
+_LONGEST_FLIGHT = 1.5  # seconds without touching anything
 _DEEPEST_START, _HIGHEST_START = 0.2, 2.0
-_TICKS_AT_ONCE = 25
-
-
-class Errand(NamedTuple):
-    """Where to go, and for how long."""
-
-    seconds: float  # at most
-    track: Floats | None  # (K, 3) a target at each tick, until it stays put; None for straight ahead
-    berth: float = 0.0  # how far its middle must keep from the target
-    ends_there: bool = False
+_TICKS_AT_ONCE = 10
 
 
 class Outing(NamedTuple):
@@ -59,7 +50,12 @@ class Range:
         )
         spec = describe_animal(animal)
         scenery, pivots = Scenery(world, model.metre), model.frames(start)[1]
+        self._scenery = scenery
         self.has_ground = bool(scenery.ground(pivots, _DEEPEST_START, _HIGHEST_START + 1).found.any())
+        hit = scenery.cast(self._centre[None], far[None])
+        is_wall = hit.found[0] and abs(hit.normals[0, 2]) < _STEEP
+        self.wall = world.owner(hit.triangles[0]) if is_wall else None
+        self._room = float(norm(hit.points[0] - self._centre)) - animal.nose - _SPARE if is_wall else np.inf
         self._names = add_scenery(spec, world, model, places.min(0) - margin, places.max(0) + margin)
         if not self.has_ground:
             ground = spec.worldbody.add_body(pos=self._lowest * UP)  # last, like the rest of the scenery
@@ -110,7 +106,7 @@ class Range:
         left = self._model.frames(coordinates)[0][0, :, 1]
         nudged[:3] += 0.1 * np.cross(left, UP) + 0.03 * UP
         gaps, geoms, _, rises = self._contacts(nudged)
-        gaps = np.where(np.abs(rises) < 0.8, gaps, np.inf)
+        gaps = np.where(np.abs(rises) < _STEEP, gaps, np.inf)
         return self._names[geoms[gaps.argmin()]] if np.isfinite(gaps).any() else None
 
     def walk(self, gait: Gait, start: Floats, vigour: float) -> Steps[Outing]:
@@ -119,45 +115,27 @@ class Range:
         Raises:
             PlanningError: It falls, or the simulation diverges.
         """
-        errand, herd = self._errand, Herd(self._animal, self._compiled, [gait.network], start)
-        ticks, rows = int(np.ceil(errand.seconds / TICK)), [start]
-        settles = 0 if errand.track is None else len(errand.track)
-        last_call = errand.seconds - EASING - SETTLING / 2
-        wish, closest, is_there, idle, flying, active, hope = 0.0, np.inf, False, 0.0, 0.0, 0.0, 0.0
-        for tick in range(ticks):
+        herd = Herd(self._animal, self._compiled, [gait.network], start)
+        guide = Guide(self._errand, self._centre, self._ahead, self._speed, self._room)
+        rows, flying, active = [start], 0.0, 0.0
+        for tick in range(int(np.ceil(self._errand.seconds / TICK))):
             if tick % _TICKS_AT_ONCE == 0:
                 yield Progress("Playing the gait", 0.9)
-            time, here = tick * TICK, herd.centres[0]
-            if errand.track is None:
-                along = (here - self._centre) @ self._ahead
-                way = self._centre + (along + _LOOKING_AHEAD) * self._ahead - here
-            else:
-                way = errand.track[min(tick, len(errand.track) - 1)] - here
-                gap = max(float(norm(way[:2])) - errand.berth, 0.0)
-                braking = 0.6 * EASING * self._speed * wish
-                is_there = gap < (
-                    _THERE + _LEFT_BEHIND if is_there else max(braking, _THERE * (not errand.berth)) + 0.05
-                )
-                if gap < closest - 0.01 or tick < settles:
-                    hope = time
-                closest = min(closest, gap)
-                if errand.ends_there and time > hope + _PATIENCE:
-                    break
-            goes = SETTLING <= time < last_call and not is_there
-            wish = float(np.clip(wish + (2 * goes - 1) * TICK / EASING, 0, 1))
-            idle, active = (idle + TICK) * (wish == 0), active + TICK * float(eased(wish))
+            bearing = guide.bearing(tick, herd.centres[0], herd.headings[0])
             herd.tick(
-                np.arctan2(way[1], way[0]),
-                vigour * eased(wish),
-                start[7:] * (1 - eased(2 * time / SETTLING)),
+                bearing, vigour * eased(guide.wish), start[7:] * (1 - eased(2 * tick * TICK / SETTLING))
             )
-            flying = (flying + TICK) * (herd.senses[0, -1] == 0)
+            flying, active = (flying + TICK) * (herd.senses[0, -1] == 0), active + TICK * guide.wish
             if not herd.going[0] or flying > _LONGEST_FLIGHT:
                 raise self._mishap(herd, rows, flying)
             rows.append(herd.coordinates[0].copy())
-            if errand.ends_there and is_there and idle > SETTLING and tick >= settles:
+            if guide.is_done:
                 break
-        return Outing(np.array(rows), closest, is_there, active)
+        return Outing(np.array(rows), guide.closest, guide.is_there, active)
+
+    def _is_over_ground(self, point: Floats) -> bool:
+        height = self._model.centre_of_mass(self._animal.standing)[2]
+        return not self.has_ground or bool(self._scenery.ground(point[None], 0.0, 2 * height).found[0])
 
     def _mishap(self, herd: Herd, rows: list[Floats], flying: float) -> PlanningError:
         last = rows[max(len(rows) - 1 - round(flying / TICK), 0)]
@@ -166,7 +144,7 @@ class Range:
         blocker = None if herd.diverged[0] else self.blocker(rows[max(len(rows) - 20, 0)])
         if herd.diverged[0]:
             what = f"The simulation diverges {where}. Move the creature clear of small or sharp obstacles"
-        elif flying > _LONGEST_FLIGHT / 3:
+        elif flying > _LONGEST_FLIGHT / 3 or not self._is_over_ground(herd.centres[0]):
             what = f"The creature runs off an edge {where}. Give it more ground or a shorter duration"
         else:
             at = f' at "{blocker}"' if blocker else ""

@@ -16,8 +16,9 @@ from ...motion.motion import Motion, Phase
 from ...motion.verification import intrusions, skin_depths
 from ...progress import Progress, Steps
 from .animal import Animal
+from .guide import SETTLING, Errand
 from .herd import TICK
-from .outing import SETTLING, Errand, Outing, Range
+from .outing import Outing, Range
 from .records import Gait
 from .task import Learn
 from .trials import EASING, eased
@@ -89,8 +90,7 @@ def _errand(
     berth = 0.0
     for obstacle in world.obstacles:
         if obstacle.name == task.target.obstacle:  # its nose must stop short of it
-            nose = max(ends[:, 0].max() + radius for link in model.links for ends, radius in link.shapes)
-            berth += nose - model.centre_of_mass(animal.standing)[0] + 0.1
+            berth += animal.nose + 0.1
             berth += norm((obstacle.triangles - track[0])[..., :2]).max() / model.metre
     if task.duration:
         return Errand(seconds, places, berth)
@@ -128,6 +128,8 @@ def _shortcomings(
                 f"{short} {cause or remedy}", "goal", blocker, metre * last[:3], metre * outing.closest
             )
         warnings.append(f"{short} {cause}".strip())
+    elif not task.target and outing.arrived:
+        warnings.append(f'The creature stops before "{country.wall}", which is in its way.')
     elif not task.target and (way := norm(last[:2] - outing.coordinates[0, :2])) < 0.4 * speed * (
         outing.active - EASING
     ):

@@ -42,10 +42,10 @@ class Outcome(NamedTuple):
 
 
 def random_course(rng: np.random.Generator, objective: str, seconds: float, count: int = 1) -> Course:
-    """Every gait must be able to hold a heading. One that follows must turn sharply to both sides."""
-    turns = rng.uniform(0.6, 1, (count, 2)) * [1, -1] * rng.choice([-1, 1], (count, 1))
-    shoves = _SHOVE * rng.normal(size=(count, 3)) * [1, 1, 0]
-    return Course(seconds, np.cumsum(turns * (1.1 if objective == "follow" else 0.2), axis=1), shoves)
+    """Every gait must be able to hold a heading. One that follows must also turn sharply."""
+    bearings = np.sqrt(seconds) * np.array([0.42, 0.82]) if objective == "follow" else np.array([0.25, 0])
+    bearings = bearings * rng.uniform(0.85, 1, (count, 2)) * rng.choice([-1, 1], (count, 1))
+    return Course(seconds, bearings, _SHOVE * rng.normal(size=(count, 3)) * [1, 1, 0])
 
 
 def eased(share: Floats | float) -> Floats:

@@ -18,14 +18,15 @@ _SHORTEST_CYCLE = 0.36  # the World's, below which frames no longer show a gait
 _DELAY_SIZE, _STEERING_SIZE, _HOLD_SIZE = 0.2, 0.3, 0.3
 _FOOT_SIZES = 0.22, 0.08, 0.07  # along X, Y and Z, in leg lengths
 _MOST_ANGLE, _FOLD_SIZE, _TRUNK_SIZE, _LEGLESS_SIZE = 0.45, 0.15, 0.06, 0.22  # radians
-_BIAS, _TOUCH, _PITCH, _ROLL, _EYE = 0.6, 0.15, 1.2, 3.0, 0.4  # against the hidden nodes' weights
+_BIAS, _TOUCH, _PITCH, _ROLL, _EYE = 0.6, 0.15, 1.2, 3.0, 0.6  # against the hidden nodes' weights
 _TAIL_SIZE, _LOW = 0.25, 0.2
-_BEAT = 0.3
+_BEAT, _BENDING = 0.3, 3.0
 # What else than the rhythm can move a foot along X, Y and Z. Fewer ways are searched sooner.
 _HEEDED = ("beats", "touch"), ("roll", "eye"), ("beats", "pitch", "roll")
 _ALIKE, _QUARTERS = 0.35, 0.5 * np.pi * np.array([0, 1, -1, 0])
 _LONGEST_LEG = 0.65  # a longer one takes no longer steps to begin with
 _CLEARANCE, _TRACK = 0.09, 0.25  # under a belly, and half the track against the height
+_USUAL_STEERING, _STEERINGS = 0.6, (0.3, 2.0)
 _DIGITS = 4
 
 
@@ -47,7 +48,7 @@ class Wiring:
         weights = np.zeros(self._ways[0].shape[1:])
         weights[:HIDDEN, NODES] = np.eye(HIDDEN, k=-1) - np.eye(HIDDEN, k=HIDDEN - 1)
         alternates = bool(rng.random() < (0.8 if self._animal.has_legs else 0.3))
-        blank = Network(alternates, _USUAL_CYCLE / (2 * HIDDEN), 0.0, weights)
+        blank = Network(alternates, _USUAL_CYCLE / (2 * HIDDEN), _USUAL_STEERING, weights)
         weights[HIDDEN:, 0] = self._stance
         # Each pair of feet goes round in a loop, at any phase and in either sense. In some, all are alike.
         loops = self._loops[alternates]
@@ -67,7 +68,7 @@ class Wiring:
     def changed(self, network: Network, change: Floats) -> Network:
         """Numbers are rounded, so that a stored network is exactly the one that was tried."""
         delay = np.clip(network.delay * np.exp(_DELAY_SIZE * change[0]), *self._delays)
-        steering = np.clip(network.steering + _STEERING_SIZE * change[1], -1, 1)
+        steering = np.clip(network.steering + _STEERING_SIZE * change[1], *_STEERINGS)
         weights = network.weights + np.tensordot(change[2:], self._ways[network.alternates], 1)
         return Network(
             network.alternates,
@@ -100,6 +101,7 @@ def _ways(animal: Animal, alternates: bool) -> Floats:
         "pitch": [_PITCH * inputs[PITCH]],
         "roll": [_ROLL * inputs[ROLL]],
         "eye": [_EYE * inputs[EYE]],
+        "bending": [_BENDING * inputs[EYE]],
     }
     for pattern, foot, heeded in _patterns(animal):
         sources["touch"] = [_TOUCH * inputs[TOUCH + foot]]
@@ -183,7 +185,7 @@ def _patterns(animal: Animal) -> list[tuple[Floats, int, tuple[str, ...]]]:
             for hinge in np.flatnonzero(~is_image)
         ]
     patterns: list[tuple[Floats, int, tuple[str, ...]]] = [
-        (_TRUNK_SIZE * single[hinge], 0, ("eye",)) for hinge in np.flatnonzero((counts > 1) & ~is_image)
+        (_TRUNK_SIZE * single[hinge], 0, ("bending",)) for hinge in np.flatnonzero((counts > 1) & ~is_image)
     ]
     for foot in _one_side(animal):
         patterns += [
