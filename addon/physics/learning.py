@@ -9,7 +9,6 @@ import numpy as np
 from ...planning_core.arrays import Floats
 from ...planning_core.body.body import ADULT_HEIGHT
 from ...planning_core.errors import InputError, PlanningError, spell_length
-from ...planning_core.geometry.world import World
 from ...planning_core.motion.motion import Motion
 from ...planning_core.physics.learning.animal import Animal, building_animal
 from ...planning_core.physics.learning.performance import LONGEST_SECONDS, perform
@@ -42,14 +41,7 @@ def carry_out(request: Request) -> Steps[Result]:
         lambda rig, task: task.duration or 8 * rig.body.scale**0.5,
         read=partial(read_scene, reader=read_jointed_rig),
     )
-    result = yield from pipeline.carry_out(request, planner)
-    if result.figures["target_moves"]:
-        frozen = f'"{request.values["target"]}" is animated'
-        result = replace(
-            result, warnings=tuple(each for each in result.warnings if not each.startswith(frozen))
-        )
-    del result.figures["target_moves"]
-    return result
+    return (yield from pipeline.carry_out(request, planner))
 
 
 def _plan(request: Request, start: int, reading: Reading, seed: int, _take: int) -> Steps[Motion]:
@@ -57,9 +49,9 @@ def _plan(request: Request, start: int, reading: Reading, seed: int, _take: int)
     animal = yield from building_animal(rig.body, rig.pose)
     learned = _learned(rig.name, animal)
     track = yield from _track(request, start, reading)
-    target_moves = track is not None and len(track) > 1
-    if target_moves:  # it does not stay where it stood
-        world = World(each for each in world.obstacles if each.name != task.target.obstacle)
+    if track is not None and len(track) > 1:  # unlike all else, it is not taken as it stands
+        frozen = f"{task.target.name} is animated"
+        reading.warnings[:] = [each for each in reading.warnings if not each.startswith(frozen)]
 
     def keep(study: Study) -> None:
         gaits.store(find_character(bpy.context.scene, rig.name), learned.with_study(study))
@@ -68,7 +60,7 @@ def _plan(request: Request, start: int, reading: Reading, seed: int, _take: int)
     _check_choice(rig.name, study, task)
     motion = yield from perform(animal, study.gaits[task.gait - 1], world, rig.pose, task, track, reading.fps)
     offered = [gaits.figures(each, animal.model.metre) for each in study.gaits]
-    figures = {"trials": study.trials, "gaits": offered, **motion.figures, "target_moves": target_moves}
+    figures = {"trials": study.trials, "gaits": offered, **motion.figures}
     if not _USUAL_SIZES[0] < (size := ADULT_HEIGHT * rig.body.scale) < _USUAL_SIZES[1]:
         reading.warnings.append(
             f'"{rig.name}" measures {spell_length(size)}, and moves at the pace of that size. '

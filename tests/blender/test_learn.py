@@ -149,7 +149,7 @@ def test_it_stops_at_a_target_and_names_a_wall_in_its_way(worm):
     assert np.linalg.norm(middle(worm, result.frames[1])[:2] - (0, -0.8)) < 0.45
     go_to(1)
     add_boxes("Wall", [((-5, -1, 0), (5, -0.7, 2))])
-    assert '"Wall"' in motionwright.learn(worm, trials=0, duration=2, output="strip").warnings[0]
+    assert '"Wall"' in motionwright.learn(worm, trials=0, duration=2, output="strip").warnings[-1]
     before = snapshot()
     with pytest.raises(PlanningError, match="Wall") as caught:
         motionwright.learn(worm, trials=0, target=(0, -3, 0))

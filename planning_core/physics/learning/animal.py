@@ -63,7 +63,7 @@ class Animal:
 
     @functools.cached_property
     def sides(self) -> Floats:
-        """(H,) how much each hinge serves to move a foot along X: up to 1 on the left, and -1 on the right."""
+        """(H,) how much each hinge moves a foot along X: up to 1 on the left, and -1 on the right."""
         if not self.has_legs:
             return np.zeros(len(self.owners))
         soles, axes = self.soles[self.carried.argmax(1)], np.array([each.axis for each in self.model.hinges])
@@ -99,6 +99,11 @@ class Animal:
         """How far it extends ahead of its centre of mass."""
         front = max(ends[:, 0].max() + radius for link in self.model.links for ends, radius in link.shapes)
         return float(front - self.model.centre_of_mass(self.standing)[0])
+
+    @property
+    def crawls(self) -> bool:
+        """Whether it lies on several links, rather than standing on legs or on one base."""
+        return not self.has_legs and len(self.feet) > 1
 
     @property
     def standing(self) -> Floats:

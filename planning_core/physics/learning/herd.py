@@ -26,6 +26,7 @@ _FOUND, _FORCE, _SLIP = (
 )
 _STEADYING_TIME = 0.08
 _FIRMNESS = 3.0  # of friction, without which a light foot creeps
+_BELLY = 0.001, 0.1  # friction against spinning and rolling, as lengths
 _GRIP = 1.5  # the friction of pads and claws
 _UNNEEDED = int(mujoco.mjtDisableBit.mjDSBL_ISLAND)
 _STRONGEST = 2  # how a sensor chooses among contacts
@@ -47,6 +48,8 @@ def describe_animal(animal: Animal, rough: bool = False) -> Any:
     spec.option.impratio = _FIRMNESS
     for geom in spec.geoms:
         geom.friction[0] = _GRIP
+        if animal.crawls:  # a real belly flattens, where a capsule would roll
+            geom.condim, geom.friction[1:] = 6, _BELLY
     if not rough:
         spec.option.enableflags |= mujoco.mjtEnableBit.mjENBL_SPECULATIVE
     kind = mujoco.mjtObj.mjOBJ_XBODY if animal.has_legs else mujoco.mjtObj.mjOBJ_BODY

@@ -13,6 +13,7 @@ from .herd import TICK, read_senses
 _EAGERNESS = 1.35  # the power of speed. At 1, a timid gait without flaws beats a brisk one.
 _RESTING_POWER = 0.15  # per unit of weight. Without it, the cheapest gait is one that hardly moves.
 _SLIDING, _FLYING = 0.067, 0.1  # the slip of the firmest foot that halves a score, and what flight counts as
+_CRAWLING = 0.25  # how much skating counts for a body that cannot move without sliding
 _LIFT, _SNAP = 0.04, 170.0  # how high a foot should rise, and the angular acceleration that halves a score
 _LEAST_HEIGHT, _LEAST_STANCE = 0.88, 0.25  # shares of its standing height, and of the time for each foot
 
@@ -51,9 +52,10 @@ def _flaws(animal: Animal, log: Log, bearings: Floats, speed: Floats, slip: Floa
     has_legs, (_, slips, scrapes) = animal.has_legs, read_senses(log.senses)
     # Skating: by the feet that bear its weight, by any that drag, and by even the firmest.
     drag = (slips * log.touching).sum((0, 2)) / (log.touching.sum((0, 2)) + 1)
-    yield (3 if has_legs else 1.5) * (slip + drag) / (np.abs(speed) + 0.2)
+    share = _CRAWLING if animal.crawls else 1
+    yield share * (3 if has_legs else 1.5) * (slip + drag) / (np.abs(speed) + 0.2)
     firmest = np.where(log.touching, slips, np.inf).min(-1)
-    yield np.where(np.isfinite(firmest), firmest, _FLYING * has_legs).mean(0) / _SLIDING
+    yield share * np.where(np.isfinite(firmest), firmest, _FLYING * has_legs).mean(0) / _SLIDING
     # Touching the ground with anything else, going askew, and leaning.
     yield 3 * scrapes.mean(0)
     yield 4 * (1 - np.cos(np.arctan2(-log.axes[..., 0, 1], log.axes[..., 1, 1]) - bearings)).mean(0)

@@ -44,6 +44,8 @@ def perform(
     start = model.coordinates(pose)
     start[7:] = np.clip(start[7:], *np.array([(each.low, each.high) for each in model.hinges]).T)
     errand = _errand(animal, gait, world, task, track, fps, start)
+    if task.target and track is not None and len(track) > 1:  # it does not stay where it stood
+        world = World(each for each in world.obstacles if each.name != task.target.obstacle)
     yield Progress("Playing the gait", 0.9)
     country = Range(animal, world, start, errand, speed)
     for attempt, vigour in enumerate(_VIGOURS, 1):

@@ -81,7 +81,10 @@ class Ground:
             if tick == ticks // 3:
                 herd.velocities[:, :3] += course.shoves
             if rough and tick == round(_HOPELESS_AFTER / TICK):
-                herd.stop(culled := herd.going & (herd.centres[:, 0] - start[:, 0] < _HOPELESS_WAY))
+                herd.stop(
+                    culled := herd.going
+                    & (herd.centres[:, 0] - start[:, 0] < _HOPELESS_WAY * (not animal.crawls))
+                )
             if course.support:
                 herd.steady(course.support)
             bearings = course.bearings[..., int(2 * tick > ticks)]

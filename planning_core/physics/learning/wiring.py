@@ -60,7 +60,10 @@ class Wiring:
             weights += np.tensordot(
                 np.outer([stride, lift], [1, 1]).ravel() * np.cos(phase - _QUARTERS), ways, 1
             )
-        spread = rng.uniform(0.1, 0.45) if len(self._loops[alternates]) else rng.uniform(0.4, 1.2)
+        # Without legs, some have a wave that runs along the body, of any length and in either direction.
+        if is_wave := not self._animal.has_legs and rng.random() < _ALIKE:
+            weights[HIDDEN:] += _wave(self._animal, rng, alternates)
+        spread = rng.uniform(0.1, 0.45) if loops or is_wave else rng.uniform(0.4, 1.2)
         change = rng.normal(size=self.size(blank))
         change[1:] *= spread
         return self.changed(blank, change)
@@ -76,6 +79,13 @@ class Wiring:
             round(float(steering), _DIGITS),
             weights.round(_DIGITS),
         )
+
+
+def _wave(animal: Animal, rng: np.random.Generator, alternates: bool) -> Floats:
+    """Return (H, I) weights for the hinges that bend sideways if it `alternates`, and else for the others."""
+    phases = 2 * np.pi * rng.uniform(-1, 1) * animal.model.pivots[animal.owners, 0]
+    sizes = rng.uniform(0.3, 0.9) * ((np.diag(animal.mirror) < 0) == alternates)
+    return (sizes * np.array([np.cos(phases), np.sin(phases)])).T @ _waves(animal)
 
 
 def _stance(animal: Animal) -> Floats:
