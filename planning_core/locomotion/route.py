@@ -20,6 +20,7 @@ from .terrain import CELL, Edges, Region, Terrain, scene_bounds, survey
 
 # How far from the straight line a way is looked for, until one is found or the cells run out.
 MARGINS, MOST_CELLS = (2.5, 7.0, 18.0, 45.0, 110.0), 2_500_000
+NEAR_LEVELS = 3  # of the margins, within which a place to jump from is looked for
 _SHUNNED_RADIUS = 0.3
 _AROUND = np.array([(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])
 _LINK_FINDERS = {"climb": find_ladders, "swing": find_monkey_bars}
@@ -53,8 +54,8 @@ class DeadEndError(Exception):
 class Router:
     """Finds routes from a start through some stops, avoiding what has turned out not to work."""
 
-    def __init__(self, site: Site, start: Floats, stops: Sequence[Stop]) -> None:
-        self.site, self.start, self.stops = site, start, stops
+    def __init__(self, site: Site, start: Floats, stops: Sequence[Stop], levels: int = len(MARGINS)) -> None:
+        self.site, self.start, self.stops, self._levels = site, start, stops, levels
         self.shunned_links: list[Link] = []
         self.shunned_points: list[Floats] = []
         self._corners = np.array([start, *(stop.point for stop in stops)])
@@ -76,12 +77,9 @@ class Router:
             (link, site.rates[mode]) for mode in modes for link in _LINK_FINDERS[mode](self._terrain, holds)
         ]
         if self._jumps:
-            yield from self._add_gaps(progress)
+            gaps = yield from find_gaps(self._terrain, self._edges, progress)
+            self._links += [(gap, site.rates["jump"]) for gap in gaps]
         self._surveyed = self._level
-
-    def _add_gaps(self, progress: Progress) -> Steps[None]:
-        gaps = yield from find_gaps(self._terrain, self._edges, progress)
-        self._links += [(gap, self.site.rates["jump"]) for gap in gaps]
 
     def _graph(self) -> tuple[csr_matrix, dict[tuple[int, ...], Link]]:
         terrain, (ends, costs) = self._terrain, self._edges
@@ -140,8 +138,7 @@ class Router:
         except DeadEndError:
             if self._jumps or "jump" not in self.site.rates:
                 raise
-        self._jumps = True
-        yield from self._add_gaps(progress)
+        self._jumps, self._level, self._surveyed, self._levels = True, 0, -1, NEAR_LEVELS
         return (yield from self._search(progress))
 
     def _search(self, progress: Progress) -> Steps[Route]:
@@ -213,7 +210,7 @@ class Router:
         return bool(self._level > 0 and depths.min() > 3.0)
 
     def _widen(self) -> bool:
-        if self._level + 1 == len(MARGINS):
+        if self._level + 1 == self._levels:
             return False
         bounds = scene_bounds(self.site)
         cells = [self._region(level).count(*bounds) for level in (self._level, self._level + 1)]

@@ -44,12 +44,11 @@ def find_crossing(site: Site, over: Target, start: Floats) -> Crossing:
     scenery, name, spot = site.scenery, over.obstacle, None
     if name is None:
         spot = over.position / scenery.scale
-        if (
-            not (hit := scenery.ground(spot, 0.3, _REACH_DOWN)).found
-            or hit.points[2] < start[2] - _REACH_DOWN
-        ):
+        hit = scenery.ground(spot, 0.05, _REACH_DOWN)
+        name = scenery.world.encloser(over.position, scenery.scale * (start + UP))
+        if name is None and not hit.found:
             raise InputError(f"There is nothing to vault under {over.name}. Choose a rendered mesh.")
-        name = scenery.world.owner(int(hit.triangles))
+        name = name or scenery.world.owner(int(hit.triangles))
     options = list(_sides(site, name, start, spot))
     for crossing, fault in options:
         if not fault:

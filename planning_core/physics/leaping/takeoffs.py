@@ -8,7 +8,7 @@ from ...arrays import Floats
 from ...errors import PlanningError
 from ...fields import Target
 from ...geometry.rotations import UP, norm, yaw_of
-from ...locomotion.route import Router, Stop
+from ...locomotion.route import NEAR_LEVELS, Router, Stop
 from ...locomotion.site import Site
 from ...locomotion.stops import locate
 from ...progress import Progress, Steps
@@ -63,7 +63,7 @@ def corners_of(site: Site, obstacle: str) -> Floats:
 def find_takeoffs(site: Site, start: Floats, landing: Floats, progress: Progress) -> Steps[list[Takeoff]]:
     """Return places that can be walked to, with something between them and the landing. The best is first."""
     size, found = site.puppet.leg_length / LEG, list[tuple[float, Takeoff]]()
-    router = Router(site, start, [Stop("", landing)])
+    router = Router(site, start, [Stop("", landing)], NEAR_LEVELS)
     level = float(np.clip(start[2] - landing[2], -1.0, DEEPEST * size))
     for bearing in _BEARINGS:
         yield progress

@@ -18,6 +18,7 @@ from .setting import Setting
 _TURNED_OUT = np.radians(12.0)  # the fingers
 _BESIDE_THE_LEGS, _FROM_THE_EDGE = 0.1, 0.17  # of the middle of a palm
 _DIVE, _SUPPORT = 0.13, 0.3  # seconds at least before the hands come down, and then on them
+_OVER_THE_SHOULDERS, _ON_THE_TOP = 0.3, 0.25  # the least room, and the tallest thing that may be cleared too
 _PALM_FRICTION, _UNDER_A_BONE = 1.5, 0.007
 
 
@@ -36,6 +37,8 @@ class Box(NamedTuple):
 
 
 def vault_script(box: Box, setting: Setting, style: Style, step: float) -> Script:
+    """Raises StuckError if there is plainly no room."""
+    _check_room(setting, box)
     sketch, athlete = Sketch(setting, step), setting.athlete
     hand, size, beat = athlete.link("hand"), athlete.size, sketch.beat
     points, places, normal = _palm(setting, box)
@@ -92,6 +95,19 @@ def vault_script(box: Box, setting: Setting, style: Style, step: float) -> Scrip
         _PALM_FRICTION,
     )
     return Script(step, sketch.guess(land, contact), sketch.leave, land, contact)
+
+
+def _check_room(setting: Setting, box: Box) -> None:
+    lane, over = setting.lanes[0], np.linspace(box.near, box.far, 20)
+    roofs, peak = lane.ceiling(over), lane.highest(0, setting.distance)
+    if roofs.min() - box.height < setting.site.puppet.arms[0].bones.length + _OVER_THE_SHOULDERS:
+        point, way = np.array([over[roofs.argmin()], 0, roofs.min()]), "under"
+    elif peak[2] > box.height + _ON_THE_TOP:
+        point, way = peak, "past"
+    else:
+        return
+    name = lane.name_at(point)
+    raise StuckError(setting.track.to_world(point), f'there is no room to get {way} "{name}"', "route", name)
 
 
 def _palm(setting: Setting, box: Box) -> tuple[Floats, Floats, Floats]:
