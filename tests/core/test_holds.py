@@ -117,7 +117,7 @@ def test_a_ladder_with_forbidden_rungs_is_no_way_up(traverse):
 def test_an_added_foothold_bridges_a_gap(traverse):
     world = World([box("Near", (-1, -1, -1), (1, 1, 0)), box("Far", (-1, -4, -1), (1, -2.3, 0))])
     with pytest.raises(PlanningError, match="gap of"):
-        traverse((0, -3, 0), world)
+        traverse((0, -3, 0), world, jump="never")
     trip = traverse((0, -3, 0), world, marks=[round_about((0, -1.65, 0), 0.2, "load_bearing")])
     trip.assert_arrives()
     ankles = np.vstack([trip.joint("foot.L"), trip.joint("foot.R")])

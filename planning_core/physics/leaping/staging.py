@@ -85,9 +85,9 @@ def stage(setting: Setting, script: Script, style: Style) -> Problem:
 
 
 def _heel_times(script: Script) -> tuple[int, int]:
-    return script.leave - max(round(_HEEL_OFF / script.step), 2), script.land + max(
-        round(_HEEL_ON / script.step), 1
-    )
+    """Return the last sample with the heels down, and the first with them down again."""
+    before, after = max(round(_HEEL_OFF / script.step), 2), max(round(_HEEL_ON / script.step), 1)
+    return script.leave - before, script.land + after
 
 
 def _peeling(script: Script, hands: Contact) -> int:
