@@ -112,7 +112,9 @@ def _fault(
         return StuckError(setting.end.stand.place, "a joint would snap", "verify")
     played = pacing.as_played(body.skeleton, poses, 1 + (_HALF_FRAMES[0] <= fps * second < _HALF_FRAMES[1]))
     pressed = {
-        Part(kind, side) for kind in ("foot", "hand", "finger")[: 3 if script.hands else 1] for side in (0, 1)
+        Part(kind, side)
+        for kind in ("foot", "forearm", "hand", "finger")[: 4 if script.hands else 1]
+        for side in (0, 1)
     }
     for first in range(0, len(played.positions), _POSES_AT_ONCE):
         yield progress

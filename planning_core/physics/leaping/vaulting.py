@@ -7,7 +7,7 @@ import numpy as np
 from ...arrays import Floats
 from ...body import tracks as tr
 from ...body.puppet_limbs import end_rotations
-from ...geometry.rotations import UP, unit
+from ...geometry.rotations import UP, norm, reject, unit
 from ...locomotion.handholds import Palm
 from ...locomotion.passages import StuckError
 from ..spacetime.problem import Contact
@@ -15,7 +15,7 @@ from .ballistics import Arc
 from .script import FOOT, HIP, KNEE, PITCH, Script, Sketch, Style, posture
 from .setting import Setting
 
-_TURNED_OUT = np.radians(12.0)  # the fingers
+_TURNED_OUT, _FOREARM_LEAN = np.radians([12.0, 20.0])  # of the fingers, and of a forearm from upright
 _BESIDE_THE_LEGS, _FROM_THE_EDGE = 0.1, 0.17  # of the middle of a palm
 _DIVE, _SUPPORT = 0.13, 0.3  # seconds at least before the hands come down, and then on them
 _OVER_THE_SHOULDERS, _ON_THE_TOP = 0.3, 0.25  # the least room, and the tallest thing that may be cleared too
@@ -133,6 +133,12 @@ def _palm(setting: Setting, box: Box) -> tuple[Floats, Floats, Floats]:
         0, [arm.end, *site.puppet.fingers[0]], 2
     ]
     lift = max(depth + _UNDER_A_BONE - float(joints.min()) / site.puppet.scale, 0.0)
+    # Nor must a cuff, or the round end of a forearm.
+    cuff = athlete.skin_of(athlete.link("forearm"))
+    cuff = cuff[cuff[:, 1] > 0] - wrist
+    along = unit(wrist - athlete.places[arm.lower])
+    reaches = cuff @ along * np.cos(_FOREARM_LEAN) + norm(reject(cuff, along)) * np.sin(_FOREARM_LEAN)
+    lift = max(lift, float(reaches.max(initial=0)) + depth)
     own = np.array([(0, 0, depth), *((palm.length, way * palm.half_width, depth) for way in (1, -1))])
     hanging = athlete.model.neutral.rotations[arm.end] @ site.puppet.axes @ arm.hand_axes
     return wrist + own @ hanging.T, grip.place + lift * normal + own @ frame.T, normal
