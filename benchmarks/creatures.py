@@ -17,7 +17,6 @@ import bpy
 import numpy as np
 
 from motionwright.addon.demos.creature import add_beetle, add_inchworm
-from motionwright.addon.demos.creatures import add_dog
 from motionwright.addon.physics.jointed_rig import read_jointed_rig
 from motionwright.planning_core.body.body import ADULT_HEIGHT
 from motionwright.planning_core.physics.learning.animal import building_animal
@@ -34,7 +33,7 @@ from support.scenes import empty_file
 
 COURSE = Course(8.0, np.zeros(2), np.zeros(3))
 LEAST_WAY = 0.05 * ADULT_HEIGHT
-BUILT = {"beetle": add_beetle, "inchworm": add_inchworm, "dog": add_dog}
+BUILT = {"beetle": add_beetle, "inchworm": add_inchworm}
 PUBLIC = {"fox": 0.01, "spider": 1.0}  # metres in each file's unit
 
 
