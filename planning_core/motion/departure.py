@@ -115,12 +115,12 @@ def from_start(puppet: Puppet, poses: Pose, rate: float, gripping: dict[int, Flo
             positions[:count, joint] = positions[:count, parent] + rotations[:count, parent] @ bone
     faded = Pose(rotations[:count], positions[:count])
     for index in (*range(len(puppet.legs)), *(len(puppet.legs) + side for side in gripping)):
-        _pin(puppet, index, faded, planned)
+        pin_limb(puppet, index, faded, planned)
     rotations[0], positions[0] = start.rotations, start.positions
     return Pose(rotations, positions)
 
 
-def _pin(puppet: Puppet, index: int, poses: Pose, planned: Pose) -> None:
+def pin_limb(puppet: Puppet, index: int, poses: Pose, planned: Pose) -> None:
     """Bring a foot, or likewise a hand, back to where it was planned, in place."""
     leg, skeleton = puppet.limbs[index], puppet.body.skeleton
 

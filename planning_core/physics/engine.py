@@ -11,6 +11,10 @@ FRICTION = 1.0
 # Bits for MuJoCo's `contype` and `conaffinity`. Links collide with the scenery, and not with each other.
 BODY, SCENERY = 1, 2
 
+# MuJoCo would otherwise write its warnings to a file in the user's working folder. `has_diverged` tells.
+if mujoco.get_mju_user_warning() is None:
+    mujoco.set_mju_user_warning(lambda _: None)
+
 
 def describe(model: Model, step: float) -> Any:
     """Return an MjSpec with the Model alone, for a time step in its seconds.
