@@ -26,9 +26,8 @@ def current_keys():
     return keys(bpy.data.objects["Mannequin"].animation_data.action)
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(each, marks=[pytest.mark.slow] * (each != "rocketbox")) for each in HUMANOIDS]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("name", HUMANOIDS)
 def test_a_jump_meets_the_standard(name):
     character, scale = load_character(name)
     if scale > 2:  # a giant is in the air for so long that it would be taken to hover
@@ -82,7 +81,11 @@ def test_every_way_in_gives_the_same_leap(character, registered, tmp_path, kind)
     add_marker("Spot", (0, -0.5, 0))
     add_boxes("Box", [((-0.7, -2.2, 0), (0.7, -1.8, 0.9))])
     scene = save(tmp_path / "scene.blend")
-    expected = keys(getattr(motionwright, kind)("Mannequin", name, softness=0.75).action)
+    result = getattr(motionwright, kind)("Mannequin", name, softness=0.75)
+    expected = keys(result.action)
+    assert_baked_ballistic(character, result.phases["flight"])
+    go_to(result.frames[1])
+    assert_travels_to(character, result.frames, (0, -0.5, 0) if kind == "jump" else standing_place(character))
 
     reopen(scene)
     getattr(bpy.ops.motionwright, kind)(character="Mannequin", softness=0.75, **{field: name})

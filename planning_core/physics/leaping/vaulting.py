@@ -19,6 +19,7 @@ _TURNED_OUT, _FOREARM_LEAN = np.radians([12.0, 20.0])  # of the fingers, and of 
 _BESIDE_THE_LEGS, _FROM_THE_EDGE = 0.1, 0.17  # of the middle of a palm
 _DIVE, _SUPPORT = 0.13, 0.3  # seconds at least before the hands come down, and then on them
 _OVER_THE_SHOULDERS, _ON_THE_TOP = 0.3, 0.25  # the least room, and the tallest thing that may be cleared too
+_LEAST_LIFT = 0.003  # of a palm, which keys press in as it comes down and as it peels off
 _PALM_FRICTION, _UNDER_A_BONE = 1.5, 0.007
 
 
@@ -132,7 +133,7 @@ def _palm(setting: Setting, box: Box) -> tuple[Floats, Floats, Floats]:
     joints = site.puppet.hand_poses(0, np.zeros((1, tr.FINGER_JOINTS))).positions[
         0, [arm.end, *site.puppet.fingers[0]], 2
     ]
-    lift = max(depth + _UNDER_A_BONE - float(joints.min()) / site.puppet.scale, 0.0)
+    lift = max(depth + _UNDER_A_BONE - float(joints.min()) / site.puppet.scale, _LEAST_LIFT)
     # Nor must a cuff, or the round end of a forearm.
     cuff = athlete.skin_of(athlete.link("forearm"))
     cuff = cuff[cuff[:, 1] > 0] - wrist
