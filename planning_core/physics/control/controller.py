@@ -17,29 +17,24 @@ import numpy as np
 from ...arrays import Floats
 from ..model import GRAVITY
 from . import height
-from .balance import MIDDLE, Forecast
 from .curves import clamped
-from .figure import LEG, Figure
+from .figure import Figure
 from .foot import Foot
-from .footing import Footing, Ground
+from .footing import Footing
+from .forecast import MIDDLE
 from .gains import Gains
 from .orders import Order
 from .posture import Posture
 from .senses import TICK, Senses
 from .steps import FASTEST_WALK, SPEEDS, Step, Stepper, outward, turn_to
+from .stride import Legs, Stride, delay
 from .swing import Swing
 from .torques import Grip, Torques
 
 _WEIGHT_SHIFT = 0.5  # seconds before the first step
 _LEEWAY, _STAGGERS = 0.018, 0.04  # by which the feet are too short, if a step is needed, and at once
-_CROSSING, _WIDEST = 0.3, 0.75  # how far a foot can land to either side of the other
-_PAST_CAPTURE, _SHIFTED = 0.08, 0.02
 _MAY_LAND = 0.65  # of a swing; an earlier touch is a stumble
 _ON_THE_GROUND, _AT_REST = 0.04, 0.35
-# A run: its height, the ankle's part lost, the step's part taken.
-_RUN_HEIGHT, _RUN_ANKLE, _RUN_SHARE = 0.8, 0.21, 0.84
-# Metres beyond a usual step; seconds of a swing, and left to cross.
-_HURRY, _QUICKEST, _AROUND = 0.38, 0.27, 0.14
 _WALK_RISING, _WALK_RISE, _WALK_POWER = 0.24, 0.71, 2.15  # how a heel rises: seconds, radians, exponent
 _RUN_RISING, _RUN_RISE = 0.15, 0.8  # likewise
 _FLATTENING = 0.13  # seconds after a heel strike
@@ -50,26 +45,30 @@ class Controller:
     """Decides once in a TICK. It moves the body only through the targets of its joints.
 
     Attributes:
-        steps: Those to come, if it does not stand.
         swings: For each foot, while it is in the air.
-        peril: How far the capture point is from where the steps would have it.
+        stride: The steps to come, unless it stands.
     """
 
     def __init__(
         self, figure: Figure, gains: Gains, footing: Footing, coordinates: Floats, velocities: Floats
     ) -> None:
-        self._figure, self._gains, self._footing = figure, gains, footing
+        self._figure, self._footing = figure, footing
         self.senses = senses = Senses(figure, coordinates, velocities)
         self.feet = [Foot(figure, senses, side) for side in range(2)]
         self._posture, self._torques = Posture(figure, senses, gains), Torques(figure.humanoid.model, senses)
         self._stepper, self._order = Stepper(figure, gains), Order("stand")
-        self.time, self.steps, self.swings = 0.0, list[Step](), list[Swing | None]([None, None])
-        self.peril = 0.0
-        self._stance, self._shift, self._pressure = self.feet[0], 0j, senses.centre
+        self.time, self.swings = 0.0, list[Swing | None]([None, None])
+        self._legs = Legs(figure, senses, footing, gains, self._stepper.least_width, self.feet, self.swings)
+        self._stance, self._pressure = self.feet[0], senses.centre
+        self.stride: Stride | None = None
 
     @property
     def runs(self) -> bool:
-        return bool(self.steps) and self.steps[0].runs and len(self.steps) > 1
+        return bool(self.stride and self.stride.runs)
+
+    @property
+    def steps(self) -> list[Step]:
+        return self.stride.steps if self.stride else []
 
     @property
     def floor(self) -> float:
@@ -84,9 +83,10 @@ class Controller:
         if not self.time:
             self._take_over()
         self._switch(touching)
-        self._pressure = self._balance()
+        self._pressure = self.stride.balance(self.time) if self.stride else self._keep_standing()
         self._face()
-        grips, lift = [self._move(foot) for foot in self.feet], self._lift()
+        grips = [self._move(foot) for foot in self.feet]
+        lift = self.stride.lift() if self.stride else height.standing(self._figure, senses, self.feet)
         # Walking, the hips' height keeps the knees nearly straight. A flight depends on the whole body's.
         torques.wishes[2], torques.weights[:3] = lift, (0.01, 0.01, 0.01 if self.runs else 12)
         pressure = np.array([self._pressure.real, self._pressure.imag, self.floor])
@@ -128,7 +128,7 @@ class Controller:
             last.land = max(fall, 0.08) - period
             last.place = senses.centre + speed * (last.land + 0.3 * period) * facing
             last.place += 0.5 * last.width * outward(rear.side, last.yaw)
-        self.swings = [None if foot in down else Swing(foot) for foot in self.feet]
+        self.swings[:] = [None if foot in down else Swing(foot) for foot in self.feet]
         # The step that is under way is finished as it was begun.
         self._plan(None, order=self._order._replace(gait="walk", speed=speed))
         if self.runs:
@@ -168,15 +168,15 @@ class Controller:
         )
         excess = self._excess()
         if excess == 0 and not any(self.swings) and self._stepper.is_settled(step, before, self._order):
-            self.steps = []
+            self.stride = None
         elif excess < _STAGGERS and not step.speed and not any(self.swings):
-            self._plan(self._supported(self.senses.capture), waiting=_WEIGHT_SHIFT)
+            self._plan(self._legs.supported(self.senses.capture), waiting=_WEIGHT_SHIFT)
         else:
             self._plan(None, staggers=not step.speed and excess > 0)
 
     def _excess(self) -> float:
         """Return by how far the feet are too short to bring the body to rest."""
-        beyond = abs(self._supported(self.senses.capture) - self.senses.capture)
+        beyond = abs(self._legs.supported(self.senses.capture) - self.senses.capture)
         return beyond * (beyond > (_LEEWAY if self.steps or abs(self.senses.drive) < _AT_REST else 0.002))
 
     def _leave_stand(self) -> None:
@@ -210,122 +210,15 @@ class Controller:
         order: Order | None = None,
     ) -> None:
         """Lay out steps from the stance foot's. From a stand, `pressure` is where that is."""
-        self.steps = self._stepper.steps_after(self._stance.step, order or self._order, staggers)
+        steps = self._stepper.steps_after(self._stance.step, order or self._order, staggers)
         if waiting:
-            self._delay(self.time + waiting - self.steps[0].lift, 0)
-        for step in self.steps[:2]:
-            step.lift = min(step.lift, self.time - TICK) if self.swings[step.side] else step.lift
-        level = self.floor
-        for step in self.steps[:2]:  # the balance must know in good time of a step that is moved off an edge
-            nudge, (level, _) = self._footing.near(step.place, step.yaw, level)
-            for later in self.steps[self.steps.index(step) :]:
-                later.place += nudge
-        self._first_pressure, self._shift = pressure, 0j
-        self._bounce = height.Bounce(self._figure, self.senses, any(self.swings))
-        self._grounds: dict[int, tuple[complex, complex, Ground]] = {}
-        self._foresee()
+            delay(steps, self.time + waiting - steps[0].lift, 0)
+        self.stride = Stride(self._legs, self._stance, steps, self.time, pressure)
 
-    def _delay(self, seconds: float, first_lift: int) -> None:
-        for index, step in enumerate(self.steps):
-            step.land += seconds
-            step.lift += seconds * (index >= first_lift)
-
-    def _retime(self, seconds: float, first_lift: int) -> None:
-        """Make the next step longer or shorter, in time and in length."""
-        self._delay(seconds, first_lift)
-        for step in self.steps:
-            step.place += cmath.rect(seconds * self.steps[0].speed, self.steps[0].yaw)
-        self._foresee()
-
-    def _foresee(self) -> None:
-        stance, tall = self._stance, self._figure.height * (_RUN_HEIGHT if self.runs else 1)
-        steps = [self.feet[1 - stance.side].step, stance.step, *self.steps]
-        self._forecast = Forecast(steps, stance.sole, tall, self.time, self._first_pressure)
-
-    def _supported(self, place: complex) -> complex:
-        """Return the nearest place, or nearly, where the planted feet can press."""
-        places = [foot.nearest(place) for foot in self.feet if not self.swings[foot.side]]
-        if len(places) < 2:
-            return places[0] if places else place
-        line = places[1] - places[0]
-        return places[0] + line * clamped(((place - places[0]) / (line or 1)).real, 0, 1)
-
-    def _balance(self) -> complex:
-        """Return where to press, and move the coming steps."""
-        senses = self.senses
-        if not self.steps:
-            middle = sum(
-                each.step.place + cmath.rect(MIDDLE * each.sole.ball[0], each.yaw) for each in self.feet
-            )
-            return self._supported(senses.capture + 1.3 * (senses.capture - 0.5 * middle))
-        step, last = self.steps[0], self._stance.step
-        if not step.speed and not any(self.swings) and step.lift > self.time + TICK:
-            # On the spot, a foot lifts as soon as the body is bound for the other, and not by the clock.
-            wanted = self._forecast.at(step.lift).capture
-            if abs(senses.capture - wanted) > _SHIFTED:
-                return self._supported(senses.capture + 2.5 * (senses.capture - wanted))
-            self._first_pressure = self._pressure
-            self._retime(self.time + TICK - step.lift, 0)
-        if all(self.swings) and step.land - self.time > 0.02:
-            falling = height.time_to_land(self._figure, senses, step, *self._foothold(step), self.time)
-            if self.time + falling > step.land + TICK:  # or it would land on a locked knee
-                self._retime(min(self.time + falling - step.land, 3 * TICK), 2)
-        outlook, left = self._forecast.at(min(self.time, step.land)), step.land - self.time
-        miss, coming = senses.centre + outlook.lead * senses.drive - outlook.capture, outlook.coming
-        ankle = miss / (1 - coming + self._gains.stepping * coming**2)
-        if self._first_pressure is not None and not any(self.swings):
-            ankle = 2.8 * miss  # the weight must be over the one foot by the time that the other lifts
-        if self.runs:  # the heel is soon up, and then the foot cannot press farther back
-            facing = cmath.rect(1, last.yaw)
-            ankle -= _RUN_ANKLE * facing * (ankle / facing).real
-        pressure = self._supported(outlook.pressure + ankle)
-        self.peril = abs(miss)
-        if left > 0.05:
-            is_swinging = bool(self.swings[step.side])
-            pressed = pressure - outlook.pressure if is_swinging else 0.05 * ankle / max(abs(ankle), 0.05)
-            wanted = step.place + (_RUN_SHARE if self.runs else 1) * (miss - (1 - coming) * pressed) / max(
-                coming, 0.05
-            )
-            if not step.speed and is_swinging:
-                wanted = self._just_enough(wanted, step, pressure)
-            self._shift = self._reachable(wanted, step) - step.place
-            is_far = abs(wanted - last.place) > max(abs(step.place - last.place) + _HURRY, 0.55)
-            if (is_far or abs(wanted - step.place - self._shift) > 0.03) and not self.runs:
-                self._hurry(step, is_swinging)
-        return pressure
-
-    def _just_enough(self, place: complex, step: Step, pressure: complex) -> complex:
-        """Shorten a step that is to stop the body, or the feet would end too far apart to close again."""
-        growth = math.exp((step.land - self.time) * math.sqrt(GRAVITY / self._figure.height))
-        caught = pressure + (self.senses.capture - pressure) * growth
-        way, middle = place - step.place, cmath.rect(MIDDLE * self._stance.sole.ball[0], step.yaw)
-        beyond = ((place + middle - caught) * way.conjugate()).real / max(abs(way), 1e-6) - _PAST_CAPTURE
-        return place - way * clamped(beyond / max(abs(way), 1e-6), 0, 1)
-
-    def _hurry(self, step: Step, is_swinging: bool) -> None:
-        """Make a step that would be out of reach sooner, before the body has fallen so far."""
-        if not is_swinging and self._stance.step.land + 0.04 < self.time < step.lift - TICK:
-            self._retime(-min(3 * TICK, step.lift - self.time), 0)
-        elif is_swinging and step.land - self.time > 0.16 and step.land - step.lift > _QUICKEST:
-            self._retime(-2 * TICK, 1)
-
-    def _reachable(self, place: complex, step: Step) -> complex:
-        last = self._stance.step
-        out = outward(step.side, last.yaw)
-        local = (place - last.place) / out  # outwards, and along the way
-        across, least = clamped(local.real, -_CROSSING, _WIDEST), 0.9 * self._stepper.least_width
-        # A foot can cross the other only well ahead of it or behind.
-        along = max(abs(local.imag), min(2.5 * (least - across), 0.24 + 0.35 * (least - across)))
-        local = complex(across, math.copysign(along, local.imag))
-        longest = max(1.05 * LEG, abs(step.place - last.place) + 0.3 * LEG)
-        return last.place + out * local * min(longest / abs(local), 1)
-
-    def _foothold(self, step: Step) -> tuple[complex, Ground]:
-        """Return where a step is to land, as things are now."""
-        place, known = step.place + self._shift, self._grounds.get(step.side)
-        if known is None or (abs(known[0] - place) > 0.03 and step.land - self.time > 0.08):
-            known = self._grounds[step.side] = place, *self._footing.near(place, step.yaw, self.floor)
-        return known[0] + known[1] if known[1] else place, known[2]
+    def _keep_standing(self) -> complex:
+        """Return where to press, so that the body comes to rest between its feet."""
+        middle = sum(each.step.place + cmath.rect(MIDDLE * each.sole.ball[0], each.yaw) for each in self.feet)
+        return self._legs.supported(self.senses.capture + 1.3 * (self.senses.capture - 0.5 * middle))
 
     def _face(self) -> None:
         last = self._stance.step
@@ -340,17 +233,10 @@ class Controller:
     def _move(self, foot: Foot) -> Grip:
         flattened = (self.time - foot.step.land) / (0.05 if foot.step.runs else _FLATTENING)
         step = next((each for each in self.steps[:2] if each.side == foot.side), None)
-        if step is None:
+        if step is None or not self.stride:
             return foot.stand(flattened, 0.0)
         if swing := self.swings[foot.side]:
-            (place, ground), other = self._foothold(step), self.feet[1 - foot.side]
-            if not step.runs and step.land - self.time > _AROUND:
-                # It crosses only once it has passed the other leg.
-                out = outward(step.side, other.step.yaw)
-                here, there = ((each - other.ankle) / out for each in (foot.ankle, place))
-                if here.imag * there.imag < 0:
-                    place += out * max(0.8 * self._stepper.least_width - there.real, 0)
-            return swing.towards(step, place, ground, step.land - self.time, self._torques)
+            return swing.towards(step, *self.stride.aim(step), step.land - self.time, self._torques)
         left, is_next = step.lift - self.time, step is self.steps[0]
         rising, most, power = (
             (_RUN_RISING, _RUN_RISE, 2)
@@ -362,12 +248,3 @@ class Controller:
             * clamped(1 - left / rising, 0, 1.1) ** power
         )
         return foot.stand(flattened, rise, 1 + 2 * is_next * clamped(1 - left / 0.1, 0, 1) ** 2)
-
-    def _lift(self) -> float:
-        if not self.steps or not (self.steps[0].speed or any(self.swings)):
-            return height.standing(self._figure, self.senses, self.feet)
-        step, stance = self.steps[0], self._stance
-        place, ground = self._foothold(step)
-        if self.runs:
-            return self._bounce.push(stance, self.steps[1].lift, step, place, ground, self.time)
-        return height.walking(self._figure, self.senses, stance, step, place, ground, self.time)

@@ -117,7 +117,7 @@ class Simulation:
         is_tilted = max(abs(senses.pitch), abs(senses.roll)) > _FALLEN_TILT
         # A crouch or a bow that it starts from is no fall, unless it gets worse.
         is_down = bool(controller.time) and (is_low or is_tilted) and senses.rise < -0.3
-        return is_down or controller.peril > _HOPELESS
+        return is_down or bool(controller.stride and abs(controller.stride.miss) > _HOPELESS)
 
     def _go_limp(self) -> None:
         self.state, self._limp = "fall", self.coordinates[ROOT_COORDINATES:].copy()
