@@ -24,6 +24,7 @@ _FITS = {"sparse": ((1.0, 0.25), (0.7, 1.0), (0.2, 1.0), (0.0, 1.0)), "every_fra
 # A motion that travels or holds something has too many frames to try them all,
 # and keeps its contacts only if fitted closely.
 _TRAVELLING_FITS = {"sparse": ((0.3, 1.0), (0.0, 1.0)), "every_frame": ((0.0, 1.0),)}
+_BALLISTIC = ("flight", "jump")  # labels of phases
 
 
 def must_blend(armature: bpy.types.Object, options: Options, start: int) -> bool:
@@ -99,6 +100,14 @@ def _tables(
 ) -> Tables:
     looseness, rate = fit
     stops = [phase.last for phase in motion.phases[: -1 if blends else None]]
+    # Thinned keys would be off by half a millimetre, which shows in the momentum of a flight.
+    stops += [
+        frame
+        for each in motion.phases
+        if each.label in _BALLISTIC
+        for frame in range(each.first, each.last)
+        if motion.is_physical
+    ]
     # A small error shows in a short movement, as an uneven speed.
     travel = min((np.ptp(trace, axis=0).max() for trace in motion.traces.values()), default=np.inf)
     looseness *= float(np.clip(travel / scale / 0.6, 0.15, 1))

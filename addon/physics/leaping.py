@@ -1,7 +1,6 @@
 """Carry out a Jump or a Vault."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from typing import Any
 
 import bpy
@@ -21,8 +20,6 @@ from ..rig import Rig
 
 
 def carry_out(request: Request) -> Steps[Result]:
-    # Thinned keys would be off by half a millimetre, which shows in the momentum of a flight.
-    request = replace(request, options=replace(request.options, keys="every_frame"))
     return pipeline.carry_out(request, Planner(_plan, _seconds, read=_read))
 
 

@@ -18,7 +18,7 @@ from ..progress import Progress, Steps, finish
 from .jointed_hinges import Axis, Locks, choose_hinges
 from .jointed_outline import ON_THE_GROUND, Outline
 from .jointed_solids import Solid, capsules_in, solid_round
-from .model import GRAVITY, Hinge, Link, Model, _angles
+from .model import GRAVITY, Hinge, Link, Model, hinge_angles
 
 MODEL_MASS = 75.0  # every Model weighs this in its own units
 _DENSITY = 700.0  # kg/m³ of the convex solids, which hold some air
@@ -179,7 +179,7 @@ def _undone(body: JointedBody, pose: Pose) -> tuple[Pose, dict[int, list[float]]
         positions[joint] = positions[parent] + back @ (pose.positions[joint] - pose.positions[parent])
         local = pose.rotations[parent].T @ pose.rotations[joint]
         if own := body.axes.get(joint):
-            angles[joint] = _angles(local, tuple(Hinge(*axis, 0, 0, 0) for axis in own)).tolist()
+            angles[joint] = hinge_angles(local, tuple(Hinge(*axis, 0, 0, 0) for axis in own)).tolist()
             axes[joint] = [apply(rotations[parent], axis.direction) for axis in own]
             for axis, angle in zip(own, angles[joint], strict=True):
                 local = about(axis.direction, -angle) @ local

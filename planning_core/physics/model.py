@@ -124,7 +124,7 @@ class Model:
         for index, link in enumerate(self.links[1:], 1):
             turn = turns[link.parent]
             if link.hinges:
-                columns.append(_angles(inverse(turn) @ wanted[..., index, :, :], link.hinges))
+                columns.append(hinge_angles(inverse(turn) @ wanted[..., index, :, :], link.hinges))
                 for number, hinge in enumerate(link.hinges):
                     turn = turn @ about(hinge.axis, columns[-1][..., number])
             turns.append(turn)
@@ -137,7 +137,7 @@ class Model:
         return np.array([link.mass for link in self.links]) @ centres / self.mass
 
 
-def _angles(turns: Floats, hinges: tuple[Hinge, ...]) -> Floats:
+def hinge_angles(turns: Floats, hinges: tuple[Hinge, ...]) -> Floats:
     """Split (..., 3, 3) turns into angles about a joint's axes, and drop what those cannot do."""
     first = hinges[0].axis
     axes = basis(first, hinges[1].axis if len(hinges) > 1 else np.eye(3)[np.abs(first).argmin()])

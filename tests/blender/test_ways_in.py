@@ -37,24 +37,31 @@ def test_the_public_names_are_these():
         "find_holds",
         "get_behaviours",
         "get_experience",
+        "get_gaits",
         "get_groups",
         "get_setup",
+        "jump",
         "keep_take",
+        "learn",
         "move",
         "navigate",
+        "optimize",
         "pick",
         "place",
         "reach",
         "reroute",
         "run_job",
         "set_behaviours",
+        "set_gaits",
         "set_grasp",
         "set_groups",
         "set_hold",
         "set_region",
         "set_setup",
         "show_take",
+        "simulate",
         "traverse",
+        "vault",
     ]
     assert sorted(motionwright.__all__) == names
     assert all(getattr(motionwright, name).__doc__ for name in names)
@@ -98,6 +105,24 @@ def test_the_signature_of_traverse_is_this():
         "walk='allow', climb='allow', crawl='allow', swing='allow', output='action', keys='sparse', "
         "takes=1, start_frame=None, seed=0, include=None, exclude=None)"
     )
+
+
+@pytest.mark.parametrize(
+    ("task", "fields"),
+    [
+        ("simulate", "character gait speed goal path end_frame heading commands pushes take_over mass tune"),
+        (
+            "optimize",
+            "character goal over strength landing_speed end_frame poses contacts mass masses friction",
+        ),
+        ("jump", "character goal takeoff clearance softness"),
+        ("vault", "character over softness"),
+        ("learn", "character objective target trials duration gait"),
+    ],
+)
+def test_the_fields_of_a_physical_task_are_these(task, fields):
+    options = " output keys start_frame seed include exclude"
+    assert " ".join(inspect.signature(getattr(motionwright, task)).parameters) == fields + options
 
 
 def test_every_way_in_gives_the_same_keys(character, registered, tmp_path):

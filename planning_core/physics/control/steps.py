@@ -26,7 +26,7 @@ _OVERLAP = 0.3  # the share of a very slow step with both feet down
 _RUN_PERIOD, _LEAST_FLIGHT, _FLIGHT_PER_SPEED = 0.38, 0.035, 0.086  # seconds, and shares of those
 _LONGEST_CONTACT = 0.67  # metres that a runner travels on one foot
 _SPEEDING, _VEER = 0.38, 0.25  # more speed, and more turn times speed, in one step
-_STAGGERING_SWING = 0.37  # seconds
+_STAGGERING_SWING = 0.32  # seconds
 
 
 @dataclass

@@ -90,7 +90,9 @@ class Stride:
         legs, senses, step, self._now = self._legs, self._legs.senses, self.steps[0], now
         if not step.speed and not any(legs.swings) and step.lift > now + TICK:
             # On the spot, a foot lifts as soon as the body is bound for the other, and not by the clock.
-            if abs(short := senses.capture - self._forecast.at(step.lift).capture) > _SHIFTED:
+            short = senses.capture - self._forecast.at(step.lift).capture
+            way = self._stance.step.place - legs.feet[step.side].step.place
+            if abs(short) > _SHIFTED and (short * way.conjugate()).real < 0:
                 self._pressure = legs.supported(senses.capture + 2.5 * short)
                 return self._pressure
             self._first_pressure = self._pressure

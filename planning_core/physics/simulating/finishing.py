@@ -4,10 +4,12 @@ A simulated body is capsules, and its impacts last a few milliseconds. Skin is n
 cannot show so short a time. So jolts are rounded off, and the body is moved by what its skin sinks in.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
-from ...arrays import Floats, Mask
+from ...arrays import Floats
 from ...body.shell import Part
 from ...body.skeleton import Pose
 from ...errors import spell_length
@@ -44,13 +46,18 @@ def without_jolts(model: Model, coordinates: Floats) -> Floats:
 
 
 def finished(
-    figure: Figure, world: World, coordinates: Floats, upright: Mask, resting: dict[int, float], fps: float
+    figure: Figure,
+    world: World,
+    coordinates: Floats,
+    states: Sequence[str],
+    resting: dict[int, float],
+    fps: float,
 ) -> Steps[tuple[Pose, list[str]]]:
     """Return a pose for each frame's coordinates, of which the first is the starting pose, and warnings."""
     puppet, model = figure.humanoid.puppet, figure.humanoid.model
     body, count = puppet.body, len(coordinates)
     poses, moved = from_start(puppet, model.poses(coordinates), fps), body.carriers >= 0
-    yield from steady_feet(puppet, world, poses, upright, fps)
+    yield from steady_feet(puppet, world, poses, states, fps)
     pressed = {Part("foot", side) for side in range(2)}
     suspect, shifts, found = np.ones(count, bool), np.zeros((count, 3)), list[Intrusion]()
     for remaining in reversed(range(_ROUNDS)):

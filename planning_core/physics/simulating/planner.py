@@ -81,7 +81,7 @@ def plan_simulate(
     sampled = CubicSpline(np.arange(len(record.coordinates)), without_jolts(model, record.coordinates))(
         moments
     )
-    played, faults = yield from finished(figure, world, sampled, states != "fall", resting, fps)
+    played, faults = yield from finished(figure, world, sampled, states.tolist(), resting, fps)
     changes = [0, *(np.flatnonzero(states[1:-1] != states[:-2]) + 1).tolist(), last]
     return Motion(
         fps,

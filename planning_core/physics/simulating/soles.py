@@ -1,12 +1,16 @@
-"""Keep simulated feet from creeping and scuffing.
+"""Keep a simulated runner's feet from creeping and scuffing.
 
 MuJoCo's contacts are soft, so a planted foot creeps by about a centimetre a second, and one that leaves
-may skim the ground for a frame. The legs take that up, by millimetres.
+may skim the ground for a frame. The legs take that up, by millimetres. A walker's creep less, and its
+nearly straight knees would jerk.
 """
 
-import numpy as np
+from collections.abc import Sequence
 
-from ...arrays import Floats, Mask
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+
+from ...arrays import Floats
 from ...body.puppet import Puppet
 from ...body.skeleton import Pose
 from ...geometry.rotations import norm
@@ -17,12 +21,17 @@ from ...motion.motion import runs
 from ...progress import Progress, Steps
 
 # An adult's metres, and those a second.
-_OFF, _NEAR, _CLEAR, _MOST_CREEP, _UNDER_WAY = 0.0015, 0.011, 0.0135, 0.02, 0.45
+_OFF, _NEAR, _CLEAR, _MOST_CREEP, _UNDER_WAY = 0.0015, 0.016, 0.0185, 0.02, 0.45
 _POINTS, _FRAMES_AT_ONCE = 240, 200
 
 
-def steady_feet(puppet: Puppet, world: World, poses: Pose, upright: Mask, fps: float) -> Steps[None]:
-    """Change the poses in place, in the frames in which the body is `upright`."""
+def steady_feet(puppet: Puppet, world: World, poses: Pose, states: Sequence[str], fps: float) -> Steps[None]:
+    """Change the poses in place. `states` are a Simulation's, for each frame."""
+    running = maximum_filter1d(np.array(states) == "run", 2 * round(0.2 * fps) + 1) & (
+        np.array(states) != "fall"
+    )
+    if not running.any():
+        return
     body, scenery, count = puppet.body, Scenery(world, puppet.scale), len(poses.positions)
     for index, leg in enumerate(puppet.legs):
         chosen = np.flatnonzero((body.carriers[body.skin.owners] == leg.end) & ~body.skin.gear)
@@ -37,7 +46,7 @@ def steady_feet(puppet: Puppet, world: World, poses: Pose, upright: Mask, fps: f
             points[some] = body.skin.posed(body.skeleton, poses[some], chosen) / puppet.scale
             hits = scenery.ground(points[some], 0.03, 0.03)
             heights[some] = np.where(hits.found, points[some, :, 2] - hits.points[..., 2], np.inf)
-        heights[~upright] = np.inf
+        heights[~running] = np.inf
         wanted = Pose(poses.rotations.copy(), poses.positions.copy())
         wanted.positions[:] += puppet.scale * _offsets(points, heights, fps * puppet.scale**0.5)[:, None]
         start = Pose(poses.rotations[0].copy(), poses.positions[0].copy())
@@ -64,7 +73,7 @@ def _offsets(points: Floats, heights: Floats, rate: float) -> Floats:
         lifts[aloft] = _CLEAR - lows[aloft]
         lifts[0] = 0
     creep, down = np.full((len(points), 2), np.nan), least <= fastest
-    slips += np.maximum(np.maximum(heights[1:], heights[:-1]) - 0.7 * _NEAR, 0) * 10  # low points count first
+    slips += np.maximum(np.maximum(heights[1:], heights[:-1]) - 0.5 * _NEAR, 0) * 10  # low points count first
     for first, last in runs(down):
         steps = moves[np.arange(first, last + 1), slips[first : last + 1].argmin(1), :2]
         drift = np.vstack([np.zeros(2), np.cumsum(steps, axis=0)])
