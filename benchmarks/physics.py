@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 import time
+from itertools import pairwise
 from pathlib import Path
 
 import bpy
@@ -24,11 +25,12 @@ PUSHED_AT = {"stand": [1.0], "walk": [3.0, 3.27, 3.54, 3.81], "run": [4.0, 4.17,
 def bare_seconds(subject: Subject, coordinates: np.ndarray) -> float:
     """Time MuJoCo alone on the same body, in the states of a record and with as many steps."""
     spec = engine.describe(subject.model, 0.01 / 3)
-    engine.add_floor(spec)
+    engine.add_floor(spec, subject.floor / subject.model.metre)
     data = mujoco.MjData(compiled := spec.compile())
     began = time.perf_counter()
-    for state in coordinates:
-        data.qpos[:], data.qvel[:], data.ctrl[:] = state, 0, state[7:]
+    for state, following in pairwise(coordinates):
+        data.qpos[:], data.ctrl[:] = state, following[7:]
+        mujoco.mj_differentiatePos(compiled, data.qvel, 0.01, state, following)
         mujoco.mj_step(compiled, data, 3)
     return time.perf_counter() - began
 

@@ -27,7 +27,8 @@ class Subject:
         self.figure = build_figure(build_humanoid(body, pose, mass))
         self.model = self.figure.humanoid.model
         self.tick = TICK * self.model.second
-        self._world = World([floor(body.skin.posed(body.skeleton, pose)[:, 2].min())])
+        self.floor = body.skin.posed(body.skeleton, pose)[:, 2].min()
+        self._world = World([floor(self.floor)])
         self._start = self.model.coordinates(pose)
 
     def trial(self, **fields):

@@ -101,7 +101,10 @@ class Simulation:
         else:
             if 2 in self.touching:
                 self.bumped = self._names[geoms[(self._sides[geoms] == 2).any(1)].max()]
-            self._targets[:] = controller.act(order, self.coordinates, self.velocities, self.touching)
+            try:
+                self._targets[:] = controller.act(order, self.coordinates, self.velocities, self.touching)
+            except RuntimeError:  # SciPy's least squares give up only on numbers that have blown up
+                raise DivergedError from None
             self.state = "run" if controller.runs else "walk" if controller.steps else "stand"
         if shoves or self._pushed:
             data.xfrc_applied[:], self._pushed = 0, bool(shoves)
