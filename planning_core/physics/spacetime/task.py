@@ -64,7 +64,7 @@ class Optimize:
         advanced=False,
     )
     landing_speed: float | None = declare(
-        "speed", "Landing Speed (m/s)", "The fastest that anything may come down on the ground", None
+        "speed", "Landing (m/s)", "The fastest that anything may come down on the ground", None
     )
     end_frame: float | None = declare(
         "frame", "End Frame", "Without it the last key pose or contact, or as long as the goal needs", None
