@@ -166,6 +166,9 @@ class Controller:
         self._stepper.learn(
             before, step, (level - self.feet[1 - foot.side].ground.height, ahead.height - level)
         )
+        # Shoved on, it takes a few running steps rather than braking at once.
+        if (speed := (self.senses.velocity / cmath.rect(1, step.yaw)).real) > max(step.speed + 0.45, 1.2):
+            step.speed = min(speed, step.speed + 1.3, SPEEDS["run"][2])
         excess = self._excess()
         if excess == 0 and not any(self.swings) and self._stepper.is_settled(step, before, self._order):
             self.stride = None

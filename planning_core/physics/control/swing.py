@@ -74,7 +74,7 @@ class Swing:
             lift = (above - 2 * high + below) / time**2
         else:
             turned, high, rate, lift = level + pitch, min(height, foot.height), 0.0, 0.0
-            rise = 6 * left - (_RUN_LANDING if step.runs else _SETTING_DOWN)
+            rise = 14 * left - (_RUN_LANDING if step.runs else _SETTING_DOWN)
         wish = [push.real, push.imag, lift + 900 * (high - foot.height) + 55 * (rise - velocity[2])]
         aimed = foot.yaw + turn_to(yaw, foot.yaw) * min(0.1 / soonest, 1)
         wish += foot.turning(velocity, turned, rate, roll, aimed)
