@@ -18,7 +18,8 @@ class PlanningError(MotionwrightError):
 
     Attributes:
         stage: Where planning stopped: "start", "target", "posture", "path", "route", "contacts",
-            "weight", "goal", "grasp", "regrasp", "timing", "mend" or "verify".
+            "weight", "goal", "grasp", "regrasp", "timing", "mend" or "verify". The pages of the physical
+            tasks list theirs.
         blocker: Name of the obstacle in the way, if there is one.
         point: World position of the trouble, if it has one.
         closest: How near a palm or the character came to its target, in metres, if that is known.

@@ -102,8 +102,8 @@ def test_the_signature_of_traverse_is_this():
     signature = inspect.signature(motionwright.traverse).replace(return_annotation=inspect.Signature.empty)
     assert str(signature) == (
         "(character, goal, *, waypoints=(), speed=None, arrival=None, heading=None, orient=False, "
-        "walk='allow', climb='allow', crawl='allow', swing='allow', output='action', keys='sparse', "
-        "takes=1, start_frame=None, seed=0, include=None, exclude=None)"
+        "walk='allow', climb='allow', crawl='allow', swing='allow', jump='allow', output='action', "
+        "keys='sparse', takes=1, start_frame=None, seed=0, include=None, exclude=None)"
     )
 
 

@@ -118,6 +118,14 @@ def test_it_walks_up_a_ramp_and_a_kerb_inside_one_concave_mesh(rig):
     assert hips(rig, motion)[-1] - hips(rig, motion)[0] == pytest.approx([0, -5.5, 0.27], abs=0.1)
 
 
+def test_feet_that_start_in_the_ground_rise_out_of_it(rig):
+    motion = plan(rig, box("Mound", (-2, -2, -0.1), (2, 2, 0.1)), gait="stand", end_frame=1)
+    heights = motion.poses.positions[:, rig.body.anatomy.legs[0].end, 2]
+    assert heights[-1] - heights[0] == pytest.approx(0.1, abs=0.005)
+    assert np.diff(heights).max() < 0.025
+    assert not motion.warnings
+
+
 def test_it_takes_over_a_run_at_its_speed(rig):
     before = plan(rig, gait="run", end_frame=4.5)
     for last in (100, 103, 106):

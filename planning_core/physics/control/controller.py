@@ -33,6 +33,7 @@ from .torques import Grip, Torques
 
 _WEIGHT_SHIFT = 0.5  # seconds before the first step
 _LEEWAY, _STAGGERS = 0.018, 0.04  # by which the feet are too short, if a step is needed, and at once
+_KERB = 2.3  # the grade that an edge counts as, per metre of its height
 _MAY_LAND = 0.65  # of a swing; an earlier touch is a stumble
 _ON_THE_GROUND, _AT_REST = 0.04, 0.35
 _WALK_RISING, _WALK_RISE, _WALK_POWER = 0.24, 0.71, 2.15  # how a heel rises: seconds, radians, exponent
@@ -161,11 +162,10 @@ class Controller:
         self._plant(foot, step)
         self.swings[foot.side], self._stance = None, foot
         self._order.way.reached(step.middle)
-        level = foot.ground.height
-        ahead = self._footing.near(step.place + cmath.rect(0.5 * step.speed, step.yaw), step.yaw, level)[1]
-        self._stepper.learn(
-            before, step, (level - self.feet[1 - foot.side].ground.height, ahead.height - level)
-        )
+        (level, slope), way = foot.ground, cmath.rect(0.4 + 0.5 * step.speed, step.yaw)
+        ahead = self._footing.near(step.place + way, step.yaw, level)[1].height
+        edge = ahead - level - (slope * way.conjugate()).real
+        self._stepper.learn(before, step, max(abs(slope), _KERB * abs(edge)))
         # Shoved on, it takes a few running steps rather than braking at once.
         if (speed := (self.senses.velocity / cmath.rect(1, step.yaw)).real) > max(step.speed + 0.45, 1.2):
             step.speed = min(speed, step.speed + 1.3, SPEEDS["run"][2])

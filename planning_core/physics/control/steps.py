@@ -2,7 +2,6 @@
 
 import cmath
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .curves import clamped
@@ -18,7 +17,7 @@ _HARDEST_STOP = 0.95  # that, times the speed: a fast runner cannot reach far en
 _BRAKING, _CORNERING = 0.75, 2.2  # metres a second²
 _TURN_OUT, _TURN_IN = 0.7, 0.22  # radians in one step
 _ARRIVED, _NEAR, _SIDE_BY_SIDE, _FACING, _SPLAYED = 0.05, 0.34, 0.18, 0.12, 0.5
-_GENTLE, _STEEP, _CLIMBING = 0.04, 0.16, 0.5  # a grade; metres a second upwards, and the least along
+_GENTLE, _STEEP, _CLIMBING = 0.04, 0.135, 0.5  # a grade; metres a second upwards, and the least along
 _SHORTEST_SWING, _MOST_TRIM = 0.38, 0.2
 _FALLS_SHORT = 0.07  # the share of a running step that balance usually takes back
 _WALK_RATIO = 0.37  # step length over cadence, in m s
@@ -76,12 +75,12 @@ class Stepper:
             period * (_LEAST_FLIGHT + _FLIGHT_PER_SPEED * speed), period - _LONGEST_CONTACT / speed
         )
 
-    def learn(self, before: Step, step: Step, climbs: Sequence[float]) -> None:
-        """Take note of a step that has been made, and of how far it and the next climb.
+    def learn(self, before: Step, step: Step, grade: float) -> None:
+        """Take note of a step that has been made, and of how steep the way is.
 
         Steps that keep falling short are lengthened, and steep ground is taken slowly.
         """
-        self._grade = min(max(map(abs, climbs)) / max(abs(step.place - before.place), 0.4), 0.5)
+        self._grade = grade
         if step.speed == before.speed > 0:
             made = ((step.middle - before.middle) / cmath.rect(1, step.yaw)).real / (step.land - before.land)
             self._trim = clamped(
@@ -124,7 +123,7 @@ class Stepper:
         wrong = 0.0 if heading is None or left < _NEAR else turn_to(heading, last.yaw)
         wanted = 0.0 if order.gait == "stand" or left < _NEAR else order.speed
         if self._grade > _GENTLE:
-            wanted = min(wanted, max(_STEEP * (2 if order.gait == "run" else 1) / self._grade, _CLIMBING))
+            wanted = min(wanted, max(_STEEP / self._grade, _CLIMBING))
         wanted = min(wanted, math.sqrt(2 * _BRAKING * max(left - 0.25 - 0.3 * last.speed, 0.1)))
         wanted *= clamped(
             1.7 - abs(wrong) / 1.6 if last.runs else 1.5 - abs(wrong) / 1.2, 0, 1

@@ -134,7 +134,7 @@ class Swing:
         # It is up before it reaches an edge, and past one before it goes down.
         climbed = eased(share / 0.4 if self._climb > 0 else (share - 0.4) / 0.6)
         above = first + blend * (last - first - self._climb) + climbed * self._climb + _CARRIED * carried
-        arch = _ARCH * min(self._seconds / 0.3, 1) ** 2 + min(0.4 * abs(self._climb), 0.03)
+        arch = _ARCH * min(self._seconds / 0.3, 1) ** 2 + min(0.6 * abs(self._climb), 0.045)
         above += 12 * arch * (share * left) ** 2 * (1.6 - 1.2 * share)
         return pitch, above + self._drop(pitch, blend) + _SETTING_DOWN * self._seconds * share * share * left
 

@@ -17,6 +17,7 @@ from ...geometry.rotations import inner, norm
 from ...geometry.world import World
 from ...motion import pacing
 from ...motion.departure import from_start
+from ...motion.easing import ease
 from ...motion.verification import Intrusion, faults
 from ...progress import Progress, Steps
 from ..control.figure import Figure
@@ -26,6 +27,7 @@ from .soles import steady_feet
 
 _FRAME = 4  # ticks, near enough to a frame at 24 fps
 _MOST_SNAP = 0.92 * pacing.MOST_SNAP
+_RISING = 0.4  # seconds
 _ROUNDS, _POSES_AT_ONCE = 7, 96
 _PAST_A_BONE, _FARTHEST, _EASING = 0.008, 0.08, 0.05  # an adult's metres, twice, and seconds
 
@@ -51,18 +53,24 @@ def finished(
     coordinates: Floats,
     states: Sequence[str],
     resting: dict[int, float],
+    sunk: float,
     fps: float,
 ) -> Steps[tuple[Pose, list[str]]]:
-    """Return a pose for each frame's coordinates, of which the first is the starting pose, and warnings."""
+    """Return a pose for each frame's coordinates, of which the first is the starting pose, and warnings.
+
+    That pose is `sunk` metres below where the simulation started, and rises from there unchecked.
+    """
     puppet, model = figure.humanoid.puppet, figure.humanoid.model
     body, count = puppet.body, len(coordinates)
+    rising = min(round(_RISING * model.second * fps), count - 1) if sunk > _PAST_A_BONE * body.scale else 0
+    coordinates[:rising, 2] -= sunk / model.metre * ease(np.arange(rising), rising, 0)
     poses, moved = from_start(puppet, model.poses(coordinates), fps), body.carriers >= 0
     yield from steady_feet(puppet, world, poses, states, fps)
     pressed = {Part("foot", side) for side in range(2)}
     suspect, shifts, found = np.ones(count, bool), np.zeros((count, 3)), list[Intrusion]()
     for remaining in reversed(range(_ROUNDS)):
         found, needed = [], np.zeros((count, 3))
-        for first in range(0, count - 1, _POSES_AT_ONCE // 2):
+        for first in range(rising, count - 1, _POSES_AT_ONCE // 2):
             frames = slice(max(first - 1, 0), first + _POSES_AT_ONCE // 2 + 2)
             if suspect[frames].any():
                 yield Progress("Verifying", 0.8 + 0.15 * first / count)

@@ -8,7 +8,7 @@ nearly straight knees would jerk.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from ...arrays import Floats
 from ...body.puppet import Puppet
@@ -22,6 +22,7 @@ from ...progress import Progress, Steps
 
 # An adult's metres, and those a second.
 _OFF, _NEAR, _CLEAR, _MOST_CREEP, _UNDER_WAY = 0.0015, 0.016, 0.0185, 0.02, 0.45
+_SHARP = 36  # frames a second, above which one frame is too short for a lift
 _POINTS, _FRAMES_AT_ONCE = 240, 200
 
 
@@ -82,4 +83,6 @@ def _offsets(points: Floats, heights: Floats, rate: float) -> Floats:
     known = np.isfinite(creep[:, 0])
     # In the air a lift fades out over the next frames, so that the knee does not jerk.
     faded = np.maximum(lifts, np.convolve(lifts, [0.3, 0.7, 0, 0.7, 0.3])[2:-2] * ~known)
+    if rate > _SHARP:
+        faded = gaussian_filter1d(maximum_filter1d(faded, 2 * round(0.02 * rate) + 1), 0.02 * rate)
     return np.column_stack([*(-np.interp(frames, frames[known], each[known]) for each in creep.T), faded])

@@ -61,7 +61,7 @@ class Trial:
                 raise PlanningError(
                     f"The simulation diverged after {tick * TICK * model.second:.2f} s. Make any push "
                     "weaker, and start clear of obstacles and not on a jump in the animation.",
-                    "simulation",
+                    "simulate",
                     point=coordinates[-1][:3] * model.metre,
                 ) from None
             coordinates.append(simulation.coordinates.copy())
