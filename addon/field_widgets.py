@@ -24,7 +24,9 @@ def draw_fields(
             value = row.row()
             value.active = getattr(holder, f"use_{name}")
             value.prop(holder, name, text="")
-        elif field.kind in ("target", "object", "curve") and isinstance(getattr(holder, name), str):
+        elif field.kind in ("target", "object", "curve", "character") and isinstance(
+            getattr(holder, name), str
+        ):
             layout.prop_search(holder, name, bpy.context.scene, "objects")
         elif field.kind in ("collection", "targets") and isinstance(getattr(holder, name), str):
             layout.prop_search(holder, name, bpy.data, "collections")

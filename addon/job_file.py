@@ -30,13 +30,15 @@ class Job:
 def read_job(path: Path) -> Job:
     """Raises InputError if the file cannot be read, or its top level is wrong."""
     try:
-        return _read_job(on_disk(path))
+        path = on_disk(path)
+        return make_job(path, read_table(path))
     except OSError as error:
         raise InputError(f'{path} leads to "{error.filename}", which fails: {error.strerror}.') from None
 
 
-def _read_job(path: Path) -> Job:
-    table = _plain_keys(path, read_table(path), {"tasks": "task"})
+def make_job(path: Path, written: dict[str, Any]) -> Job:
+    """Check a table as if it were the content of a job file at the path."""
+    table = _plain_keys(path, written, {"tasks": "task"})
     version = table.get("format", FORMAT)
     if str(version) not in (f"{FORMAT}", f"{FORMAT}.0"):
         raise InputError(

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -23,8 +24,14 @@ REPORT_FORMAT = 1
 
 
 def run(path: Path) -> Steps[dict[str, Any]]:
-    """Return the report. After an error it is written all the same, if the job names an output."""
-    job = read_job(path)
+    return (yield from carry_out(read_job(path)))
+
+
+def carry_out(job: Job, arrange: Callable[[], dict[str, Any]] = dict) -> Steps[dict[str, Any]]:
+    """Return the report. After an error it is written all the same.
+
+    `arrange` may change the scene once it is open, and returns what the report is to say of that.
+    """
     entries: list[dict[str, Any]] = [
         {
             "kind": str(task.get("kind", "")),
@@ -38,6 +45,7 @@ def run(path: Path) -> Steps[dict[str, Any]]:
     report: dict[str, Any] = {"format": REPORT_FORMAT, "error": None, "tasks": entries}
     try:
         files.open_scene(job.scene)
+        report |= arrange()
         yield from _run_tasks(job, entries)
         files.save_scene(job.output)
     except MotionwrightError as error:

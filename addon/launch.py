@@ -12,13 +12,14 @@ import bpy
 from ..planning_core import kernel_cache
 from ..planning_core.progress import Progress, Steps
 from .crowds.result import CrowdResult
-from .request import PHYSICAL_TASKS, CrowdRequest, Request
+from .request import SPECIAL_TASKS, CrowdRequest, Request
 from .result import Result
 
 _PACKAGE = __name__.rsplit(".", 2)[0]
 _USUAL_COMPILE_SECONDS, _LONGEST_COMPILE_SECONDS = 15, 300
 _GENERAL, _CROWDS = "planning_core.warm_up", "planning_core.crowds.warm_up"
-_SPECIAL = {"navigate": "planning_core.navigation.warm_up", "crowd": _CROWDS, "reroute": _CROWDS}
+_CLIPS = "planning_core.navigation.warm_up"
+_SPECIAL = {"navigate": _CLIPS, "go": _CLIPS, "crowd": _CROWDS, "reroute": _CROWDS}
 _warm: set[str] = set()
 
 
@@ -35,8 +36,8 @@ def launch(request: Request, responsive: bool = False) -> Steps[Result]:
         from .navigating import navigate
 
         return (yield from navigate(request))
-    if request.kind in PHYSICAL_TASKS:  # only these load MuJoCo
-        module = importlib.import_module(f".physics.{PHYSICAL_TASKS[request.kind].module}", __package__)
+    if request.kind in SPECIAL_TASKS:  # so only the physical ones load MuJoCo
+        module = importlib.import_module(f".{SPECIAL_TASKS[request.kind].module}", __package__)
         result: Result = yield from module.carry_out(request)
         return result
     from .pipeline import carry_out

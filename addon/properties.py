@@ -23,10 +23,6 @@ _OPTIONAL_NUMBERS: dict[str, Any] = {
     "speed": (props.FloatProperty, {"default": 1.2, "min": 0, "soft_min": 0.3, "soft_max": 2}),
     "length": (props.FloatProperty, {"default": 0.25, "min": 0, "soft_min": 0.05, "soft_max": 2}),
     "mass": (props.FloatProperty, {"default": 10, "min": 0, "soft_max": 100, "step": 50}),
-    "force": (
-        props.FloatProperty,
-        {"default": 300, "min": 0, "soft_max": 2000, "step": 1000, "precision": 0},
-    ),
     "angle": (props.FloatProperty, {"soft_min": -180, "soft_max": 180, "step": 500, "precision": 0}),
 }
 _ROW_SETTINGS: dict[Any, Any] = {}  # by a row's declaration; they must be registered before their lists
@@ -38,6 +34,10 @@ def _possible_helpers(_: Any, context: bpy.types.Context, __: str) -> list[str]:
         each.name for obj in armatures for each in obj.users_collection if each.name in bpy.data.collections
     }
     return [obj.name for obj in armatures if obj != chosen_character(context)] + sorted(collections)
+
+
+def _actions(_: Any, __: bpy.types.Context, ___: str) -> list[str]:
+    return [each.name for each in bpy.data.actions]
 
 
 def _baked_crowds(_: Any, context: bpy.types.Context, __: str) -> list[str]:
@@ -73,6 +73,12 @@ def field_properties(field: Field, for_operator: bool) -> dict[str, Any]:
         properties[field.name] = props.PointerProperty(
             type=bpy.types.Object, poll=lambda _, obj: obj.type == "CURVE", **text
         )
+    elif field.kind == "character" and not for_operator:
+        properties[field.name] = props.PointerProperty(
+            type=bpy.types.Object, poll=lambda _, obj: obj.type == "ARMATURE", **text
+        )
+    elif field.kind == "clip":
+        properties[field.name] = props.StringProperty(search=_actions, **text)
     elif field.name == "group" and not for_operator:
         properties[field.name] = props.PointerProperty(type=bpy.types.Collection, **text)
     elif field.kind == "characters":
@@ -81,7 +87,7 @@ def field_properties(field: Field, for_operator: bool) -> dict[str, Any]:
         properties[field.name] = props.PointerProperty(type=bpy.types.Object, **text)
     elif field.kind in ("collection", "targets") and not for_operator:
         properties[field.name] = props.PointerProperty(type=bpy.types.Collection, **text)
-    elif field.kind in ("bone", "collection", "targets", "object", "curve"):
+    elif field.kind in ("bone", "collection", "targets", "object", "curve", "character"):
         properties[field.name] = props.StringProperty(**text)
     elif field.kind in ("text", "crowd"):
         search = {"search": _baked_crowds} if field.kind == "crowd" else {"default": field.default}
@@ -269,6 +275,14 @@ class MotionwrightSettings(bpy.types.PropertyGroup):
     jump: props.PointerProperty(type=_TASK_SETTINGS["jump"])
     vault: props.PointerProperty(type=_TASK_SETTINGS["vault"])
     learn: props.PointerProperty(type=_TASK_SETTINGS["learn"])
+    go: props.PointerProperty(type=_TASK_SETTINGS["go"])
+    wait: props.PointerProperty(type=_TASK_SETTINGS["wait"])
+    look: props.PointerProperty(type=_TASK_SETTINGS["look"])
+    play: props.PointerProperty(type=_TASK_SETTINGS["play"])
+    give: props.PointerProperty(type=_TASK_SETTINGS["give"])
+    open: props.PointerProperty(type=_TASK_SETTINGS["open"])
+    close: props.PointerProperty(type=_TASK_SETTINGS["close"])
+    unlock: props.PointerProperty(type=_TASK_SETTINGS["unlock"])
     crowd: props.PointerProperty(type=_TASK_SETTINGS["crowd"])
     reroute: props.PointerProperty(type=_TASK_SETTINGS["reroute"])
 

@@ -15,7 +15,9 @@ import bpy
 from ..planning_core.crowds.task import Crowd, Reroute
 from ..planning_core.errors import InputError, suggest
 from ..planning_core.fields import Field, fields_of
+from ..planning_core.fixtures.task import Close, Open, Unlock
 from ..planning_core.locomotion.task import Traverse
+from ..planning_core.manipulation.give_task import Give
 from ..planning_core.manipulation.task import Move, Pick
 from ..planning_core.manipulation.task import Place as PlaceTask
 from ..planning_core.navigation.task import Navigate
@@ -25,22 +27,31 @@ from ..planning_core.physics.simulating.task import Simulate
 from ..planning_core.physics.spacetime.task import Optimize
 from ..planning_core.reaching.task import Reach
 from ..planning_core.retouching.task import Correct
+from ..planning_core.shots.task import Go, Look, Play, Wait
 from .clip_sources import checked_behaviours, checked_clips
 from .lookup import armature_of, find_character, find_movable, find_object, natural_order
 from .options import CrowdOptions, NavigateOptions, Options
 
 
-class Physical(NamedTuple):
+class Special(NamedTuple):
     declaration: Any
-    module: str  # in physics/, with a function `carry_out` like the pipeline's
+    module: str  # with a function `carry_out` like the pipeline's
 
 
-PHYSICAL_TASKS = {
-    "simulate": Physical(Simulate, "simulating"),
-    "optimize": Physical(Optimize, "optimizing"),
-    "jump": Physical(Jump, "leaping"),
-    "vault": Physical(Vault, "leaping"),
-    "learn": Physical(Learn, "learning"),
+SPECIAL_TASKS = {
+    "simulate": Special(Simulate, "physics.simulating"),
+    "optimize": Special(Optimize, "physics.optimizing"),
+    "jump": Special(Jump, "physics.leaping"),
+    "vault": Special(Vault, "physics.leaping"),
+    "learn": Special(Learn, "physics.learning"),
+    "go": Special(Go, "shots.going"),
+    "wait": Special(Wait, "shots.standing"),
+    "look": Special(Look, "shots.standing"),
+    "play": Special(Play, "shots.playing"),
+    "give": Special(Give, "giving"),
+    "open": Special(Open, "fixtures.working"),
+    "close": Special(Close, "fixtures.working"),
+    "unlock": Special(Unlock, "fixtures.working"),
 }
 TASKS: dict[str, Any] = {
     "reach": Reach,
@@ -50,7 +61,7 @@ TASKS: dict[str, Any] = {
     "place": PlaceTask,
     "correct": Correct,
     "navigate": Navigate,
-    **{kind: each.declaration for kind, each in PHYSICAL_TASKS.items()},
+    **{kind: each.declaration for kind, each in SPECIAL_TASKS.items()},
 }
 # These have no one character, and are checked in crowds/checking.py.
 CROWD_TASKS: dict[str, Any] = {"crowd": Crowd, "reroute": Reroute}
@@ -65,7 +76,6 @@ _UNITS = {
     "speed": "metres per second, above 0",
     "mass": "kilograms, above 0",
     "length": "metres, above 0",
-    "force": "newtons, above 0",
 }
 
 # An object's name, or a point.
@@ -84,7 +94,8 @@ class Request:
     @property
     def characters(self) -> list[str]:
         """The names of the character, and of its helpers or the rest of its group."""
-        return [self.character, *self.values.get("helpers", ()), *self.values.get("group", ())]
+        taker = [self.values["to"]] if "to" in self.values else []
+        return [self.character, *taker, *self.values.get("helpers", ()), *self.values.get("group", ())]
 
     @property
     def keyed(self) -> list[str]:
@@ -150,7 +161,8 @@ def make_request(
                     f'{field.name} needs {name} = "{choice}". Set that, or leave {field.name} out.'
                 )
     if "object" in values:
-        obj = find_movable(scene, values["object"], [armature, *map(scene.objects.get, values["helpers"])])
+        helpers = map(scene.objects.get, values.get("helpers", ()))
+        obj = find_movable(scene, values["object"], [armature, *helpers])
         if obj.name in (values.get("goal"), *values.get("via", ())):
             raise InputError(
                 f'"{obj.name}" cannot be its own goal. Add an Empty or a copy where it is to go.'
@@ -231,6 +243,18 @@ def checked_field(
         return float(value)
     if field.kind == "characters":
         return _characters(scene, field, value, armature.name)
+    if field.kind == "character":
+        if (other := find_character(scene, find_object(scene, "character", value))) == armature:
+            raise InputError(f'{name} is "{other.name}", the character itself. Choose another.')
+        return other.name
+    if field.kind == "text":
+        if not isinstance(value, str):
+            raise InputError(f"{name} must be text, not {value!r}.")
+        return value
+    if field.kind == "clip":
+        if len(clips := checked_clips(value, job)) != 1:
+            raise InputError(f"{name} must be one action or one BVH file, and this names {len(clips)}.")
+        return clips[0]
     if field.kind == "clips":
         return checked_clips(value, job)
     if field.kind == "behaviours":

@@ -15,10 +15,12 @@ from .crowd import draw_crowd, draw_crowd_options
 
 _PIXELS_PER_LETTER, _MARGIN_PIXELS = 6.2, 75
 _TABS = (
-    ("traverse", "navigate", "crowd"),
-    ("reach", "correct"),
+    ("go", "traverse", "navigate"),
+    ("wait", "look", "play"),
+    ("reach", "correct", "crowd"),
     ("move", "pick", "place"),
-    ("jump", "vault"),
+    ("open", "close", "unlock"),
+    ("give", "jump", "vault"),
     ("simulate", "optimize", "learn"),
 )
 

@@ -15,7 +15,7 @@ Kind = Literal[
     "target", "targets", "speed", "angle", "choice", "flag", "seconds", "frame", "count", "bone",
     "collection", "object", "characters", "mass", "clips", "behaviours",
     "text", "groups", "figures", "other", "others", "curve", "vector", "hazards", "weights", "share",
-    "length", "crowd", "agent", "agents", "number", "force", "rows",
+    "length", "crowd", "agent", "agents", "number", "rows", "character", "clip",
 ]  # fmt: skip
 
 

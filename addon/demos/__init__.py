@@ -11,6 +11,8 @@ from .. import files
 from . import (
     creature,
     crowd,
+    fetch_key,
+    fixtures,
     lamp,
     leaps,
     minds,
@@ -20,6 +22,7 @@ from . import (
     reach,
     robot_arm,
     school,
+    shot,
     time,
     traverse,
 )
@@ -41,6 +44,9 @@ _DEMOS: dict[str, Demo] = {
     **lamp.DEMOS,
     **leaps.DEMOS,
     **creature.DEMOS,
+    **fixtures.DEMOS,
+    **shot.DEMOS,
+    **fetch_key.DEMOS,
 }
 
 

@@ -1,0 +1,5 @@
+"""Demos."""
+
+from .film_strip import Demo
+
+DEMOS: dict[str, Demo] = {}

@@ -1,0 +1,1 @@
+"""Outputs besides the .blend, and what is measured of the motion for a report."""

@@ -1,0 +1,9 @@
+"""What is saved with a scene for exports."""
+
+
+def register() -> None:
+    pass
+
+
+def unregister() -> None:
+    pass

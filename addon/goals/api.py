@@ -1,0 +1,1 @@
+"""The script functions for goals."""

@@ -1,0 +1,1 @@
+"""Task lists that are saved with a scene, and planned together."""

@@ -1,0 +1,3 @@
+"""Panels for exports."""
+
+EXPORT_PANELS: list[type] = []

@@ -1,0 +1,3 @@
+"""Panels for fixtures."""
+
+FIXTURE_PANELS: list[type] = []

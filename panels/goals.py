@@ -1,0 +1,3 @@
+"""Panels for goals."""
+
+GOAL_PANELS: list[type] = []

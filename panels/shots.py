@@ -1,0 +1,3 @@
+"""Panels for shots."""
+
+SHOT_PANELS: list[type] = []

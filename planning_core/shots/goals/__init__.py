@@ -1,0 +1,1 @@
+"""From a goal to tasks: facts, actions, and the search over them."""
