@@ -24,7 +24,7 @@ from ..planning_core.progress import Steps
 from .baking.blending import is_animated_after
 from .baking.channels import is_layered
 from .lookup import find_character, find_object
-from .planners import PLANNERS
+from .planners import Planner
 from .reading import Reading
 from .recording import Recorder
 from .request import MOST_FRAMES, Request
@@ -50,16 +50,16 @@ class Goings(NamedTuple):
         return bool(self.setting.tracks)
 
 
-def follows_the_scene(request: Request, reading: Reading) -> bool:
+def follows_the_scene(request: Request, planner: Planner, reading: Reading) -> bool:
     """Tell whether a task heeds what moves, rather than taking the scene as it stands."""
-    is_wanted = request.values.get("concurrent", "never") != "never"
+    is_wanted = planner.waits or request.values.get("concurrent", "never") != "never"
     return is_wanted and all(isinstance(each.body, Body) for each in reading.rigs)
 
 
-def watch(request: Request, reading: Reading, start: int) -> Steps[Goings | None]:
+def watch(request: Request, planner: Planner, reading: Reading, start: int) -> Steps[Goings | None]:
     """Play the scene if anything that matters moves in it. Otherwise return None, after a few glances."""
-    scene, rig, mode = bpy.context.scene, reading.rigs[0], request.values.get("concurrent", "never")
-    if not follows_the_scene(request, reading):
+    scene, rig, mode = bpy.context.scene, reading.rigs[0], request.values.get("concurrent", "auto")
+    if not follows_the_scene(request, planner, reading):
         if mode == "always":
             raise InputError(
                 'Only humanoids can keep playing their animation. Set concurrent to "auto" or "never".'
@@ -67,8 +67,9 @@ def watch(request: Request, reading: Reading, start: int) -> Steps[Goings | None
         return None
     armature = find_character(scene, rig.name)
     is_animated = _is_playing(armature, start) and (mode == "always" or not _repeats_a_task(armature, start))
+    is_animated &= not planner.waits
     names = [request.values.get(each) for each in ("target", "left_target", "object", "goal")]
-    followed = [each for each in names if isinstance(each, str)]
+    followed = [each for each in names if isinstance(each, str) and not planner.waits]
     recorder = Recorder(rig, request.options, followed, (), [*reading.left_out])
     if mode == "auto" and not is_animated and not recorder.records:
         return None
@@ -97,7 +98,7 @@ def watch(request: Request, reading: Reading, start: int) -> Steps[Goings | None
             # Only obstacles move, and they matter only until the task is over.
             last = min(
                 last,
-                start + round((PLANNERS[request.kind].seconds(rig, task) + _SHORTEST + LONGEST_WAIT) * fps),
+                start + round((planner.seconds(rig, task) + _SHORTEST + LONGEST_WAIT) * fps),
             )
     if reading.cargo and is_animated:  # what it ends up holding is held to the end
         last = max(last, min(scene.frame_end, start + MOST_FRAMES))
@@ -162,18 +163,15 @@ def _comes_near(extent: Floats, reading: Reading, places: Floats) -> bool:
     return bool((extent[0] < around.max(0) + margin).all() and (extent[1] > around.min(0) - margin).all())
 
 
-def plan(request: Request, reading: Reading, goings: Goings, take: int) -> Steps[Motion]:
+def plan(request: Request, planner: Planner, reading: Reading, goings: Goings, take: int) -> Steps[Motion]:
     """Plan in passing where that is called for, and otherwise as usual but between the things that move."""
     rig, cargo, seed = reading.rigs[0], reading.cargo, request.options.seed
     character = Character(rig.name, rig.body, rig.pose, reading.holders[0] if cargo else None)
     prop, warnings = cargo.prop if cargo else None, tuple[str, ...]()
     stage, tracks = goings.setting.stage, goings.setting.tracks
-    passing = Passing(
-        goings.setting, character, reading.task, prop, seed, take, reading.marks, cargo.marks if cargo else ()
-    )
 
     def plan_in(world: World) -> Steps[Motion]:
-        return PLANNERS[request.kind].plan(reading._replace(world=world), seed, take)
+        return planner.plan(reading._replace(world=world), seed, take)
 
     def as_usual() -> Steps[Motion]:
         if not stage.movers:
@@ -181,6 +179,11 @@ def plan(request: Request, reading: Reading, goings: Goings, take: int) -> Steps
         bodies, rng = {each.name: each.body for each in reading.rigs}, np.random.default_rng([seed, take])
         return plan_among_movers(plan_in, bodies, stage, prop, reading.task.arrival is None, rng)
 
+    if planner.waits:
+        return (yield from as_usual())
+    passing = Passing(
+        goings.setting, character, reading.task, prop, seed, take, reading.marks, cargo.marks if cargo else ()
+    )
     if goings.plays:
         try:
             return (yield from passing.over_the_clip())

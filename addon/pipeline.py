@@ -44,7 +44,7 @@ def carry_out(request: Request, planner: Planner | None = None) -> Steps[Result]
     start = bpy.context.scene.frame_current if options.start_frame is None else options.start_frame
     with untweaked(request):
         reading = _read(request, planner, start)
-    goings = yield from concurrency.watch(request, reading, start)
+    goings = yield from concurrency.watch(request, planner, reading, start)
     with untweaked(request):
         reading = _fitted_in(request, planner, reading, start, goings)
     rig, warnings, name = reading.rigs[0], reading.warnings, f"{request.character} {request.kind.title()}"
@@ -58,7 +58,7 @@ def carry_out(request: Request, planner: Planner | None = None) -> Steps[Result]
         # What moves is not where it stood at the start, so the keys are checked against all the rest.
         reading = reading._replace(world=goings.setting.stage.world) if goings else reading
         with untweaked(request, stay_out=True):
-            actions, last = _write(reading, request, motions, start)
+            actions, last = _write(reading, request, planner, motions, start)
     except PlanningError as error:
         show_failure(error, reading)
         raise
@@ -173,7 +173,7 @@ def _fitted_in(
             must_blend(keyed[0], options, start)
         return reading
     last = start + planner.seconds(reading.rigs[0], reading.task) * reading.fps
-    if not concurrency.follows_the_scene(request, reading):
+    if not concurrency.follows_the_scene(request, planner, reading):
         named = {value for value in request.values.values() if isinstance(value, str)}
         relevant = named | {obstacle.name for obstacle in reading.world.obstacles}
         reading.warnings.extend(frozen_warnings(scene, keyed, relevant, start, last))
@@ -195,7 +195,7 @@ def _plan_takes(
     for take in range(3 * wanted - 2):
         try:
             motion = yield from (
-                concurrency.plan(request, reading, goings, take)
+                concurrency.plan(request, planner, reading, goings, take)
                 if goings
                 else planner.plan(reading, request.options.seed, take)
             )
@@ -211,7 +211,7 @@ def _plan_takes(
 
 
 def _write(
-    reading: Reading, request: Request, motions: list[Motion], start: int
+    reading: Reading, request: Request, planner: Planner, motions: list[Motion], start: int
 ) -> tuple[dict[str, list[bpy.types.Action]], int]:
     """Key all that moves, or nothing. Returns the takes of each object, and the first one's last frame."""
     scene, cargo, kind = bpy.context.scene, reading.cargo, request.kind.title()
@@ -244,6 +244,7 @@ def _write(
                 Bake(keying, rig, reading.world, request.options).write(own, rollback)
         if prop:
             prop.write(motion, dict(zip(armatures, reading.rigs, strict=True)), rollback)
+        keyings += planner.write_more(reading, request, motion, keyings[0], rollback)
         rollback.pop_all()
     return {each.obj.name: each.finish() for each in keyings}, keyings[0].ends[0]
 

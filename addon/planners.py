@@ -1,6 +1,7 @@
 """What differs between the kinds of task: the planner of each, and how long it may take."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from ..planning_core.manipulation.workers import Character
 from ..planning_core.motion.motion import Motion
 from ..planning_core.progress import Steps
 from ..planning_core.reaching.approach import plan_reach_with_steps
+from .baking.keys import Keying
 from .reading import Reading, read_scene
 from .request import Request
 from .rig import Rig
@@ -28,6 +30,9 @@ class Planner(NamedTuple):
     read: Callable[[Request, int], Reading] = (
         read_scene  # with the scene at the start frame, which it is given
     )
+    waits: bool = False  # whether it lets moving things pass, although its task has no field "concurrent"
+    # Keys other objects after the first character's and the cargo's, and returns where those keys went.
+    write_more: Callable[[Reading, Request, Motion, Keying, ExitStack], list[Keying]] = lambda *_: []
 
 
 def differ(rig: Rig, first: Motion, second: Motion) -> bool:
@@ -49,13 +54,15 @@ def _traverse(reading: Reading, seed: int, take: int) -> Steps[Motion]:
     return plan_traverse(rig.body, world, rig.pose, task, fps, seed, take, marks)
 
 
+def characters_of(reading: Reading) -> list[Character]:
+    pairs = zip(reading.rigs, reading.holders, strict=True)
+    return [Character(rig.name, rig.body, rig.pose, joint) for rig, joint in pairs]
+
+
 def _move(reading: Reading, seed: int, _take: int) -> Steps[Motion]:
-    rigs, world, marks, task, fps, _warnings, cargo, holders, *_ = reading
+    _, world, marks, task, fps, _warnings, cargo, *_ = reading
     assert cargo
-    characters = [
-        Character(rig.name, rig.body, rig.pose, joint) for rig, joint in zip(rigs, holders, strict=True)
-    ]
-    return plan_move(characters, world, cargo.prop, task, fps, seed, marks, cargo.marks)
+    return plan_move(characters_of(reading), world, cargo.prop, task, fps, seed, marks, cargo.marks)
 
 
 def _way_seconds(rig: Rig, task: Any) -> float:

@@ -31,6 +31,12 @@ _STRAIGHTEST = np.radians(2.0)
 _SLIP = 0.0006  # an adult's metres
 
 
+def after_settling(person: Person, walk: Tracks) -> Tracks:
+    """Let a first walk wait for as long as it takes to leave the starting pose."""
+    waiting = round(RATE * (lead_in_seconds(person.puppet, walk, STILL_AT_FIRST) - STILL_AT_FIRST))
+    return walk[np.r_[np.zeros(waiting, int), np.arange(len(walk))]]
+
+
 class Actor(ABC):
     """Attributes:
     walking: (N,) the samples in which its feet are on the move.

@@ -1,12 +1,13 @@
 """A working person's trunk and head over time. Lengths are an adult's metres."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from ..arrays import Floats
 from ..body import tracks as tr
+from ..body.puppet_limbs import Frame
 from ..body.tracks import Tracks
 from ..geometry.rigid import inverted, placed, shifted
 from ..geometry.rotations import UP, about, apply, inverse, norm, unit
@@ -155,6 +156,10 @@ def _add_to_trunk(person: Person, tracks: Tracks, offsets: Floats) -> None:
         ]
 
 
+def _eyes(person: Person, frames: Mapping[int, Frame]) -> Floats:
+    return frames[(person.puppet.chest, *person.body.anatomy.neck)[-1]].positions + 0.08 * UP
+
+
 def add_gaze(person: Person, schedule: Schedule, tracks: Tracks) -> None:
     """Look where the hands are about to be. While it walks, the gait leads the head."""
     times, prop, puppet = schedule.times, person.prop, person.puppet
@@ -168,15 +173,24 @@ def add_gaze(person: Person, schedule: Schedule, tracks: Tracks) -> None:
         if not transfer.sets_off:
             shares = ease(times, transfer.begin - 0.35, transfer.begin + 0.15) * (times <= transfer.end)
             points += 0.75 * shares[:, None] * (centres[round(transfer.end * RATE)] - points)
+    for _, other, begin, end in (each for each in schedule.regards if each.worker is person):
+        trunk = standing_and_walking(other, schedule).trunk
+        faces = other.scale / person.scale * _eyes(other, other.puppet.trunk_frames(trunk))
+        shares = ease(times, begin - 0.2, begin + 0.2) * ease(times, min(end, 1e6) + 0.2, min(end, 1e6) - 0.2)
+        points += shares[:, None] * (faces - points)
     for first, walk in schedule.walks[person.number]:
         begin, end = first / RATE, (first + len(walk)) / RATE
         weights *= 1 - ease(times, begin - 0.3 - 9 * (not first), begin + 0.35 - 9 * (not first)) * ease(
             times, end - 1.1, end - 1.9
         )
-    if clasps and np.isfinite(gone := max(each.gone for each in clasps)) and gone > times[-1] - 1:
+    if (
+        clasps
+        and not schedule.regards
+        and times[-1] - 1 < (gone := max(each.gone for each in clasps)) < np.inf
+    ):
         weights *= 1 - 0.7 * ease(times, gone - 0.6, gone + 0.1)
     frames = puppet.trunk_frames(tracks.trunk)
-    eyes = frames[(puppet.chest, *person.body.anatomy.neck)[-1]].positions + 0.08 * UP
+    eyes = _eyes(person, frames)
     ahead, left, up = unit(apply(inverse(frames[puppet.chest].rotations), points - eyes)).T
     bearings = np.arctan2(left, np.maximum(ahead, 0) + 0.5 * up**2 + 0.05) * ease(ahead, -0.8, -0.2)
     for channel, angles, (share, most) in ((tr.LOOK, bearings, _LOOK), (tr.NOD, -np.arcsin(up), _NOD)):

@@ -9,5 +9,17 @@ from ..fields import declare
 class Give:
     """Take an object to another character, who ends holding it."""
 
-    object: str = declare("object", "Object", "What is handed over", advanced=False)
+    object: str = declare(
+        "object", "Object", "What is handed over, together with its children", advanced=False
+    )
     to: str = declare("character", "To", "The character who takes it", advanced=False)
+    hand: str = declare(
+        "choice",
+        "Hand",
+        "Which of the giver's hands pick the object up, if it is not held yet",
+        "auto",
+        choices=("auto", "left", "right", "both"),
+    )
+    arrival: float | None = declare(
+        "frame", "Arrival Frame", "The frame on which the other character takes hold", None
+    )

@@ -20,12 +20,10 @@ from ..geometry.world import World
 from ..locomotion.marks import Mark
 from ..locomotion.planner import FARTHEST
 from ..locomotion.stops import furnished
-from ..motion.departure import lead_in_seconds
-from ..motion.easing import RATE
 from ..motion.motion import Motion
 from ..progress import Progress, Steps
 from . import diagnosis
-from .acting import STILL_AT_FIRST
+from .acting import after_settling
 from .assignments import Assignments, Change
 from .carrying import others
 from .casting import Casting
@@ -172,9 +170,17 @@ class Planner:
 
     assignments: Assignments
 
-    def __init__(self, site: Worksite, targets: list[Station], fps: float, arrival: float | None) -> None:
+    def __init__(
+        self,
+        site: Worksite,
+        targets: list[Station],
+        fps: float,
+        arrival: float | None,
+        casting: Casting | None = None,
+        scheduling: type[Schedule] = Schedule,
+    ) -> None:
         self._site, self._targets, self._fps, self._arrival = site, targets, fps, arrival
-        self._casting = Casting(site, targets)
+        self._casting, self._scheduling = casting or Casting(site, targets), scheduling
         self._failures: list[NoWayError | FaultError] = []
         self._approaches: dict[tuple[Footing, ...], dict[int, Tracks]] = {}
         self._waiting, self._performances = list[_Candidate](), 0
@@ -259,7 +265,7 @@ class Planner:
             self._waiting.sort(key=lambda each: each.cost)
             _, _, itinerary, self.assignments, changes, bans = candidate = self._waiting.pop(0)
             try:
-                schedule = Schedule(
+                schedule = self._scheduling(
                     site, itinerary, changes, (yield from self._approach(itinerary.stations[0]))
                 )
                 return (yield from Performance(site, schedule, self._fps, self._arrival).motion(progress))
@@ -293,9 +299,6 @@ class Planner:
                 walk := (yield from stands.walker.walk(worker.home, footing, 1.0, obstacles, site.progress))
             ) is None:
                 raise NoWayError("route", station)
-            waiting = round(
-                RATE * (lead_in_seconds(stands.walker.person.puppet, walk, STILL_AT_FIRST) - STILL_AT_FIRST)
-            )
-            walks[worker.number] = walk[np.r_[np.zeros(waiting, int), np.arange(len(walk))]]
+            walks[worker.number] = after_settling(stands.walker.person, walk)
         self._approaches[key] = walks
         return walks

@@ -56,6 +56,15 @@ class Transfer(NamedTuple):
     sets_off: bool  # whether a walk follows
 
 
+class Regard(NamedTuple):
+    """A time in which a worker looks at another's face rather than at the prop."""
+
+    worker: Worker
+    other: Person
+    begin: float
+    end: float
+
+
 class Schedule:
     """Attributes:
     rows: (N,) how far along the itinerary's path the prop is in each sample.
@@ -75,6 +84,7 @@ class Schedule:
             list[tuple[int, int, Carry]](),
         )
         self.walks: list[list[tuple[int, Tracks]]] = [[] for _ in site.workers]
+        self.regards: list[Regard] = []
         self._ready = [_FIRST_GLANCE for _ in site.workers]
         for number, tracks in approaches.items():
             self.walks[number].append((0, tracks))
