@@ -57,6 +57,15 @@ if TYPE_CHECKING:
         vault,
         wait,
     )
+    from .addon.shots.api import (
+        ShotResult,
+        check_shot,
+        export_job,
+        get_tasks,
+        import_job,
+        plan_shot,
+        set_tasks,
+    )
 
 __all__ = [
     "CrowdResult",
@@ -141,6 +150,7 @@ _REGISTERING = (
     ".addon.properties",
     ".addon.crowds.stored_groups",
     ".addon.shots.lists",
+    ".addon.shots.watching",
     ".addon.goals.stored",
     ".addon.fixtures.marks",
     ".addon.exports.settings",

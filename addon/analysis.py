@@ -83,8 +83,7 @@ def _build(
     recordings, names = list[Recording](), clip_names(sources)
     for source, name in zip(sources, names, strict=True):
         yield Progress("Reading clips", len(recordings) / len(sources))
-        recording = _read_file(Path(source.file)) if source.file else read_action(source, character)
-        recordings.append(recording._replace(name=name))
+        recordings.append(read_clip(source, character)._replace(name=name))
     clips = {name: source.edit for source, name in zip(sources, names, strict=True)}
     edits = {name: BehaviourEdit(**change) for name, change in changes.items()}
     # Poses are compared by identity, and a clip that has not changed is not read again.
@@ -96,6 +95,10 @@ def _build(
     if unknown := [name for name in required if name not in known]:
         raise InputError(f'There is no behaviour "{unknown[0]}".{suggest(unknown[0], known)}')
     return library
+
+
+def read_clip(source: ClipSource, character: str) -> Recording:
+    return _read_file(Path(source.file)) if source.file else read_action(source, character)
 
 
 def _read_file(path: Path) -> Recording:

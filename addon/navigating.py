@@ -1,7 +1,7 @@
 """Carry out a Navigate: read the characters and the clips, route them among what moves, and key them."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import bpy
@@ -35,8 +35,8 @@ _MOST_WARNINGS = 10
 _ON_THE_GOAL = 0.3  # an adult's metres
 
 
-def navigate(request: Request) -> Steps[Result]:
-    """Closing the generator early changes nothing."""
+def navigate(request: Request, judge: Callable[[Journey], None] = lambda _: None) -> Steps[Result]:
+    """Closing the generator early changes nothing, and neither does a PlanningError from the `judge`."""
     began, scene, options = time.perf_counter(), bpy.context.scene, request.options
     yield Progress("Reading the scene", 0.0)
     start = scene.frame_current if options.start_frame is None else options.start_frame
@@ -53,6 +53,7 @@ def navigate(request: Request) -> Steps[Result]:
     overlay.show_character(reading.rigs[0])
     try:
         reading, journeys = yield from _plan(request, reading, library, regions, start)
+        judge(journeys[0])
         check_length(frames := max(each.frames for each in journeys), start)
         prepared = yield from prepare_journeys(reading.rigs, journeys, request.options, start)
         yield Progress("Writing keys", 0.98)

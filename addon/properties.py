@@ -134,7 +134,7 @@ def _row_settings(row: Any) -> Any:
     return _ROW_SETTINGS[row]
 
 
-def _as_typed(value: Any) -> Any:
+def as_typed(value: Any) -> Any:
     """Blender keeps 0.1 in single precision, and a simulation would magnify the difference."""
     return float(str(np.float32(value))) if isinstance(value, float) else value
 
@@ -143,7 +143,7 @@ def rows_as_text(rows: Any, field: Field) -> str:
     """Write the sidebar's rows as an operator takes them."""
 
     def cell(row: Any, name: str) -> Any:
-        value = _as_typed(getattr(row, name)) if getattr(row, f"use_{name}", True) else None
+        value = as_typed(getattr(row, name)) if getattr(row, f"use_{name}", True) else None
         if isinstance(value, bpy.types.ID):
             return value.name
         return None if value == "" else value
@@ -160,7 +160,7 @@ def applies(holder: Any, field: Field) -> bool:
 
 def field_value(holder: Any, field: Field) -> Any:
     """Read a field from an operator's properties. None stands for not given."""
-    value = _as_typed(getattr(holder, field.name))
+    value = as_typed(getattr(holder, field.name))
     if field.kind == "target":
         location = f"{field.name}_location"
         return value or (tuple(getattr(holder, location)) if holder.is_property_set(location) else None)

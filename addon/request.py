@@ -31,6 +31,7 @@ from ..planning_core.shots.task import Go, Look, Play, Wait
 from .clip_sources import checked_behaviours, checked_clips
 from .lookup import armature_of, find_character, find_movable, find_object, natural_order
 from .options import CrowdOptions, NavigateOptions, Options
+from .spelling import plain_keys
 
 
 class Special(NamedTuple):
@@ -300,9 +301,7 @@ def _rows(scene: bpy.types.Scene, field: Field, value: Any, armature: Any) -> tu
         try:
             if not isinstance(table, Mapping):
                 raise InputError(f"It must be a table of {', '.join(columns)}, not {table!r:.60}.")
-            cells = {"_".join(str(key).lower().replace("-", " ").split()): table[key] for key in table}
-            if len(cells) < len(table):
-                raise InputError("It gives one field twice, in two spellings. Keep one.")
+            cells = plain_keys("It", table)
             if unknown := [key for key in cells if key not in columns]:
                 raise InputError(f'There is no field "{unknown[0]}".{suggest(unknown[0], columns)}')
             rows.append(

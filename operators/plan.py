@@ -130,6 +130,7 @@ def _operator_for(kind: str) -> type[PlanOperator]:
         "bl_label": _LABELS.get(kind, f"Plan {kind.title()}"),
         "bl_description": TASKS[kind].__doc__.rstrip("."),
         "kind": kind,
+        "kept": "Stopped. What it has learned is kept: plan again to go on." * (kind == "learn"),
         "__annotations__": properties,
     }
     return type(f"MOTIONWRIGHT_OT_{kind}", (PlanOperator,), members)

@@ -16,6 +16,7 @@ _NAVIGATION = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "MOUSE", "INBETWEEN", "NDOF",
 
 
 class SteppedOperator(bpy.types.Operator):
+    kept = ""  # what to say of the work that stays if it is stopped
     _steps: Steps[Any]
     _timer: bpy.types.Timer
 
@@ -50,12 +51,8 @@ class SteppedOperator(bpy.types.Operator):
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
         if event.type == "ESC":
             self.cancel(context)
-            if getattr(self, "kind", "") == "learn":
-                # Without a step of its own, the next undo would take what was learned with it.
-                bpy.ops.ed.undo_push(message="Learn Gait")
-                status.conclude("Stopped. What it has learned is kept: plan again to go on.", failed=False)
-            else:
-                status.conclude("Cancelled. Nothing has changed.", failed=False)
+            self._keep()
+            status.conclude(self.kept or "Cancelled. Nothing has changed.", failed=False)
             return {"CANCELLED"}
         if event.type != "TIMER":
             return {"PASS_THROUGH"} if event.type.startswith(_NAVIGATION) else {"RUNNING_MODAL"}
@@ -69,6 +66,7 @@ class SteppedOperator(bpy.types.Operator):
             if isinstance(end, StopIteration):
                 return self._succeed(end.value)
             if isinstance(end, MotionwrightError):
+                self._keep()
                 return self._fail(end)
             raise
         status.show_progress(progress)
@@ -78,6 +76,10 @@ class SteppedOperator(bpy.types.Operator):
         self._steps.close()
         context.window_manager.event_timer_remove(self._timer)
         status.show_progress(None)
+
+    def _keep(self) -> None:
+        if self.kept:  # without a step of its own, the next undo would take that with it
+            bpy.ops.ed.undo_push(message=self.bl_label)
 
     def _succeed(self, result: Any) -> set[Any]:
         outcome, warnings = self.outcome(result)

@@ -9,6 +9,7 @@ from ..addon import status, takes
 from ..addon.field_widgets import draw_fields
 from ..addon.properties import chosen_character
 from ..addon.request import TASKS, option_fields
+from ..addon.shots.lists import KINDS
 from ..planning_core.fields import fields_of
 from .base import SidebarPanel
 from .crowd import draw_crowd, draw_crowd_options
@@ -59,6 +60,8 @@ class MOTIONWRIGHT_PT_task(SidebarPanel):
                 button.operator("motionwright.crowd", text="Bake", icon="PLAY")
             else:
                 button.operator(f"motionwright.{kind}", text="Plan", icon="PLAY")
+                if kind in KINDS:
+                    button.operator("motionwright.list_task", text="", icon="NLA_PUSHDOWN")
             _draw_takes(layout, None if kind == "crowd" else character)
             if status.current.message:
                 draw_message(

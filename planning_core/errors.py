@@ -6,7 +6,13 @@ from typing import Any
 
 
 class MotionwrightError(Exception):
-    """Base of every error that Motionwright raises on purpose."""
+    """Base of every error that Motionwright raises on purpose.
+
+    Attributes:
+        task: In a shot, the name of the task that is at fault.
+    """
+
+    task: str | None = None
 
 
 class InputError(MotionwrightError):
@@ -41,6 +47,18 @@ class PlanningError(MotionwrightError):
         self.blocker = blocker
         self.point = None if point is None else tuple(float(value) for value in point)
         self.closest = closest
+
+
+class LateError(PlanningError):
+    """An arrival frame that is too soon. A shot tries to make up the `lacking` frames in earlier tasks."""
+
+    def __init__(self, what: str, needed: int, given: int) -> None:
+        super().__init__(
+            f"The arrival is too soon: {what} needs {needed} frames and has {given}. "
+            "Choose a later arrival, or none.",
+            "timing",
+        )
+        self.lacking = needed - given
 
 
 def suggest(wrong: str, valid: Iterable[str]) -> str:

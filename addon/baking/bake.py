@@ -45,6 +45,7 @@ class Bake:
     rig: Rig
     world: World
     options: Options
+    under_way: bool = False  # whether the motion may begin and end at speed
 
     def write(self, motions: list[Motion], rollback: ExitStack) -> None:
         """Key each motion as an action, and leave the first one playing.
@@ -75,7 +76,13 @@ class Bake:
         for looseness, rate in (_TRAVELLING_FITS if motion.keeps_contacts else _FITS)[self.options.keys]:
             with ExitStack() as attempt:
                 tables = _tables(
-                    channels, motion, self.rig.body.scale, start, self._blends, (looseness, rate)
+                    channels,
+                    motion,
+                    self.rig.body.scale,
+                    start,
+                    self._blends,
+                    (looseness, rate),
+                    self.under_way,
                 )
                 action, blends = self.keying.place(tables, attempt), (lead, length - len(motion))
                 if fault := playback_fault(
@@ -96,7 +103,13 @@ def close_tables(armature: bpy.types.Object, rig: Rig, motion: Motion, keys: str
 
 
 def _tables(
-    channels: list[Channel], motion: Motion, scale: float, start: int, blends: bool, fit: tuple[float, float]
+    channels: list[Channel],
+    motion: Motion,
+    scale: float,
+    start: int,
+    blends: bool,
+    fit: tuple[float, float],
+    under_way: bool = False,
 ) -> Tables:
     looseness, rate = fit
     stops = [phase.last for phase in motion.phases[: -1 if blends else None]]
@@ -118,7 +131,7 @@ def _tables(
     tables = {}
     for path, indices, group, values, tolerance, until in channels:
         if motion.keeps_contacts:
-            keys = thin_keys(values, looseness * tolerance, stops)
+            keys = thin_keys(values, looseness * tolerance, stops, moving_ends=under_way)
         else:
             keys = fit_keys(values, looseness * tolerance, stops, blends, rate)
         if blends and len(keys.frames) == 1:

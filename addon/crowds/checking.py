@@ -25,6 +25,7 @@ from ..request import (
     whole_number,
 )
 from ..scene import carriers_of
+from ..spelling import plain_keys
 from . import records, stored_groups
 
 _SYNONYMS = {"characters": "character", "behavior": "behaviour", "goals": "goal", "threats": "threat"}
@@ -136,13 +137,7 @@ def _check_behaviour(group: Mapping[str, Any], own: int) -> None:
 
 
 def _plain_keys(table: Mapping[Any, Any]) -> dict[str, Any]:
-    plain: dict[str, Any] = {}
-    for written, value in table.items():
-        key = "_".join(str(written).lower().replace("-", " ").split())
-        if (key := _SYNONYMS.get(key, key)) in plain:
-            raise InputError(f'"{key}" is given twice. Keep one.')
-        plain[key] = value
-    return plain
+    return plain_keys("A table", table, _SYNONYMS)
 
 
 def _checked_table(

@@ -1,9 +1,6 @@
 """Carry out a Jump or a Vault."""
 
-from collections.abc import Collection
 from typing import Any
-
-import bpy
 
 from ...planning_core.body.body import Body
 from ...planning_core.geometry.rotations import norm
@@ -12,22 +9,16 @@ from ...planning_core.physics.leaping.planner import plan_jump, plan_vault
 from ...planning_core.physics.leaping.task import Jump
 from ...planning_core.progress import Steps
 from .. import pipeline
+from ..humanoids import humanoid_reader
 from ..planners import Planner
-from ..reading import Reading, read_humanoid, read_scene
+from ..reading import Reading
 from ..request import Request
 from ..result import Result
 from ..rig import Rig
 
 
 def carry_out(request: Request) -> Steps[Result]:
-    return pipeline.carry_out(request, Planner(_plan, _seconds, read=_read))
-
-
-def _read(request: Request, start: int) -> Reading:
-    def reader(armature: bpy.types.Object, dropped: Collection[int]) -> Rig:
-        return read_humanoid(armature, request.kind, dropped)
-
-    return read_scene(request, start, reader)
+    return pipeline.carry_out(request, Planner(_plan, _seconds, read=humanoid_reader))
 
 
 def _plan(reading: Reading, seed: int, _take: int) -> Steps[Motion]:

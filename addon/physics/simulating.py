@@ -1,7 +1,5 @@
 """Carry out a `simulate`: read the character with the velocity of its animation."""
 
-from collections.abc import Collection
-
 import bpy
 import numpy as np
 
@@ -14,8 +12,9 @@ from ...planning_core.progress import Steps
 from .. import pipeline
 from ..baking.playback import play
 from ..frames import excursion
+from ..humanoids import humanoid_reader
 from ..planners import Planner
-from ..reading import Reading, read_humanoid, read_scene
+from ..reading import Reading
 from ..request import Request
 from ..result import Result
 from ..rig import Rig
@@ -24,11 +23,8 @@ from ..rig import Rig
 def carry_out(request: Request) -> Steps[Result]:
     poses = list[Pose]()
 
-    def reader(armature: bpy.types.Object, dropped: Collection[int]) -> Rig:
-        return read_humanoid(armature, "be simulated", dropped)
-
     def read(request: Request, start: int) -> Reading:
-        reading = read_scene(request, start, reader)
+        reading = humanoid_reader(request, start, "be simulated")
         poses.append(_lately(reading.rigs[0], start, reading.task.take_over))
         return reading
 

@@ -10,7 +10,7 @@ from ..arrays import Floats
 from ..body.body import Body
 from ..body.creature import Creature
 from ..body.skeleton import Pose
-from ..errors import InputError, PlanningError
+from ..errors import InputError, LateError
 from ..fields import Target
 from ..geometry.rotations import norm
 from ..geometry.world import World
@@ -191,11 +191,7 @@ class Journey:
         )
         frames, natural = max(round(arrival * self._fps), 1), performance.seconds * self._fps
         if frames < _SQUEEZED * natural:
-            raise PlanningError(
-                f"The arrival is too soon: this way needs {math.ceil(natural)} frames and has {frames}. "
-                "Choose a later arrival, or none.",
-                "timing",
-            )
+            raise LateError("this way", math.ceil(natural), frames)
         moving = frames if frames < _STRETCHED * natural else round(natural)
         motion = yield from performance.motion(self._hull, self._touching, self._fps, moving, progress)
         return motion.delayed(frames - moving)

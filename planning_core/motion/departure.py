@@ -6,7 +6,7 @@ from ..arrays import Floats
 from ..body import tracks as tr
 from ..body.puppet import Puppet
 from ..body.puppet_limbs import end_rotations
-from ..body.skeleton import Pose
+from ..body.skeleton import Pose, Skeleton
 from ..body.tracks import Tracks
 from ..body.two_bones import respan
 from ..geometry.rotations import UP, about, apply, from_vectors, inverse, norm, to_vectors, wrapped, yaw_of
@@ -120,6 +120,14 @@ def from_start(puppet: Puppet, poses: Pose, rate: float, gripping: dict[int, Flo
     return Pose(rotations, positions)
 
 
+def turn_joint(skeleton: Skeleton, poses: Pose, joint: int, turns: Floats) -> None:
+    """Turn a joint and all below it by (F, 3, 3) rotations about the world's axes, in place."""
+    below = np.flatnonzero(skeleton.inherit({joint: 1}, 0))
+    pivots = poses.positions[:, joint, None].copy()
+    poses.positions[:, below] = pivots + apply(turns[:, None], poses.positions[:, below] - pivots)
+    poses.rotations[:, below] = turns[:, None] @ poses.rotations[:, below]
+
+
 def pin_limb(puppet: Puppet, index: int, poses: Pose, planned: Pose) -> None:
     """Bring a foot, or likewise a hand, back to where it was planned, in place."""
     leg, skeleton = puppet.limbs[index], puppet.body.skeleton
@@ -130,16 +138,12 @@ def pin_limb(puppet: Puppet, index: int, poses: Pose, planned: Pose) -> None:
         shin = each.rotations[:, leg.lower] @ puppet.axes @ leg.bones.lower
         return each.positions[:, leg.lower] + puppet.scale * shin
 
-    def turn(joint: int, turns: Floats) -> None:
-        below = np.flatnonzero(skeleton.inherit({joint: 1}, 0))
-        pivots = poses.positions[:, joint, None].copy()
-        poses.positions[:, below] = pivots + apply(turns[:, None], poses.positions[:, below] - pivots)
-        poses.rotations[:, below] = turns[:, None] @ poses.rotations[:, below]
-
     hips, knees = poses.positions[:, leg.upper], poses.positions[:, leg.lower]
     hinges = poses.rotations[:, leg.upper] @ puppet.axes @ leg.bones.hinge
     uppers, lowers = respan(knees - hips, ankles(poses) - knees, hinges, ankles(planned) - hips)
-    turn(leg.upper, uppers)
-    turn(leg.lower, lowers @ inverse(uppers))
+    turn_joint(skeleton, poses, leg.upper, uppers)
+    turn_joint(skeleton, poses, leg.lower, lowers @ inverse(uppers))
     if leg.end != leg.lower:
-        turn(leg.end, planned.rotations[:, leg.end] @ inverse(poses.rotations[:, leg.end]))
+        turn_joint(
+            skeleton, poses, leg.end, planned.rotations[:, leg.end] @ inverse(poses.rotations[:, leg.end])
+        )

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..body.skeleton import Pose, Skeleton
-from ..errors import PlanningError
+from ..errors import LateError
 from ..geometry.rotations import inverse, norm, to_vectors
 from .motion import Phase
 
@@ -97,11 +97,7 @@ class PacedStroke(ABC):
         if seconds is None:
             return self.natural()
         if (timed := self.lasting(frames := max(round(seconds * self.fps), 1))) is None:
-            raise PlanningError(
-                f"The arrival is too soon for a smooth movement: this reach needs "
-                f"{self.fewest_frames(frames)} frames and has {frames}. Choose a later arrival, or none.",
-                "timing",
-            )
+            raise LateError("a smooth reach", self.fewest_frames(frames), frames)
         return timed
 
 

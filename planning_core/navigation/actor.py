@@ -95,7 +95,7 @@ class Actor:
             behaviour = None if name == "wait" else self.library.behaviours[name]
             gaits = (behaviour.source, behaviour.target) if behaviour else ("stand", "stand")
             reel = behaviour.reel if behaviour else self._waiting(repeats)
-            stock = self._retarget(reel, gaits[0] == "stand", gaits[1] == "stand")
+            stock = self.retarget(reel, gaits[0] == "stand", gaits[1] == "stand")
             for gait, row in zip(gaits, (0, -1), strict=True):
                 _settle(stock, self._junction(gait), row)
             keep_bearing(self.puppet, stock.tracks, self.bearing)
@@ -121,13 +121,14 @@ class Actor:
                 pose = self.carriage.standing(self.stand)
                 rows = np.vstack([pose.values, 0 * pose.values])
             else:
-                tracks, path, *_ = self._retarget(self.library.cycles[gait], False, False)
+                tracks, path, *_ = self.retarget(self.library.cycles[gait], False, False)
                 first, last = tracks.values[:3], footing.unplaced(tracks[-3:], _root(path[-1])).values
                 rows = 0.5 * np.array([first[0] + last[-1], first[1] - first[0] + last[-1] - last[-2]])
             self._junctions[gait] = Tracks(rows, 4)
         return self._junctions[gait]
 
-    def _retarget(self, reel: Floats, starts_standing: bool, ends_standing: bool) -> Stock:
+    def retarget(self, reel: Floats, starts_standing: bool, ends_standing: bool) -> Stock:
+        """Fit a reel to this body, with its feet locked to level ground."""
         puppet, path = self.puppet, rl.path_of(reel) * [self.stretch, self.stretch, 1]
         tracks, down = self.carriage.standing(self.stand).repeated(len(reel)), contacts(reel)
         self._pose_trunk(tracks.trunk, reel)

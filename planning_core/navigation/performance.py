@@ -13,7 +13,7 @@ from ..arrays import Floats
 from ..body import tracks as tr
 from ..body.skeleton import Pose
 from ..body.tracks import Tracks
-from ..errors import PlanningError
+from ..errors import LateError
 from ..geometry.rotations import UP, about
 from ..locomotion.crawling import Crawl
 from ..locomotion.lanes import Lane, evenly
@@ -106,11 +106,7 @@ class Performer:
                 passages.append((yield from self._own_or_alike(own, joins, is_level)))
         seconds = sum(each.span.seconds for each in passages)
         if arrival and arrival < _SQUEEZED * seconds:
-            raise PlanningError(
-                f"The arrival is too soon: this way needs {math.ceil(seconds * troupe.fps)} frames and has "
-                f"{round(arrival * troupe.fps)}. Choose a later arrival, or none.",
-                "timing",
-            )
+            raise LateError("this way", math.ceil(seconds * troupe.fps), round(arrival * troupe.fps))
         seconds = arrival or seconds
         frames = max(round(seconds * troupe.fps), 2) + 1
         return Journey(self.site.puppet, passages, troupe.fps, frames)

@@ -9,7 +9,7 @@ from ..arrays import Floats, Ints
 from ..body.body import Body
 from ..body.skeleton import Pose
 from ..body.stance import read_stance
-from ..errors import InputError, PlanningError
+from ..errors import InputError, LateError, PlanningError
 from ..geometry.rotations import UP, norm
 from ..geometry.world import World
 from ..locomotion.marks import Mark
@@ -97,11 +97,7 @@ def _hurried(journey: Journey, stop: Stop, arrival: float, unhurried: Motion) ->
     except PlanningError as error:
         if error.stage == "timing":
             needed = len(unhurried) + round(_SHORTEST_REACH * unhurried.fps)
-            raise PlanningError(
-                f"The arrival is too soon: with its steps this reach needs about {needed} frames and has "
-                f"{round(arrival * unhurried.fps)}. Choose a later arrival, or none.",
-                "timing",
-            ) from None
+            raise LateError("with its steps this reach", needed, round(arrival * unhurried.fps)) from None
         raise
 
 
