@@ -142,11 +142,8 @@ class MOTIONWRIGHT_OT_plan_shot(SteppedOperator):
 
     def outcome(self, result: ShotResult) -> tuple[str, Sequence[str]]:
         count, (first, last) = sum(each["replanned"] for each in result.tasks), result.frames
-        return (
-            f"Planned {count} of {len(result.tasks)} tasks in {result.seconds:.1f} s. "
-            f"Frames {first} to {last}.",
-            result.warnings,
-        )
+        tally = f"Planned {count} of {len(result.tasks)} tasks in {result.seconds:.1f} s."
+        return f"{tally} Frames {first} to {last}.", result.warnings
 
 
 class MOTIONWRIGHT_OT_export_job(ListOperator, ExportHelper):

@@ -42,11 +42,16 @@ class Joiner:
         self._last = len(tail.positions) - 1
         self._closing = max(poser.swings(tail), key=lambda each: each.land, default=None)
         self._openings = poser.swings(head)
+        # Where no step follows, the body settles sooner, so that a short reach can set out during the last.
+        self._spare = (self._last - self._closing.land) // 2 if self._closing and not self._openings else 0
 
     def overlaps(self, most: int) -> Iterator[Overlap]:
         """Yield the overlaps of up to so many frames that are worth trying, the best first."""
         fps, closing, opening = self._poser.fps, self._closing, next(iter(self._openings), None)
-        most, frames = min(most, self._last, len(self._head.positions) - 1), round(_WITHOUT_STEPS * fps)
+        most, frames = (
+            min(most, self._last, len(self._head.positions) - 1 + self._spare),
+            round(_WITHOUT_STEPS * fps),
+        )
         if closing:
             frames = self._last - closing.lift + round(0.2 * fps)
         if closing and opening:
@@ -75,15 +80,20 @@ class Joiner:
     def motion(self, overlap: Overlap) -> Motion | None:
         """Return what plays instead of both, or None if that would break the motion standard.
 
-        It begins as the second motion does, and may go on for a step after the first has ended.
+        It begins as the second motion does, and may end a little before or after the first.
         """
         poser, frames = self._poser, overlap.frames
         onward = self._onward(frames) if overlap.style == "spread" else None
         if overlap.style == "spread" and onward is None:
             return None
-        rows = np.arange(max(frames, onward.land if onward else 0) + 1)
-        shift = self._last - frames
+        saved, shift = max(frames - len(self._head.positions) + 1, 0), self._last - frames
+        if saved > self._spare:
+            return None
+        rows = np.arange(max(frames - saved, onward.land if onward else 0) + 1)
         before, after = self._tail[np.minimum(rows + shift, self._last)], self._head[rows]
+        if saved and self._closing:
+            hurry = saved * ease(rows, max(self._closing.land - shift - 1, 0), rows[-1])
+            before = poser.sampled(self._tail, rows + shift + hurry)
         first, second = poser.joints(before), poser.joints(after)
         joints = Joints(_added(first.turns, second.turns), first.offsets + second.offsets - second.offsets[0])
         feet = Pose(

@@ -1,7 +1,6 @@
 """Plan Play: put a clip where the character stands, and lead into it."""
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
 
 from ..arrays import Floats
 from ..body.body import Body
@@ -10,6 +9,7 @@ from ..errors import PlanningError
 from ..geometry.rotations import UP, about, apply, norm, yaw_of
 from ..geometry.world import World
 from ..locomotion.site import Site
+from ..motion import pacing
 from ..motion.easing import RATE
 from ..motion.motion import Motion, Phase
 from ..motion.verification import faults
@@ -43,6 +43,7 @@ def plan_play(body: Body, world: World, pose: Pose, task: Play, clip: Recording,
         actor, reel = Actor(Site(body, world, pose, (), {}), library), capture(clip).reel
         reel = reel[: round((len(clip.poses.positions) - 1) / clip.fps * RATE) + 1]  # it repeats a short loop
         poses, rate = actor.puppet.poses(actor.retarget(reel, False, False).tracks), RATE
+        poses = _trimmed(body, poses)
     yield Progress("Placing the clip", 0.5)
     # Only the body is played. What else the rig has, such as a root bone, stays.
     outside, poses = body.carriers < 0, _placed(poser, poses, pose)
@@ -79,6 +80,17 @@ def _as_own(body: Body, clip: Recording) -> Pose:
     assert clip.anatomy
     turn = about(UP, yaw_of(clip.anatomy.forward) - yaw_of(body.anatomy.forward))
     return Pose(clip.poses.rotations @ turn, clip.poses.positions.copy())
+
+
+def _trimmed(body: Body, poses: Pose) -> Pose:
+    """Cut off the jolts that a capture often has in its first and last moments."""
+    jolts, edge = np.flatnonzero(pacing.snaps(body, poses, RATE)[3:-3] > pacing.MOST_SNAP) + 3, RATE // 3
+    count = len(poses.positions)
+    first, end = (
+        jolts[jolts < edge].max(initial=-3) + 3,
+        jolts[jolts > count - edge].min(initial=count + 2) - 2,
+    )
+    return poses[int(first) : int(end)] if end - first > edge else poses
 
 
 def _placed(poser: Poser, poses: Pose, standing: Pose) -> Pose:
@@ -120,17 +132,7 @@ def _timed(poser: Poser, poses: Pose, rate: float) -> Pose:
     times = times * (len(times) - 1) / poser.fps
     middles = (times[1:] + times[:-1]) / 2
     paces = np.minimum(middles / first_ramp, 1) * np.minimum((times[-1] - middles) / last_ramp, 1)
-    rows = last * np.r_[0, np.cumsum(paces)] / paces.sum()
-    below, (turns, offsets) = np.minimum(rows.astype(int), last - 1), poser.joints(poses)
-    result = poser.poses(
-        Joints(
-            mixed(turns[below], turns[below + 1], rows - below),
-            PchipInterpolator(range(last + 1), offsets)(rows),
-        )
-    )
-    feet = Pose(result.rotations.copy(), PchipInterpolator(range(last + 1), poses.positions)(rows))
-    poser.plant(result, feet)
-    return result
+    return poser.sampled(poses, last * np.r_[0, np.cumsum(paces)] / paces.sum())
 
 
 def _check(poser: Poser, world: World, poses: Pose, name: str) -> Steps[None]:

@@ -8,6 +8,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
+from scipy.interpolate import PchipInterpolator
 
 from ..arrays import Floats, Ints
 from ..body.body import Body
@@ -111,6 +112,16 @@ class Poser:
         poses.positions[:, self.below(self.pelvis), 2] -= drops[:, None]
         for limb in (0, 1, *(2 + side for side in hands)):
             pin_limb(self.puppet, limb, poses, wanted)
+
+    def sampled(self, poses: Pose, rows: Floats) -> Pose:
+        """Return the poses at some rows, which may lie between two. A planted foot stays so."""
+        whole, (turns, offsets) = np.arange(len(poses.positions)), self.joints(poses)
+        below = np.minimum(rows.astype(int), whole[-1] - 1)
+        turns = mixed(turns[below], turns[below + 1], rows - below)
+        result = self.poses(Joints(turns, PchipInterpolator(whole, offsets)(rows)))
+        rotations = mixed(poses.rotations[below], poses.rotations[below + 1], rows - below)
+        self.plant(result, Pose(rotations, PchipInterpolator(whole, poses.positions)(rows)))
+        return result
 
     def soles(self, poses: Pose) -> list[Floats]:
         """Return (F, V, 3) points for each foot."""
