@@ -145,7 +145,7 @@ class Seam:
         if rig is None or record.in_passing:
             return
         (first, last), longest = cue.frames, round(joining.LONGEST * self._fps)
-        self.most = min(self.most, longest) if previous and isinstance(rig.body, Body) else 0
+        self.most = min(self.most, longest, last - first) if previous and isinstance(rig.body, Body) else 0
         self._since = self.ready - self.most
         taken = {*cue.item.takes, *(previous.item.takes if self.most and previous else ())} - {rig.name}
         left_out = sorted(taken) + [each.name for each in all_points(scene)]
@@ -212,8 +212,11 @@ class Seam:
         return True
 
 
-def lead_to_locked(cue: Cue, ready: int) -> Steps[int]:
-    """Key a way from how a character stands to how its locked task begins. Returns its last frame."""
+def lead_to_locked(cue: Cue, ready: int, soonest: int) -> Steps[int]:
+    """Key a way from how a character stands to how its locked task begins.
+
+    Returns its last frame, which is not before the `soonest`, or `ready` if the two poses are the same.
+    """
     scene, first = bpy.context.scene, cue.frames[0]
     fps = scene.render.fps / scene.render.fps_base
     with silenced(tracks.layers(cue.entry)):
@@ -246,10 +249,11 @@ def lead_to_locked(cue: Cue, ready: int) -> Steps[int]:
     )
     with silenced(tracks.layers(cue.entry)):
         added = write_motion(rig, world, motion, ready, cue.request.options.keys)
+    last = max(ready + len(motion) - 1, soonest)
     for layer in added:
-        layer.strip.extrapolation = "HOLD_FORWARD"
+        layer.strip.use_sync_length, layer.strip.action_frame_end = False, last
     tracks.claim(cue.entry, "join", added, f"Into {cue.item.name}"[:63])
-    return ready + len(motion) - 1
+    return last
 
 
 def _stand(poser: Poser, pose: Pose) -> tuple[Floats, float]:

@@ -73,13 +73,11 @@ class Turn:
         cue, first = self._cue, self._cue.frames[0]
         tracks.remove(tracks.layers(cue.entry, "join"))
         tracks.refresh()
-        if (
-            cue.is_locked
-            and self._previous
-            and (ready := (yield from lead_to_locked(cue, self._ready))) > self._ready
-        ):
-            self._move_to(max(ready, first) if self._is_timed else ready)
-            return True
+        if cue.is_locked and self._previous:
+            start = yield from lead_to_locked(cue, self._ready, first if self._is_timed else self._ready)
+            if start > self._ready:
+                self._move_to(start)
+                return True
         seam = yield from self._seam()
         if not self._is_timed:
             if self._join_freely(seam) or not seam.blocker(0) or cue.is_locked:

@@ -92,7 +92,7 @@ class Joiner:
         rows = np.arange(max(frames - saved, onward.land if onward else 0) + 1)
         before, after = self._tail[np.minimum(rows + shift, self._last)], self._head[rows]
         if saved and self._closing:
-            hurry = saved * ease(rows, max(self._closing.land - shift - 1, 0), rows[-1])
+            hurry = saved * ease(rows, max(self._closing.land - shift - saved // 2, 0), rows[-1])
             before = poser.sampled(self._tail, rows + shift + hurry)
         first, second = poser.joints(before), poser.joints(after)
         joints = Joints(_added(first.turns, second.turns), first.offsets + second.offsets - second.offsets[0])
