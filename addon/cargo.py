@@ -1,6 +1,6 @@
 """Read the object that is moved. The meshes that go with it, such as its children, are part of it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,14 +39,27 @@ class Cargo:
         return moves @ self.matrix
 
 
-def read_cargo(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph, to_plan: Floats) -> Cargo:
-    """Raises InputError if it has no surface, too dense a one, or a broken transform."""
+def read_cargo(
+    obj: bpy.types.Object,
+    depsgraph: bpy.types.Depsgraph,
+    to_plan: Floats,
+    apart: Sequence[bpy.types.Object] = (),
+) -> Cargo:
+    """Some of its children may be set `apart`.
+
+    Raises:
+        InputError: It has no surface, too dense a one, or a broken transform.
+    """
+
+    def belongs(each: bpy.types.Object) -> bool:
+        return is_part_of(each, obj) and not any(is_part_of(each, other) for other in apart)
+
     matrix = np.array(world_matrix(obj, depsgraph), float)
     if not np.isfinite(matrix).all() or abs(np.linalg.det(matrix)) < 1e-30:
         raise InputError(
             f'The object "{obj.name}" has a transform that is NaN, infinite or of zero scale. Reset it.'
         )
-    triangles = transform(to_plan, _triangles(obj, depsgraph))
+    triangles = transform(to_plan, triangles_of(obj.name, belongs, depsgraph))
     if not np.isfinite(triangles).all():
         raise InputError(f'"{obj.name}" has coordinates that are NaN or infinite. Repair it.')
     if (
@@ -67,12 +80,15 @@ def read_cargo(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph, to_plan: F
     return Cargo(prop, matrix, to_plan, read_grasp_marks(obj, depsgraph, inverted(start) @ to_plan))
 
 
-def _triangles(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> Floats:
+def triangles_of(
+    name: str, belongs: Callable[[bpy.types.Object], bool], depsgraph: bpy.types.Depsgraph
+) -> Floats:
+    """Return the (T, 3, 3) rendered triangles of some objects, in the world."""
     parts, total = [np.zeros((0, 3, 3))], 0
-    with as_rendered(depsgraph, lambda each: is_part_of(each, obj)):
-        for _, _, mesh, to_world in rendered_meshes(depsgraph, lambda lineage: is_part_of(lineage[0], obj)):
+    with as_rendered(depsgraph, belongs):
+        for _, _, mesh, to_world in rendered_meshes(depsgraph, lambda lineage: belongs(lineage[0])):
             if (total := total + triangle_count(mesh)) > MOST_TRIANGLES:
-                raise InputError(f'"{obj.name}" has more than {MOST_TRIANGLES:,} triangles. Decimate it.')
+                raise InputError(f'"{name}" has more than {MOST_TRIANGLES:,} triangles. Decimate it.')
             if triangle_count(mesh):
                 parts.append(world_vertices(mesh, to_world)[triangle_vertices(mesh)])
     return np.concatenate(parts)

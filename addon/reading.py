@@ -45,6 +45,7 @@ class Reading(NamedTuple):
     holders: Sequence[int | None] = ()  # for each rig, the joint to which the cargo is attached
     lessons: Sequence[Lesson] = ()  # the character's, if the task uses them
     left_out: Sequence[str] = ()  # those others, the cargo and its ghosts, which are no obstacles
+    more: Any = None  # whatever else a planner that has its own way of reading needs
 
 
 def read_scene(
@@ -83,7 +84,7 @@ def read_scene(
         movers += all_points(scene)
     world = read_world(armatures[0], depsgraph, to_plan, options.include, options.exclude, movers[1:])
     marks = read_marks(depsgraph, to_plan, {each.name for each in world.obstacles})
-    task = _make_task(request, depsgraph, world, to_plan, start, fps)
+    task = make_task(request, depsgraph, world, to_plan, start, fps)
     for number, armature in enumerate(armatures):
         if (stuck := stuck_gear(rigs[number], world)) is not None:
             rigs[number] = read(armature, stuck.joints)
@@ -101,7 +102,7 @@ def read_again(reading: Reading, request: Request, obstacles: bool) -> Reading:
     if obstacles:
         armature = scene.objects[request.character]
         world = read_world(armature, depsgraph, to_plan, options.include, options.exclude)
-    task = _make_task(request, depsgraph, world, to_plan, scene.frame_current, reading.fps)
+    task = make_task(request, depsgraph, world, to_plan, scene.frame_current, reading.fps)
     return reading._replace(world=world, task=task)
 
 
@@ -166,7 +167,7 @@ def _attachment_warnings(
     return warnings
 
 
-def _make_task(
+def make_task(
     request: Request, depsgraph: bpy.types.Depsgraph, world: World, to_plan: Floats, start: int, fps: float
 ) -> Any:
     """Convert the user's objects and frames to the planner's places and seconds."""

@@ -17,6 +17,7 @@ from ...planning_core.geometry.rotations import inverse, nearest_rotations, norm
 from ...planning_core.motion.keyframing import thin_keys
 from ...planning_core.motion.motion import Motion, Phase
 from ..cargo import Cargo
+from ..fixtures.marks import UNLOCKED
 from ..frames import visiting
 from ..rig import Rig
 from . import curves
@@ -47,7 +48,9 @@ class PropBake:
             }
             if obj.rigid_body and obj.rigid_body.type == "ACTIVE":
                 self._switches["rigid_body.kinematic"] = float(obj.rigid_body.kinematic), 1.0
-            self._held = held_channels(obj, {*self._first, *self._switches})
+            # Under a strip the lock's own keys play on, so that taking them away locks it again.
+            passed = [UNLOCKED] * (keying.output == "strip")
+            self._held = held_channels(obj, {*self._first, *self._switches, *passed})
             self._settings = [(each, "influence", each.influence) for each in obj.constraints]
             self._settings += (
                 [(obj.rigid_body, "kinematic", obj.rigid_body.kinematic)] if obj.rigid_body else []
@@ -70,7 +73,7 @@ class PropBake:
             (armature, rig.body.skeleton.names[each.joint])
             for armature, rig in rigs.items()
             for each in motion.partners.get(rig.name, motion).attachments
-            if each.last == len(motion) - 1
+            if each.last == len(motion) - 1 and each.prop == cargo.prop.name
         ]
         # A hand that goes on playing its animation takes the object along from the end of the task.
         wanted = wanted[: phases[-1].last + 1] if holders else wanted

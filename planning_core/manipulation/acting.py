@@ -143,7 +143,9 @@ class PersonActor(Actor):
         puppet, seconds = self.worker.puppet, sources / RATE
         # A hand that holds from the start keeps the fingers that it has, until it lets go.
         gripping = {
-            each.effector.side: each.gripping(seconds) for each in self.clasps if not np.isfinite(each.touch)
+            each.effector.side: each.gripping(seconds) * (1 - each.shifts(seconds))
+            for each in self.clasps
+            if not np.isfinite(each.touch)
         } | dict.fromkeys(self._laden, np.ones(len(sources)))
         poses = from_start(puppet, puppet.poses(self._at(sources)), rate, gripping)
         if self.worker.is_seated:

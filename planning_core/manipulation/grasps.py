@@ -122,10 +122,10 @@ class GraspSet:
 
 def find_grasps(prop: Prop, grippers: Sequence[Gripper], marks: Sequence[GraspMark] = ()) -> list[GraspSet]:
     """Return a set for each of some grippers of one size, such as a pair of hands."""
-    first = grippers[0]
+    first, part = grippers[0], prop.handle or prop
     sites = joined(
-        grip_sites(prop, first.length, min(each.widest for each in grippers)),
-        palm_sites(prop, first.length, paired=not first.is_tool),
+        grip_sites(part, first.length, min(each.widest for each in grippers)),
+        palm_sites(part, first.length, paired=not first.is_tool and part is prop),
     )
     if not first.jaws:  # it has only one way to take a site
         sites = sites.chosen(np.flatnonzero(sites.kinds >= PINCH))
@@ -134,7 +134,7 @@ def find_grasps(prop: Prop, grippers: Sequence[Gripper], marks: Sequence[GraspMa
         tilted, tilts = _tilted(
             joined(sites, _between_the_fingers(prop, gripper, sites)),
             gripper,
-            prop.radius > _LARGE * gripper.length,
+            part.radius > _LARGE * gripper.length,
         )
         grasps = _seated(prop, gripper, tilted, 0.25 * tilts)
         sets.append(_marked(prop, grasps.joined(_pinched_by_the_tips(prop, grasps)), marks))

@@ -285,7 +285,7 @@ class Performance:
             for (label, first), (_, end) in zip(starts, [*starts[1:], ("", last)], strict=True)
             if end > first
         )
-        placements, motions = sampled(schedule.placements, sources), []
+        placements, motions = sampled(schedule.placements @ schedule.slips, sources), []
         for actor, own in zip(self._actors, poses, strict=True):
             body = actor.worker.body
             contacts = [

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..arrays import Floats
 from ..body.body import Body
 from ..body.tracks import Tracks
 from ..errors import InputError
@@ -92,6 +93,24 @@ def _name(task: Move | Pick, aim: Target) -> str:
     return f"{'goal' if isinstance(task, Move) and aim is task.goal else 'via'} {aim.name}"
 
 
+def furnished_for(
+    characters: Sequence[Character], world: World, centres: Floats, marks: Sequence[Mark]
+) -> World:
+    """Give everybody a floor for a way through (K, 3) places. Raises InputError if that is too long."""
+    first = characters[0]
+    distance = float(norm(np.diff([first.pose.positions[min(first.body.parts)], *centres], axis=0)).sum())
+    if distance > FARTHEST * first.body.scale:
+        raise InputError(
+            f"The way is {distance:.0f} m long, and the limit for this character is "
+            f"{FARTHEST * first.body.scale:.0f} m."
+        )
+    for each in characters:
+        world = (
+            furnished(each.body, world, each.pose, marks, centres) if isinstance(each.body, Body) else world
+        )
+    return world
+
+
 def make_worksite(
     characters: Sequence[Character],
     world: World,
@@ -103,17 +122,7 @@ def make_worksite(
     grasp_marks: Sequence[GraspMark] = (),
 ) -> Steps[Worksite]:
     """Find everybody's grasps, and who holds the prop already. It is to pass (K, 4, 4) placements."""
-    first, centres = characters[0], placed(placements, prop.centre)
-    distance = float(norm(np.diff([first.pose.positions[min(first.body.parts)], *centres], axis=0)).sum())
-    if distance > FARTHEST * first.body.scale:
-        raise InputError(
-            f"The way is {distance:.0f} m long, and the limit for this character is "
-            f"{FARTHEST * first.body.scale:.0f} m."
-        )
-    for each in characters:
-        world = (
-            furnished(each.body, world, each.pose, marks, centres) if isinstance(each.body, Body) else world
-        )
+    first, world = characters[0], furnished_for(characters, world, placed(placements, prop.centre), marks)
     workers, rng = list[Worker](), np.random.default_rng(seed)
     for number, each in enumerate(characters):
         yield Progress("Finding grasps", 0.1 * number / len(characters))

@@ -73,7 +73,10 @@ class Prop:
         centre: (3,) of mass, in its own frame.
         radius: Of a sphere about that which holds all of it.
         mass: In kilograms, if the scene says so.
+        handle: The only part by which it may be taken, if there is such a one. One hand does for that.
     """
+
+    handle: "Prop | None" = None
 
     def __init__(self, name: str, triangles: Floats, start: Floats, mass: float | None = None) -> None:
         self.name, self.start, self.mass = name, start, mass

@@ -1,6 +1,6 @@
 """When everything happens: transits and transfers in turn, with the walks. Times are in seconds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -41,6 +41,8 @@ class Clasp:
     touch: float = -np.inf
     let_go: float = np.inf
     gone: float = np.inf
+    # For one that began before the motion: the share, at some times, to which the fingers have a new shape.
+    shifts: Callable[[Floats], Floats] = np.zeros_like
 
     def gripping(self, times: Floats) -> Floats:
         """Return the share to which the fingers have not yet opened to let go."""
@@ -70,6 +72,7 @@ class Schedule:
     rows: (N,) how far along the itinerary's path the prop is in each sample.
     stills: (N, 4, 4) its placements there, as if nobody were walking.
     placements: (N, 4, 4).
+    slips: (N, 4, 4) or (4, 4) what the fingers add to those, in the prop's frame.
     walks: For each worker, its walks with the samples in which they begin.
     labels: Names of phases, with the times at which they begin.
     """
@@ -84,7 +87,7 @@ class Schedule:
             list[tuple[int, int, Carry]](),
         )
         self.walks: list[list[tuple[int, Tracks]]] = [[] for _ in site.workers]
-        self.regards: list[Regard] = []
+        self.regards, self.slips = list[Regard](), np.eye(4)
         self._ready = [_FIRST_GLANCE for _ in site.workers]
         for number, tracks in approaches.items():
             self.walks[number].append((0, tracks))

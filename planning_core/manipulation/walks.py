@@ -17,6 +17,7 @@ from ..geometry.world import Obstacle, World
 from ..locomotion.modes import Mover
 from ..locomotion.passages import StuckError
 from ..locomotion.route import DeadEndError, Router, Stop
+from ..locomotion.site import Site
 from ..motion.easing import RATE, blurred, ease
 from ..motion.gait import usual_speed
 from ..progress import Progress, Steps
@@ -37,12 +38,20 @@ class Carry(NamedTuple):
 class Walker:
     """One person's ways through a region that holds some (K, 3) points of the World."""
 
-    def __init__(self, person: Person, points: Floats, rng: np.random.Generator) -> None:
+    def __init__(
+        self, person: Person, points: Floats, rng: np.random.Generator, barriers: Sequence[Obstacle] = ()
+    ) -> None:
+        """`barriers` are in every way, although they are no part of the World."""
         self.person, self._rng = person, rng
         self._stops = [Stop("", point / person.scale) for point in points]
         self._home = person.home.place / person.scale
-        self._router = Router(person.site, self._home, self._stops)
+        self._router = Router(self._among(barriers) if barriers else person.site, self._home, self._stops)
         self.troubles: list[Floats] = []
+
+    def _among(self, others: Sequence[Obstacle]) -> Site:
+        site = copy.copy(self.person.site)
+        site.scenery = Scenery(World([*self.person.world.obstacles, *others]), self.person.scale)
+        return site
 
     def distances(self, places: Floats, progress: Progress) -> Steps[Floats]:
         """Return the efforts of walking from home to (N, 3) places, in an adult's level metres."""
@@ -64,9 +73,7 @@ class Walker:
         gaps = (gaps - hull.radii[hull.radii > 0.03]).min(1)
         if gaps.min() > min(_ROOM, gaps[0] - 0.02, gaps[-1] - 0.02):
             return tracks
-        site = copy.copy(person.site)
-        site.scenery = Scenery(World([*person.world.obstacles, *others]), person.scale)
-        stops = [*self._stops, Stop("", end.place / person.scale)]
+        site, stops = self._among(others), [*self._stops, Stop("", end.place / person.scale)]
         return (
             yield from self._walk(Router(site, start.place / person.scale, stops), start, end, pace, progress)
         )
