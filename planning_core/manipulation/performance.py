@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..body.self_collision import axis_distances
 from ..body.skeleton import Pose
-from ..errors import PlanningError
+from ..errors import LateError
 from ..geometry.rigid import inverted, placed, sampled
 from ..geometry.rotations import norm
 from ..motion import pacing
@@ -51,7 +51,7 @@ class Performance:
 
         Raises:
             FaultError: Something could not be corrected.
-            PlanningError: The arrival is too soon.
+            LateError: The arrival is too soon.
         """
         for actor in sorted(self._actors, key=lambda each: isinstance(each, PersonActor)):
             yield from actor.rehearse(self._neighbours(actor), self._site.rng, progress)
@@ -143,11 +143,7 @@ class Performance:
                 return sources, poses
             self._slowness = pacing.calmed(self._slowness, sources, excesses.max(0), self._fps)
         if self._wanted is not None and self._wanted < natural:
-            raise PlanningError(
-                f"The arrival is too soon: this needs about {natural} frames and has {self._wanted}. "
-                "Choose a later arrival, or none.",
-                "timing",
-            )
+            raise LateError("this", natural, self._wanted)
         worst, frame = np.unravel_index(excesses.argmax(), excesses.shape)
         actor, local = (
             self._actors[worst],
@@ -285,7 +281,7 @@ class Performance:
             for (label, first), (_, end) in zip(starts, [*starts[1:], ("", last)], strict=True)
             if end > first
         )
-        placements, motions = sampled(schedule.placements @ schedule.slips, sources), []
+        placements, motions = sampled(schedule.placements, sources), []
         for actor, own in zip(self._actors, poses, strict=True):
             body = actor.worker.body
             contacts = [

@@ -72,7 +72,6 @@ class Schedule:
     rows: (N,) how far along the itinerary's path the prop is in each sample.
     stills: (N, 4, 4) its placements there, as if nobody were walking.
     placements: (N, 4, 4).
-    slips: (N, 4, 4) or (4, 4) what the fingers add to those, in the prop's frame.
     walks: For each worker, its walks with the samples in which they begin.
     labels: Names of phases, with the times at which they begin.
     """
@@ -87,7 +86,7 @@ class Schedule:
             list[tuple[int, int, Carry]](),
         )
         self.walks: list[list[tuple[int, Tracks]]] = [[] for _ in site.workers]
-        self.regards, self.slips = list[Regard](), np.eye(4)
+        self.regards: list[Regard] = []
         self._ready = [_FIRST_GLANCE for _ in site.workers]
         for number, tracks in approaches.items():
             self.walks[number].append((0, tracks))
