@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from ..planning_core.errors import InputError, suggest
+from .exports.formats import read_formats, refuse_inputs
 from .job_text import LARGEST_BYTES, read_table
 
 FORMAT = 1
 MOST_TASKS, MOST_SCENE_FILES = 10_000, 1_000
-_KEYS = ("format", "scene", "output", "seed", "task")
+_KEYS = ("format", "scene", "output", "seed", "exports", "task")
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Job:
     tasks: list[dict[str, Any]]
     report: Path
     path: Path  # of the job file itself
+    exports: tuple[str, ...] = ()  # formats, written beside the output
 
 
 def read_job(path: Path) -> Job:
@@ -38,17 +40,21 @@ def read_job(path: Path) -> Job:
 
 def make_job(path: Path, written: dict[str, Any]) -> Job:
     """Check a table as if it were the content of a job file at the path."""
-    table = _plain_keys(path, written, {"tasks": "task"})
+    table = _plain_keys(path, written, {"tasks": "task", "export": "exports"})
     version = table.get("format", FORMAT)
     if str(version) not in (f"{FORMAT}", f"{FORMAT}.0"):
         raise InputError(
             f"{path} has format {version!r}, and this version reads format {FORMAT}. Update Motionwright."
         )
+    if "sweep" in table:
+        raise InputError(f"{path} has a sweep, which makes many jobs. Run it with `motionwright batch`.")
     for key in table:
         if key not in _KEYS:
             raise InputError(f'{path} has an unknown key "{key}".{suggest(key, _KEYS)}')
     scenes = _scenes(path, table.get("scene"))
     output = _output(path, table.get("output"), scenes)
+    exports = read_formats(table.get("exports", []))
+    refuse_inputs((output.with_suffix(f".{each}") for each in exports), (*scenes, path))
     return Job(
         scenes if len(scenes) > 1 else scenes[0],
         output,
@@ -56,6 +62,7 @@ def make_job(path: Path, written: dict[str, Any]) -> Job:
         _tasks(path, table.get("task")),
         _report(output),
         path,
+        exports,
     )
 
 

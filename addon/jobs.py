@@ -15,6 +15,7 @@ from ..planning_core.progress import Steps
 from . import files
 from .crowds.checking import make_crowd_request
 from .crowds.result import CrowdResult, report_of
+from .exports import job_outputs
 from .job_file import Job, read_job
 from .launch import launch, launch_crowd
 from .request import CROWD_TASKS, LAST_FRAME, CrowdRequest, Request, make_request
@@ -46,8 +47,9 @@ def carry_out(job: Job, arrange: Callable[[], dict[str, Any]] = dict) -> Steps[d
     try:
         files.open_scene(job.scene)
         report |= arrange()
+        job_outputs.check(job)
         yield from _run_tasks(job, entries)
-        files.save_scene(job.output)
+        yield from job_outputs.write(job, report)
     except MotionwrightError as error:
         report["error"] = str(error)
         _write_report(job, report)
