@@ -175,4 +175,5 @@ def blender_environment(version: str | None = None) -> Path:
         if found is None:
             raise MissingPython(PYTHONS)
         version = found[0]
-    return environment(tag(version), [version], [f"bpy-{tag(version)}.txt", "test.txt"], bytecode=False)
+    pins = [f"bpy-{tag(version)}.txt", "test.txt", "dask.txt"]
+    return environment(tag(version), [version], pins, bytecode=False)
