@@ -1,6 +1,7 @@
 """Plan a scene's task lists: each task in its turn, and only those that have to be."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -35,7 +36,10 @@ def plan(responsive: bool = False) -> Steps[ShotResult]:
         while not (yield from director.go_through()):
             pass
         yield from director.fill_pauses()
-    described = [each | {"replanned": each["name"] in director.replanned} for each in cu.describe(scene)]
+    described = [
+        each | {"replanned": each["name"] in director.replanned, "seconds": director.seconds[each["name"]]}
+        for each in cu.describe(scene)
+    ]
     frames = [frame for each in described for frame in each["frames"] or ()] or [scene.frame_start]
     warnings += [
         f'"{each["name"]}": {text}' for each in described if each["replanned"] for text in each["warnings"]
@@ -93,6 +97,7 @@ class _Director:
         self._cues, self._responsive, scene = cues, responsive, bpy.context.scene
         self._fps = scene.render.fps / scene.render.fps_base
         self.replanned, self.warnings = set[str](), list[str]()
+        self.seconds = defaultdict[str, float](float)
         self._changed = set[str]()  # the objects whose strips are not as they were
         self._done: list[Cue] = []
         self._doubted = set[str]()  # the tasks that others were planned without
@@ -139,7 +144,7 @@ class _Director:
         self._agenda, self._done = cu.agenda_of(bpy.context.scene, self._cues), []
         named = {each.item.name: each for each in self._cues}
         while item := self._agenda.next():
-            cue, done = named[item.name], len(self._done)
+            cue, done, began = named[item.name], len(self._done), time.perf_counter()
 
             def within(progress: Progress, name: str = item.name, done: int = done) -> Progress:
                 return Progress(f"{name}: {progress.stage}", (done + progress.fraction) / len(named))
@@ -153,6 +158,7 @@ class _Director:
                 next(each for each in self._cues if each.item.name == cause.task).entry.failure = str(cause)
                 raise cause from None
             cue.entry.failure = ""
+            self.seconds[item.name] += time.perf_counter() - began
             self._done.append(cue)
             self._agenda.finish(item, cue.frames[1])
             if item.name in self.replanned and self._pacer.dawdle(cue, self._done[:-1]):

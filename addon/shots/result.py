@@ -9,7 +9,7 @@ class ShotResult:
     """Task lists that have been planned and keyed.
 
     Attributes:
-        tasks: Every task, as `check_shot` describes it, and whether it was "replanned" this time.
+        tasks: Every task, as `check_shot` describes it, whether it was "replanned", and its "seconds".
         frames: The first and last scene frame of all that is planned.
         warnings: Things that did not stop the planning, but that the user should know.
         seconds: How long it all took.
