@@ -158,6 +158,7 @@ _REGISTERING = (
     ".addon.overlay",
     ".addon.preview",
     ".addon.collisions",
+    ".addon.batches.command",
     ".operators",
     ".panels",
 )

@@ -12,10 +12,11 @@ from typing import Any
 from ..planning_core.errors import InputError, suggest
 from .exports.formats import read_formats, refuse_inputs
 from .job_text import LARGEST_BYTES, read_table
+from .spelling import plain_keys
 
 FORMAT = 1
 MOST_TASKS, MOST_SCENE_FILES = 10_000, 1_000
-_KEYS = ("format", "scene", "output", "seed", "exports", "task")
+_KEYS = ("format", "scene", "output", "seed", "exports", "shot", "goal", "action", "task")
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,9 @@ class Job:
     report: Path
     path: Path  # of the job file itself
     exports: tuple[str, ...] = ()  # formats, written beside the output
+    shot: bool = False  # whether the tasks make lists that run side by side
+    goal: str = ""  # for which tasks are added to those lists
+    actions: Any = None  # the user's own, for that goal
 
 
 def read_job(path: Path) -> Job:
@@ -40,7 +44,7 @@ def read_job(path: Path) -> Job:
 
 def make_job(path: Path, written: dict[str, Any]) -> Job:
     """Check a table as if it were the content of a job file at the path."""
-    table = _plain_keys(path, written, {"tasks": "task", "export": "exports"})
+    table = plain_keys(path, written, {"tasks": "task", "actions": "action", "export": "exports"})
     version = table.get("format", FORMAT)
     if str(version) not in (f"{FORMAT}", f"{FORMAT}.0"):
         raise InputError(
@@ -55,25 +59,36 @@ def make_job(path: Path, written: dict[str, Any]) -> Job:
     output = _output(path, table.get("output"), scenes)
     exports = read_formats(table.get("exports", []))
     refuse_inputs((output.with_suffix(f".{each}") for each in exports), (*scenes, path))
+    shot, goal = _shot(path, table)
     return Job(
         scenes if len(scenes) > 1 else scenes[0],
         output,
         table.get("seed", 0),
-        _tasks(path, table.get("task")),
+        [] if shot and not table.get("task") else _tasks(path, table.get("task")),
         _report(output),
         path,
         exports,
+        shot,
+        goal,
+        table.get("action"),
     )
 
 
-def _plain_keys(job: Path, table: dict[str, Any], synonyms: dict[str, str]) -> dict[str, Any]:
-    """Spell keys as the reference does, and drop those whose value is JSON's null."""
-    spellings: dict[str, str] = {}
-    for written in table:
-        key = "_".join(written.lower().replace("-", " ").split())
-        if (other := spellings.setdefault(synonyms.get(key, key), written)) != written:
-            raise InputError(f'{job} gives one key twice, as "{other}" and "{written}". Keep one.')
-    return {key: table[written] for key, written in spellings.items() if table[written] is not None}
+def _shot(job: Path, table: dict[str, Any]) -> tuple[bool, str]:
+    """Return whether a job is a shot, and its goal if it has one."""
+    goal, shot = table.get("goal", ""), table.get("shot", "goal" in table)
+    if not isinstance(shot, bool):
+        raise InputError(f"{job}: shot must be true or false, not {shot!r}.")
+    if "goal" in table and not (isinstance(goal, str) and goal.strip()):
+        raise InputError(
+            f'{job}: a goal above the first [[task]] is a sentence, such as "the cup is on the table", '
+            f"and not {goal!r:.60}."
+        )
+    if goal and not shot:
+        raise InputError(f"{job} has a goal, which is planned as a shot. Leave out shot = false.")
+    if "action" in table and not goal:
+        raise InputError(f"{job} has actions, which only a goal can use. Add one, or leave them out.")
+    return shot, goal
 
 
 def _tasks(job: Path, value: Any) -> list[dict[str, Any]]:
@@ -82,7 +97,7 @@ def _tasks(job: Path, value: Any) -> list[dict[str, Any]]:
         raise InputError(f'{job} has no tasks. Add a [[task]] table, or in JSON a list "tasks" of objects.')
     if len(tasks) > MOST_TASKS:
         raise InputError(f"{job} has {len(tasks)} tasks, and the limit is {MOST_TASKS}. Split it.")
-    return [_plain_keys(job, task, {}) for task in tasks]
+    return [plain_keys(job, task) for task in tasks]
 
 
 def _scenes(job: Path, value: Any) -> tuple[Path, ...]:
@@ -121,7 +136,9 @@ def _is_report(path: Path) -> bool:
         if not path.is_file() or path.stat().st_size > 10 * LARGEST_BYTES:
             return False
         report = json.loads(path.read_bytes())
-        has_verdicts = report["tasks"] and all("status" in task for task in report["tasks"])
+        has_verdicts = all("status" in task for task in report["tasks"]) and (
+            report["tasks"] or "error" in report
+        )
         return bool(has_verdicts) and "format" in report and "scene" not in map(str.lower, report)
     except (OSError, ValueError, LookupError, TypeError, RecursionError):
         return False

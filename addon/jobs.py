@@ -20,6 +20,7 @@ from .job_file import Job, read_job
 from .launch import launch, launch_crowd
 from .request import CROWD_TASKS, LAST_FRAME, CrowdRequest, Request, make_request
 from .result import Result
+from .shots import running
 
 REPORT_FORMAT = 1
 
@@ -63,11 +64,14 @@ def _run_tasks(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
     number, began = 0, time.perf_counter()
     try:
         # A slip in the last task should not cost the planning of all before it.
-        requests = []
+        requests = {}
         for number in range(len(job.tasks)):
-            requests.append(_request(job, number))
+            if not (job.shot and running.is_listed(job.tasks[number])):
+                requests[number] = _request(job, number)
+        if job.shot:
+            yield from running.run(job, entries)
         frame, latest, superseded = scene.frame_start, scene.frame_start, dict[str, bpy.types.Action]()
-        for number, request in enumerate(requests):
+        for number, request in requests.items():
             began = time.perf_counter()
             if isinstance(
                 request, CrowdRequest
@@ -102,6 +106,8 @@ def _run_tasks(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
                 "others": {name: action.name for name, action in result.others.items()},
             }
     except MotionwrightError as error:
+        if (number := vars(error).get("number", number)) is None:  # no one task of a shot is at fault
+            raise
         entries[number] |= {"reason": str(error), "seconds": round(time.perf_counter() - began, 3)}
         if isinstance(error, PlanningError):
             entries[number] |= {"stage": error.stage, "blocker": error.blocker, "closest": error.closest}

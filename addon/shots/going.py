@@ -5,6 +5,7 @@ from dataclasses import replace
 import bpy
 import numpy as np
 
+from ...planning_core.arrays import Floats
 from ...planning_core.body.body import Body
 from ...planning_core.errors import PlanningError
 from ...planning_core.geometry.rotations import norm
@@ -66,12 +67,27 @@ def _as(kind: str, request: Request) -> Request:
 def _order(request: Request) -> list[str]:
     scene, start = bpy.context.scene, _start(request)
     with pipeline.untweaked(request), visiting(scene, scene.objects[request.character], start):
-        (rig,), _, _, task, *_ = read_scene(_as("traverse", request), start)
+        (rig,), world, _, task, *_ = read_scene(_as("traverse", request), start)
     if not isinstance(rig.body, Body):
         return ["contacts"]
     ankles = rig.pose.positions[[leg.end for leg in rig.body.anatomy.legs]].mean(0)
     is_near = norm((task.goal.position - ankles)[:2]) < _FEW_STEPS * rig.body.scale
-    return ["contacts", "clips"] if is_near else ["clips", "contacts"]
+    is_uneven = _has_stairs(world, ankles, task.goal.position, rig.body.scale) and not task.goal.obstacle
+    return ["contacts", "clips"] if is_near or is_uneven else ["clips", "contacts"]
+
+
+def _has_stairs(world: World, start: Floats, goal: Floats, scale: float) -> bool:
+    """Tell whether the goal is on another level, with steps in a straight line to it. That spares a route."""
+    if abs(goal[2] - start[2]) < 2 * _A_STAIR * scale:
+        return False
+    line = np.linspace(
+        start, goal, min(round(float(norm(goal - start)) / (0.5 * _A_STAIR * scale)), 2000) + 2
+    )
+    tops, bottoms = line.copy(), line.copy()
+    tops[:, 2], bottoms[:, 2] = line[:, 2].max() + _A_STAIR * scale, line[:, 2].min() - scale
+    hits = world.crossings(tops, bottoms)
+    heights = hits.points[hits.triangles >= 0, 2] / scale
+    return len(heights) > 1 and min(np.abs(np.diff(heights)).max(), abs(heights[-1] - heights[0])) > _A_STAIR
 
 
 def _start(request: Request) -> int:

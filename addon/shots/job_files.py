@@ -38,7 +38,7 @@ def write(scene: bpy.types.Scene, path: Path) -> None:
     if path.suffix.lower() == ".json":
         text = json.dumps(top | {"tasks": tasks}, indent=2, ensure_ascii=False)
     else:
-        text = "\n\n[[task]]\n".join("\n".join(_pairs(each)) for each in (top, *tasks))
+        text = "\n\n[[task]]\n".join("\n".join(pairs(each)) for each in (top, *tasks))
     with files.replacing(path) as scratch:
         scratch.write_text(text + "\n", encoding="utf-8")
 
@@ -50,7 +50,7 @@ def _relative(path: Path, job: Path) -> str:
         return path.as_posix()
 
 
-def _pairs(table: Mapping[str, Any]) -> list[str]:
+def pairs(table: Mapping[str, Any]) -> list[str]:
     return [
         f"{key if key.isascii() and key.isidentifier() else _toml(key)} = {_toml(value)}"
         for key, value in table.items()
@@ -60,7 +60,7 @@ def _pairs(table: Mapping[str, Any]) -> list[str]:
 
 def _toml(value: Any) -> str:
     if isinstance(value, Mapping):
-        return "{ " + ", ".join(_pairs(value)) + " }"
+        return "{ " + ", ".join(pairs(value)) + " }"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(_toml, value)) + "]"
     # TOML spells the rest as JSON does, but for one control character.

@@ -13,21 +13,25 @@ from ..request import CROWD_TASKS
 from . import cues, directing, lists, tracks
 
 
+def is_listed(task: Mapping[str, Any]) -> bool:
+    """Crowds are no part of a shot's lists, and are planned round them."""
+    return str(task.get("kind")).strip().lower() not in CROWD_TASKS
+
+
 def run(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
     """Fill in the report's entries, but for those of crowds. An error has the `number` of its entry.
 
     Entries are added for tasks that the job does not list: those saved in its scene, or written for a goal.
     """
     scene = bpy.context.scene
-    rows = [
-        row for row, each in enumerate(job.tasks) if str(each.get("kind")).strip().lower() not in CROWD_TASKS
-    ]
+    rows = [row for row, each in enumerate(job.tasks) if is_listed(each)]
     if rows:
         try:
             lists.store(scene, [{"seed": job.seed} | job.tasks[row] for row in rows], job.path)
         except MotionwrightError as error:
-            error.args = (str(error).partition(": ")[2],)
-            vars(error)["number"] = rows[vars(error).get("number", 0)]
+            if (number := vars(error).get("number")) is not None:
+                error.args, number = (str(error).partition(": ")[2],), rows[number]
+            vars(error)["number"] = number
             raise
     numbers = dict(zip((each.name for each in lists.entries(scene)), rows, strict=False))
 
@@ -50,7 +54,7 @@ def run(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
             note(cues.describe(scene))
         if error.task not in numbers and job.goal:
             entries.append({"kind": "goal", "status": "failed", "frames": None, "seconds": 0.0})
-        vars(error)["number"] = numbers.get(error.task or "", len(entries) - 1)
+        vars(error)["number"] = numbers.get(error.task or "", len(entries) - 1 if job.goal else None)
         raise
     note(result.tasks)
     if entries:

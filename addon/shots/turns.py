@@ -22,7 +22,7 @@ from .writing import Watch
 
 # These plan round what moves, and more closely than it is checked here.
 _WARY = ("go", "navigate", "reach", "pick", "place", "move", "give", "wait", "look")
-_PAUSE = 0.25  # seconds between two starts that are tried
+_PAUSE, _USUAL_LEAD = 0.25, 0.85  # seconds between two starts that are tried, and of an overlap
 
 
 class Turn:
@@ -46,6 +46,7 @@ class Turn:
         if item.until:  # the Agenda sees to the waiting
             values = values | {"until": "", "seconds": 0.0}
         self._values, self._most, self._wish, self._start = values, 0, 0, self._ready
+        self._old_lead = self._ready - cue.frames[0] if cue.record else 0
         self._is_timed = any(
             values[each.name] for each in fields_of(TASKS[item.kind]) if each.kind in ("frame", "rows")
         )
@@ -160,7 +161,7 @@ class Turn:
         """How far it can overlap shows only in its motion. If that cannot be moved, it is planned again."""
         lead, tried = 0, set[int]()
         if self._is_timed and self._most:
-            lead = min(self._most, round(self._fps))
+            lead = min(self._most, self._old_lead if self._old_lead > 0 else round(_USUAL_LEAD * self._fps))
         while True:
             tried.add(lead)
             with ExitStack() as attempt:
