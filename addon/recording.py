@@ -112,7 +112,7 @@ class Recorder:
         may_count, _ = self._filters(armature)
         depsgraph = bpy.context.evaluated_depsgraph_get()
         with excursion(scene, armature), as_rendered(depsgraph, may_count):
-            animated, rendered = _animated(scene), set(rendered_objects(depsgraph))
+            animated, rendered = animated_objects(scene), set(rendered_objects(depsgraph))
         self.records = {
             obj.name: Record(True, deforms, armature is not None and _may_be_held(obj, armature))
             for obj, deforms in animated.items()
@@ -253,7 +253,7 @@ class Recorder:
         return points, triangles
 
 
-def _animated(scene: bpy.types.Scene) -> dict[Any, bool]:
+def animated_objects(scene: bpy.types.Scene) -> dict[Any, bool]:
     """Ask Blender which objects depend on time, for whatever cause, and whether their shape does."""
     found: dict[Any, bool] = {}
 

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -44,3 +45,21 @@ def refuse_inputs(paths: Iterable[Path], inputs: Iterable[Path]) -> None:
             raise InputError(f'The export "{path}" would overwrite a file that is read. Name another output.')
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
             raise InputError(f'The export "{path}" is a folder. Name another output.')
+
+
+def paths_of(stem: Path, kind: str, characters: Sequence[str]) -> list[Path]:
+    """Name the files of a format. Only BVH has one for each character, and only several need their names."""
+    if kind != "bvh" or len(characters) < 2:
+        return [stem.with_name(f"{stem.name}.{kind}")]
+    names = distinct([re.sub(r"[^\w-]", "_", name) for name in characters])
+    return [stem.with_name(f"{stem.name}.{name}.{kind}") for name in names]
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """Number the names that would be the same as an earlier one, were letter case ignored."""
+    found: dict[str, str] = {}
+    for name in names:
+        numbered = (f"{name}_{number}" if number > 1 else name for number in count(1))
+        free = next(each for each in numbered if each.casefold() not in found)
+        found[free.casefold()] = free
+    return list(found.values())

@@ -1,0 +1,150 @@
+"""Write some formats from the open scene: all of them, or none."""
+
+import os
+import re
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack, suppress
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import bpy
+
+from ...planning_core.errors import InputError
+from ...planning_core.progress import Steps
+from .. import files
+from ..behaviours import read_stored
+from ..rig import Rig
+from ..scene import is_crowd, is_skinned_to
+from . import cast
+from .arrays import write_arrays
+from .bvh import write_bvh
+from .converting import CONVERTED, convert
+from .formats import FORMATS, paths_of, read_formats, refuse_inputs
+from .labels import Entry, shot_entries
+from .playing import frame_rate, moving_objects, read_frames
+from .sampling import sample
+
+
+class Written(NamedTuple):
+    files: list[Path]
+    warnings: list[str]
+
+
+def export(path: Any, formats: Any = None, frames: Any = None, characters: Any = None) -> Steps[Written]:
+    """Check what a script or an operator asks for, and write it."""
+    stem, kinds = _stem_and_formats(path, formats)
+    listed = characters if isinstance(characters, list | tuple | set) else [characters]
+    chosen = None if characters is None else list(dict.fromkeys(map(cast.find_armature, listed)))
+    with ExitStack() as commit:
+        return (yield from prepare(commit, stem, kinds, read_frames(frames), chosen))
+
+
+def _stem_and_formats(path: Any, formats: Any) -> tuple[Path, tuple[str, ...]]:
+    text = os.fspath(path) if isinstance(path, os.PathLike) else path
+    if not isinstance(text, str) or not text.strip() or re.search(r"[\0-\x1f]", text):
+        raise InputError(f"The path must be that of a file, such as shot.glb, not {path!r}.")
+    if text.startswith("//") and not bpy.data.filepath:
+        raise InputError(
+            f'"{text}" is relative to the .blend, which has not been saved. Save it, or give a full path.'
+        )
+    given = Path(os.path.abspath(os.path.expanduser(bpy.path.abspath(text))))  # noqa: PTH100, PTH111
+    suffix = given.suffix.lower()[1:]
+    if text.endswith(("/", "\\")) or not given.name:
+        raise InputError(f'"{text}" is a folder. Add a name for the files.')
+    if formats is None and suffix not in FORMATS:
+        raise InputError(
+            f'"{given.name}" must end in one of .{", .".join(FORMATS)}, unless formats are given.'
+        )
+    if not (kinds := read_formats(suffix if formats is None else formats)):
+        raise InputError(f"No format is chosen. Choose from {', '.join(FORMATS)}.")
+    return given.with_suffix("") if suffix in (*FORMATS, "gltf", "blend") else given, kinds
+
+
+def checked_paths(
+    stem: Path, kinds: Sequence[str], characters: Sequence[bpy.types.Object], inputs: Collection[Path]
+) -> dict[str, list[Path]]:
+    """Return the files of each format. Raises InputError if one cannot or must not be written."""
+    if not characters and (needy := [kind for kind in kinds if kind in ("bvh", "npz")]):
+        raise InputError(
+            f"There is no character for the {needy[0]}. Add one, or enable its armature in the viewport."
+        )
+    paths = {kind: paths_of(stem, kind, [each.name for each in characters]) for kind in kinds}
+    used = [*bpy.utils.blend_paths(absolute=True), *_stored_clips()]
+    refuse_inputs(chain(*paths.values()), [*inputs, *map(Path, used)])
+    return paths
+
+
+def _stored_clips() -> list[str]:
+    with suppress(InputError):  # a library that cannot be read names no files
+        return [each.file for each in read_stored(bpy.context.scene)[0] if each.file]
+    return []
+
+
+def prepare(
+    commit: ExitStack,
+    stem: Path,
+    kinds: Sequence[str],
+    frames: range,
+    characters: Sequence[bpy.types.Object] | None = None,
+    entries: Sequence[Entry] | None = None,
+    inputs: Collection[Path] = (),
+) -> Steps[Written]:
+    """Write scratch files, which take their names when `commit` closes without an error."""
+    if editing := next((obj for obj in bpy.context.scene.objects if obj.mode == "EDIT" and obj.pose), None):
+        raise InputError(f'"{editing.name}" is in Edit Mode. Switch to Object or Pose Mode.')
+    if frames[0] < 0 and (converted := [kind for kind in kinds if kind in CONVERTED]):
+        raise InputError(f"The {converted[0]} cannot begin on frame {frames[0]}. Begin on frame 0 or later.")
+    moving = moving_objects()
+    armatures = cast.shown_armatures(moving)
+    characters = cast.main_characters(armatures) if characters is None else characters
+    paths = checked_paths(stem, kinds, characters, inputs)
+    scratch = {
+        kind: [commit.enter_context(files.replacing(each)) for each in own] for kind, own in paths.items()
+    }
+    has_models, objects = "glb" in kinds or "fbx" in kinds, [obj for obj in moving if obj.type != "ARMATURE"]
+    samples = yield from sample(
+        frames, dict.fromkeys([*characters, *(armatures if has_models else ())]), objects
+    )
+    rigs: dict[bpy.types.Object, Rig | None] = dict.fromkeys(characters)
+    warnings = _left_out(moving, armatures) if has_models else []
+    for armature in characters if "bvh" in kinds or "npz" in kinds else ():
+        try:
+            rigs[armature] = cast.read_any_rig(armature, frames[0])
+        except InputError as error:
+            warnings += [f"The npz has no contacts or standard joints for this rig: {error}"] * (
+                "npz" in kinds
+            )
+    for path, armature in zip(scratch.get("bvh", ()), characters, strict=False):
+        write_bvh(
+            path, samples.joints[armature], samples.joints[armature].at_rest(rigs[armature]), frame_rate()
+        )
+    if "npz" in kinds:
+        yield from write_arrays(
+            scratch["npz"][0], samples, rigs, moving, shot_entries() if entries is None else entries
+        )
+    if wanted := {kind: scratch[kind][0] for kind in CONVERTED if kind in kinds}:
+        yield from convert(wanted, samples, characters)
+    return Written(list(chain(*paths.values())), warnings)
+
+
+def _left_out(moving: dict[bpy.types.Object, bool], armatures: Sequence[bpy.types.Object]) -> list[str]:
+    """Warn of what glTF and FBX cannot show."""
+    warnings = [
+        f'The crowd "{obj.name}" is left out of glTF and FBX. Bake it as armatures to include it.'
+        for obj in bpy.context.scene.objects
+        if is_crowd(obj) and not obj.hide_render
+    ]
+    frozen = [
+        obj.name
+        for obj, deforms in moving.items()
+        if deforms
+        and obj.type != "ARMATURE"
+        and not obj.hide_render
+        and (obj.is_instancer or len(obj.modifiers))
+        and not any(is_skinned_to(obj, each) for each in armatures)
+    ]
+    if frozen:
+        more = f" and {len(frozen) - 1} more" * (len(frozen) > 1)
+        warnings.append(f'In glTF and FBX, "{frozen[0]}"{more} will keep the shape of the first frame.')
+    return warnings
