@@ -61,20 +61,16 @@ def _named(entries: list[dict[str, Any]]) -> list[Entry]:
 
 
 def _inputs(job: Job) -> list[Path]:
-    """Return the files that a job reads. Any text in a task that ends like an export is taken for one."""
+    """Return the files that a job reads: itself, its scenes, and its clips, however those are listed."""
     found = [job.path, *(job.scene if isinstance(job.scene, tuple) else [job.scene])]
-    waiting: list[Any] = [job.tasks]
+    waiting: list[Any] = [task.get(key) for task in job.tasks for key in ("clip", "clips")]
     while waiting:
         value = waiting.pop()
         if isinstance(value, dict | list):
             waiting += value.values() if isinstance(value, dict) else value
-        elif isinstance(value, str) and value.isprintable():
-            with suppress(InputError, OSError):  # the task itself says what is wrong with it
-                path = (
-                    on_disk(spelled_path(job.path.parent, "clip", value))
-                    if "." in value or "/" in value
-                    else job.path.parent / value
-                )
+        elif isinstance(value, str) and value.isprintable() and value.strip():
+            with suppress(InputError, OSError, ValueError):  # the task itself says what is wrong with it
+                path = on_disk(spelled_path(job.path.parent, "clip", value))
                 found += path.glob("*.[bB][vV][hH]") if path.is_dir() else [path] * path.is_file()
     return found
 

@@ -181,7 +181,7 @@ class Snapshot(NamedTuple):
     gap: float  # between its box and the body's
 
     def cut(self, flesh: Flesh, reach: float) -> Solid:
-        """Keep what may be within reach of the body, since indexing all of it on every frame would be slow."""
+        """Keep what may be within reach of the body. To index it all on every frame would be slow."""
         low, high = flesh.boxes[self.row]
         sides = np.packbits(np.hstack([self.points < low - reach, self.points > high + reach]), axis=1)[:, 0]
         first, second, third = sides[self.triangles.T]

@@ -98,7 +98,7 @@ def _add_camera(scene: bpy.types.Scene, followed: Floats) -> None:
     )
     for frame, middle, distance in zip(frames, middles, distances, strict=True):
         # What is much nearer than the action, such as a ceiling, is cut away.
-        camera.location, camera.data.clip_start = Vector(middle) + distance * back, 0.6 * distance
+        camera.location, camera.data.clip_start = Vector(middle) + float(distance) * back, 0.6 * distance
         camera.keyframe_insert("location", frame=frame)
         camera.data.keyframe_insert("clip_start", frame=frame)
 
@@ -113,7 +113,7 @@ def _clearest(scene: bpy.types.Scene, followed: Floats, middles: Floats, distanc
         depsgraph = bpy.context.evaluated_depsgraph_get()
         for number, back in enumerate(backs):
             for point in followed[row, :: followed.shape[1] // 5 + 1]:
-                reach = 0.4 * distances[row]
+                reach = 0.4 * float(distances[row])
                 is_hit, *_, obj, _ = scene.ray_cast(
                     depsgraph, Vector(point) + reach * back, -back, distance=reach
                 )

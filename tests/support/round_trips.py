@@ -21,7 +21,7 @@ def _skin_box(armature):
 
 
 def positions(frames, props=()):
-    """Return world metres by (object, bone) for joints, (object, "skin") for boxes and (object, "") for props."""
+    """Return world metres of joints by (object, bone), of skins by (object, "skin"), and of props."""
     scene, found = bpy.context.scene, {}
     for frame in frames:
         go_to(frame)
