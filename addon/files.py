@@ -20,6 +20,8 @@ _IMPORTERS = {
     ".fbx": ("import_scene", "fbx"),
     ".obj": ("wm", "obj_import"),
 }
+# A batch's worker sets its own, so that what a killed job leaves can be told from others' files.
+scratch_prefix = ".motionwright-"
 
 
 @contextmanager
@@ -71,7 +73,7 @@ def open_scene(path: Path | Sequence[Path]) -> None:
         with quiet():
             bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True, load_ui=False)
     for model in models:
-        _import(model, keep_rate=bool(blends) or model is not models[0])
+        import_model(model, keep_rate=bool(blends) or model is not models[0])
 
 
 def _similar(path: Path) -> str:
@@ -90,7 +92,7 @@ def _opening(path: Path) -> Iterator[None]:
         raise InputError(f'The scene "{path}" cannot be opened. {cause}') from None
 
 
-def _import(path: Path, keep_rate: bool) -> None:
+def import_model(path: Path, keep_rate: bool) -> None:
     group, name = _IMPORTERS[path.suffix.lower()]
     if name not in dir(getattr(bpy.ops, group)):
         raise InputError(f'"{path}" needs Blender\'s {name} importer. Enable it in Preferences > Add-ons.')
@@ -112,7 +114,7 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(
-            dir=path.parent, prefix=".motionwright-", suffix=path.suffix.lower()
+            dir=path.parent, prefix=scratch_prefix, suffix=path.suffix.lower()
         ) as reserved:
             scratch = Path(reserved.name)
         yield scratch

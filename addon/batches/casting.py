@@ -88,7 +88,7 @@ def _bring_in(path: Path, name: str | None) -> bpy.types.Object:
         kept = {obj: obj.name for obj in before if not obj.library and obj.name == name}
         for obj in kept:
             obj.name += " (replaced)"
-        files._import(path, keep_rate=True)
+        files.import_model(path, keep_rate=True)
         added = {obj.name: obj for obj in bpy.data.objects if obj not in before}
         for obj, own in kept.items():
             if own in added:

@@ -3,6 +3,7 @@
 import bpy
 import numpy as np
 
+from .mutations import editing
 from .scenes import bone_matrices, empty_file, go_to
 
 
@@ -51,6 +52,11 @@ def errors_after_import(path, played, frames, props=(), character=None, first=1,
         bpy.ops.import_scene.gltf(filepath=str(path))
     elif path.suffix == ".fbx":
         bpy.ops.import_scene.fbx(filepath=str(path), anim_offset=0)
+        # The importer connects bones that touch at rest, and Blender then ignores their location keys.
+        for armature in (obj for obj in bpy.context.scene.objects if obj.type == "ARMATURE"):
+            with editing(armature) as bones:
+                for bone in bones:
+                    bone.use_connect = False
     else:
         bpy.ops.import_anim.bvh(filepath=str(path), frame_start=first)
         bpy.context.scene.objects[0].name, props = character, ()
