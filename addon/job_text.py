@@ -45,11 +45,16 @@ def read_table(path: Path) -> dict[str, Any]:
         raise InputError(f'The job file "{path}" cannot be read: {error.strerror}.') from None
     if len(raw) > LARGEST_BYTES:
         raise InputError(f"{path} is larger than {LARGEST_BYTES // 1_000_000} MB. Is it a job file?")
-    text = _FENCE.sub("", _decode(path, raw).replace("\r\n", "\n").replace("\r", "\n"))
+    return parse_table(_decode(path, raw), path)
+
+
+def parse_table(text: str, path: Path | str) -> dict[str, Any]:
+    """Likewise for text. The `path` begins an error, and need be no file's."""
+    text = _FENCE.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
     if not text.strip():
         raise InputError(f"{path} is empty. A job needs a scene, an output and a task.")
     is_json = text.lstrip().startswith(("{", "//", "/*")) or (
-        path.suffix.lower() == ".json" and "=" not in text
+        str(path).lower().endswith(".json") and "=" not in text
     )
     if is_json:
         text = _JSON_COMMENTS.sub(_blank, text)
