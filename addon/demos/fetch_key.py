@@ -1,5 +1,6 @@
 """The demos of goals. Each states how things are to end, and nothing else."""
 
+from itertools import pairwise
 from typing import Any
 
 import bpy
@@ -21,7 +22,7 @@ def build_room() -> None:
     # The other walls are a screen of bars, so that a camera can see in.
     corners = [(-0.35, -2.4), (-2.2, -2.4), (-2.2, 1.2), (2.2, 1.2), (2.2, -2.4), (1.55, -2.4)]
     boxes: list[Box] = []
-    for (x, y), (to_x, to_y) in zip(corners, corners[1:], strict=False):
+    for (x, y), (to_x, to_y) in pairwise(corners):
         count = round((abs(to_x - x) + abs(to_y - y)) / 0.2)
         posts = [(x + (to_x - x) * step / count, y + (to_y - y) * step / count) for step in range(count + 1)]
         boxes += [((a - 0.008, b - 0.008, 0), (a + 0.008, b + 0.008, 2.3)) for a, b in posts]
@@ -60,9 +61,7 @@ def _play_box() -> tuple[bpy.types.Object, list[int]]:
     build_pantry()
     ann, result = add_mannequin("Ann", 1.72), achieve("the cup is on the table")
     grips = _grips(result.tasks)
-    return ann, sorted(
-        [*grips, *((a + b) // 2 for a, b in zip(grips, grips[1:], strict=False)), result.frames[1]]
-    )
+    return ann, sorted([*grips, *((a + b) // 2 for a, b in pairwise(grips)), result.frames[1]])
 
 
 DEMOS: dict[str, Demo] = {

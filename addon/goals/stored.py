@@ -17,7 +17,7 @@ from ...planning_core.shots.goals.grammar import Grammar
 from ..job_text import parse_table
 from ..registration import props, register_classes, unregister_classes
 from ..shots import lists
-from ..shots.job_files import _pairs as pairs
+from ..shots.job_files import pairs
 from ..spelling import plain_keys
 
 FORMAT = 1
