@@ -9,6 +9,7 @@ from ...planning_core.errors import InputError, suggest
 from ...planning_core.progress import Progress, Steps
 from .. import files
 from . import (
+    batch,
     creature,
     crowd,
     fetch_key,
@@ -52,14 +53,17 @@ _DEMOS: dict[str, Demo] = {
 
 def run(name: str, folder: Path) -> Steps[list[Path]]:
     """Play a demo in an empty file. Returns the paths of the saved scene and its film strip."""
-    if name not in _DEMOS:
-        raise InputError(f'There is no demo "{name}".{suggest(name, _DEMOS)}')
+    if name not in (names := [*_DEMOS, "batch"]):
+        raise InputError(f'There is no demo "{name}".{suggest(name, names)}')
     yield Progress("Planning (slow only the first time)", 0.0)
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    play, framing = _DEMOS[name]
     bpy.context.scene.frame_end = 1  # it grows with each task
-    character, moments = play()
-    files.save_scene(blend := folder / f"{name}.blend")
+    if name == "batch":  # it plans in other processes, from files
+        (written, character, moments), framing = batch.play(folder), batch.FRAMING
+    else:
+        play, framing = _DEMOS[name]
+        (character, moments), written = play(), [folder / f"{name}.blend"]
+        files.save_scene(written[0])
     with files.replacing(picture := folder / f"{name}.png") as scratch:
         yield from render_film_strip(character, moments, scratch, framing)
-    return [blend, picture]
+    return [*written, picture]

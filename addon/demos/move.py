@@ -17,7 +17,7 @@ _BOTTLE = [(0.034, 0), (0.036, 0.01), (0.036, 0.15), (0.014, 0.2), (0.014, 0.26)
 _MOMENTS = 8
 
 
-def _table(x: float, y: float, width: float, depth: float, height: float) -> list[Box]:
+def table_boxes(x: float, y: float, width: float, depth: float, height: float) -> list[Box]:
     corners = product(
         (x - width / 2 + 0.03, x + width / 2 - 0.08), (y - depth / 2 + 0.03, y + depth / 2 - 0.08)
     )
@@ -46,14 +46,14 @@ def _pick_place() -> dict[str, Any]:
 
 def _regrasp() -> dict[str, Any]:
     """The carton is turned upside down."""
-    add_boxes("Table", _table(0, -0.66, 1.3, 0.7, 0.92), _WOOD)
+    add_boxes("Table", table_boxes(0, -0.66, 1.3, 0.7, 0.92), _WOOD)
     add_boxes("Carton", [((-0.035, -0.035, 0), (0.035, 0.035, 0.2))], _RED).location = (-0.2, -0.45, 0.92)
     _goal((0.2, -0.45, 1.12), 180, 0, 0)
     return {"object": "Carton"}
 
 
 def _hand_over() -> dict[str, Any]:
-    add_boxes("Table", _table(-0.95, -0.5, 0.7, 0.9, 0.9), _WOOD)
+    add_boxes("Table", table_boxes(-0.95, -0.5, 0.7, 0.9, 0.9), _WOOD)
     add_boxes("Sideboard", [((0.85, -2.7, 0), (1.3, -1.7, 0.95))], _WOOD)
     add_vessel("Bottle", (-0.72, -0.4, 0.9), _BOTTLE, (0.1, 0.45, 0.2))
     _goal((0.98, -2.1, 0.95))
@@ -65,13 +65,13 @@ def _team_lift() -> dict[str, Any]:
     posts: list[Box] = [((x, -2.31, 0), (x + 0.08, -2.19, 2.13)) for x in (-0.58, 0.5)]
     add_boxes("Door Frame", [*posts, ((-0.5, -2.3, 2.05), (0.5, -2.2, 2.13))], _STEEL)
     add_boxes("Wall", [((x, -2.3, 0), (x + 3.5, -2.2, 0.6)) for x in (-4.08, 0.58)], _WALL)
-    add_boxes("Table", _table(0, 0, 1.3, 0.7, 0.74), _WOOD).location = (1.1, -0.5, 0)
+    add_boxes("Table", table_boxes(0, 0, 1.3, 0.7, 0.74), _WOOD).location = (1.1, -0.5, 0)
     _goal((0.2, -4.2, 0), 0, 0, 70)
     return {"object": "Table", "helpers": [_helper(2.4, -0.3, -90)], "mass": 30}
 
 
 def _robot_helper() -> dict[str, Any]:
-    add_boxes("Bench", _table(0, -0.85, 0.7, 0.5, 0.98), _STEEL)
+    add_boxes("Bench", table_boxes(0, -0.85, 0.7, 0.5, 0.98), _STEEL)
     add_boxes("Plinth", [((-0.2, -2.4, 0), (0.2, -2.0, 0.25))], _STEEL)
     board = add_boxes("Board", [((-0.22, -0.5, -0.018), (0.22, 0.5, 0.018))], _WOOD)
     board.location = (0, -0.85, 0.998)
