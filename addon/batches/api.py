@@ -129,7 +129,7 @@ def _follow(
     """Enter outcomes, and print progress in whole lines, which suit a log too. Yield when a save is due."""
     total, first = len(entries), sum(each["status"] != PENDING for each in entries)
     done, began = first, time.monotonic()
-    spoken = saved = began
+    spoken, saved, done_when_saved = began, began, done
 
     def say(text: str) -> None:
         nonlocal spoken
@@ -146,6 +146,6 @@ def _follow(
         if time.monotonic() - spoken > _QUIET_SECONDS:
             say(doing)
         # The larger the summary, the more rarely it is written.
-        if ended and time.monotonic() - saved > max(_SAVING_SECONDS, total / 1000):
-            saved = time.monotonic()
+        if done > done_when_saved and time.monotonic() - saved > max(_SAVING_SECONDS, total / 1000):
+            saved, done_when_saved = time.monotonic(), done
             yield

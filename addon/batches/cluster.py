@@ -67,7 +67,7 @@ def run_on(client: Any, orders: Iterable[tuple[int, Table]]) -> Generator[News, 
         time.sleep(POLL_SECONDS)
 
 
-def _carry_out(order: Table) -> Table | None:
+def _carry_out(order: Table) -> Table:
     from distributed import get_worker
 
     worker = get_worker()
@@ -80,4 +80,4 @@ def _carry_out(order: Table) -> Table | None:
             except StopIteration as end:
                 return dict(end.value)
             time.sleep(POLL_SECONDS)
-    return None
+    return outcome(CRASHED, "The scheduler cancelled it.")

@@ -9,7 +9,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ...planning_core.arrays import Floats
-from ...planning_core.errors import InputError, PlanningError
+from ...planning_core.errors import InputError, PlanningError, spell_length
 from ...planning_core.geometry.rigid import all_placed, inverted, level, unscaled
 from ...planning_core.geometry.rotations import yaw_of
 from ...planning_core.geometry.world import Obstacle
@@ -149,10 +149,12 @@ def _draw(
             if (blocker := around.blocker(frame, *box)) is None:
                 return frame, turn, surface
             blockers[blocker] += 1
-    blocker = max(blockers, key=blockers.__getitem__, default=None)
-    cause = f'"{blocker}" was most often in the way' if blocker else "no level part of the surface bears it"
+    # A surface is in the way of each draw that fell on its underside, which says little.
+    blocker = max(blockers, key=lambda name: (name not in surfaces, blockers[name]), default=None)
+    cause = f'"{blocker}" is most in the way' if blocker else "no level part of the surface bears it there"
+    size = " by ".join(spell_length(each / metre) for each in high - low)
     raise PlanningError(
-        f'There was no room for "{obj.name}" in {_TRIES} draws: {cause}. '
+        f'There was no room for "{obj.name}", of {size}, in {_TRIES} draws: {cause}. '
         "Widen its ranges, or lessen its margin.",
         "placement",
         blocker,

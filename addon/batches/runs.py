@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from ..spelling import plain_keys
 from .sweeps import MOST_RUNS, Table, vary
 
 _SUFFIXES = (".toml", ".json")
+_SUMMARY = re.compile(rb'{\s*"format": \d+,\s*"path"')
 
 
 class Run(NamedTuple):
@@ -78,8 +80,11 @@ def _find(pattern: str) -> list[Path]:
 def _is_job(path: Path, is_named: bool = False) -> bool:
     """Pass over reports and summaries, which a shell's `*.json` finds too, and others' settings."""
     try:
+        with path.open("rb") as file:
+            if _SUMMARY.match(file.read(100)):  # it may be larger than any job file
+                return False
         keys = set(plain_keys(path, read_table(path)))
-    except InputError:
+    except (InputError, OSError):
         return True  # so that its fault is reported
     if keys & {"scene", "output"}:
         return True
