@@ -116,6 +116,9 @@ def _run_job(path: Path) -> None:
             skipped = bpy.app.autoexec_fail_message
             print(f"motionwright: The scene's own Python was not run: {skipped}.", file=sys.stderr)
     for number, task in enumerate(report["tasks"], 1):
+        if not task["frames"]:
+            print(f"{number}. {task['kind']}: muted")
+            continue
         first, last = task["frames"]
         print(f"{number}. {task['kind']}: frames {first}-{last}, planned in {task['seconds']:.2f} s")
     print(f"Wrote {', '.join([str(job.output), *report.get('exports', [])])} and {job.report.name}")

@@ -76,8 +76,9 @@ def _bring_in(path: Path, name: str | None) -> bpy.types.Object:
     """Add an armature of a file, with all that is part of it and nothing else. It stands still."""
     scene, before = bpy.context.scene, set(bpy.data.objects)
     if path.suffix.lower() == ".blend":
+        libraries: Any = bpy.data.libraries
         try:
-            with files.quiet(), bpy.data.libraries.load(str(path)) as (theirs, ours):
+            with files.quiet(), libraries.load(str(path)) as (theirs, ours):
                 names = list(theirs.objects)
                 ours.objects = list(names)
         except (OSError, ValueError) as error:

@@ -20,7 +20,8 @@ def _execute(arguments: list[str]) -> int:
 
 
 def register() -> None:
-    _handles.append(bpy.utils.register_cli_command("motionwright", _execute))
+    utils: Any = bpy.utils  # its stub returns nothing
+    _handles.append(utils.register_cli_command("motionwright", _execute))
 
 
 def unregister() -> None:

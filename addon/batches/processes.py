@@ -23,7 +23,7 @@ from ..job_file import Job, make_job
 from . import receipts
 from .receipts import BAD_INPUT, CRASHED, TIMED_OUT, outcome
 from .sweeps import Table
-from .watchdog import sweep_up
+from .watchdog import end_group, sweep_up
 
 POLL_SECONDS = 0.05
 _LONGEST_START_SECONDS = 3600  # for loading Blender and compiling, or waiting for the one who does
@@ -143,7 +143,7 @@ def _start(job: Job, order: Table, desk: Path, stack: ExitStack) -> "subprocess.
 
     worker = spawn([*worker_command(), desk])
     spawn([sys.executable, "-I", "-S", Path(__file__).with_name("watchdog.py"), worker.pid, desk, *litter])
-    stack.callback(worker.kill)  # before its watchdog goes
+    stack.callback(end_group, worker.pid)  # before its watchdog goes
     with suppress(OSError):  # it has ended already
         worker.stdin.write(b"!")
     return worker

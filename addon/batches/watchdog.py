@@ -7,6 +7,7 @@ which the system closes. This imports nothing of the package.
 import os
 import shutil
 import signal
+import subprocess
 import sys
 import time
 from contextlib import suppress
@@ -23,10 +24,21 @@ def sweep_up(folder: Path, prefix: str) -> None:
                 path.unlink()
 
 
+def end_group(leader: int) -> None:
+    """End a worker and what it has started, such as an exporter."""
+    with suppress(OSError):
+        if sys.platform == "win32":
+            command = ["taskkill", "/F", "/T", "/PID", str(leader)]
+            subprocess.run(
+                command, capture_output=True, check=False, creationflags=subprocess.CREATE_NO_WINDOW
+            )
+        else:
+            os.killpg(leader, signal.SIGKILL)
+
+
 def main(worker: str, desk: str, folder: str, prefix: str) -> None:
     sys.stdin.buffer.read()
-    with suppress(OSError):
-        os.kill(int(worker), getattr(signal, "SIGKILL", signal.SIGTERM))
+    end_group(int(worker))
     time.sleep(0.2)  # Windows cannot remove its files until it is gone
     sweep_up(Path(folder), prefix)
     shutil.rmtree(desk, ignore_errors=True)

@@ -42,7 +42,8 @@ def work(order: Table, desk: Path) -> None:
         return {"drawn": drawn}
 
     show(Progress("Compiling (first use only)", 0.0))
-    _prepare({str(task.get("kind")).strip().lower() for task in job.tasks} or {"go"})
+    kinds = {str(task.get("kind")).strip().lower() for task in job.tasks}
+    _prepare(kinds | {"go"} if job.goal or not kinds else kinds)  # those tasks are not known yet
     show(Progress("Opening the scene", 0.0))
     (desk / "started").touch()
     began = time.perf_counter()

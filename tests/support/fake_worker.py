@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -32,8 +33,9 @@ def main(desk):
     if kind == "raise":
         raise ValueError("a bug")
     if kind == "hang" and not (job.path.parent / "go").exists():
-        (job.path.parent / "pid").write_text(str(os.getpid()))
-        time.sleep(120)
+        exporter = subprocess.Popen([sys.executable, "-S", "-c", "import time; time.sleep(120)"])
+        (job.path.parent / "pid").write_text(str(exporter.pid))
+        exporter.wait()
     ending = receipts.outcome("no_plan", "No way.", stage="route")
     if kind != "no plan":
         half.replace(job.output)
