@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..geometry.rigid import all_placed, rigid, shifted, turns_between
-from ..geometry.rotations import FORWARD, LEFT, UP, from_vectors, inner, norm
+from ..geometry.rotations import FORWARD, LEFT, UP, from_vectors, inner, norm, swing_between
 from ..geometry.scenery import Scenery
 from ..geometry.world import World
 from .marks import GraspMark
@@ -137,7 +137,10 @@ def find_grasps(prop: Prop, grippers: Sequence[Gripper], marks: Sequence[GraspMa
             part.radius > _LARGE * gripper.length,
         )
         grasps = _seated(prop, gripper, tilted, 0.25 * tilts)
-        sets.append(_marked(prop, grasps.joined(_pinched_by_the_tips(prop, grasps)), marks))
+        by_the_tips = _pinched_by_the_tips(prop, grasps, False).joined(
+            _pinched_by_the_tips(prop, grasps, True)
+        )
+        sets.append(_marked(prop, grasps.joined(by_the_tips), marks))
     return sets
 
 
@@ -211,16 +214,34 @@ def _seated(prop: Prop, gripper: Gripper, sites: Sites, costs: Floats) -> GraspS
     ]
 
 
-def _pinched_by_the_tips(prop: Prop, grasps: GraspSet) -> GraspSet:
-    """Return pinches of a thin prop, drawn back until the fingers end short of its far side and any table."""
-    size, approaches = grasps.gripper.length, grasps.frames[:, :3, 0]
-    tips = np.array([each.points[:, 0].max() for each in grasps.gripper.shapes])[grasps.shapes]
+def _pinched_by_the_tips(prop: Prop, grasps: GraspSet, levels: bool) -> GraspSet:
+    """Return pinches of a thin prop, drawn back until the fingers end short of its far side and any table.
+
+    With `levels`, only those of a very thin one, with the hand tipped until the thumb gets as far.
+    """
+    size, approaches, shapes = grasps.gripper.length, grasps.frames[:, :3, 0], grasps.gripper.shapes
+    tippings = np.array([_levelling(each) if levels else np.eye(4) for each in shapes])
+    tips = np.array(
+        [all_placed(tipping, each.points)[:, 0].max() for tipping, each in zip(tippings, shapes, strict=True)]
+    )
     spans = prop.outline @ approaches.T - inner(grasps.frames[:, :3, 3], approaches)
     depths = np.ptp(spans, axis=0)
-    backs = tips - spans.max(0) + np.maximum(0.2 * depths, 0.012 * size)
-    kept = (grasps.kinds == PINCH) & (backs > 0) & (0.04 * size < depths) & (depths < 0.25 * size)
-    frames = shifted(grasps.frames, -backs[:, None] * approaches)
-    return replace(grasps, frames=frames, costs=grasps.costs + 0.4)[kept & bool(grasps.gripper.jaws)]
+    backs = tips[grasps.shapes] - spans.max(0) + np.maximum(0.2 * depths, (0.007 if levels else 0.012) * size)
+    kept = (grasps.kinds == PINCH) & (backs > 0) & (0.005 * size < depths)
+    kept &= depths < (0.06 if levels else 0.25) * size
+    frames = shifted(grasps.frames, -backs[:, None] * approaches) @ tippings[grasps.shapes]
+    costs = grasps.costs + 0.4 + 0.6 * (depths < 0.04 * size) * (not levels)
+    return replace(grasps, frames=frames, costs=costs)[kept & bool(grasps.gripper.jaws)]
+
+
+def _levelling(shape: Shape) -> Floats:
+    """Return the (4, 4) move that puts the thumb's tip and the longest finger's evenly to either side."""
+    halves = shape.points[shape.points[:, 2] < 0], shape.points[shape.points[:, 2] > 0]
+    if not shape.opposed or not all(map(len, halves)):
+        return np.eye(4)
+    thumb, finger = (each[each[:, 0].argmax()] for each in halves)
+    turn = from_vectors(swing_between(finger - thumb, UP))
+    return rigid(turn, -turn @ (0.5 * (thumb + finger)) * [0, 1, 1])
 
 
 def _between_the_fingers(prop: Prop, gripper: Gripper, sites: Sites) -> Sites:
