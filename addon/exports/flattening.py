@@ -16,6 +16,7 @@ from ..render_state import as_rendered
 from ..scene import is_crowd, is_skinned_to, rendered_meshes, world_matrix
 
 _LINEAR = 1
+_MIRROR = np.diag([-1.0, 1, 1, 1])
 _CHANNELS = {"location": slice(0, 3), "rotation_quaternion": slice(3, 7), "scale": slice(7, 10)}
 
 
@@ -42,6 +43,10 @@ def flatten(order: Mapping[str, Any], samples: Mapping[str, Any]) -> None:
         joints = {
             key: samples[f"{key} {number}"] for key in ("names", "parents", "rest", "posed", "placements")
         }
+        if np.linalg.det(places[armature]) < 0:  # glTF's exporter gets a mirrored armature wrong
+            places[armature] = places[armature] @ _MIRROR
+            joints |= {key: _MIRROR @ joints[key] @ _MIRROR for key in ("rest", "posed")}
+            joints["placements"] = joints["placements"] @ _MIRROR
         _build_skeleton(skeletons[armature], armature, frames, **joints)
     for obj, meshes in shapes.items():
         armature = next((each for each in armatures if is_skinned_to(obj, each)), None)

@@ -52,6 +52,10 @@ def find_touches(flesh: Flesh, solids: Sequence[Solid]) -> Touches:
     # A foot that skims the ground in its swing is higher than the one that bears the body.
     is_low = gaps <= gaps[:, HANDS:].min(1, keepdims=True, initial=np.inf) + _AS_LOW * flesh.scale
     planted = is_low[:-1] & is_low[1:] & np.isfinite(speeds) & (np.arange(flesh.limb_count) >= HANDS)
+    # On the frames on which it lifts and lands it is as low, but only the stiller foot is planted.
+    around = np.pad(planted, ((1, 1), (0, 0)), "edge") if count > 1 else np.zeros((2, flesh.limb_count), bool)
+    stillest = np.where(planted, speeds, np.inf).min(1, keepdims=True)
+    planted &= (around[:-2] & around[2:]) | (speeds == stillest)
     slips = np.where(planted.any(1), np.where(planted, speeds, 0).max(1), np.nan)
 
     contacts, footfalls = np.zeros(gaps.shape, bool), defaultdict(list)

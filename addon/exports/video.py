@@ -38,7 +38,10 @@ def render_video(path: Path, followed: Floats, folder: Path) -> None:
         max(2 * round(each), 4) for each in size * _LONGER_SIDE / size.max() / 2
     )
     render.resolution_percentage, render.pixel_aspect_x, render.pixel_aspect_y = 100, 1, 1
-    render.engine, scene.display.render_aa = "BLENDER_WORKBENCH", "FXAA"
+    render.engine, scene.display.render_aa = (
+        "BLENDER_WORKBENCH",
+        "OFF",
+    )  # smoothing more than doubles the time
     render.use_border = render.use_compositing = render.use_sequencer = render.use_multiview = False
     render.film_transparent = render.use_stamp = render.use_freestyle = render.use_motion_blur = False
     render.use_simplify, render.simplify_subdivision_render, render.dither_intensity = True, 0, 0

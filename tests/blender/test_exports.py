@@ -68,6 +68,7 @@ def hand_over(character):
         animation = character.animation_data
         animation.nla_tracks.new().strips.new("Wave", 2, animation.action).blend_type = blend
         animation.action = None
+    other.scale.x = -1
     travel(other)
     cup = add_boxes("Cup", [((0.3, 0.2, 1), (0.4, 0.25, 1.2))])
     for holder, influences in ((character, (1, 0)), (other, (0, 1))):
@@ -113,11 +114,13 @@ def test_a_linked_rigify_character_is_its_deform_bones(tmp_path_factory, tmp_pat
         linked.collections = ["Hero"]
     scene = bpy.context.scene
     scene.unit_settings.scale_length = 0.5
+    scene.collection.children.link(linked.collections[0])
     rig = (
         linked.collections[0]
         .override_hierarchy_create(scene, bpy.context.view_layer, do_fully_editable=True)
         .objects["rig"]
     )
+    scene.collection.children.unlink(linked.collections[0])
     for name, way in (("torso", (0, 0.1, -0.2)), ("hand_ik.L", (-0.2, -0.3, 0.1))):
         for frame, rig.pose.bones[name].location in zip(SPAN, [(0, 0, 0), way], strict=True):
             rig.pose.bones[name].keyframe_insert("location", frame=frame)
