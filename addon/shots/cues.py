@@ -43,12 +43,16 @@ class Cue:
 
     @property
     def entry(self) -> Any:
-        found = [each for each in lists.shot_of(bpy.context.scene).tasks if each.uid == self.uid]
-        if not found:
-            raise InputError(
-                f'The task "{self.item.name}" was removed while it was being planned. Plan again.'
-            )
-        return found[0]
+        entry = lists.shot_of(bpy.context.scene).tasks.get(self.item.name)
+        if entry is None or entry.uid != self.uid:
+            raise InputError("It was removed or renamed while it was being planned. Plan again.")
+        return entry
+
+    @property
+    def done(self) -> Item:
+        """Its Item, with all that it has keyed, such as what lies in a drawer."""
+        keyed = (each.obj.name for each in tracks.layers(self.entry, "task"))
+        return self.item._replace(takes=tuple(dict.fromkeys([*self.item.takes, *keyed])))
 
     @property
     def record(self) -> Record | None:
@@ -125,7 +129,8 @@ def agenda_of(scene: bpy.types.Scene, cues: list[Cue]) -> Agenda:
 
 def paced_arrival(cue: Cue, cues: list[Cue]) -> int | None:
     """Return the frame that a task was given so that a later one meets its own, if that is still there."""
-    pace = json.loads(cue.entry.pace or "{}")
+    if not (pace := json.loads(cue.entry.pace or "{}")):
+        return None
     later = cues[cues.index(cue) + 1 :]
     is_wanted = cue.request.values.get("arrival") is None and pace.get("for") in [
         each.deadline for each in later
@@ -193,6 +198,13 @@ class Judge:
                     near[name] = signatures.ending(other.entry, objects[name])
         return {name: each for name, each in near.items() if name not in uses}
 
+    def follows_something(self, cue: Cue) -> bool:
+        """Tell whether a task is about something that moves, so that it matters when it is done."""
+        objects = bpy.context.scene.objects
+        watched = objects.get(cue.item.watches or "")
+        named = (objects[name] for name in self.uses(cue) if name not in cue.request.characters)
+        return bool(watched and watched.animation_data) or any(map(self._survey.moves, named))
+
     def seam(self, cue: Cue) -> str:
         previous = self.before(cue).get(cue.item.character)
         digests = [tracks.keys_digest(each.entry) for each in (previous, cue) if each]
@@ -236,7 +248,7 @@ def verdicts(scene: bpy.types.Scene, cues: list[Cue]) -> tuple[dict[str, tuple[s
             if cue.entry.failure:
                 status, reason = "failed", cue.entry.failure
         found[item.name] = "locked" if record and cue.is_locked else status, reason
-        agenda.finish(item, cue.frames[1] if record else agenda.start_of(item) + 1)
+        agenda.finish(cue.done, cue.frames[1] if record else agenda.start_of(item) + 1)
     return found, agenda
 
 

@@ -160,7 +160,7 @@ class _Director:
             cue.entry.failure = ""
             self.seconds[item.name] += time.perf_counter() - began
             self._done.append(cue)
-            self._agenda.finish(item, cue.frames[1])
+            self._agenda.finish(cue.done, cue.frames[1])
             if item.name in self.replanned and self._pacer.dawdle(cue, self._done[:-1]):
                 return False
         return True
@@ -178,14 +178,14 @@ class _Director:
         ):
             return
         waiting = [each for each in self._cues if each not in self._done]
-        for other in (each for each in waiting if not set(each.item.takes).isdisjoint(cue.item.takes)):
+        for other in (each for each in waiting if not set(each.done.takes).isdisjoint(cue.done.takes)):
             self._suspend(other)
         refresh()
         horizon = max(
             (each.frames[1] for each in self._cues if each.record and each.item.name not in self._doubted),
             default=0,
         )
-        turn = Turn(cue, self._cues, self._agenda, judge.before(cue), horizon)
+        turn = Turn(cue, self._cues, self._agenda, judge, horizon)
         is_kept = False
         if record and (cue.is_locked or not change):
             _set_playing(cue.entry, True)
@@ -202,7 +202,7 @@ class _Director:
             self._changed |= set(cue.item.takes)
         self._doubted.discard(name)
         self._keep_in_order(cue)
-        self._note(cue, is_kept)
+        self._note(cue, is_kept, turn.is_pinned)
 
     def _keep_in_order(self, cue: Cue) -> None:
         """New tracks come on top, but must lie under those of the tasks that are still to come."""
@@ -215,7 +215,7 @@ class _Director:
                 tracks.lower(layer, above[0].track)
         refresh()
 
-    def _note(self, cue: Cue, is_kept: bool) -> None:
+    def _note(self, cue: Cue, is_kept: bool, is_pinned: bool) -> None:
         from .seams import trace
 
         judge, record = Judge(self._cues, self._agenda), cue.record
@@ -229,6 +229,7 @@ class _Director:
             record.boxes, record.thing_box = trace(cue)
             record.near = judge.near(cue, record.boxes)
         record.seam = judge.seam(cue)
+        record.placed = record.placed if is_pinned and is_kept else cue.frames[0]
         cue.entry.record = record.as_text()
 
     def fill_pauses(self) -> Steps[None]:

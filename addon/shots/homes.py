@@ -4,6 +4,7 @@ from typing import Any
 
 import bpy
 
+from .. import versions
 from ..frames import POSE_CHANNELS
 from . import tracks
 from .records import parsed
@@ -13,6 +14,7 @@ _UNCHANGED = 1e-4
 
 def adopt_changes(scene: bpy.types.Scene, entries: list[Any]) -> None:
     """Take an unkeyed change for a new start, if no task has moved the object by the present frame."""
+    bpy.context.view_layer.update()
     firsts: dict[Any, tuple[float, tracks.Layer]] = {}
     for entry in entries:
         record = parsed(entry.record)
@@ -26,14 +28,27 @@ def adopt_changes(scene: bpy.types.Scene, entries: list[Any]) -> None:
                 firsts[layer.obj] = grip + layer.offset, layer
     for obj in {each for entry in entries for each in tracks.keyed(entry)}:
         until, first = firsts.get(obj, (float("inf"), None))
-        start = tracks.start_layer(obj)
-        if start is None or start.track.mute or scene.frame_current > until:
-            continue
-        # What an action over the shot does to a character is no change of its start.
-        if not obj.animation_data.use_tweak_mode and (
-            obj.type != "ARMATURE" or not obj.animation_data.action
-        ):
+        if (start := tracks.start_layer(obj)) and scene.frame_current <= until and _shows_the_shot(start):
             _adopt(start, first, scene.frame_current)
+
+
+def _shows_the_shot(start: tracks.Layer) -> bool:
+    """Tell whether nothing but the shot moves an object. Auto-keying may have left one key on a prop."""
+    animation, order = start.obj.animation_data, tracks.all_layers(start.obj)
+    if (
+        start.track.mute
+        or animation.use_tweak_mode
+        or not animation.use_nla
+        or any(each.track.is_solo for each in order)
+    ):
+        return False
+    if any(not (tracks.tag_of(each.strip.action) or each.track.mute) for each in order[order.index(start) :]):
+        return False
+    keys = (
+        len(each.keyframe_points)
+        for each in versions.curves_of(animation.action, versions.slot_of(animation))
+    )
+    return max(keys, default=0) <= (start.obj.type != "ARMATURE")
 
 
 def _adopt(start: tracks.Layer, first: tracks.Layer | None, frame: int) -> None:
@@ -53,3 +68,6 @@ def _adopt(start: tracks.Layer, first: tracks.Layer | None, frame: int) -> None:
         expected = shown.get((curve.data_path, curve.array_index), kept)
         if abs(value - expected) > _UNCHANGED and value != kept:
             tracks.set_start(start, curve, value)
+            start.strip.action[tracks.TAG]["changes"] = (
+                tracks.tag_of(start.strip.action).get("changes", 0) + 1
+            )

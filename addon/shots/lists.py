@@ -18,7 +18,7 @@ from ..request import CROWD_TASKS, TASKS, all_fields, make_request
 from ..spelling import plain_keys
 from . import tracks
 
-FORMAT, MOST_TASKS, _LONGEST_NAME = 1, 1000, 60
+FORMAT, MOST_TASKS, _LONGEST_NAME = 1, 250, 60
 _PROPERTY = "motionwright_shot"
 # A correction takes no time, learning is not a step of a story, and a crowd is not one character.
 APART = ("correct", "learn", *CROWD_TASKS)

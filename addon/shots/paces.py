@@ -8,6 +8,7 @@ from .cues import Cue, paced_arrival
 
 _WALKS = ("go", "traverse", "navigate")
 _NEEDLESS_WAIT, _GUESS = 0.4, 0.8  # seconds
+_FIRST_SHARE = 0.6  # of the frames that a task lacks, since it can hurry a little itself
 _MOST_TRIES, _MOST_HASTE = 3, 0.4  # the latter is a share of a walk's time
 
 
@@ -45,9 +46,8 @@ class Pacer:
         """Try to gain time for a task that has failed. Returns the error to raise, if that is of no use."""
         if not isinstance(error, PlanningError) or error.stage != "timing":
             return error
-        if paced_arrival(cue, self._cues) is not None:
-            self._forget(deadline := json.loads(cue.entry.pace)["for"])
-            return self._late[1] if self._late and self._late[0].deadline == deadline else None
+        if (arrival := paced_arrival(cue, self._cues)) is not None:
+            return self._relent(cue, arrival, error)
         walks = self._free_walks(cue, done)
         lengths = [each.frames[1] - each.frames[0] for each in walks]
         lacking = error.lacking if isinstance(error, LateError) else round(_GUESS * self._fps)
@@ -55,6 +55,7 @@ class Pacer:
             self._forget(cue.deadline)
             return error
         self._late = cue, error
+        lacking = round(lacking * (1 if self._tries[cue.uid] else _FIRST_SHARE)) + 1
         self._pace(
             cue,
             {
@@ -63,6 +64,16 @@ class Pacer:
             },
         )
         return None
+
+    def _relent(self, walk: Cue, arrival: int, error: PlanningError) -> MotionwrightError | None:
+        """A walk cannot keep its pace. It gets the time that it needs, or else all go at their own again."""
+        pace = json.loads(walk.entry.pace)
+        self._tries[walk.uid] += 1
+        if isinstance(error, LateError) and self._tries[walk.uid] <= _MOST_TRIES:
+            walk.entry.pace = json.dumps(pace | {"arrival": arrival + max(error.lacking, 1)})
+            return None
+        self._forget(pace["for"])
+        return self._late[1] if self._late and self._late[0].deadline == pace["for"] else None
 
     def dawdle(self, cue: Cue, done: list[Cue]) -> bool:
         """Give the time for which an early task would stand about to the first walk. Returns if it did."""

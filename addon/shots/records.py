@@ -26,6 +26,7 @@ class Record:
     near: dict[str, str] = field(default_factory=dict)  # digests of what lies in its boxes
     boxes: list[list[float]] = field(default_factory=list)  # round its way: lowest and highest corner
     thing_box: list[float] = field(default_factory=list)  # round the object that it handles, at its end
+    placed: int | None = None  # the scene frame on which the shot has put its start
     seam: str = ""  # a digest of all that its start and its join depend on
 
     def as_text(self) -> str:

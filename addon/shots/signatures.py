@@ -1,6 +1,7 @@
 """Sum up the objects of a scene in a way that is the same on every frame, to notice when one has changed."""
 
 import hashlib
+import json
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
@@ -15,9 +16,11 @@ from ..crowds.records import agent_of
 from ..frames import POSE_CHANNELS
 from ..meshes import fetch
 from ..scene import instanced_collection, rendered_objects
+from ..setups import read_setup
 from . import tracks
 
 _SOLIDS = ("MESH", "CURVE", "SURFACE", "META", "FONT")
+_MARKS = [f"motionwright_{each}" for each in ("fixture", "grasp", "hold", "region")]
 _DIGITS = 4
 Channels = dict[tuple[str, int], float]
 
@@ -77,7 +80,7 @@ class Survey:
     """The scene as it is before the shot. It holds Blender data, so it must not outlive the call."""
 
     def __init__(self) -> None:
-        self.signature, self.matrix, self._moves = (
+        self.signature, self.matrix, self.moves = (
             cache(self._signature),
             cache(self._matrix),
             cache(self._moving),
@@ -85,12 +88,10 @@ class Survey:
         self._solids: tuple[list[Any], list[list[float]]] | None = None
 
     def _values(self, obj: Any) -> Channels:
-        """Return the transforms of an object and its bones, apart from those with keys of their own."""
-        values: Channels = {}
-        for owner in (obj, *(obj.pose.bones if obj.pose else ())):
-            for name in POSE_CHANNELS:
-                path = owner.path_from_id(name)
-                values |= {(path, index): value for index, value in enumerate(getattr(owner, name))}
+        """Return an object's transform, apart from what has keys of its own."""
+        values = {
+            (name, index): value for name in POSE_CHANNELS for index, value in enumerate(getattr(obj, name))
+        }
         values |= {key: value for key, value in start_values(obj).items() if key in values}
         for _, own in _own_animation(obj):
             for curve in own:
@@ -105,8 +106,11 @@ class Survey:
         ]
         facts += [rounded(list(self._values(obj).values())), rounded(obj.delta_location)]
         facts += [(offset, tracks.digest(own)) for offset, own in _own_animation(obj)]
+        marks = {
+            name: each.to_dict() for name, each in obj.items() if name in _MARKS and hasattr(each, "to_dict")
+        }
         facts += [
-            (name, str(value)) for name, value in sorted(obj.items()) if name.startswith("motionwright")
+            json.dumps(marks, sort_keys=True, default=lambda each: getattr(each, "name", None) or list(each))
         ]
         if obj.parent:
             facts += [self.signature(obj.parent), rounded(obj.matrix_parent_inverse), obj.parent_bone]
@@ -114,14 +118,19 @@ class Survey:
             facts += [hashlib.sha256(fetch(obj.data.vertices, "co", 3, np.float32).tobytes()).hexdigest()]
         if obj.type == "ARMATURE":
             facts += [rounded(fetch(obj.data.bones, "head_local", 3, np.float32))]
-            facts += [getattr(obj, "motionwright_setup", "")]
-        elif not self._moves(obj) and not obj.find_armature():
+            # A pose counts only as the shot's start, so that a face can be posed without making all stale.
+            start = tracks.start_layer(obj)
+            facts += [
+                repr(read_setup(obj)),
+                tracks.tag_of(start.strip.action).get("changes", 0) if start else 0,
+            ]
+        elif not self.moves(obj) and not obj.find_armature():
             facts += [box_round(corners(obj, Matrix()))]  # it shows what modifiers and instances do
         return summed(*facts)
 
     def _moving(self, obj: Any) -> bool:
         """Tell whether an object has animation that is not the shot's."""
-        return any(_own_animation(obj)) or bool(obj.parent and self._moves(obj.parent))
+        return any(_own_animation(obj)) or bool(obj.parent and self.moves(obj.parent))
 
     def _matrix(self, obj: Any) -> Matrix:
         """Return where an object is before the shot."""
@@ -142,7 +151,7 @@ class Survey:
         return self.matrix(obj.parent) @ obj.matrix_parent_inverse @ basis if obj.parent else basis
 
     def _box(self, obj: Any) -> list[float]:
-        if self._moves(obj):
+        if self.moves(obj):
             return [-np.inf] * 3 + [np.inf] * 3
         if (
             obj.find_armature() and obj.type == "MESH" and len(obj.data.vertices)

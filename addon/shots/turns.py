@@ -15,10 +15,10 @@ from ..launch import launch
 from ..request import TASKS, Request
 from ..result import Result
 from . import tracks
-from .cues import Cue, paced_arrival
+from .cues import Cue, Judge, paced_arrival
 from .records import Record
 from .seams import Seam, free_tail, lead_to_locked
-from .writing import Watch
+from .writing import Watch, silenced
 
 # These plan round what moves, and more closely than it is checked here.
 _WARY = ("go", "navigate", "reach", "pick", "place", "move", "give", "wait", "look")
@@ -26,10 +26,15 @@ _PAUSE, _USUAL_LEAD = 0.25, 0.85  # seconds between two starts that are tried, a
 
 
 class Turn:
-    def __init__(
-        self, cue: Cue, cues: list[Cue], agenda: Agenda, before: dict[str, Cue], horizon: int
-    ) -> None:
-        """`before` has the task that last keyed each object. `horizon` is the last frame that plays."""
+    """Attributes:
+    is_pinned: Whether an animator has moved the strip of a locked task, which then stays there.
+    """
+
+    def __init__(self, cue: Cue, cues: list[Cue], agenda: Agenda, judge: Judge, horizon: int) -> None:
+        """`horizon` is the last frame of all that plays."""
+        before, record = judge.before(cue), cue.record
+        self._before = before
+        self.is_pinned = bool(record and cue.is_locked and record.placed != cue.frames[0])
         self._cue, self._horizon, item, scene = cue, horizon, cue.item, bpy.context.scene
         self._fps, self._ready = scene.render.fps / scene.render.fps_base, agenda.start_of(item)
         self._previous = previous = before.get(item.character)
@@ -47,7 +52,7 @@ class Turn:
             values = values | {"until": "", "seconds": 0.0}
         self._values, self._most, self._wish, self._start = values, 0, 0, self._ready
         self._old_lead = self._ready - cue.frames[0] if cue.record else 0
-        self._is_timed = any(
+        self._is_timed = judge.follows_something(cue) or any(
             values[each.name] for each in fields_of(TASKS[item.kind]) if each.kind in ("frame", "rows")
         )
         if previous and previous.frames[1] == self._ready and item.start is None and item.kind != "wait":
@@ -62,7 +67,7 @@ class Turn:
         others = [
             agenda.free.get(each, agenda.first_frame)
             for each in self._cue.item.takes
-            if each not in previous.item.takes
+            if each not in previous.done.takes
         ]
         since = max([*others, *(round(each.strip.frame_end) for each in joins)], default=previous.frames[0])
         since = max(since, previous.request.values.get("arrival") or since)  # it is to be there on that frame
@@ -71,7 +76,11 @@ class Turn:
 
     def keep(self) -> Steps[bool]:
         """Move the strips that a task has to where they now belong. Returns False if they fit nowhere."""
-        cue, first = self._cue, self._cue.frames[0]
+        cue, first, record = self._cue, self._cue.frames[0], self._cue.record
+        assert record
+        self._is_timed |= self.is_pinned or record.in_passing
+        for layer in tracks.layers(cue.entry, "task"):  # an animator may have moved just one
+            tracks.shift([layer], first - record.first - layer.offset)
         tracks.remove(tracks.layers(cue.entry, "join"))
         tracks.refresh()
         if cue.is_locked and self._previous:
@@ -218,12 +227,11 @@ class Turn:
         if (arrival := self._values.get("arrival")) is not None and arrival <= self._ready - lead:
             raise LateError("after the tasks before it, it", self._ready + round(self._fps) - arrival, 0)
         earlier = tracks.layers(self._previous.entry, "task") if self._previous else []
-        tracks.shift(earlier, -lead)
-        tracks.refresh()
-        try:
+        with ExitStack() as restore:
+            restore.callback(tracks.shift, earlier, lead)
+            tracks.shift(earlier, -lead)
+            restore.enter_context(silenced(self._hidden()))
             result: Result = yield from launch(request, responsive)
-        finally:
-            tracks.shift(earlier, lead)
         entry, added = cue.entry, watch.layers()
         tracks.claim(entry, "task", added, cue.item.name)
         constraints = watch.constraints({each.obj for each in added})
@@ -233,13 +241,23 @@ class Turn:
             *result.frames,
             {label: list(frames) for label, frames in result.phases.items()},
             list(result.grips),
-            result.in_passing,
+            result.in_passing or cue.own_layers()[-1].strip.extrapolation == "NOTHING",
             result.figures.get("means", ""),
             list(result.warnings),
             [[objects.index(obj), each.name] for obj, each in constraints],
             result.frames[1] - round(cue.own_layers()[-1].strip.frame_end),
         ).as_text()
         tracks.refresh()
+
+    def _hidden(self) -> list[tracks.Layer]:
+        """Return animation from before the shot that an earlier task has ended. It must not seem to go on."""
+        objects, found = bpy.context.scene.objects, []
+        for name, other in self._before.items():
+            if other.record and not other.record.in_passing:
+                found += [
+                    each for each in tracks.all_layers(objects[name]) if not tracks.tag_of(each.strip.action)
+                ]
+        return found
 
     def _withdraw(self, constraints: list[tuple[Any, Any]]) -> None:
         entry = self._cue.entry

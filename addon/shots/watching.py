@@ -17,9 +17,8 @@ _is_looking = [False]
 
 def look() -> float | None:
     windows: Any = bpy.context.window_manager.windows
-    if status.current.progress or any(
-        each.modal_operators or each.screen.is_animation_playing for each in windows
-    ):
+    is_dragging = any(op.bl_idname.startswith("TRANSFORM") for each in windows for op in each.modal_operators)
+    if status.current.progress or is_dragging or any(each.screen.is_animation_playing for each in windows):
         return _PAUSE
     _is_looking[0] = True
     try:

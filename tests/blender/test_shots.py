@@ -11,8 +11,8 @@ import motionwright as mw
 from motionwright.addon.demos.sets import add_boxes, add_marker, add_vessel
 from motionwright.addon.shots import directing
 from support.handling import matrix_at
-from support.scenes import curves, go_to, keys, play, reopen, save, snapshot, span
-from support.standard import beyond_limits, measure, standing_place
+from support.scenes import NEAR, curves, go_to, key_turns, keys, play, reopen, save, snapshot, span
+from support.standard import assert_palm_on, beyond_limits, measure, standing_place
 
 pytestmark = pytest.mark.newest
 
@@ -246,3 +246,23 @@ def test_a_clip_plays_from_where_the_character_stands(character):
     add_boxes("Wall", [((1, 0.25, 0.5), (3, 0.5, 2))])
     with pytest.raises(mw.PlanningError, match='into "Wall"'):
         mw.play(character, clip.action)
+
+
+def test_a_shot_takes_over_from_the_animation_that_a_rig_came_with(character):
+    key_turns(character, "head", {1: 0, 150: 20, 300: 0})
+    mw.set_tasks([{"kind": "wait", "seconds": 1}, {"kind": "reach", "target": NEAR}])
+    result = mw.plan_shot()
+    assert list(result.tasks[1]["phases"]) == ["reach"]
+    assert len(result.warnings) == 1
+    assert having("stale") == []
+    assert_palm_on(character, "hand.R", NEAR, 200)
+
+
+def test_a_layer_over_the_shot_is_not_keyed_into_it(hero):
+    first = keys(strips(hero)["Away"].action)
+    key_turns(hero, "head", {1: 0, 400: 30})
+    layer, hero.animation_data.action_blend_type = hero.animation_data.action, "COMBINE"
+    assert having("stale") == []
+    hero.animation_data.nla_tracks.remove(hero.animation_data.nla_tracks["Away"])
+    assert replanned(mw.plan_shot()) == ["Away"]
+    assert (hero.animation_data.action, keys(strips(hero)["Away"].action)) == (layer, first)
