@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from ..planning_core.arrays import Floats
-from .mannequin.figure import Figure
+from .mannequin.figure import Figure, rigid_chain
 from .mannequin.lofting import Frame, Section, Surface, loft
 from .mannequin.objects import add_figure
 from .mannequin.parts import Finish
@@ -73,23 +73,8 @@ def _build_figure() -> Figure:
         for bone, link in enumerate(_LINKS)
         for finish, surface in _castings(link, Frame(points[bone], LEFT, fronts[bone], link.direction))
     ]
-    bones, finishes, surfaces = zip(*pieces, strict=True)
-    counts = [len(each.vertices) for each in surfaces]
-    starts = np.cumsum([0, *counts[:-1]])
-    parents = np.arange(len(_LINKS)) - 1
     points[0] += 0.025 * UP  # inside the foot plate, so that no bone touches the floor
-    return Figure(
-        bone_names=tuple(link.name for link in _LINKS),
-        parents=parents,
-        heads=points[:-1],
-        tails=points[1:],
-        z_axes=fronts,
-        connected=parents >= 0,
-        vertices=np.vstack([each.vertices for each in surfaces]),
-        faces=np.vstack([each.faces + start for each, start in zip(surfaces, starts, strict=True)]),
-        face_finishes=np.repeat(finishes, [len(each.faces) for each in surfaces]),
-        weights=np.eye(len(_LINKS))[np.repeat(bones, counts)],
-    )
+    return rigid_chain([link.name for link in _LINKS], points, fronts, pieces)
 
 
 def _castings(link: _Link, frame: Frame) -> list[tuple[Finish, Surface]]:

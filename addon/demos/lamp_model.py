@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 
 from ...planning_core.arrays import Floats
-from ..mannequin.figure import Figure
+from ..mannequin.figure import Figure, rigid_chain
 from ..mannequin.lofting import Frame, Section, Surface, loft
 from ..mannequin.objects import add_figure
 from ..mannequin.skeleton import FORWARD, LEFT, UP, unit
@@ -49,21 +49,7 @@ def _figure() -> Figure:
         for bone, (name, way, length, _) in enumerate(_BONES)
         for piece in _pieces(name, Frame(points[bone], LEFT, fronts[bone], way), length)
     ]
-    bones, finishes, surfaces = zip(*pieces, strict=True)
-    counts, parents = [len(each.vertices) for each in surfaces], np.arange(len(_BONES)) - 1
-    starts = np.cumsum([0, *counts[:-1]])
-    return Figure(
-        bone_names=tuple(name for name, *_ in _BONES),
-        parents=parents,
-        heads=points[:-1],
-        tails=points[1:],
-        z_axes=fronts,
-        connected=parents >= 0,
-        vertices=np.vstack([each.vertices for each in surfaces]),
-        faces=np.vstack([each.faces + start for each, start in zip(surfaces, starts, strict=True)]),
-        face_finishes=np.repeat(finishes, [len(each.faces) for each in surfaces]),
-        weights=np.eye(len(_BONES))[np.repeat(bones, counts)],
-    )
+    return rigid_chain([name for name, *_ in _BONES], points, fronts, pieces)
 
 
 def _pieces(name: str, frame: Frame, length: float) -> list[tuple[int, Surface]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from .hand import left_hand_parts
 from .head import head_parts
 from .limbs import left_limb_parts
-from .lofting import Indices
+from .lofting import Indices, Surface
 from .skeleton import Floats, build_skeleton
 from .torso import torso_parts
 
@@ -39,6 +40,27 @@ class Figure:
     """(F,) the `Finish` of each face."""
     weights: Floats
     """(V, J); each row sums to one and has at most four entries."""
+
+
+def rigid_chain(
+    names: Sequence[str], points: Floats, z_axes: Floats, pieces: Sequence[tuple[int, int, Surface]]
+) -> Figure:
+    """Make one chain of bones through (J + 1, 3) points. A piece is a bone, a finish and a Surface."""
+    bones, finishes, surfaces = zip(*pieces, strict=True)
+    counts, parents = [len(each.vertices) for each in surfaces], np.arange(len(names)) - 1
+    starts = np.cumsum([0, *counts[:-1]])
+    return Figure(
+        bone_names=tuple(names),
+        parents=parents,
+        heads=points[:-1],
+        tails=points[1:],
+        z_axes=z_axes,
+        connected=parents >= 0,
+        vertices=np.vstack([each.vertices for each in surfaces]),
+        faces=np.vstack([each.faces + start for each, start in zip(surfaces, starts, strict=True)]),
+        face_finishes=np.repeat(finishes, [len(each.faces) for each in surfaces]),
+        weights=np.eye(len(names))[np.repeat(bones, counts)],
+    )
 
 
 def build_figure() -> Figure:

@@ -5,7 +5,8 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from .model import GRAVITY, Model
+from ..motion.easing import GRAVITY
+from .model import Model
 
 FRICTION = 1.0
 # Bits for MuJoCo's `contype` and `conaffinity`. Links collide with the scenery, and not with each other.

@@ -14,11 +14,12 @@ from ..body.skin import Skin
 from ..errors import InputError, suggest
 from ..geometry.capsules import fit_capsules
 from ..geometry.rotations import UP, about, angle_between, apply, from_vectors, inverse, norm, swing_between
+from ..motion.easing import GRAVITY
 from ..progress import Progress, Steps, finish
 from .jointed_hinges import Axis, Locks, choose_hinges
 from .jointed_outline import ON_THE_GROUND, Outline
 from .jointed_solids import Solid, capsules_in, solid_round
-from .model import GRAVITY, Hinge, Link, Model, hinge_angles
+from .model import Hinge, Link, Model, hinge_angles
 
 MODEL_MASS = 75.0  # every Model weighs this in its own units
 _DENSITY = 700.0  # kg/m³ of the convex solids, which hold some air

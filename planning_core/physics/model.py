@@ -17,7 +17,6 @@ from ..arrays import Floats, Ints
 from ..body.skeleton import Pose
 from ..geometry.rotations import about, apply, basis, from_quaternions, inverse, to_quaternions, wrapped
 
-GRAVITY = 9.81
 # A state's coordinates are the root link's place, its quaternion as w, x, y, z, and then the hinges' angles.
 # Its velocities are the root's in the world, the root's spin about its own axes, and the hinges' rates.
 ROOT_COORDINATES, ROOT_VELOCITIES = 7, 6

@@ -8,8 +8,9 @@ import pytest
 
 from motionwright.planning_core.body.skeleton import Pose
 from motionwright.planning_core.errors import PlanningError
+from motionwright.planning_core.motion.easing import GRAVITY
 from motionwright.planning_core.physics.engine import describe
-from motionwright.planning_core.physics.model import GRAVITY, Hinge, Link, Model, Shape, capsule_inertia
+from motionwright.planning_core.physics.model import Hinge, Link, Model, Shape, capsule_inertia
 from motionwright.planning_core.physics.spacetime.constraints import (
     Balls,
     above,

@@ -15,7 +15,7 @@ from collections.abc import Collection
 import numpy as np
 
 from ...arrays import Floats
-from ..model import GRAVITY
+from ...motion.easing import GRAVITY
 from . import height
 from .curves import clamped
 from .figure import Figure

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...motion.easing import GRAVITY
 from ..humanoid import Sole
-from ..model import GRAVITY
 from .senses import TICK
 from .steps import Step
 

@@ -3,7 +3,7 @@
 import cmath
 import math
 
-from ..model import GRAVITY
+from ...motion.easing import GRAVITY
 from .curves import clamped, steered
 from .figure import STANDING_KNEE, Figure
 from .foot import Foot

@@ -6,8 +6,8 @@ import mujoco
 import numpy as np
 
 from ...arrays import Floats
+from ...motion.easing import GRAVITY
 from ..engine import describe
-from ..model import GRAVITY
 from .figure import Figure
 
 TICK = 0.01  # a Model's seconds between decisions

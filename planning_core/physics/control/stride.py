@@ -7,7 +7,7 @@ import cmath
 import math
 from dataclasses import dataclass
 
-from ..model import GRAVITY
+from ...motion.easing import GRAVITY
 from . import height
 from .curves import clamped
 from .figure import LEG, Figure

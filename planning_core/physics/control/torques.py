@@ -12,7 +12,8 @@ from scipy.linalg.lapack import dposv, dpotrf, dtrtrs
 from scipy.optimize import nnls
 
 from ...arrays import Floats
-from ..model import GRAVITY, ROOT_COORDINATES, ROOT_VELOCITIES, Model
+from ...motion.easing import GRAVITY
+from ..model import ROOT_COORDINATES, ROOT_VELOCITIES, Model
 from .senses import TICK, Senses
 
 _GRIP = 0.75  # of the soles, less than they have

@@ -9,7 +9,7 @@ from ...arrays import Floats
 from ...body.body import Body
 from ...body.skeleton import Pose
 from ...geometry.rotations import UP, apply, cross, from_vectors, inverse, norm
-from ..model import GRAVITY
+from ...motion.easing import GRAVITY
 
 # m²/s for each kilogram of an adult: a turn in about a minute. A share of less than that would say nothing.
 _LEAST_MOMENTUM = 0.013

@@ -13,10 +13,10 @@ from ...body.skeleton import Pose
 from ...geometry.rotations import norm
 from ...locomotion.passages import StuckError
 from ...motion import pacing
+from ...motion.easing import GRAVITY
 from ...motion.motion import Contact, Motion, Phase
 from ...motion.verification import faults
 from ...progress import Progress, Steps, relayed
-from ..model import GRAVITY
 from ..spacetime.frames import Frames
 from ..spacetime.problem import Solution
 from ..spacetime.solver import solve

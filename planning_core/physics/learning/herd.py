@@ -9,8 +9,9 @@ import numpy as np
 from mujoco.batch import Batch, SimulationError
 
 from ...arrays import Floats, Mask
+from ...motion.easing import GRAVITY
 from ..engine import describe
-from ..model import GRAVITY, ROOT_VELOCITIES
+from ..model import ROOT_VELOCITIES
 from .animal import Animal
 from .records import BEATS, EYE, HIDDEN, NODES, PITCH, RHYTHM, ROLL, TOUCH, Network
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Floats
-from ..model import GRAVITY
+from ...motion.easing import GRAVITY
 from .animal import Animal
 from .herd import TICK, read_senses
 

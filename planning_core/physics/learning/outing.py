@@ -10,13 +10,13 @@ from ...errors import PlanningError, spell_length
 from ...geometry.rotations import UP, norm
 from ...geometry.scenery import Scenery
 from ...geometry.world import World
+from ...motion.easing import ease
 from ...progress import Progress, Steps
 from ..scenery import add_scenery
 from .animal import Animal
 from .guide import SETTLING, Errand, Guide
 from .herd import TICK, Herd, describe_animal
 from .records import Gait
-from .trials import eased
 
 _MARGIN, _SPARE = 6.0, 0.3  # of scenery round its way, and of room before a wall
 _STEEP = 0.7  # a wall's normal rises by less
@@ -122,9 +122,7 @@ class Range:
             if tick % _TICKS_AT_ONCE == 0:
                 yield Progress("Playing the gait", 0.9)
             bearing = guide.bearing(tick, herd.centres[0], herd.headings[0])
-            herd.tick(
-                bearing, vigour * eased(guide.wish), start[7:] * (1 - eased(2 * tick * TICK / SETTLING))
-            )
+            herd.tick(bearing, vigour * ease(guide.wish), start[7:] * (1 - ease(2 * tick * TICK / SETTLING)))
             flying, active = (flying + TICK) * (herd.senses[0, -1] == 0), active + TICK * guide.wish
             if not herd.going[0] or flying > _LONGEST_FLIGHT:
                 raise self._mishap(herd, rows, flying)

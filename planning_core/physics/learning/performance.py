@@ -12,6 +12,7 @@ from ...body.skeleton import Pose
 from ...errors import InputError, PlanningError, spell_length
 from ...geometry.rotations import UP, apply, from_vectors, inverse, norm, to_vectors, unit
 from ...geometry.world import World
+from ...motion.easing import ease
 from ...motion.motion import Motion, Phase
 from ...motion.verification import intrusions, skin_depths
 from ...progress import Progress, Steps
@@ -21,7 +22,7 @@ from .herd import TICK
 from .outing import Outing, Range
 from .records import Gait
 from .task import Learn
-from .trials import EASING, eased
+from .trials import EASING
 
 LONGEST_SECONDS = 600.0
 _STRIDES = 10
@@ -150,7 +151,7 @@ def _from_pose(animal: Animal, coordinates: Floats, pose: Pose, fps: float) -> P
     """Return the poses, with all that the hinges cannot do of the first one fading out while it settles."""
     body, poses = animal.body, animal.model.poses(coordinates)
     count = min(math.ceil(SETTLING * animal.model.second * fps), len(coordinates) - 1)
-    shares, plain = 1 - eased(np.arange(count) / count)[:, None], poses[np.arange(count)]
+    shares, plain = 1 - ease(np.arange(count) / count)[:, None], poses[np.arange(count)]
     rotations, positions = poses.rotations[:count], poses.positions[:count]
     for joint in np.flatnonzero(body.carriers >= 0):
         parent = body.skeleton.parents[joint]

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...arrays import Floats
 from ...geometry.rotations import norm
+from ...motion.easing import ease
 from ...progress import Progress, Steps
 from ..engine import add_floor
 from .animal import Animal
@@ -48,11 +49,6 @@ def random_course(rng: np.random.Generator, objective: str, seconds: float, coun
     return Course(seconds, bearings, _SHOVE * rng.normal(size=(count, 3)) * [1, 1, 0])
 
 
-def eased(share: Floats | float) -> Floats:
-    share = np.clip(share, 0, 1)
-    return share * share * (3 - 2 * share)
-
-
 class Ground:
     """Where an animal makes its trials."""
 
@@ -88,7 +84,7 @@ class Ground:
             if course.support:
                 herd.steady(course.support)
             bearings = course.bearings[..., int(2 * tick > ticks)]
-            herd.tick(bearings, eased(min(tick, ticks + EASING / TICK - tick) * TICK / EASING))
+            herd.tick(bearings, ease(min(tick, ticks + EASING / TICK - tick) * TICK / EASING))
             if tick < ticks:
                 heights = herd.places[:, feet, 2] + (herd.turns[:, feet, 6:] * soles).sum(-1)
                 seen = herd.centres, herd.axes, herd.rates, herd.torques, herd.senses, herd.touching, heights

@@ -10,7 +10,8 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 from ...geometry.rotations import UP, apply, cross, inner, inverse, norm
-from ..model import GRAVITY, ROOT_VELOCITIES, Model
+from ...motion.easing import GRAVITY
+from ..model import ROOT_VELOCITIES, Model
 from .frames import Frames
 
 

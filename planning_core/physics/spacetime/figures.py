@@ -6,8 +6,9 @@ import numpy as np
 
 from ...arrays import Floats
 from ...geometry.rotations import apply, cross, inverse, norm, to_vectors
+from ...motion.easing import GRAVITY
 from ...motion.motion import runs
-from ..model import GRAVITY, Model
+from ..model import Model
 from .frames import Frames
 from .problem import Problem, Solution
 from .schedule import Schedule

@@ -10,7 +10,7 @@ import numpy as np
 from ...arrays import Floats, Mask
 from ...errors import InputError, PlanningError
 from ...geometry.rotations import norm
-from ..model import GRAVITY
+from ...motion.easing import GRAVITY
 from .ground import Support
 from .hurdles import Hurdle
 from .problem import Contact

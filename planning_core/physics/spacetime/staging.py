@@ -4,8 +4,8 @@ import numpy as np
 
 from ...arrays import Floats
 from ...body.body import Body
+from ...motion.easing import GRAVITY
 from ...motion.motion import runs
-from ..model import GRAVITY
 from .constraints import arriving, key_pose
 from .frames import blended, difference
 from .performer import admitting

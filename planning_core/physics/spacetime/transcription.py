@@ -12,7 +12,8 @@ from scipy.linalg import null_space
 
 from ...arrays import Floats, Ints
 from ...geometry.rotations import FORWARD, LEFT, basis
-from ..model import GRAVITY, ROOT_VELOCITIES
+from ...motion.easing import GRAVITY
+from ..model import ROOT_VELOCITIES
 from .dynamics import Dynamics
 from .frames import Frames, moved
 from .problem import Constraint, Contact, Problem
