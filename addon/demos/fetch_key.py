@@ -35,10 +35,10 @@ def build_room() -> None:
 def build_pantry() -> None:
     """Add a table, and a shelf in which a cup stands behind a box."""
     add_studio()
-    add_boxes("Shelf", shelf_boxes((-0.6, -0.15, 0.15, 0.6), (0.5, 0.95, 1.25, 1.6), -1.3, 0.34), _WOOD)
-    add_vessel("Cup", (0, -1.5, 0.96), [(0.028, 0), (0.036, 0.03), (0.038, 0.11)], (0.8, 0.1, 0.06))
-    box = add_boxes("Box", [((-0.11, -0.04, 0), (0.11, 0.04, 0.22))], _CARD)
-    box.location = (0, -1.35, 0.96)
+    add_boxes("Shelf", shelf_boxes((-0.6, -0.14, 0.14, 0.6), (0.5, 0.95, 1.25, 1.6), -1.3, 0.34), _WOOD)
+    add_vessel("Cup", (0, -1.47, 0.96), [(0.028, 0), (0.036, 0.03), (0.038, 0.11)], (0.8, 0.1, 0.06))
+    box = add_boxes("Box", [((-0.032, -0.06, 0), (0.032, 0.06, 0.22))], _CARD)
+    box.location = (0, -1.36, 0.96)
     legs: list[Box] = [((x, y, 0), (x + 0.05, y + 0.05, 0.82)) for x in (1.25, 1.9) for y in (-0.85, 0.3)]
     add_boxes("Table", [((1.2, -0.9, 0.82), (2.0, 0.4, 0.86)), *legs], _WOOD)
 

@@ -186,15 +186,19 @@ class Pursuit:
         self.notes.append(f"{trouble}: {_cause(error)} {remedy}.")
 
     def _defeat(self, message: str) -> MotionwrightError:
-        errors = [error for error, _ in self._failures.values()]
-        if str(errors[0]) not in message:
-            message += f" At first: {errors[0]}"
-        message += f" {len(errors)} attempts failed." * (len(errors) > 1)
-        if (first := next((each for each in errors if isinstance(each, PlanningError)), None)) is None:
-            return InputError(message)
-        return PlanningError(message, first.stage, first.blocker, first.point, first.closest)
+        failures, bans = list(self._failures.values()), self._lessons.bans.values()
+        if str(failures[0][0]) not in message:
+            message += f" At first: {failures[0][0]}"
+        others = [_cause(each) for each in bans if each not in message]
+        message += "".join(f" Also, {each}" for each in others[:3])
+        for error, suspects in failures:
+            if isinstance(error, PlanningError):
+                likeliest = [each.subject for each in suspects if each.relation != FREE]
+                blocker = likeliest[0] if likeliest else error.blocker
+                return PlanningError(message, error.stage, blocker, error.point, error.closest)
+        return InputError(message)
 
 
-def _cause(error: MotionwrightError) -> str:
+def _cause(error: object) -> str:
     """Return an error's first sentence, since its remedy is no longer the user's to apply."""
     return str(error).partition(". ")[0].rstrip(".") + "."
