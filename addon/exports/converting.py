@@ -86,7 +86,7 @@ def _run_worker(folder: Path, limit: float) -> Steps[None]:
         child = subprocess.Popen(
             [*command, str(folder)],
             env=environment,
-            stdin=subprocess.PIPE,  # it closes if this process is killed, and the worker then ends too
+            stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),

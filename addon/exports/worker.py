@@ -4,7 +4,6 @@ import importlib
 import json
 import os
 import sys
-import threading
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -50,18 +49,19 @@ def _note(folder: Path, **news: Any) -> None:
     path.write_text(json.dumps((json.loads(path.read_text()) if path.exists() else {}) | news))
 
 
-def _end_with_parent() -> None:
-    os.read(0, 1)
-    os._exit(1)
-
-
 def main(folder: Path) -> None:
-    if os.name != "nt":  # there a pending read blocks the loading of libraries
-        threading.Thread(target=_end_with_parent, daemon=True).start()
+    parent = os.getppid()
+
+    def end_with_parent(*_: Any) -> None:
+        if os.getppid() != parent:  # it was killed, and no one waits for the rest of the frames
+            os._exit(1)
+
     package = sys.modules["motionwright"] = ModuleType("motionwright")
     package.__path__ = [str(Path(__file__).parents[2])]
     try:
         bpy.ops.wm.open_mainfile(filepath=str(folder / "scene.blend"), load_ui=False, use_scripts=False)
+        handlers: Any = bpy.app.handlers.frame_change_post
+        handlers.append(end_with_parent)
         carry_out(folder, "motionwright")
     except Exception as error:  # noqa: BLE001 (Blender's exporters raise anything)
         lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith("Location")]

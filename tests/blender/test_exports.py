@@ -282,3 +282,31 @@ def test_the_operators_use_the_panel_and_a_shot_gives_the_labels(character, regi
     assert sorted(each.name for each in tmp_path.iterdir()) == ["other.bvh", "shot.npz"]
     with np.load(tmp_path / "shot.npz") as arrays:
         assert (arrays["c0_task"][3], arrays["c0_kind"][3]) == ("Point", "reach")
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("kind", ["glb", "fbx"])
+def test_the_set_is_exported_as_it_is_rendered(kind, tmp_path, in_process):
+    empty_file()
+    scene = bpy.context.scene
+    names = ("Row", "Ghost", "Unseen", "Blob", "Part")
+    row, ghost, unseen, blob, part = (add_boxes(name, [((0, 0, 0), (1, 1, 1))]) for name in names)
+    row.modifiers.new("Array", "ARRAY").count = 3
+    ghost.hide_render = unseen.hide_viewport = True
+    blob.shape_key_add()
+    for point in (key := blob.shape_key_add()).data:
+        point.co.z += 1
+    for frame, key.value in zip(SPAN, (0, 1), strict=True):
+        key.keyframe_insert("value", frame=frame)
+    scene.collection.objects.link(cart := bpy.data.objects.new("Cart", None))
+    cart.instance_type, cart.instance_collection = "COLLECTION", bpy.data.collections.new("Parts")
+    part.users_collection[0].objects.unlink(part)
+    cart.instance_collection.objects.link(part)
+    part.location.z = 5
+    travel(cart)
+    (path,) = export(tmp_path / f"set.{kind}", frames=SPAN)["files"]
+    errors_after_import(path, {}, ())
+    assert {obj.name for obj in bpy.context.scene.objects} == {"Row", "Unseen", "Blob", "Cart", "Cart Part"}
+    ends = {name: each[0] for (name, _), each in positions(SPAN[1:], ["Row", "Blob", "Cart Part"]).items()}
+    assert np.allclose([ends["Row"][2], ends["Blob"][2]], [(3, 1, 1), (1, 1, 2)], atol=1e-4)
+    assert np.allclose(ends["Cart Part"][0], (0.7, 0, 5), atol=1e-4)
