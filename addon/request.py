@@ -162,7 +162,7 @@ def make_request(
                     f'{field.name} needs {name} = "{choice}". Set that, or leave {field.name} out.'
                 )
     if "object" in values:
-        helpers = map(scene.objects.get, values.get("helpers", ()))
+        helpers = [scene.objects[name] for name in values.get("helpers", ())]
         obj = find_movable(scene, values["object"], [armature, *helpers])
         if obj.name in (values.get("goal"), *values.get("via", ())):
             raise InputError(
@@ -245,9 +245,9 @@ def checked_field(
     if field.kind == "characters":
         return _characters(scene, field, value, armature.name)
     if field.kind == "character":
-        if (other := find_character(scene, find_object(scene, "character", value))) == armature:
-            raise InputError(f'{name} is "{other.name}", the character itself. Choose another.')
-        return other.name
+        if (taker := find_character(scene, find_object(scene, "character", value))) == armature:
+            raise InputError(f'{name} is "{taker.name}", the character itself. Choose another.')
+        return taker.name
     if field.kind == "text":
         if not isinstance(value, str):
             raise InputError(f"{name} must be text, not {value!r}.")

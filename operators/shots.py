@@ -146,7 +146,7 @@ class MOTIONWRIGHT_OT_plan_shot(SteppedOperator):
         return f"{tally} Frames {first} to {last}.", result.warnings
 
 
-class MOTIONWRIGHT_OT_export_job(ListOperator, ExportHelper):
+class MOTIONWRIGHT_OT_export_job(ListOperator, ExportHelper):  # type: ignore[misc]
     bl_idname, bl_label = "motionwright.export_job", "Export Shot as Job"
     bl_description = "Write the task lists as a job file for the saved scene"
     bl_options = {"REGISTER"}
@@ -162,7 +162,7 @@ class MOTIONWRIGHT_OT_export_job(ListOperator, ExportHelper):
         self.report({"INFO"}, f"Wrote {path.name}.{unsaved}")
 
 
-class MOTIONWRIGHT_OT_import_job(ListOperator, ImportHelper):
+class MOTIONWRIGHT_OT_import_job(ListOperator, ImportHelper):  # type: ignore[misc]
     bl_idname, bl_label = "motionwright.import_job", "Import Shot from Job"
     bl_description = "Replace the task lists by the tasks of a job file"
 

@@ -40,7 +40,7 @@ class MOTIONWRIGHT_UL_tasks(bpy.types.UIList):
         shown = (lists.belongs(context.scene, each, chosen_character(context)) for each in shot.tasks)
         return [self.bitflag_filter_item * each for each in shown], []
 
-    def draw_filter(self, _context: Any, _layout: Any) -> None:  # type: ignore[override]
+    def draw_filter(self, _context: Any, _layout: Any) -> None:
         """The order is the story's, and is not to be sorted."""
 
 

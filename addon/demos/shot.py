@@ -54,7 +54,7 @@ def tasks(ann: str) -> list[dict[str, Any]]:
 
 def add_extras() -> None:
     extra = add_extra("Extra", (0.45, 0.5, 0.45))
-    groups = [
+    groups: list[dict[str, Any]] = [
         {
             "name": name,
             "character": extra,

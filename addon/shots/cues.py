@@ -201,7 +201,7 @@ class Judge:
     def follows_something(self, cue: Cue) -> bool:
         """Tell whether a task is about something that moves, so that it matters when it is done."""
         objects = bpy.context.scene.objects
-        watched = objects.get(cue.item.watches or "")
+        watched: Any = objects.get(cue.item.watches or "")
         named = (objects[name] for name in self.uses(cue) if name not in cue.request.characters)
         return bool(watched and watched.animation_data) or any(map(self._survey.moves, named))
 

@@ -105,7 +105,8 @@ def trace(cue: Cue) -> tuple[list[list[float]], list[float]]:
     """Return boxes in the world round a planned task's way, and one round what it handles as it ends."""
     scene, (first, last) = bpy.context.scene, cue.frames
     armature, step = scene.objects[cue.item.character], max(round(scene.render.fps / 4), 1)
-    thing, points, box = scene.objects.get(cue.item.thing or ""), [], []
+    thing: Any = scene.objects.get(cue.item.thing or "")
+    points, box = [], []
     rows = [row for row, bone in enumerate(armature.pose.bones) if bone.bone.use_deform] or slice(None)
     with excursion(scene, None):
         for frame in (*range(first, last, step), last):

@@ -51,7 +51,8 @@ def corners(obj: Any, matrix: Matrix) -> Floats:
 def touching(boxes: Sequence[Sequence[float]], others: Sequence[Sequence[float]]) -> Any:
     """Tell for each of some boxes whether it meets any of the others."""
     first, second = np.reshape(boxes, (-1, 1, 6)), np.reshape(others, (1, -1, 6))
-    return ((first[..., :3] <= second[..., 3:]) & (second[..., :3] <= first[..., 3:])).all(2).any(1)
+    meets: Any = (first[..., :3] <= second[..., 3:]) & (second[..., :3] <= first[..., 3:])
+    return meets.all(2).any(1)
 
 
 def start_values(obj: Any) -> Channels:

@@ -1,5 +1,7 @@
 """Carry out a Wait or a Look."""
 
+from typing import Any
+
 import bpy
 import numpy as np
 
@@ -53,7 +55,8 @@ def _wait(reading: Reading, seed: int, _take: int) -> Steps[Motion]:
 def _follow(reading: Reading, start: int, frames: int) -> Floats:
     """Return where a target is on a frame and so many after it: a character's head, or a thing's middle."""
     scene, target = bpy.context.scene, reading.task.target
-    if (obj := scene.objects.get(target.source or "")) is None:
+    obj: Any = scene.objects.get(target.source or "")
+    if obj is None:
         return np.tile(target.position, (frames + 1, 1))
     bone, places = "", []
     if armature := armature_of(obj):

@@ -33,7 +33,7 @@ def look() -> float | None:
     return None
 
 
-@persistent  # type: ignore[untyped-decorator]
+@persistent
 def look_soon(*_: Any) -> None:
     if bpy.app.background or _is_looking[0] or not len(lists.shot_of(bpy.context.scene).tasks):
         return

@@ -42,7 +42,9 @@ def bridge(poser: Poser, first: Pose, last: Pose) -> Pose:
             load = load * ease(shares, lift + (_STEP + _SHIFT) / seconds, lift + 0.7 * _STEP / seconds)
             aside = (first.positions[legs[1 - index].end] - first.positions[leg.end]) * [1, 1, 0]
             joints.offsets[:, poser.pelvis] += np.outer(load, 0.2 * aside)
-        feet.rotations[:, leg.end] = mixed(*(each.rotations[:, leg.end] for each in ends), weights)
+        feet.rotations[:, leg.end] = mixed(
+            ends[0].rotations[:, leg.end], ends[1].rotations[:, leg.end], weights
+        )
         feet.positions[:, leg.end] = between(weights, *(each.positions[:, leg.end] for each in ends))
         feet.positions[:, leg.end, 2] += scale * min(_LIFT, 0.012 + 0.3 * travels[index]) * arch
     poses = poser.poses(joints)
