@@ -126,7 +126,7 @@ def _start(job: Job, order: Table, desk: Path, stack: ExitStack) -> "subprocess.
     log = stack.enter_context((desk / "log").open("wb"))
 
     def spawn(command: list[Any]) -> "subprocess.Popen[bytes]":
-        # Apart from the terminal, whose Ctrl-C would look like a crash.
+        # Out of reach of Ctrl-C, which would look like a crash. A session of its own would escape `nice`.
         process = subprocess.Popen(
             list(map(str, command)),
             bufsize=0,
@@ -134,7 +134,7 @@ def _start(job: Job, order: Table, desk: Path, stack: ExitStack) -> "subprocess.
             stdout=log,
             stderr=log,
             env=os.environ | _SETTINGS | folders,
-            start_new_session=True,
+            process_group=0,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         stack.enter_context(process)
