@@ -12,7 +12,7 @@ from typing import Any
 
 from ...planning_core.errors import InputError
 from . import cluster, machine, receipts
-from .processes import News, run_locally
+from .processes import PREPARING, News, run_locally
 from .receipts import BAD_INPUT, PENDING, outcome
 from .runs import Run, identity, list_runs, scene_files
 from .summary import choose_path, entry, line, summarise
@@ -139,6 +139,8 @@ def _follow(
 
     say(f"{total - done} to run")
     for ended, doing in news:
+        if doing == PREPARING and done == first:  # that says nothing of the time left
+            began = time.monotonic()
         for number, ending in ended:
             entries[number], done = entry(runs[number], ending, folder), done + 1
             minutes = (time.monotonic() - began) / (done - first) * (total - done) / 60

@@ -26,6 +26,7 @@ from .sweeps import Table
 from .watchdog import end_group, sweep_up
 
 POLL_SECONDS = 0.05
+PREPARING = "Loading, and compiling on first use"
 _LONGEST_START_SECONDS = 3600  # for loading Blender and compiling, or waiting for the one who does
 _LOG_BYTES = 100_000
 # The same on every machine and for any number of workers, so that results are too.

@@ -20,6 +20,7 @@ from .. import files, jobs
 from ..job_file import Job, make_job, on_disk, spelled_path
 from ..launch import choose_cache_folder, prepare
 from . import machine, receipts
+from .processes import PREPARING
 from .receipts import BAD_INPUT, NO_PLAN, OK, outcome
 from .runs import scene_files
 from .sweeps import Table
@@ -41,7 +42,7 @@ def work(order: Table, desk: Path) -> None:
         inputs.update(receipts.digests(job, linked) | inputs)
         return {"drawn": drawn}
 
-    show(Progress("Compiling (first use only)", 0.0))
+    show(Progress(PREPARING, 0.0))
     kinds = {str(task.get("kind")).strip().lower() for task in job.tasks}
     _prepare(kinds | {"go"} if job.goal or not kinds else kinds)  # those tasks are not known yet
     show(Progress("Opening the scene", 0.0))

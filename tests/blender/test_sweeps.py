@@ -151,7 +151,7 @@ def test_dask_gives_the_same_arrays_although_a_worker_is_killed(character, tmp_p
     assert local["counts"]["ok"] == remote["counts"]["ok"] == 2
     heights = set()
     for here, there in zip(local["jobs"], remote["jobs"], strict=True):
-        assert here["clearance"] == there["clearance"] is not None
+        assert here["foot_slip"] == there["foot_slip"] is not None
         assert here["files"] == there["files"]
         with (
             np.load(tmp_path / "local" / here["files"][1]) as ours,
