@@ -79,7 +79,9 @@ class Domain:
                 *(Step("place", who, (subject, *where)) for who in self._handlers(subject, state)),
             ]
         if relation == "holds" and is_so:
-            givers = [each for each in self._handlers(other, state) if each != subject]
+            # Nobody fetches for another before that has failed at something.
+            givers = self._handlers(other, state) if self.lessons.bans else [state.holder(other)]
+            givers = [each for each in givers if each not in (subject, "")]
             steps = [
                 Step("pick", subject, (other,)),
                 *(Step("give", who, (other, subject)) for who in givers),

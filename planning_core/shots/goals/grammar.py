@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from ...errors import InputError
 from .facts import INSIDE, KEYWORDS, OUTSIDE, Fact, quoted, stem
-from .names import Names
+from .names import ARTICLES, Names
 
 LONGEST_TEXT, MOST_FACTS, _LONGEST_CLAUSE = 4000, 60, 40
 EXAMPLE = '"the cup is on the table and Ann is outside"'
@@ -19,6 +19,7 @@ _TOKENS = re.compile(rf"{_QUOTED}|([,;&\n]|[.!]+(?=\s|$))|((?:[^\s,;&.!]|[.!](?=
 _JOINTS = (",", "and", "but", "then")
 _AUXILIARIES = ("is", "are", "be", "should", "must", "does", "do", "now", "also", "both", "still")
 _POSTURES = ("lie", "lying", "sit", "sitting", "stand", "standing", "rest", "resting")
+_ORDERS = ("put", "move", "give", "take", "bring", "go", "pick", "open", "close", "unlock")
 _HEDGES = ("not", "no", "or", "nor", "either", "neither", "never", "nobody", "nothing")
 # Each phrase with its relation, and whether that is then so.
 _STATES = {
@@ -154,7 +155,7 @@ class Grammar:
                 return "", words
             except InputError as error:
                 errors.insert(0 if plain[0] in KEYWORDS else len(errors), error)
-        if errors and not (plain[0] in ("put", "move", "give", "take", "bring", "go") and not named):
+        if errors and plain[0] not in _ORDERS:
             raise errors[0]
         raise _unclear(words, f"Say how things are to end, as in {EXAMPLE}.")
 
@@ -212,7 +213,7 @@ class Grammar:
                     if relation == "held"
                     else Fact(relation, subject, other, is_so)
                 )
-        if self.names.spelt(words):
+        if self.names.spelt(words) and (plain[0] not in ARTICLES or len(clause) > len(words) + 1):
             return Fact("in", subject, self._name(words, clause))
         if len(words) == 1 and plain[0] in _SIDES:
             side = _SIDES[plain[0]]

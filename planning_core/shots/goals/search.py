@@ -5,6 +5,7 @@ It goes forwards through states, but tries only the steps that are found by goin
 """
 
 import heapq
+import math
 from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple
@@ -12,11 +13,11 @@ from typing import NamedTuple
 from ...errors import PlanningError
 from ...progress import Progress, Steps
 from .domain import Domain, Needs, Step
-from .facts import Fact
+from .facts import FREE, Fact
 from .situation import State
 
-BUDGET = 60_000  # of steps that are looked at
-_GREED = 2.0
+BUDGET, _POLISH = 60_000, 1500  # steps that are looked at: in all, and for a cheaper plan than the first
+_GREED = 3.0
 
 
 class Move(NamedTuple):
@@ -60,7 +61,8 @@ class _Outlook:
 
     def steps_for(self, facts: Sequence[Fact]) -> frozenset[Step] | None:
         if all(each in self.plans for each in facts):
-            return frozenset[Step]().union(*(self.plans[each][1] for each in facts))
+            # Hands mostly come free on the way, and counting that would make each pick look like a setback.
+            return frozenset[Step]().union(*(self.plans[each][1] for each in facts if each.relation != FREE))
         return None
 
 
@@ -70,43 +72,49 @@ def find_plan(domain: Domain) -> Steps[list[Move]]:
     Raises:
         PlanningError: There is none, or none within the budget. Its stage is "goal".
     """
-    order, spent = count(), 0
+    order, spent, budget = count(), 0, BUDGET
     queue: list[tuple[float, int, float, State, tuple[Move, ...], _Outlook | None]] = []
     queue.append((0.0, next(order), 0.0, domain.start, (), None))
-    seen, best = set[object](), list(domain.goal)
-    while queue and spent < BUDGET:
+    seen, nearest = dict[object, float](), list(domain.goal)
+    best, least = None, math.inf
+    while queue and spent < budget:
         hoped, _, cost, state, moves, outlook = heapq.heappop(queue)
         if outlook is None:
-            if state.key in seen:
+            state = domain.after(*moves[-1], state) if moves else state
+            # Until there is a plan, no state is worth a second look.
+            if cost >= min(least, seen.get(state.key, math.inf)) or (best is None and state.key in seen):
                 continue
-            seen.add(state.key)
-            yield Progress("Choosing actions", spent / BUDGET)
+            seen[state.key] = cost
+            yield Progress("Choosing actions", spent / budget)
             outlook = _Outlook(domain, state, domain.goal)
-            spent, best = spent + outlook.size, min(best, outlook.unmet, key=len)
-        if not outlook.unmet:
-            return _without_detours(domain, list(moves))
-        if (steps := outlook.steps_for(outlook.unmet)) is None:
-            if not moves:
-                raise _hopeless(domain, outlook)
+            spent, nearest = spent + outlook.size, min(nearest, outlook.unmet, key=len)
+        if not outlook.unmet and cost < least:
+            best, least, budget = list(moves), cost, min(budget, spent + _POLISH)
+        if (steps := outlook.steps_for(outlook.unmet)) is None and not moves:
+            raise _hopeless(domain, outlook)
+        if steps is None or cost + (left := sum(map(domain.effort, steps))) >= least:
             continue
-        left = sum(map(domain.effort, steps))
         # A state is judged only when its turn comes, and may then have to wait longer.
         if (rank := round(cost + _GREED * left, 6)) > hoped and moves:
             heapq.heappush(queue, (rank, next(order), cost, state, moves, outlook))
             continue
+        # What another character could do just as well is no worse for not being among the steps.
+        deeds = {(each.action, each.args): domain.effort(each) for each in sorted(steps)}
+        is_all_walking = all(each.action == "go" for each in steps)
         for move in outlook.moves:
-            total, gain = cost + domain.cost(move.step, state), domain.effort(move.step)
-            # What another character could do just as well is no worse for not being among the steps.
-            helps = any(each[::2] == move.step[::2] for each in steps)
-            rank = round(total + _GREED * (left - gain * helps), 6)
-            heapq.heappush(
-                queue, (rank, next(order), total, domain.after(*move, state), (*moves, move), None)
-            )
+            step, total = move.step, round(cost + domain.cost(move.step, state), 6)
+            # A walk to where one is to end would be undone by whatever else is left to do.
+            is_early = step.action == "go" and not is_all_walking and domain.effects(step)[0] in domain.goal
+            gain = 0.0 if is_early else deeds.get((step.action, step.args), 0.0)
+            entry = total, state, (*moves, move), None
+            heapq.heappush(queue, (round(total + _GREED * (left - gain), 6), next(order), *entry))
+    if best is not None:
+        return _without_detours(domain, best)
     why = (
         "No order of actions was found within the search's limit" if queue else "There is no order of actions"
     )
     raise PlanningError(
-        f"{why} that ends with all of the goal true. At best, it stays false that {best[0]}. "
+        f"{why} that ends with all of the goal true. At best, it stays false that {nearest[0]}. "
         "Drop a part of the goal, or state it as several goals in turn.",
         "goal",
     )
@@ -162,4 +170,8 @@ def _why_not(domain: Domain, fact: Fact, has_steps: bool) -> str:
     name = fact.other if fact.relation == "holds" else fact.subject
     if not fact.is_own and domain.situation.role(name) == "fixed":
         return f'But "{name}" cannot be moved: it is too large, or linked. Change the scene.'
+    for action in domain.actions.values():
+        if any((each.relation, each.is_so) == (fact.relation, fact.is_so) for each in action.effects):
+            needs = "".join(f", such that {each}" for each in action.preconditions[:1])
+            return f'But the action "{action.name}" has no objects for its parameters{needs}. Check those.'
     return "No action has that effect. Declare one that has, or change the scene."

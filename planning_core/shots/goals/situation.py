@@ -52,11 +52,7 @@ class Situation:
     @cached_property
     def dependants(self) -> dict[str, list[str]]:
         """What rests on each object, or is in each character's hands."""
-        found: dict[str, list[str]] = {}
-        for name, facts in self.placings.items():
-            for fact in (each for each in facts if each.relation in ("on", "holds")):
-                found.setdefault(fact.subject if fact.relation == "holds" else fact.other, []).append(name)
-        return found
+        return _by_bearer(self.placings)
 
     def route(self, start: int, ends: Iterable[int], tolls: Mapping[str, float]) -> tuple[str, ...] | None:
         """Return the cheapest doors to go through, of those that have a toll."""
@@ -71,6 +67,14 @@ class Situation:
                     if room in (sides := self.passages[door]):
                         heapq.heappush(queue, (cost + toll, (*doors, door), sum(sides) - room))
         return None
+
+
+def _by_bearer(placings: Mapping[str, tuple[Fact, ...]]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for name, facts in placings.items():
+        for fact in (each for each in facts if each.relation in ("on", "holds")):
+            found.setdefault(fact.subject if fact.relation == "holds" else fact.other, []).append(name)
+    return found
 
 
 def located(fact: Fact) -> str:
@@ -109,11 +113,12 @@ class State:
 
     def dependants(self, name: str) -> list[str]:
         """Return what rests on an object, or is in a character's hands."""
-        return [
-            each
-            for each in dict.fromkeys([*self.situation.dependants.get(name, ()), *self.moved])
-            if self.holder(each) == name or Fact("on", each, name) in self.placings(each)
-        ]
+        stayed = [each for each in self.situation.dependants.get(name, ()) if each not in self.moved]
+        return [*stayed, *self._arrived.get(name, ())]
+
+    @cached_property
+    def _arrived(self) -> dict[str, list[str]]:
+        return _by_bearer(self.moved)
 
     def around(self, name: str) -> list[Fact]:
         """Return where an object is, where that is in turn, and so on."""

@@ -14,8 +14,8 @@ from .layout import ROUND, Layout
 from .rooms import surfaces
 from .situation import NO_ROOM
 
-_SAMPLES, _MOST_TESTED, _BATCH = 48, 600, 40
-_RANGES = (1.6, 4.0, 12.0)  # within which a spot is looked for that has no place of its own
+_SAMPLES, _MOST_TESTED, _BATCH = 48, 350, 40
+_RANGES = (2.2, 5.0, 12.0)  # within which a spot is looked for that has no place of its own
 _BODY, _HANDY = 0.24, 0.9  # the radius that one needs, and the best height of a surface
 _ARM = (0.3, 0.42, 0.55, 0.7)  # from the side of a thing to where one stands
 
@@ -117,7 +117,7 @@ def _approaches(layout: Layout, points: Floats, size: Floats, feet: Floats) -> t
     tops, rises = points[:, None] + 0.6 * size[1] * UP, points[:, None, 2] - ground.points[..., 2]
     shoulders = ground.points + np.clip(rises + 0.5, 0.7, 1.45)[..., None] * UP
     is_good &= ~layout.scenery.cast(tops, shoulders).found
-    costs = 2 * arms + 0.8 * np.abs(rises - _HANDY) + 0.1 * norm(ground.points - feet)
+    costs = 2 * arms + 1.3 * np.abs(rises - _HANDY) + 0.1 * norm(ground.points - feet)
     costs = np.where(is_good, costs, np.inf)
     # Of places that are about as good, the middle one is square to the table's edge.
     weights = np.exp(-12 * (costs - np.minimum(costs.min(1, keepdims=True), 1e3))) + 1e-30
@@ -145,13 +145,19 @@ def resting_spots(layout: Layout, wish: Wish, prop: Prop, upright: Floats) -> It
         points = _candidates(layout, wish, box, radius)
         is_borne = scenery.ground(points[:, None] + 0.5 * min(radius, 0.1) * ROUND[::3], 0.004, 0.004).found
         points = points[is_borne.all(1) & ~scenery.ground(points + 0.002 * UP, 0.0, -height).found]
-        points = points[:: len(points) // _MOST_TESTED + 1]
+        is_low = points[:, 2] < feet[2] + 0.3  # thinned apart, or a floor would crowd out a shelf
+        points = np.vstack(
+            [each[:: len(each) // _MOST_TESTED + 1] for each in (points[~is_low], points[is_low])]
+        )
         costs, stands = _approaches(layout, points, np.array([0.6 * radius, height]), feet)
         # A hand needs room beside it and above it, and nothing is put on the very edge.
         middles = points[:, None] + 0.5 * height * UP
         costs += 2 * scenery.cast(middles, middles + (radius + 0.1) * ROUND).found.mean(1)
         costs += 0.6 * scenery.ground(points + 0.002 * UP, 0.0, -height - 0.25).found
-        costs += 1 - scenery.ground(points[:, None] + (radius + 0.04) * ROUND, 0.01, 0.01).found.mean(1)
+        for margin in (0.03, 0.1):
+            costs += 0.7 * (
+                ~scenery.ground(points[:, None] + (radius + margin) * ROUND, 0.01, 0.01).found
+            ).mean(1)
         if place and place not in layout.boxes:
             costs += (1 if wish.fact.relation == "in" else 20) * norm((points - layout.middle(place))[:, :2])
         order = np.argsort(costs, kind="stable")[: np.isfinite(costs).sum()]
