@@ -7,31 +7,29 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...planning_core.arrays import Floats, Mask
+from ...planning_core.arrays import Floats
 from ...planning_core.geometry.rigid import inverted
 from ...planning_core.geometry.rotations import inner, to_quaternions
-from ...planning_core.progress import Steps
 from ..rig import Rig
 from ..scene import carriers_of, rendered_objects
 from .cast import STANDARD_JOINTS, standard_bones
+from .contacts import CONTACTS, Contacts
 from .labels import Entry, labels_of
 from .playing import frame_rate
 from .sampling import Joints, Samples, without_scale
 from .solids import HANDS
-from .touches import find_touches
-from .watching import Watcher, is_worn
+from .watching import is_worn
 
 FORMAT = 1
-CONTACTS = ("left_foot", "right_foot", "left_hand", "right_hand")
 
 
 def write_arrays(
     path: Path,
     samples: Samples,
     rigs: Mapping[bpy.types.Object, Rig | None],
-    moving: dict[bpy.types.Object, bool],
+    contacts: Mapping[bpy.types.Object, Contacts],
     entries: Sequence[Entry],
-) -> Steps[None]:
+) -> None:
     frames, props = samples.frames, _props(samples)
     poses = np.array([samples.placements[each] for each in props]).reshape(len(props), len(frames), 4, 4)
     poses, held = (
@@ -51,14 +49,13 @@ def write_arrays(
         "prop_held": held,
     }
     for number, (armature, rig) in enumerate(rigs.items()):
-        contacts, holds = np.zeros((len(frames), len(CONTACTS)), bool), dict[str, Mask]()
-        if rig:
-            yield from _find_contacts(Watcher(armature, rig, frames, moving), frames, contacts, holds)
         for column, prop in enumerate(props):
             for each in (prop, *prop.children_recursive):  # who has the handle has the mug
-                held[:, column, number] |= holds.get(each.name, False)
+                held[:, column, number] |= contacts[armature].holds.get(each.name, False)
         own = _joint_arrays(samples.joints[armature], rig) | labels_of(armature, frames, entries)
-        arrays |= {f"c{number}_{key}": value for key, value in (own | {"contacts": contacts}).items()}
+        arrays |= {
+            f"c{number}_{key}": value for key, value in (own | {"contacts": contacts[armature].flags}).items()
+        }
     with path.open("wb") as file:
         np.savez_compressed(file, **arrays)
 
@@ -83,21 +80,6 @@ def _props(samples: Samples) -> list[bpy.types.Object]:
 
 def _armatures_above(obj: bpy.types.Object) -> list[bpy.types.Object]:
     return [each for each in carriers_of(obj) if each.type == "ARMATURE"]
-
-
-def _find_contacts(watcher: Watcher, frames: range, contacts: Mask, holds: dict[str, Mask]) -> Steps[None]:
-    for span in watcher.spans:
-        spell = yield from watcher.watch(span)
-        touches, rows = (
-            find_touches(spell.flesh, spell.solids),
-            slice(span[0] - frames[0], span[-1] - frames[0] + 1),
-        )
-        contacts[rows, 2:] |= touches.contacts[:, :HANDS]
-        if watcher.feet >= 2:
-            contacts[rows, :2] |= touches.contacts[:, HANDS : HANDS + 2]
-        for name, hands in (*touches.handled.items(), *spell.carried.items()):
-            holds.setdefault(name, np.zeros((len(frames), HANDS), bool))[rows] |= hands
-            contacts[rows, 2:] |= hands
 
 
 def _joint_arrays(joints: Joints, rig: Rig | None) -> dict[str, Any]:

@@ -32,16 +32,14 @@ def check(job: Job) -> None:
 def write(job: Job, report: dict[str, Any]) -> Steps[None]:
     """Add measurements to the report, and write the .blend and the exports: all of them or none."""
     done = [each for each in report["tasks"] if each["status"] == "ok" and each.get("frames")]
-    yield from _measure(job, report["tasks"])
+    export = None
+    if job.exports:
+        ends = [frame for each in done for frame in each["frames"]]
+        frames = read_frames((min(ends), max(ends)) if ends else None)
+        export = writing.Export(job.output.with_suffix(""), job.exports, frames, inputs=_inputs(job))
+    yield from _measure(job, report["tasks"], export)
     with ExitStack() as commit:
-        written = writing.Written([], [])
-        if job.exports:
-            ends = [frame for each in done for frame in each["frames"]]
-            frames = read_frames((min(ends), max(ends)) if ends else None)
-            stem = job.output.with_suffix("")
-            written = yield from writing.prepare(
-                commit, stem, job.exports, frames, None, _named(done), _inputs(job)
-            )
+        written = (yield from export.write(commit, _named(done))) if export else writing.Written([], [])
         files.save_scene(job.output)
     report |= measuring.summed_up(done)
     report |= {"exports": [each.name for each in written.files], "export_warnings": written.warnings}
@@ -75,7 +73,7 @@ def _inputs(job: Job) -> list[Path]:
     return found
 
 
-def _measure(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
+def _measure(job: Job, entries: list[dict[str, Any]], export: writing.Export | None) -> Steps[None]:
     scene, rigs = bpy.context.scene, dict[bpy.types.Object, Rig]()
     own = [
         (number, each)
@@ -91,7 +89,9 @@ def _measure(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
             if armature not in rigs:
                 rigs[armature] = cast.read_any_rig(armature, frames[0], task.get("bone"))
             apart = task.get("include"), task.get("exclude"), _ghosts(task, frames[0])
-            figures = yield from measuring.measure(Watcher(armature, rigs[armature], frames, moving, *apart))
+            watcher = Watcher(armature, rigs[armature], frames, moving, *apart)
+            onlookers = (export.sampler, export.contacts.get(armature)) if export else (None, None)
+            figures = yield from measuring.measure(watcher, *onlookers)
         except Exception as error:  # noqa: BLE001 (a planned job is worth more than its figures)
             figures = measuring.unmeasured(
                 str(error) if isinstance(error, InputError) else f"Measuring failed: {error!r}"

@@ -10,7 +10,9 @@ from ...planning_core.progress import Steps
 from ..obstacles import obstacle_filters
 from .cast import find_armature, read_any_rig
 from .clearance import find_clearance
+from .contacts import Contacts
 from .playing import moving_objects, read_frames
+from .sampling import Sampler
 from .touches import find_touches
 from .watching import Watcher
 
@@ -34,11 +36,16 @@ def measure_character(
         return unmeasured(str(error))
 
 
-def measure(watcher: Watcher) -> Steps[dict[str, Any]]:
+def measure(
+    watcher: Watcher, sampler: Sampler | None = None, contacts: Contacts | None = None
+) -> Steps[dict[str, Any]]:
+    """An export's `sampler` and `contacts` are given what is seen, to spare playing it again."""
     findings, slips = [], []
     for frames in watcher.spans:
-        spell = yield from watcher.watch(frames)
+        spell = yield from watcher.watch(frames, sampler)
         touches = find_touches(spell.flesh, spell.solids)
+        if contacts:
+            contacts.add(spell, touches)
         slips.append(touches.slips)
         if found := find_clearance(spell.flesh, spell.solids, spell.snapshots, touches, spell.carried):
             findings.append((found.distance, frames[found.row], found.obstacle))

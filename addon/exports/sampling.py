@@ -10,6 +10,7 @@ from ...planning_core.arrays import Floats, Ints
 from ...planning_core.errors import InputError
 from ...planning_core.geometry.rigid import rigid, unscaled
 from ...planning_core.geometry.rotations import UP, about, yaw_of
+from ...planning_core.motion.motion import runs
 from ...planning_core.progress import Steps
 from ..rig import Rig, named_matrices
 from .cast import exported_bones
@@ -51,40 +52,50 @@ class Samples(NamedTuple):
     placements: dict[bpy.types.Object, Floats]  # (F, 4, 4)
 
 
-def sample(
-    frames: range, armatures: Collection[bpy.types.Object], objects: Collection[bpy.types.Object]
-) -> Steps[Samples]:
-    bones = {armature: exported_bones(armature) for armature in armatures}
-    if len(frames) * (sum(map(len, bones.values())) + len(objects)) > MOST_MATRICES:
-        raise InputError(
-            f"{len(frames):,} frames of so many bones are too many to export. Take fewer at once."
-        )
-    posed = {armature: list[Floats]() for armature in armatures}
-    placed = {obj: list[Floats]() for obj in (*armatures, *objects)}
+class Sampler:
+    """Playing is slow, so this can look on while the scene is played for something else."""
 
-    def look() -> None:
-        depsgraph = bpy.context.evaluated_depsgraph_get()
-        for obj, matrices in placed.items():
-            matrices.append(placement(obj))
-        for armature, matrices in posed.items():
-            matrices.append(
-                named_matrices(armature.evaluated_get(depsgraph).pose.bones, "matrix", tuple(bones[armature]))
+    def __init__(
+        self, frames: range, armatures: Collection[bpy.types.Object], objects: Collection[bpy.types.Object]
+    ) -> None:
+        self._frames, self._seen, self.objects = frames, np.zeros(len(frames), bool), objects
+        self._bones = {armature: exported_bones(armature) for armature in armatures}
+        if len(frames) * (sum(map(len, self._bones.values())) + len(objects)) > MOST_MATRICES:
+            raise InputError(
+                f"{len(frames):,} frames of so many bones are too many to export. Take fewer at once."
             )
-            if not np.isfinite(matrices[-1]).all():
-                frame = bpy.context.scene.frame_current
+        self._posed = {obj: np.empty((len(frames), len(bones), 4, 4)) for obj, bones in self._bones.items()}
+        self._placed = {obj: np.empty((len(frames), 4, 4)) for obj in (*armatures, *objects)}
+
+    def look(self) -> None:
+        """Take note of the present frame, which must be one of the range."""
+        frame, depsgraph = bpy.context.scene.frame_current, bpy.context.evaluated_depsgraph_get()
+        if self._seen[row := frame - self._frames[0]]:
+            return
+        for obj, matrices in self._placed.items():
+            matrices[row] = placement(obj)
+        for armature, matrices in self._posed.items():
+            matrices[row] = named_matrices(
+                armature.evaluated_get(depsgraph).pose.bones, "matrix", tuple(self._bones[armature])
+            )
+            if not np.isfinite(matrices[row]).all():
                 raise InputError(
                     f'"{armature.name}" has a pose that is NaN or infinite on frame {frame}. Reset it.'
                 )
+        self._seen[row] = True
 
-    yield from play(frames, look, set(objects), "Playing the scene")
-    joints = {}
-    for armature, parents in bones.items():
-        names, index = tuple(parents), {None: -1} | {name: joint for joint, name in enumerate(parents)}
-        joints[armature] = Joints(
-            names,
-            np.array([index[each] for each in parents.values()]),
-            named_matrices(armature.data.bones, "matrix_local", names),
-            np.array(posed[armature]),
-            np.array(placed[armature]),
-        )
-    return Samples(frames, joints, {obj: np.array(placed[obj]) for obj in objects})
+    def finish(self) -> Steps[Samples]:
+        """Play the frames that have not been seen."""
+        for first, last in runs(~self._seen):
+            yield from play(self._frames[first : last + 1], self.look, set(self.objects), "Playing the scene")
+        joints = {}
+        for armature, parents in self._bones.items():
+            names, index = tuple(parents), {None: -1} | {name: joint for joint, name in enumerate(parents)}
+            joints[armature] = Joints(
+                names,
+                np.array([index[each] for each in parents.values()]),
+                named_matrices(armature.data.bones, "matrix_local", names),
+                self._posed[armature],
+                self._placed[armature],
+            )
+        return Samples(self._frames, joints, {obj: self._placed[obj] for obj in self.objects})

@@ -16,7 +16,7 @@ from ...planning_core.geometry.rotations import norm
 from ...planning_core.geometry.world import Nearest, Obstacle, World
 
 HANDS = 2  # limbs 0 and 1 are the left and right hand, and all further ones are feet
-_PATCH = 0.09  # an adult's metres
+_PATCH = 0.2  # an adult's metres
 _WELD = 5  # decimals of a metre
 
 

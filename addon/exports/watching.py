@@ -23,6 +23,7 @@ from ..rig import Rig
 from ..scene import PlacedMesh, carriers_of, holding_bone, is_skinned_to, rendered_meshes, rendered_objects
 from ..surface import nearest_joint, vertex_weights
 from .playing import away, frame_rate, placement, play, to_metres
+from .sampling import Sampler
 from .solids import HANDS, Flesh, Snapshot, Solid, box_gaps, box_of
 
 _MOST_POINTS = 4_000_000  # of skin in one Spell
@@ -196,7 +197,7 @@ class Watcher:
             )
         return points
 
-    def watch(self, frames: range) -> Steps[Spell]:
+    def watch(self, frames: range, sampler: Sampler | None = None) -> Steps[Spell]:
         """Play one of the `spans`."""
         skins, snapshots, carried = list[Floats](), list[Snapshot](), dict[str, Mask]()
         tracks = {obj: _Track() for obj in self._movers if not self._moving[obj]}
@@ -205,6 +206,8 @@ class Watcher:
         def look() -> None:
             row, depsgraph = len(skins), bpy.context.evaluated_depsgraph_get()
             skins.append(self._skin())
+            if sampler:
+                sampler.look()
             box, unread = box_of(skins[-1]), set()
             for obj in self._movers:
                 matrix = placement(obj)
@@ -234,7 +237,7 @@ class Watcher:
                     if (joint := hand_joint(bone, self._armature, self._rig)) is not None:
                         hands[row, max(self._rig.body.parts[joint].side, 0)] = True
 
-        yield from play(frames, look, self._shown, "Measuring")
+        yield from play(frames, look, {*self._shown, *(sampler.objects if sampler else ())}, "Measuring")
         flesh = Flesh(
             np.array([each.T for each in skins]).swapaxes(1, 2),
             self._edges,

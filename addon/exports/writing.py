@@ -19,11 +19,14 @@ from ..scene import is_crowd, is_skinned_to
 from . import cast
 from .arrays import write_arrays
 from .bvh import write_bvh
+from .contacts import Contacts
 from .converting import CONVERTED, convert
 from .formats import FORMATS, paths_of, read_formats, refuse_inputs
 from .labels import Entry, shot_entries
 from .playing import frame_rate, moving_objects, read_frames
-from .sampling import sample
+from .sampling import Sampler
+from .touches import find_touches
+from .watching import Watcher
 
 
 class Written(NamedTuple):
@@ -37,7 +40,7 @@ def export(path: Any, formats: Any = None, frames: Any = None, characters: Any =
     listed = characters if isinstance(characters, list | tuple | set) else [characters]
     chosen = None if characters is None else list(dict.fromkeys(map(cast.find_armature, listed)))
     with ExitStack() as commit:
-        return (yield from prepare(commit, stem, kinds, read_frames(frames), chosen))
+        return (yield from Export(stem, kinds, read_frames(frames), chosen).write(commit))
 
 
 def _stem_and_formats(path: Any, formats: Any) -> tuple[Path, tuple[str, ...]]:
@@ -81,51 +84,70 @@ def _stored_clips() -> list[str]:
     return []
 
 
-def prepare(
-    commit: ExitStack,
-    stem: Path,
-    kinds: Sequence[str],
-    frames: range,
-    characters: Sequence[bpy.types.Object] | None = None,
-    entries: Sequence[Entry] | None = None,
-    inputs: Collection[Path] = (),
-) -> Steps[Written]:
-    """Write scratch files, which take their names when `commit` closes without an error."""
-    if editing := next((obj for obj in bpy.context.scene.objects if obj.mode == "EDIT" and obj.pose), None):
-        raise InputError(f'"{editing.name}" is in Edit Mode. Switch to Object or Pose Mode.')
-    if frames[0] < 0 and (converted := [kind for kind in kinds if kind in CONVERTED]):
-        raise InputError(f"The {converted[0]} cannot begin on frame {frames[0]}. Begin on frame 0 or later.")
-    moving = moving_objects()
-    armatures = cast.shown_armatures(moving)
-    characters = cast.main_characters(armatures) if characters is None else characters
-    paths = checked_paths(stem, kinds, characters, inputs)
-    scratch = {
-        kind: [commit.enter_context(files.replacing(each)) for each in own] for kind, own in paths.items()
-    }
-    has_models, objects = "glb" in kinds or "fbx" in kinds, [obj for obj in moving if obj.type != "ARMATURE"]
-    samples = yield from sample(
-        frames, dict.fromkeys([*characters, *(armatures if has_models else ())]), objects
-    )
-    rigs: dict[bpy.types.Object, Rig | None] = dict.fromkeys(characters)
-    warnings = _left_out(moving, armatures) if has_models else []
-    for armature in characters if "bvh" in kinds or "npz" in kinds else ():
-        try:
-            rigs[armature] = cast.read_any_rig(armature, frames[0])
-        except InputError as error:
-            warnings += [f"The npz has no contacts or standard joints for this rig: {error}"] * (
-                "npz" in kinds
+class Export:
+    """Checked when it is made. What its `sampler` and `contacts` have been given is not played again."""
+
+    def __init__(
+        self,
+        stem: Path,
+        kinds: Sequence[str],
+        frames: range,
+        characters: Sequence[bpy.types.Object] | None = None,
+        inputs: Collection[Path] = (),
+    ) -> None:
+        if editing := next(
+            (obj for obj in bpy.context.scene.objects if obj.mode == "EDIT" and obj.pose), None
+        ):
+            raise InputError(f'"{editing.name}" is in Edit Mode. Switch to Object or Pose Mode.')
+        if frames[0] < 0 and (converted := [kind for kind in kinds if kind in CONVERTED]):
+            raise InputError(
+                f"The {converted[0]} cannot begin on frame {frames[0]}. Begin on frame 0 or later."
             )
-    for path, armature in zip(scratch.get("bvh", ()), characters, strict=False):
-        write_bvh(
-            path, samples.joints[armature], samples.joints[armature].at_rest(rigs[armature]), frame_rate()
-        )
-    if "npz" in kinds:
-        yield from write_arrays(
-            scratch["npz"][0], samples, rigs, moving, shot_entries() if entries is None else entries
-        )
-    if wanted := {kind: scratch[kind][0] for kind in CONVERTED if kind in kinds}:
-        yield from convert(wanted, samples, characters)
-    return Written(list(chain(*paths.values())), warnings)
+        self._frames, self._moving = frames, moving_objects()
+        armatures, has_models = cast.shown_armatures(self._moving), "glb" in kinds or "fbx" in kinds
+        self._characters = cast.main_characters(armatures) if characters is None else characters
+        self._paths = checked_paths(stem, kinds, self._characters, inputs)
+        self._warnings = _left_out(self._moving, armatures) if has_models else []
+        skeletons = dict.fromkeys([*self._characters, *(armatures if has_models else ())])
+        self.sampler = Sampler(frames, skeletons, [obj for obj in self._moving if obj.type != "ARMATURE"])
+        self.contacts = {each: Contacts(frames) for each in self._characters if "npz" in kinds}
+
+    def write(self, commit: ExitStack, entries: Sequence[Entry] | None = None) -> Steps[Written]:
+        """Write scratch files, which take their names when `commit` closes without an error."""
+        scratch = {
+            kind: [commit.enter_context(files.replacing(each)) for each in own]
+            for kind, own in self._paths.items()
+        }
+        rigs: dict[bpy.types.Object, Rig | None] = dict.fromkeys(self._characters)
+        for armature in self._characters if "bvh" in scratch or "npz" in scratch else ():
+            try:
+                rigs[armature] = rig = cast.read_any_rig(armature, self._frames[0])
+            except InputError as error:
+                self._warnings += [f"The npz has no contacts or standard joints for this rig: {error}"] * (
+                    "npz" in scratch
+                )
+                continue
+            for frames in self.contacts[armature].unseen() if self.contacts else ():
+                watcher = Watcher(armature, rig, frames, self._moving)
+                for span in watcher.spans:
+                    spell = yield from watcher.watch(span, self.sampler)
+                    self.contacts[armature].add(spell, find_touches(spell.flesh, spell.solids))
+        samples = yield from self.sampler.finish()
+        for path, armature in zip(scratch.get("bvh", ()), self._characters, strict=False):
+            write_bvh(
+                path, samples.joints[armature], samples.joints[armature].at_rest(rigs[armature]), frame_rate()
+            )
+        if "npz" in scratch:
+            write_arrays(
+                scratch["npz"][0],
+                samples,
+                rigs,
+                self.contacts,
+                shot_entries() if entries is None else entries,
+            )
+        if wanted := {kind: scratch[kind][0] for kind in CONVERTED if kind in scratch}:
+            yield from convert(wanted, samples, self._characters)
+        return Written(list(chain(*self._paths.values())), self._warnings)
 
 
 def _left_out(moving: dict[bpy.types.Object, bool], armatures: Sequence[bpy.types.Object]) -> list[str]:

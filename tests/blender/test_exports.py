@@ -213,6 +213,8 @@ def test_a_job_reports_its_figures_and_labels_its_frames(character, tmp_path):
         assert arrays["frames"][[0, -1]].tolist() == task["frames"]
         assert set(arrays["c0_kind"]) == {"reach"}
         assert arrays["c0_phase"][0] == "reach"
+        alone = np.load(export(tmp_path / "alone.npz", frames=task["frames"])["files"][0])
+        assert all(np.array_equal(arrays[key], alone[key]) for key in ("c0_contacts", "c0_rotations"))
 
 
 @pytest.mark.once
