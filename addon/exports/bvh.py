@@ -29,7 +29,7 @@ def write_bvh(path: Path, joints: Joints, rest: Floats, fps: float) -> None:
         turns = np.concatenate([turns, np.broadcast_to(np.eye(3), (len(turns), 1, 3, 3))], axis=1)
         places, homes = np.pad(places, ((0, 0), (0, 1), (0, 0))), np.pad(homes, ((0, 1), (0, 0)))
         parents = np.r_[np.where(parents < 0, len(parents), parents), -1]
-    lines, columns = ["HIERARCHY"], []
+    lines, columns = ["HIERARCHY"], list[Floats]()
     waiting: list[tuple[int | None, int]] = [(int(parents.argmin()), 0)]
     while waiting:
         joint, depth = waiting.pop()

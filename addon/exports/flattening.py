@@ -79,6 +79,7 @@ def flatten(order: Mapping[str, Any], samples: Mapping[str, Any]) -> None:
 def _shapes(armatures: Mapping[Any, int]) -> dict[Any, list[tuple[bpy.types.Mesh, Floats]]]:
     """Return rendered meshes with all modifiers but the skinning applied, and their world matrices."""
     depsgraph, shapes, made = bpy.context.evaluated_depsgraph_get(), dict[Any, list[Any]](), dict[Any, Any]()
+    obj: Any
     for obj in bpy.context.scene.objects:
         for modifier in obj.modifiers:
             if modifier.type == "ARMATURE" and modifier.object in armatures:
@@ -172,7 +173,11 @@ def _decomposed(matrices: Floats) -> tuple[Floats, Floats]:
         turn.normalize()
         if before is not None and turn.dot(before) < 0:
             turn.negate()
-        values[row], shown[row], before = (*place, *turn, *size), Matrix.LocRotScale(place, turn, size), turn
+        values[row], shown[row], before = (
+            place[:] + turn[:] + size[:],
+            Matrix.LocRotScale(place, turn, size),
+            turn,
+        )
     return values, shown
 
 

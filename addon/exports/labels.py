@@ -63,7 +63,7 @@ def _marked(armature: bpy.types.Object) -> Iterator[Entry]:
                     ]
             yield _entry(strip.name, strip.frame_start, strip.frame_end, marks)
     if action := armature.animation_data.action if armature.animation_data else None:
-        first, last = action.frame_range
+        first, last = action.frame_range[0], action.frame_range[1]
         yield _entry(
             action.name, first, last, [(each.frame, each.frame, each.name) for each in action.pose_markers]
         )

@@ -26,11 +26,13 @@ def read_frames(frames: Any) -> range:
     scene = bpy.context.scene
     if isinstance(frames, range) and frames and frames.step == 1:
         frames = frames[0], frames[-1]
-    ends = (scene.frame_start, scene.frame_end) if frames is None else frames
+    ends: Any = (scene.frame_start, scene.frame_end) if frames is None else frames
     if (
         not isinstance(ends, list | tuple | np.ndarray)
         or len(ends) != 2
-        or not all(isinstance(each, Real) and abs(each) <= LAST_FRAME and each % 1 == 0 for each in ends)
+        or not all(
+            isinstance(each, Real) and abs(float(each)) <= LAST_FRAME and each % 1 == 0 for each in ends
+        )
         or ends[0] > ends[1]
     ):
         raise InputError(

@@ -72,8 +72,8 @@ class Sampler:
         frame, depsgraph = bpy.context.scene.frame_current, bpy.context.evaluated_depsgraph_get()
         if self._seen[row := frame - self._frames[0]]:
             return
-        for obj, matrices in self._placed.items():
-            matrices[row] = placement(obj)
+        for obj, placements in self._placed.items():
+            placements[row] = placement(obj)
         for armature, matrices in self._posed.items():
             matrices[row] = named_matrices(
                 armature.evaluated_get(depsgraph).pose.bones, "matrix", tuple(self._bones[armature])

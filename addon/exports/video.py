@@ -78,9 +78,7 @@ def _add_camera(scene: bpy.types.Scene, followed: Floats) -> None:
             if not obj.hide_render
             for each in obj.bound_box
         ]
-        followed = np.broadcast_to(
-            np.array(corners or [(0.0, 0.0, 0.0)]), (len(frames), max(len(corners), 1), 3)
-        )
+        followed = np.broadcast_to(np.array(corners or [Vector()]), (len(frames), max(len(corners), 1), 3))
     half = round(_STEADY_SECONDS * scene.render.fps / scene.render.fps_base)
     weights = np.hanning(2 * half + 3)
 

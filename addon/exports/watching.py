@@ -11,9 +11,7 @@ from ...planning_core.arrays import Floats, Ints, Mask
 from ...planning_core.body.body import Body
 from ...planning_core.body.creature import Creature
 from ...planning_core.errors import InputError
-from ...planning_core.geometry.rigid import all_placed, inverted, unscaled
 from ...planning_core.geometry.rotations import transform
-from ...planning_core.geometry.world import Obstacle
 from ...planning_core.progress import Steps
 from ..cargo import hand_joint
 from ..meshes import fetch, local_vertices, triangle_count, triangle_vertices
@@ -22,6 +20,7 @@ from ..recording import is_keyed
 from ..rig import Rig
 from ..scene import PlacedMesh, carriers_of, holding_bone, is_skinned_to, rendered_meshes, rendered_objects
 from ..surface import nearest_joint, vertex_weights
+from .movers import Mover
 from .playing import away, frame_rate, placement, play, to_metres
 from .sampling import Sampler
 from .solids import HANDS, Flesh, Snapshot, Solid, box_gaps, box_of
@@ -30,7 +29,6 @@ _MOST_POINTS = 4_000_000  # of skin in one Spell
 _LONGEST_SPELL = 1000  # frames
 _NEAR = 1.0  # an adult's metres, within which meshes that deform are read
 _BASE = 0.01  # the height of what a rig without feet stands on
-_CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T
 
 
 class Spell(NamedTuple):
@@ -200,7 +198,7 @@ class Watcher:
     def watch(self, frames: range, sampler: Sampler | None = None) -> Steps[Spell]:
         """Play one of the `spans`."""
         skins, snapshots, carried = list[Floats](), list[Snapshot](), dict[str, Mask]()
-        tracks = {obj: _Track() for obj in self._movers if not self._moving[obj]}
+        tracks = {obj: Mover() for obj in self._movers if not self._moving[obj]}
         tied, scale = [obj for obj in self._movers if _has_ties(obj)], self._rig.body.scale
 
         def look() -> None:
@@ -276,35 +274,3 @@ class Watcher:
 
 def _has_ties(obj: Any) -> bool:
     return obj is not None and (len(obj.constraints) > 0 or _has_ties(obj.parent))
-
-
-class _Track:
-    """An object that moves without deforming. Its mesh is read again only when its size changes."""
-
-    def __init__(self) -> None:
-        self._placements: list[Floats] = []
-        self._shapes: list[tuple[Floats, list[int]]] = []  # local triangles, and their frames
-        self._stretch = np.zeros((3, 3))
-
-    def add(self, matrix: Floats | None) -> bool:
-        """Note the next frame, or None if it is not shown there. Returns whether its shape is wanted."""
-        self._placements.append(np.eye(4) if matrix is None else unscaled(matrix))
-        if matrix is None:
-            return False
-        stretch = self._placements[-1][:3, :3].T @ matrix[:3, :3]
-        if is_new := bool(np.abs(stretch - self._stretch).max() > 1e-3 * np.abs(stretch).max()):
-            self._stretch = stretch
-            self._shapes.append((np.zeros((0, 3, 3)), []))
-        self._shapes[-1][1].append(len(self._placements) - 1)
-        return is_new
-
-    def set_shape(self, triangles: Floats) -> None:
-        self._shapes[-1] = all_placed(inverted(self._placements[-1]), triangles), self._shapes[-1][1]
-
-    def solids(self, name: str, group: str, flesh: Flesh) -> list[Solid]:
-        placements, found = np.array(self._placements), []
-        for triangles, rows in (each for each in self._shapes if len(each[0])):
-            corners = np.where(_CORNERS, *box_of(triangles.reshape(-1, 3)))
-            gaps = box_gaps(box_of(all_placed(placements[rows], corners)), flesh.boxes[rows])
-            found.append(Solid([Obstacle(name, triangles)], np.array(rows), gaps, placements, group))
-        return found

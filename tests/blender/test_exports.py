@@ -144,6 +144,7 @@ def test_public_rigs_survive(name, tmp_path, in_process):
     assert_round_trips(files, played, [character], bones=15)
 
 
+@pytest.mark.alternate
 def test_the_video_has_every_frame_and_the_character_in_its_middle(character, tmp_path):
     travel(character)
     (path,) = export(tmp_path / "preview {1}.MP4", frames=(7, 9))["files"]
