@@ -1,5 +1,6 @@
 """Carry out runs on Dask distributed. Each worker thread starts a process, just as a local batch does."""
 
+import logging
 import time
 import uuid
 from collections import deque
@@ -37,7 +38,10 @@ def connected(address: str) -> Iterator[Any]:
     try:
         yield client
     finally:
+        log = logging.getLogger("distributed.client")  # it has tracebacks for a scheduler that has gone
+        was_disabled, log.disabled = log.disabled, True
         client.close()
+        log.disabled = was_disabled
 
 
 def run_on(client: Any, orders: Iterable[tuple[int, Table]]) -> Generator[News, None, None]:
@@ -68,16 +72,16 @@ def run_on(client: Any, orders: Iterable[tuple[int, Table]]) -> Generator[News, 
 
 
 def _carry_out(order: Table) -> Table:
-    from distributed import get_worker
+    from distributed import Reschedule, get_worker
 
     worker = get_worker()
     task = worker.state.tasks[worker.get_current_task()]
     with closing(attempt(order)) as steps:
-        # Dask cannot stop a thread. It marks the task when the batch has been interrupted or killed.
-        while task.state != "cancelled":
+        # Dask cannot stop a thread: it only marks the task of a batch that has gone, or a closing worker.
+        while task.state != "cancelled" and worker.status.name not in ("closing", "closed"):
             try:
                 next(steps)
             except StopIteration as end:
                 return dict(end.value)
             time.sleep(POLL_SECONDS)
-    return outcome(CRASHED, "The scheduler cancelled it.")
+    raise Reschedule
