@@ -42,7 +42,12 @@ def vary(path: Path, table: Table, seeds: Any = None) -> Iterator[tuple[str, Tab
         _seed(first)
     # An armature with a part of its own, such as taking what is handed over, stays in the scene.
     others = [each["armature"] for each in cast.values() if each.get("armature", role) != role]
-    idle = [name for name in others if _recast(job, tasks, name, "") == _recast(job, tasks, name, name)]
+    parts = [{"character": None} | task for task in tasks]
+    idle = [name for name in others if _recast(job, parts, name, "") == _recast(job, parts, name, name)]
+    if cast and not tasks and "goal" not in job:
+        raise InputError("A sweep over characters needs the tasks in the job file. Export the shot as a job.")
+    if others and role is None and "goal" in job:
+        raise InputError('Say whose part in the goal the characters take: add replace = "NAME" to the sweep.')
     for label, character in cast.items() or [("", {})]:
         played, moved = job, places
         if name := character.get("armature"):

@@ -183,6 +183,17 @@ def test_a_sweep_makes_a_job_for_each_character_and_seed():
     assert [run.job.seed for run in list_runs([path], "7-7")] == [7] * 4
 
 
+def test_the_other_armatures_leave_unless_they_have_a_part():
+    sweep = {"characters": ["Ann", "Ben", "Cy"]}
+    runs = list_runs([job("a", "give", {"to": "Cy"}, sweep=sweep)])
+    assert [run.job.tasks[0]["character"] for run in runs] == sweep["characters"]
+    assert runs[0].changes["idle"] == ["Ann", "Ben"]
+    goal = "Ann is by the Annex"
+    runs = list_runs([job("b", goal=goal, sweep=sweep | {"replace": "Ann"})])
+    assert runs[1].job.goal == "Ben is by the Annex"
+    assert "add replace" in list_runs([job("c", goal=goal, sweep=sweep)])[0].fault
+
+
 @pytest.mark.parametrize(
     ("sweep", "message"),
     [
