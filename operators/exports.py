@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 
 from ..addon.exports.settings import formats_property, settings_of
+from ..addon.launch import prepare
 from ..addon.properties import chosen_character
 from ..addon.registration import props
 from ..addon.versions import RELATIVE_PATH
@@ -22,14 +23,15 @@ class MOTIONWRIGHT_OT_export(SteppedOperator):
     formats: formats_property()
 
     def steps(self, context: bpy.types.Context, responsive: bool) -> Steps[Any]:
+        yield from prepare(responsive)
         from ..addon.exports import writing
 
-        own, stored = self.properties, settings_of(context.scene)
+        own, stored = self.properties, settings_of(bpy.context.scene)
         if own.is_property_set("formats", ghost=False):
             formats = list(own.formats)
         else:  # a path that is given says its own format
             formats = None if own.filepath else list(stored.formats)
-        return writing.export(own.filepath or stored.path, formats)
+        return (yield from writing.export(own.filepath or stored.path, formats))
 
     def outcome(self, result: Any) -> tuple[str, Sequence[str]]:
         return f"Wrote {', '.join(each.name for each in result.files)}.", result.warnings
@@ -40,11 +42,12 @@ class MOTIONWRIGHT_OT_measure(SteppedOperator):
     bl_description = "Find the character's clearance and foot slip over the scene's range"
 
     def steps(self, context: bpy.types.Context, responsive: bool) -> Steps[dict[str, Any]]:
+        yield from prepare(responsive)
         from ..addon.exports import measuring
 
-        if (character := chosen_character(context)) is None:
+        if (character := chosen_character(bpy.context)) is None:
             raise InputError("There is no character to measure. Choose one in the Task panel.")
-        return measuring.measure_character(character)
+        return (yield from measuring.measure_character(character))
 
     def outcome(self, result: dict[str, Any]) -> tuple[str, Sequence[str]]:
         missing = result["unmeasured"]

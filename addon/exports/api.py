@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...planning_core.progress import finish
-from . import measuring, writing
+from ..launch import choose_cache_folder
 
 __all__ = ["export", "measure"]
 
@@ -29,6 +29,9 @@ def export(
     Raises:
         InputError: No file has been written or changed.
     """
+    choose_cache_folder()
+    from . import writing
+
     return finish(writing.export(path, formats, frames, characters))._asdict()
 
 
@@ -46,4 +49,7 @@ def measure(
     "unmeasured" the reason for each of the two that is None.
     `include` and `exclude` name collections, as for a task.
     """
+    choose_cache_folder()
+    from . import measuring
+
     return finish(measuring.measure_character(character, frames, include, exclude))

@@ -1,4 +1,4 @@
-"""What a job measures and writes once its tasks are planned."""
+"""What a job measures and writes once its tasks are planned. To import this loads nothing heavy."""
 
 from collections import Counter
 from contextlib import ExitStack, suppress
@@ -10,14 +10,9 @@ import bpy
 from ...planning_core.errors import InputError
 from ...planning_core.progress import Steps
 from .. import files
-from ..cargo import ghosts, read_cargo
 from ..job_file import Job, on_disk, spelled_path
-from ..rig import Rig
-from ..shots import lists
-from . import cast, measuring, writing
-from .labels import Entry
-from .playing import away, moving_objects, read_frames, to_metres
-from .watching import Watcher
+from ..launch import choose_cache_folder
+from .paths import checked_paths
 
 
 def check(job: Job) -> None:
@@ -26,18 +21,22 @@ def check(job: Job) -> None:
         armatures = [obj for obj in bpy.context.scene.objects if obj.type == "ARMATURE"]
         # Who will be a character is not known yet, so each name that a BVH could get is tried.
         for characters in filter(None, (armatures, armatures[:1])):
-            writing.checked_paths(job.output.with_suffix(""), job.exports, characters, _inputs(job))
+            checked_paths(job.output.with_suffix(""), job.exports, characters, _inputs(job))
 
 
 def write(job: Job, report: dict[str, Any]) -> Steps[None]:
     """Add measurements to the report, and write the .blend and the exports: all of them or none."""
+    choose_cache_folder()
+    from . import measuring, task_figures, writing
+    from .playing import read_frames
+
     done = [each for each in report["tasks"] if each["status"] == "ok" and each.get("frames")]
     export = None
     if job.exports:
         ends = [frame for each in done for frame in each["frames"]]
         frames = read_frames((min(ends), max(ends)) if ends else None)
         export = writing.Export(job.output.with_suffix(""), job.exports, frames, inputs=_inputs(job))
-    yield from _measure(job, report["tasks"], export)
+    yield from task_figures.add_figures(job, report["tasks"], export)
     with ExitStack() as commit:
         written = (yield from export.write(commit, _named(done))) if export else writing.Written([], [])
         files.save_scene(job.output)
@@ -45,9 +44,9 @@ def write(job: Job, report: dict[str, Any]) -> Steps[None]:
     report |= {"exports": [each.name for each in written.files], "export_warnings": written.warnings}
 
 
-def _named(entries: list[dict[str, Any]]) -> list[Entry]:
+def _named(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Call tasks that have no name by their kind: "reach", "reach 2". A correction is no action."""
-    counts, named = Counter[str](), list[Entry]()
+    counts, named = Counter[str](), []
     for entry in (
         each for each in entries if each.get("character") and each["kind"].strip().lower() != "correct"
     ):
@@ -71,42 +70,3 @@ def _inputs(job: Job) -> list[Path]:
                 path = on_disk(spelled_path(job.path.parent, "clip", value))
                 found += path.glob("*.[bB][vV][hH]") if path.is_dir() else [path] * path.is_file()
     return found
-
-
-def _measure(job: Job, entries: list[dict[str, Any]], export: writing.Export | None) -> Steps[None]:
-    scene, rigs = bpy.context.scene, dict[bpy.types.Object, Rig]()
-    own = [
-        (number, each)
-        for number, each in enumerate(entries)
-        if each["status"] == "ok" and each.get("character") and each.get("frames")
-    ]
-    moving = moving_objects() if own else {}
-    listed = {each["name"]: each for each in lists.read(scene)}
-    for number, entry in own:
-        task = listed.get(entry.get("name")) or (job.tasks[number] if number < len(job.tasks) else {})
-        try:
-            armature, frames = scene.objects[entry["character"]], read_frames(entry["frames"])
-            if armature not in rigs:
-                rigs[armature] = cast.read_any_rig(armature, frames[0], task.get("bone"))
-            apart = task.get("include"), task.get("exclude"), _ghosts(task, frames[0])
-            watcher = Watcher(armature, rigs[armature], frames, moving, *apart)
-            onlookers = (export.sampler, export.contacts.get(armature)) if export else (None, None)
-            figures = yield from measuring.measure(watcher, *onlookers)
-        except Exception as error:  # noqa: BLE001 (a planned job is worth more than its figures)
-            figures = measuring.unmeasured(
-                str(error) if isinstance(error, InputError) else f"Measuring failed: {error!r}"
-            )
-        entry.update(figures)
-
-
-def _ghosts(task: dict[str, Any], frame: int) -> list[bpy.types.Object]:
-    """Return the goals of a task that only show where its object is to be, which were no obstacles to it."""
-    objects, via = bpy.context.scene.objects, task.get("via") or []
-    names = [task.get("goal"), *(via if isinstance(via, list | tuple) else [via])]
-    places = [objects[each] for each in names if isinstance(each, str) and each in objects]
-    if not places or task.get("object") not in objects.keys():  # noqa: SIM118 (Blender's own test takes no None)
-        return []
-    with away():
-        bpy.context.scene.frame_set(frame)
-        depsgraph = bpy.context.evaluated_depsgraph_get()
-        return ghosts(read_cargo(objects[task["object"]], depsgraph, to_metres()), places, depsgraph)
