@@ -11,7 +11,6 @@ from ..launch import prepare
 from ..request import LAST_FRAME, whole_number
 from ..shots.result import ShotResult
 from . import achieving, stored
-from .drafting import SPOT
 
 __all__ = ["achieve", "get_actions", "get_facts", "set_actions"]
 
@@ -43,9 +42,11 @@ def get_facts(frame: int | None = None) -> list[str]:
     reader = Reader((), relations)
     with reader.at(frame) as reading:
         facts, layout = reading.facts(), reading.layout
-        empties = [each.name for each in scene.objects if each.type == "EMPTY" and SPOT not in each]
+        empties = [each.name for each in scene.objects if each.type == "EMPTY" and stored.SPOT not in each]
         places = [each for each in empties if each in layout.items and each not in layout.boxes]
-        facts |= {each for each in layout.facts(reader.characters, places) if each.relation == "in"}
+        for fact in layout.facts(reader.characters, places):
+            is_zone = fact.other in places and layout.items[fact.other].zone is not None
+            facts |= {fact} if fact.relation == ("in" if is_zone else "at") else set()
     facts |= {Fact("locked", each.subject, "", False) for each in facts if each.relation == "closed"}
     facts -= {each.opposite for each in facts if each.is_so}
     return sorted(map(str, facts))

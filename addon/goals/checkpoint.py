@@ -4,10 +4,12 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import bpy
+import numpy as np
 
 from .. import versions
 from ..baking.props import HOLD
 from ..frames import remember_poses
+from ..meshes import fetch
 from ..shots import lists, tracks
 
 _TRACK = ("name", "mute", "lock")
@@ -35,7 +37,15 @@ def _contents(action: Any) -> list[Any]:
     curves = [
         each for slot in versions.slots_of(action) or [None] for each in versions.curves_of(action, slot)
     ]
-    return [tracks.digest(curves), sorted((each.data_path, each.array_index) for each in curves)]
+    parts = ("co", "handle_left", "handle_right")
+    return [
+        (
+            each.data_path,
+            each.array_index,
+            [fetch(each.keyframe_points, n, 2, np.float32).tobytes() for n in parts],
+        )
+        for each in curves
+    ]
 
 
 def _marks(obj: Any) -> dict[str, Any]:
@@ -163,6 +173,7 @@ class Checkpoint:
             each.uid: (_values(each, _ENTRY), tracks.keyed(each)) for each in lists.entries(scene)
         }
         self._poses = remember_poses(scene.objects)
+        self._rotations = [(obj, obj.rotation_euler[:]) for obj in scene.objects if not obj.library]
         self._objects = [_Kept(obj) for obj in scene.objects if not obj.library]
 
     def _copies(self) -> list[Any]:
@@ -194,6 +205,9 @@ class Checkpoint:
         scene.frame_end, lists.shot_of(scene).active = self._end, self._active
         tracks.refresh()
         self._poses()
+        for obj, rotation in self._rotations:  # to the sign of a zero
+            if repr(obj.rotation_euler[:]) != repr(rotation):
+                obj.rotation_euler = rotation
         bpy.context.view_layer.update()
 
     def release(self) -> None:

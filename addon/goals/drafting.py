@@ -12,8 +12,7 @@ from ...planning_core.arrays import Floats
 from ...planning_core.errors import InputError
 from ..request import make_request
 from ..shots import lists, tracks
-
-SPOT, FORMAT = "motionwright_spot", 1
+from .stored import FORMAT, SPOT
 
 
 def _silence(entry: Any) -> None:
@@ -50,7 +49,7 @@ class Draft:
             if own
             else []
         )
-        self._spots = list[Any]()
+        self._spots, self._action_names = list[Any](), dict[int, str]()
         self._names = {spot: spot.name for row in own if (spot := _spot_of(entries[row]))}
         undo.callback(self._restore_names)
         for uid in self._earlier:
@@ -72,9 +71,14 @@ class Draft:
     def _set_aside(self, entry: Any) -> None:
         _silence(entry)
         entry.name = f"~{entry.uid[:12]}"
-        for each in (*(layer.strip.action for layer in tracks.layers(entry, "task")), _spot_of(entry)):
-            if each:
-                each.name = entry.name
+        for action in (layer.strip.action for layer in tracks.layers(entry)):
+            self._action_names[action.session_uid], action.name = action.name, entry.name
+        if spot := _spot_of(entry):
+            spot.name = entry.name
+
+    def _name_actions(self, entry: Any) -> None:
+        for action in (layer.strip.action for layer in tracks.layers(entry)):
+            action.name = self._action_names.get(action.session_uid, action.name)
 
     def _restore_names(self) -> None:
         bpy.data.batch_remove(self._spots)
@@ -127,8 +131,7 @@ class Draft:
 
     def _take_up(self, entry: Any, name: str) -> None:
         entry.name, entry.mute = name, False
-        for layer in tracks.layers(entry, "task"):
-            layer.strip.action.name = f"{layer.obj.name} {entry.name}"
+        self._name_actions(entry)
 
     def keep(self, count: int) -> None:
         """Take back all tasks but the first so many."""
@@ -161,8 +164,7 @@ class Draft:
     def finish(self) -> None:
         """Remove what was not taken up again. This cannot be undone."""
         for uid in (each for each in reversed(self._earlier) if each not in self.uids):
-            for layer in tracks.layers(self.entry(uid), "task"):  # one with edits stays in the file
-                layer.strip.action.name = f"{layer.obj.name} {self._earlier[uid]}"
+            self._name_actions(self.entry(uid))  # one with edits stays in the file
             lists.remove(self._scene, self._index(uid))
         self._drop_unused(spots := list(self._names))
         for spot in (each for each in spots if each.name.startswith("~")):

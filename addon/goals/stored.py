@@ -21,6 +21,7 @@ from ..shots.job_files import pairs
 from ..spelling import plain_keys
 
 FORMAT = 1
+SPOT = "motionwright_spot"  # marks the Empties that goals add, where things are put down
 _PROPERTY, _TEXT = "motionwright_goal", "Motionwright Actions.toml"
 _TEMPLATE = f"""format = {FORMAT}
 
@@ -146,7 +147,7 @@ def declared(scene: bpy.types.Scene, more: Any = None) -> tuple[list[Action], Gr
 
 def checked(scene: bpy.types.Scene, tables: Sequence[Any]) -> tuple[list[Action], Grammar]:
     """The values of a task's fields can be checked only once its parameters have theirs."""
-    actions, grammar = read_actions(tables, scene.objects.keys())
+    actions, grammar = read_actions(tables, [each.name for each in scene.objects if SPOT not in each])
     for action in actions:
         for number, task in enumerate(action.tasks, 1):
             where, kind = (

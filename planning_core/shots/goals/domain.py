@@ -285,6 +285,8 @@ class Domain:
         names = {step.who, *(name for fact in (*needs, *self.effects(step)) for name in fact.names)}
         if own := self.actions.get(step.action):
             names |= set(texts_in(filled(own.tasks, own.binding(step.who, step.args))))
+        elif step.action == "go" and step.args[1] and self.situation.role(step.args[1]) in ("place", "fixed"):
+            names.discard(step.args[1])  # several can be on their way there
         return names & self.situation.things.keys()
 
     def describe(self, step: Step) -> str:
