@@ -20,7 +20,6 @@ from ..request import whole_number
 from ..shots import cues, directing, lists
 from ..shots.result import ShotResult
 from . import stored
-from .checkpoint import Checkpoint
 from .drafting import Draft
 
 if TYPE_CHECKING:
@@ -45,7 +44,8 @@ def achieve(goal: Any, actions: Any, seed: Any, responsive: bool = False) -> Ste
         scene, cues.read_cues(scene)
     )  # it keeps unkeyed changes, which a change of frame would undo
     yield from prepare(responsive)
-    from .reading import Reader, last_frame  # this loads the kernels
+    from .checkpoint import Checkpoint  # these load the kernels
+    from .reading import Reader, last_frame
 
     end, checkpoint = scene.frame_end, Checkpoint(scene)
     with ExitStack() as undo:
