@@ -49,6 +49,7 @@ def demo(name: str, folder: Path) -> dict:
     motionwright.set_tasks(shot.tasks(armature.name))
     run = judged({armature.name: scale}, ["Cup"])
     if not run["failure"]:
+        bpy.context.scene.frame_set(1)
         bpy.data.objects["Cup"].location.x += 0.1
         again = motionwright.plan_shot()
         run |= {"replanned": [each["name"] for each in again.tasks if each["replanned"]]}

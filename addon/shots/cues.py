@@ -198,6 +198,10 @@ class Judge:
                     near[name] = signatures.ending(other.entry, objects[name])
         return {name: each for name, each in near.items() if name not in uses}
 
+    def is_animated(self, cue: Cue) -> bool:
+        """Tell whether a task's character has animation from before the shot."""
+        return self._survey.moves(bpy.context.scene.objects[cue.item.character])
+
     def follows_something(self, cue: Cue) -> bool:
         """Tell whether a task is about something that moves, so that it matters when it is done."""
         objects = bpy.context.scene.objects

@@ -1,10 +1,11 @@
 """Plan a scene's task lists: each task in its turn, and only those that have to be."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import bpy
 
@@ -14,13 +15,16 @@ from .. import versions
 from ..frames import other_animated, remember_poses
 from ..launch import prepare
 from . import cues as cu
-from . import lists, signatures, tracks
+from . import homes, lists, signatures, tracks
 from .cues import Cue, Judge
 from .paces import Pacer
 from .result import ShotResult
-from .tracks import refresh
+from .tracks import refresh, silenced
 
-_SHORTEST_IDLE = 2.0  # seconds
+if TYPE_CHECKING:
+    from .turns import Turn
+
+_SHORTEST_IDLE, _LOOKS_BACK = 2.0, 3.0  # seconds
 
 
 def plan(responsive: bool = False) -> Steps[ShotResult]:
@@ -55,13 +59,14 @@ def plan(responsive: bool = False) -> Steps[ShotResult]:
 @contextmanager
 def _alone(cues: list[Cue]) -> Iterator[list[str]]:
     """Set aside what an animator has laid over the shot, which would otherwise be keyed into it."""
-    scene, warnings = bpy.context.scene, []
+    scene = bpy.context.scene
     objects = {obj for entry in lists.entries(scene) for obj in tracks.keyed(entry) if obj.animation_data}
     names = {name for each in cues for name in each.item.takes}
     bystanders = [obj for obj in other_animated(scene, None) if obj.name not in names and obj not in objects]
     with ExitStack() as undo:
         undo.callback(remember_poses(bystanders))
         undo.callback(refresh)
+        warnings = homes.undo_late_changes(scene, lists.entries(scene))
         for obj in objects:
             animation = obj.animation_data
             animation.use_tweak_mode = False
@@ -186,23 +191,34 @@ class _Director:
             default=0,
         )
         turn = Turn(cue, self._cues, self._agenda, judge, horizon)
-        is_kept = False
-        if record and (cue.is_locked or not change):
+        objects, is_kept = bpy.context.scene.objects, False
+        since = (
+            min(self._agenda.start_of(cue.item), cue.frames[0] if record else math.inf)
+            - _LOOKS_BACK * self._fps
+        )
+        with silenced(tracks.outplayed(map(objects.get, self._agenda.last), since)):
+            if record and (cue.is_locked or not change):
+                is_kept = yield from self._keep(cue, turn)
+                if is_kept and change and record.inputs != judge.inputs(cue):
+                    self.warnings.append(f'"{name}" is locked, and may no longer fit. {change}')
+            if not is_kept:
+                self.warnings += yield from turn.plan(self._responsive)
+                self.replanned.add(name)
+                self._changed |= set(cue.done.takes)
+            self._doubted.discard(name)
+            self._keep_in_order(cue)
+            self._note(cue, is_kept, turn.is_pinned)
+
+    def _keep(self, cue: Cue, turn: "Turn") -> Steps[bool]:
+        self._changed |= set(cue.done.takes)
+        with ExitStack() as undo:
+            undo.callback(refresh)
+            undo.callback(_set_playing, cue.entry, False)
             _set_playing(cue.entry, True)
             refresh()
-            self._changed |= set(cue.item.takes)
-            if not (is_kept := (yield from turn.keep())):
-                _set_playing(cue.entry, False)
-                refresh()
-            elif change and record.inputs != judge.inputs(cue):
-                self.warnings.append(f'"{name}" is locked, and may no longer fit. {change}')
-        if not is_kept:
-            self.warnings += yield from turn.plan(self._responsive)
-            self.replanned.add(name)
-            self._changed |= set(cue.item.takes)
-        self._doubted.discard(name)
-        self._keep_in_order(cue)
-        self._note(cue, is_kept, turn.is_pinned)
+            if is_kept := (yield from turn.keep()):
+                undo.pop_all()
+            return is_kept
 
     def _keep_in_order(self, cue: Cue) -> None:
         """New tracks come on top, but must lie under those of the tasks that are still to come."""

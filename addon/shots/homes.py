@@ -3,6 +3,7 @@
 from typing import Any
 
 import bpy
+import numpy as np
 
 from .. import versions
 from ..frames import POSE_CHANNELS
@@ -12,9 +13,8 @@ from .records import parsed
 _UNCHANGED = 1e-4
 
 
-def adopt_changes(scene: bpy.types.Scene, entries: list[Any]) -> None:
-    """Take an unkeyed change for a new start, if no task has moved the object by the present frame."""
-    bpy.context.view_layer.update()
+def _first_moves(entries: list[Any]) -> dict[Any, tuple[float, tracks.Layer]]:
+    """Return for each object the last frame on which it is still at its start, and its first task's track."""
     firsts: dict[Any, tuple[float, tracks.Layer]] = {}
     for entry in entries:
         record = parsed(entry.record)
@@ -26,6 +26,29 @@ def adopt_changes(scene: bpy.types.Scene, entries: list[Any]) -> None:
                 layer.obj not in firsts or grip + layer.offset < firsts[layer.obj][0]
             ):
                 firsts[layer.obj] = grip + layer.offset, layer
+    return firsts
+
+
+def undo_late_changes(scene: bpy.types.Scene, entries: list[Any]) -> list[str]:
+    """Show the present frame as it is keyed. Returns a warning for each prop that was moved too late."""
+    late = {
+        obj: (until, np.array(obj.matrix_basis))
+        for obj, (until, _) in _first_moves(entries).items()
+        if obj.type != "ARMATURE" and scene.frame_current > until
+    }
+    tracks.refresh()
+    return [
+        f'"{obj.name}" was moved on frame {scene.frame_current}, when the shot has taken it, and is back in place. '
+        f"To change where it starts, move it on a frame up to {until}."
+        for obj, (until, shown) in late.items()
+        if np.abs(shown - np.array(obj.matrix_basis)).max() > 10 * _UNCHANGED
+    ]
+
+
+def adopt_changes(scene: bpy.types.Scene, entries: list[Any]) -> None:
+    """Take an unkeyed change for a new start, if no task has moved the object by the present frame."""
+    bpy.context.view_layer.update()
+    firsts = _first_moves(entries)
     for obj in {each for entry in entries for each in tracks.keyed(entry)}:
         until, first = firsts.get(obj, (float("inf"), None))
         if (start := tracks.start_layer(obj)) and scene.frame_current <= until and _shows_the_shot(start):

@@ -34,7 +34,8 @@ from ..traffic import read_traffic
 from . import signatures, tracks
 from .cues import Cue
 from .records import Record
-from .writing import silenced, write_motion, write_still
+from .tracks import silenced
+from .writing import write_motion, write_still
 
 _ON_FOOT = ("walk", "jog", "carry", "wait", "duck", "look", "lead in", "return")
 # In seconds, and an adult's metres.

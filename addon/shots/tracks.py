@@ -6,6 +6,7 @@ the time after it. Under all of them lies an object's "start", with the values t
 
 import hashlib
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import bpy
@@ -67,6 +68,22 @@ def start_layer(obj: Any) -> Layer | None:
     return next((each for each in all_layers(obj) if tag_of(each.strip.action).get("role") == "start"), None)
 
 
+def outplayed(objects: Iterable[Any], frame: float) -> list[Layer]:
+    """Return the tracks that no longer show from a frame on, but that Blender would still work out."""
+    found = []
+    for obj in objects:
+        over = [
+            each
+            for each in all_layers(obj)
+            if tag_of(each.strip.action).get("role") == "task"
+            and not each.track.mute
+            and each.strip.frame_end < frame
+        ]
+        if over and over[-1].strip.extrapolation == "HOLD_FORWARD":
+            found += [each for each in over[:-1] if len(each.curves) <= len(over[-1].curves)]
+    return found
+
+
 def note_keyed(entry: Any, obj: Any) -> None:
     if obj not in keyed(entry):
         entry.keyed.add().object = obj
@@ -83,6 +100,18 @@ def refresh() -> None:
     """Show the present frame as the strips now have it."""
     scene = bpy.context.scene
     scene.frame_set(scene.frame_current)
+
+
+@contextmanager
+def silenced(some: Iterable[Layer]) -> Iterator[None]:
+    playing = [each for each in some if not each.track.mute]
+    set_playing(playing, False)
+    refresh()
+    try:
+        yield
+    finally:
+        set_playing(playing, True)
+        refresh()
 
 
 def shift(some: Iterable[Layer], frames: int) -> None:

@@ -11,6 +11,7 @@ from ...planning_core.fields import fields_of
 from ...planning_core.progress import Steps
 from ...planning_core.shots.agenda import Agenda
 from ...planning_core.shots.avoiding import LONGEST_WAIT
+from ..baking.blending import is_animated_after
 from ..launch import launch
 from ..request import TASKS, Request
 from ..result import Result
@@ -18,7 +19,8 @@ from . import tracks
 from .cues import Cue, Judge, paced_arrival
 from .records import Record
 from .seams import Seam, free_tail, lead_to_locked
-from .writing import Watch, silenced
+from .tracks import silenced
+from .writing import Watch
 
 # These plan round what moves, and more closely than it is checked here.
 _WARY = ("go", "navigate", "reach", "pick", "place", "move", "give", "wait", "look")
@@ -54,6 +56,16 @@ class Turn:
         self._old_lead = self._ready - cue.frames[0] if cue.record else 0
         self._is_timed = judge.follows_something(cue) or any(
             values[each.name] for each in fields_of(TASKS[item.kind]) if each.kind in ("frame", "rows")
+        )
+        others = (obj for obj in scene.objects if obj.type == "ARMATURE" and obj.name not in item.takes)
+        self._may_glance = (
+            values.get("concurrent") == "auto"
+            and not judge.follows_something(cue)
+            and (
+                bool(previous and previous.record and not previous.record.in_passing)
+                or not judge.is_animated(cue)
+            )
+            and any(is_animated_after(obj, self._ready) for obj in others)
         )
         if previous and previous.frames[1] == self._ready and item.start is None and item.kind != "wait":
             self._most = self._most_overlap(previous, agenda)
@@ -135,7 +147,9 @@ class Turn:
             for action in (layer.strip.action for layer in old):  # the old and the new must be told apart
                 undo.callback(action[tracks.TAG].__setitem__, "task", entry.uid)
                 action[tracks.TAG]["task"] = "replaced"
-            warnings = yield from self._plan_and_fit(responsive)
+            warnings = (yield from self._plan_quickly(responsive)) if self._may_glance else None
+            if warnings is None:
+                warnings = yield from self._plan_and_fit(responsive)
             undo.pop_all()
         if is_edited:
             name = old_tasks[0].strip.action.name
@@ -166,7 +180,19 @@ class Turn:
                 record.constraints[row][1] = heir.name
         entry.record = record.as_text()
 
-    def _plan_and_fit(self, responsive: bool) -> Steps[list[str]]:
+    def _plan_quickly(self, responsive: bool) -> Steps[list[str] | None]:
+        """Following another's skin through time is slow, so plan as if all stood still, and check that."""
+        values, self._values = self._values, self._values | {"concurrent": "never"}
+        try:
+            return (yield from self._plan_and_fit(responsive, must_be_clear=True))
+        except LateError:
+            raise
+        except PlanningError:
+            return None
+        finally:
+            self._values, self._wish = values, 0
+
+    def _plan_and_fit(self, responsive: bool, must_be_clear: bool = False) -> Steps[list[str]]:
         """How far it can overlap shows only in its motion. If that cannot be moved, it is planned again."""
         lead, tried = 0, set[int]()
         if self._is_timed and self._most:
@@ -193,6 +219,8 @@ class Turn:
                 elif self._wish and self._wish not in tried:
                     lead = self._wish
                     continue
+                if must_be_clear and seam.blocker(self._ready - self._cue.frames[0]):
+                    raise PlanningError("Something comes too near.")
                 warnings = self._give_way(seam)
                 attempt.pop_all()
                 return warnings

@@ -1,7 +1,7 @@
 """Have strips written by the ordinary tasks, and make them a shot's own."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +18,7 @@ from ..frames import visiting
 from ..options import Options
 from ..rig import Rig
 from . import tracks
-from .tracks import Layer, refresh
+from .tracks import Layer
 
 
 class Watch:
@@ -49,18 +49,6 @@ class Watch:
             for each in obj.constraints
             if (obj.name, each.name) not in self._constraints
         ]
-
-
-@contextmanager
-def silenced(some: Iterable[Layer]) -> Iterator[None]:
-    playing = [each for each in some if not each.track.mute]
-    tracks.set_playing(playing, False)
-    refresh()
-    try:
-        yield
-    finally:
-        tracks.set_playing(playing, True)
-        refresh()
 
 
 def write_motion(rig: Rig, world: World, motion: Motion, start: int, keys: str) -> list[Layer]:

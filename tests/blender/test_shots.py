@@ -8,10 +8,12 @@ import pytest
 from mathutils import Vector
 
 import motionwright as mw
+from motionwright.addon.demos import shot
 from motionwright.addon.demos.sets import add_boxes, add_marker, add_vessel
 from motionwright.addon.shots import directing
 from support.handling import matrix_at
 from support.scenes import NEAR, curves, go_to, key_turns, keys, play, reopen, save, snapshot, span
+from support.shots import linked_human, measure_joins
 from support.standard import assert_palm_on, beyond_limits, measure, standing_place
 
 pytestmark = pytest.mark.newest
@@ -113,6 +115,14 @@ def test_moving_the_cup_replans_only_what_depends_on_it(hero):
     assert matrix_at(cup, by_name("grips")["Take"][0]["frames"][0])[0, 3] == pytest.approx(0.4, abs=0.002)
     assert [each.name for each in cup.constraints] == ["Motionwright Hold"]
     assert all(each.users for each in bpy.data.actions)
+
+
+def test_moving_the_cup_once_it_is_taken_is_pointed_out(hero):
+    go_to(by_name("frames")["Away"][1])
+    bpy.data.objects["Cup"].location.x += 0.1
+    result = mw.plan_shot()
+    assert replanned(result) == []
+    assert "To change where it starts" in result.warnings[0]
 
 
 def test_an_obstacle_counts_only_near_the_way(hero):
@@ -266,3 +276,16 @@ def test_a_layer_over_the_shot_is_not_keyed_into_it(hero):
     hero.animation_data.nla_tracks.remove(hero.animation_data.nla_tracks["Away"])
     assert replanned(mw.plan_shot()) == ["Away"]
     assert (hero.animation_data.action, keys(strips(hero)["Away"].action)) == (layer, first)
+
+
+def test_the_demo_lifts_the_cup_on_time_and_hands_it_over_on_a_linked_rigify_human(tmp_path_factory):
+    rig = linked_human(tmp_path_factory.getbasetemp())
+    shot.build_set()
+    mw.set_tasks(shot.tasks(rig.name))
+    tasks = mw.plan_shot().tasks
+    reopen(save(tmp_path_factory.mktemp("linked") / "shot.blend"))
+    rig, cup = bpy.data.objects["rig", None], bpy.data.objects["Cup"]
+    assert having("planned") == [each["name"] for each in tasks]
+    assert np.linalg.norm((matrix_at(cup, 240) - matrix_at(cup, 1))[:3, 3]) > 0.05
+    assert by_name("grips")["Hand it over"][-1]["character"] == "Bob"
+    assert not beyond_limits(measure_joins(rig, 1.1, [cup]))
