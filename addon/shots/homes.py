@@ -38,7 +38,7 @@ def undo_late_changes(scene: bpy.types.Scene, entries: list[Any]) -> list[str]:
     }
     tracks.refresh()
     return [
-        f'"{obj.name}" was moved on frame {scene.frame_current}, when the shot has taken it, and is back in place. '
+        f'"{obj.name}" was moved on frame {scene.frame_current}, when the shot has taken it. '
         f"To change where it starts, move it on a frame up to {until}."
         for obj, (until, shown) in late.items()
         if np.abs(shown - np.array(obj.matrix_basis)).max() > 10 * _UNCHANGED
