@@ -143,7 +143,7 @@ class PersonActor(Actor):
         puppet, seconds = self.worker.puppet, sources / RATE
         # A hand that holds from the start keeps the fingers that it has, until it lets go.
         gripping = {
-            each.effector.side: each.gripping(seconds) * (1 - each.shifts(seconds))
+            each.effector.side: each.as_at_first(seconds)
             for each in self.clasps
             if not np.isfinite(each.touch)
         } | dict.fromkeys(self._laden, np.ones(len(sources)))

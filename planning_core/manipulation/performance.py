@@ -209,7 +209,13 @@ class Performance:
             if part.kind in ("hand", "finger") or (joint == max(body.parts) and isinstance(worker, Robot))
         ]
         pressing = dict.fromkeys(tips, _GRIP_DEPTH * body.scale)
-        given = {each.joint for each in faults(body, worker.prop.surface, at_prop[:1], pressing, ())}
+        # Where fingers are to shift the prop, it is not yet known where that is.
+        firm = np.ones(len(rows), bool)
+        for shifts in filter(None, (each.shifts for each in actor.clasps)):
+            firm &= shifts(between / RATE) > 0.999
+        given = {
+            each.joint for each in faults(body, worker.prop.surface, at_prop[:1], pressing, ()) if firm[0]
+        }
         sunk = {each.joint for each in faults(body, worker.world, poses[:1], {}, ())}
         early = rows < actor.settled
         for some in filter(
@@ -222,12 +228,13 @@ class Performance:
                 if not (early[some[0]] and (each.joint in worker.touching or body.parts[each.joint] in feet))
                 and not (each.joint in sunk and not worker.can_walk and not np.isfinite(each.depth))
             ]
-            own += [
-                each
-                for each in faults(body, worker.prop.surface, at_prop[some], pressing, ())
-                if each.joint not in given
-            ]
             found += [each._replace(moments=rows[some[each.moments]]) for each in own]
+            if len(known := some[firm[some]]):
+                found += [
+                    each._replace(moments=rows[known[each.moments]])
+                    for each in faults(body, worker.prop.surface, at_prop[known], pressing, ())
+                    if each.joint not in given
+                ]
         return found
 
     def _brushes(self, actor: Actor, sources: Floats, poses: list[Pose]) -> list[Intrusion]:

@@ -42,7 +42,11 @@ class Clasp:
     let_go: float = np.inf
     gone: float = np.inf
     # For one that began before the motion: the share, at some times, to which the fingers have a new shape.
-    shifts: Callable[[Floats], Floats] = np.zeros_like
+    shifts: Callable[[Floats], Floats] | None = None
+
+    def as_at_first(self, times: Floats) -> Floats:
+        """Return the share to which the fingers keep the shape that they start with."""
+        return self.gripping(times) * (1 - self.shifts(times) if self.shifts else 1)
 
     def gripping(self, times: Floats) -> Floats:
         """Return the share to which the fingers have not yet opened to let go."""
