@@ -20,7 +20,7 @@ from ..cargo import triangles_of
 from ..crowds.records import agent_of
 from ..fixtures import marks
 from ..fixtures.survey import Survey, metres, survey
-from ..fixtures.working import _held as held_by
+from ..fixtures.working import held_by
 from ..frames import visiting
 from ..obstacles import read_world
 from ..reading import read_humanoid

@@ -24,6 +24,7 @@ _USUAL_EFFORT, _EASIEST, _MOST_MISFITS, _MOST_LOOSE = 3.0, 5.0, 14, 3
 _GREED, _LEAVING = 1.3, 0.6  # the second is of what it costs to take the same grasp
 _BATCH, _MOST_BATCHES = 5, 8
 _HANDS_APART = 0.17  # of a gripper's length, between the points that stand for two of them
+_SMALL, _LOOKED_AT = 0.4, 60  # a radius, likewise
 _FREE = -1
 
 
@@ -299,9 +300,14 @@ class Assignments:
         squares = ((theirs**2).sum(1) - 2 * own.reshape(-1, 3) @ theirs.T).min(1).reshape(own.shape[:2])
         size = 0.5 * sum(self._arms[each].grasps.gripper.length for each in (number, other))
         is_stranger = self._arms[number].worker is not self._arms[other].worker
-        return np.asarray(
-            (squares + (own**2).sum(2)).min(1) < (_HANDS_APART * size * (1 + 0.3 * is_stranger)) ** 2
-        )
+        gaps = (squares + (own**2).sum(2)).min(1)
+        clashes: Mask = gaps < (_HANDS_APART * size * (1 + 0.3 * is_stranger)) ** 2
+        if is_stranger and self._arms[number].worker.prop.radius < _SMALL * size:
+            # There is no room on it to keep that distance, so it is worth looking closely.
+            near = np.flatnonzero(clashes & (gaps > (0.5 * _HANDS_APART * size) ** 2))[:_LOOKED_AT]
+            rows, row = self._ratings[number].rows[options[near]], int(self._ratings[other].rows[option])
+            clashes[near] = self._arms[number].grasps.touch(rows, self._arms[other].grasps, row)
+        return clashes
 
     def _empty(self) -> tuple[int, ...]:
         return (_FREE,) * len(self._arms)

@@ -12,8 +12,8 @@ from ..arrays import Floats
 from ..body.tracks import Tracks
 from ..errors import InputError, PlanningError
 from ..fields import Target
-from ..geometry.rigid import inverted, level, placed, shifted
-from ..geometry.rotations import UP, facing, norm, wrapped, yaw_of
+from ..geometry.rigid import all_placed, inverted, level, placed, rigid, shifted
+from ..geometry.rotations import UP, facing, from_vectors, norm, swing_between, wrapped, yaw_of
 from ..geometry.world import World
 from ..locomotion.marks import Mark
 from ..motion.burden import bearing_sides
@@ -33,7 +33,7 @@ from .prop import Prop
 from .schedule import Regard, Schedule
 from .stands import PER_METRE, SETTING_OFF
 from .task import Move
-from .workers import Character, Footing, Station, Worker
+from .workers import Character, Effector, Footing, Station, Worker
 from .worksite import Cast, Worksite
 
 _HAND_OVER = Cast((0,), (1,))
@@ -42,6 +42,8 @@ _WITHOUT_TURNING = np.radians(35.0)  # how far to the side somebody takes or giv
 _DISTANCES = (1.0, 0.87, 1.15)  # of that at which both are at ease
 _YAWS, _RISES = (0.0, 0.7, -0.7, 1.4, -1.4), (0.03, 0.16)  # radians; an adult's metres
 _ROOM, _TURNING_ROUND, _PLACES_TRIED = 0.06, 1.2, 12
+_TRINKET = 0.05  # an adult's metres: the radius of what has no way up that matters
+_FROM_UNDER = 1.0  # a cost, less than that of a regrasp
 _TURNED_BY, _LEAST_WAIT = 0.5, 1.0  # seconds before the receiver reaches, and before it turns
 
 
@@ -66,6 +68,8 @@ def plan_give(
         raise InputError(f'"{receiver.name}" holds "{prop.name}" already. Give it to somebody else.')
     for worker in site.workers:
         _spare_laden_hands(worker)
+    for arm in site.workers[1].effectors if prop.radius > _TRINKET * site.scale else ():
+        _keep_from_under(arm, prop)
     start = Station(prop.start, (), (), rests=not site.holders or prop.is_supported(site.world, prop.start))
     diagnosis.check_prop(site)
     diagnosis.check_targets(site, [start], [])
@@ -89,6 +93,13 @@ def plan_give(
 def _spare_laden_hands(worker: Worker) -> None:
     for side in bearing_sides(worker.puppet) if isinstance(worker, Person) else ():
         worker.effectors[side].banned[:] = worker.effectors[side].present < 0
+
+
+def _keep_from_under(arm: Effector, prop: Prop) -> None:
+    """Favour the grasps in which the prop could be set down again, the way up that it is."""
+    ends = arm.grasps.capsules(np.arange(len(arm.grasps)), prop.start)
+    lowest = (ends[..., 2].min(2) - arm.grasps.gripper.flat.radii).min(1)
+    arm.grasps.costs[:] += _FROM_UNDER * (lowest < all_placed(prop.start, prop.corners)[:, 2].min())
 
 
 def _heading(footing: Footing) -> float:
@@ -189,6 +200,16 @@ class _Handing(Casting):
         fits = is_there or worker.site.build.upright.fits(worker.site.scenery, place[None] / worker.scale)[0]
         return self.stands[number].at(place, heading, way) if fits else None
 
+    def _tipping(self, placement: Floats, way: Floats) -> Floats:
+        """Return the (3, 3) turn that points the giver's fingers at the receiver, rather than down."""
+        held = [
+            arm.grasps.frames[arm.present, :3, 0]
+            for arm in self._site.workers[0].effectors
+            if arm.present >= 0
+        ]
+        fingers = placement[:3, :3] @ held[0] if held else 0.3 * way - UP
+        return from_vectors(swing_between(fingers, way - 0.2 * UP))
+
     def _offer(self, origin: Footing, place: Floats, bearing: float, way: float) -> Steps[None]:
         """Let the easiest placements for a meeting at a spot wait for their turn."""
         site, prop, (giver, receiver) = self._site, self._site.prop, self._site.workers
@@ -198,10 +219,12 @@ class _Handing(Casting):
             return
         reaches = np.array([self._reach(receiver), self._reach(giver)])
         middle = reaches @ [own.place, other.place] / reaches.sum()
-        middle[2] = 0.5 * (giver.focus(own)[2] + receiver.focus(other)[2])
+        middle[2] = np.quantile([giver.focus(own)[2], receiver.focus(other)[2]], 0.3)  # a child is stooped to
         # It turns with whoever brings it, and keeps to the side of the hand that has it.
         brought = own.frame @ inverted(origin.frame) @ prop.start
         centred = shifted(brought, -placed(brought, prop.centre))
+        if prop.radius < _TRINKET * site.scale:
+            centred = rigid(self._tipping(brought, facing(bearing + np.pi)), np.zeros(3)) @ centred
         aside = sum(1 - 2 * arm.side for arm in giver.effectors if arm.present >= 0)
         middle += 0.05 * site.scale * aside * facing(bearing - np.pi / 2)
         placements = np.array(

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
+from ..body.self_collision import axis_distances
 from ..geometry.rigid import all_placed, rigid, shifted, turns_between
 from ..geometry.rotations import FORWARD, LEFT, UP, from_vectors, inner, norm, swing_between
 from ..geometry.scenery import Scenery
@@ -17,7 +18,7 @@ from .sites import HANDLE, KINDS, PALM, PINCH, POWER, Sites, grip_sites, joined,
 
 # In the lengths of a hand.
 _PLAY, _LEAST_PLAY, _SEAT_GAP, _LEAST_BITE, _TOOL_BITE = 0.13, 0.05, 0.004, 0.035, 0.16
-_LARGE = 1.25  # a radius
+_LARGE, _BETWEEN_HANDS = 1.25, 0.035  # the first is a radius
 _TILT = np.radians(27.0)
 _SAME_GRASP = np.radians(35.0)
 
@@ -104,6 +105,21 @@ class GraspSet:
         gaps = np.full(len(rows), limit)
         gaps[near] = (found.distances - radii).min(1)
         return gaps
+
+    def touch(self, rows: Ints, others: "GraspSet", other: int) -> Mask:
+        """Tell which open grippers come near one of another set, as either comes to the prop or leaves it."""
+        eye, theirs, result = np.eye(4), np.array([other]), np.zeros(len(rows), bool)
+        apart = (
+            self.gripper.flat.radii[:, None]
+            + others.gripper.flat.radii
+            + _BETWEEN_HANDS * self.gripper.length
+        )
+        for own, its in ((0.0, 0.0), (0.6, 0.0), (0.0, 0.6)):
+            first = self.capsules(rows[~result], eye, own * self.leads[rows[~result]])[:, :, None]
+            second = others.capsules(theirs, eye, its * others.leads[other])[:, None]
+            pairs = (each.reshape(-1, 2, 3) for each in np.broadcast_arrays(first, second))
+            result[~result] = (axis_distances(*pairs).reshape(-1, *apart.shape) < apart).any((1, 2))
+        return result
 
     def grazes(self, world: World, rows: Ints, placement: Floats, back: Floats | float = 0.0) -> Mask:
         """Tell where the open gripper's very skin meets a world. Its capsules are blunter."""

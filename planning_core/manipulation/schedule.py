@@ -123,12 +123,23 @@ class Schedule:
             and each.reach - 0.1 < seconds < each.gone + 0.1
             and each.row != each.effector.present
         ]
+        # Where two hands meet, it is the later one that has a choice.
+        clasps += [
+            each
+            for each in self.clasps
+            if each.effector.worker.name == fault.blocker and each.reach < seconds and np.isfinite(each.touch)
+        ]
         is_arm = part is not None and part.kind in ARM_PARTS
         if (part is not None and part.kind in ("foot", "shin")) or (fault.blocker and part is None):
             return None
         return max(
             clasps,
-            key=lambda each: (is_arm and part is not None and each.effector.side == part.side, each.touch),
+            key=lambda each: (
+                is_arm
+                and part is not None
+                and (each.effector.side == part.side or each.effector.worker is not fault.worker),
+                each.touch,
+            ),
             default=None,
         )
 

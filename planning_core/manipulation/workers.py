@@ -98,7 +98,9 @@ class Effector:
             is_clear[close] = ~self.grasps.grazes(
                 world, rows[close], placement, np.broadcast_to(back, len(rows))[close]
             )
-        return np.where(is_clear | (rows == self.present), 1.2 * (1 - gaps.clip(0) / _HAND_ROOM) ** 2, np.inf)
+        # The shape of a grasp that it was given is a guess, so only its palm must be clear.
+        is_clear |= (rows == self.present) & ((gaps > -3 * _LEAST_HAND_ROOM) | (placement is prop.start))
+        return np.where(is_clear, 1.2 * (1 - gaps.clip(0) / _HAND_ROOM) ** 2, np.inf)
 
     def has_access(self, world: World, rows: Ints, placement: Floats) -> Mask:
         """Tell which grasps the gripper can come to and leave along their approach."""

@@ -197,7 +197,11 @@ def test_a_key_that_is_taken_from_its_parent_drawer_stays_in_the_hand_while_that
     picked = motionwright.pick(character, key, start_frame=opened.frames[1], output="strip")
     closed = motionwright.close(character, drawer, start_frame=picked.frames[1], output="strip")
     assert closed.grips[0]["hand"] != picked.grips[0]["hand"]
-    assert_handles(replace(closed, grips=[picked.grips[0] | {"frames": closed.frames}]), key)
+    assert_handles(
+        replace(closed, grips=[picked.grips[0] | {"frames": closed.frames}]),
+        key,
+        ignore=[drawer, *drawer.children],
+    )
     found = state_at(drawer, closed.frames[1])
     assert (found["opened"], found["contents"]) == (0, ["Coin"])
 
