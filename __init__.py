@@ -57,6 +57,10 @@ if TYPE_CHECKING:
         vault,
         wait,
     )
+    from .addon.batches.api import run_batch
+    from .addon.exports.api import export, measure
+    from .addon.fixtures.api import get_fixture, set_fixture
+    from .addon.goals.api import achieve, get_actions, get_facts, set_actions
     from .addon.shots.api import (
         ShotResult,
         check_shot,

@@ -180,8 +180,11 @@ def _unique(name: str, kind: str, taken: set[str]) -> str:
 
 def _usual_name(kind: str, values: Mapping[str, Any]) -> str:
     about = next((values[each] for each in ("object", "goal", "target", "over") if each in values), None)
-    word = {"go": "Go to", "look": "Look at"}.get(kind, kind.title())
-    return f"{word} {about}"[: _LONGEST_NAME - 5] if isinstance(about, str) else kind.title()
+    word = {"go": "Go to", "traverse": "Traverse to", "navigate": "Navigate to", "look": "Look at"}.get(
+        kind, kind.title()
+    )
+    name = f"{word} {about}" if isinstance(about, str) and about.isprintable() else kind.title()
+    return name.encode()[: _LONGEST_NAME - 5].decode(errors="ignore")
 
 
 def add(scene: bpy.types.Scene, character: bpy.types.Object, kind: str, values: Mapping[str, Any]) -> Any:
