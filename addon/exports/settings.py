@@ -23,6 +23,9 @@ def formats_property() -> Any:
 
 
 class MotionwrightExport(bpy.types.PropertyGroup):
+    """Blender stores only what was set, so settings without `format` are format 1."""
+
+    format: props.IntProperty(default=1, options={"HIDDEN"})
     path: props.StringProperty(
         name="Path",
         description="The folder and name of the files. Each format adds its suffix",

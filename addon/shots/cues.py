@@ -155,21 +155,24 @@ class Judge:
             ]
         return list(dict.fromkeys(names))
 
-    def inputs(self, cue: Cue) -> str:
+    def inputs(self, cue: Cue) -> dict[str, str]:
+        """Return digests by the names of objects. That of the fields has no name."""
         scene, values = bpy.context.scene, cue.request.values
-        objects = [scene.objects[name] for name in self.uses(cue)]
-        # Grasp marks and handles are children, but what a character has in its hands comes and goes.
-        parts = [each for obj in objects if obj.type != "ARMATURE" for each in obj.children_recursive]
+        named = {}
+        for obj in (scene.objects[name] for name in self.uses(cue)):
+            # Grasp marks and handles are children, but what a character has in its hands comes and goes.
+            parts = [obj, *(obj.children_recursive if obj.type != "ARMATURE" else ())]
+            named[obj.name] = summed(*map(self._survey.signature, parts))
         clip = values.get("clip")
         action = bpy.data.actions.get(clip.action) if isinstance(clip, ClipSource) else None
-        return summed(
+        named[""] = summed(
             cue.request.values,
             replace(cue.request.options, start_frame=None),
             paced_arrival(cue, self._cues),
             scene.render.fps / scene.render.fps_base,
-            [self._survey.signature(each) for each in (*objects, *parts)],
             [tracks.digest(curves_of(action, slot)) for slot in slots_of(action)] if action else None,
         )
+        return named
 
     def before(self, cue: Cue) -> dict[str, Cue]:
         """Return the task that last keyed each of the objects that one uses."""
@@ -218,14 +221,17 @@ class Judge:
         """Say what has changed that the motion of a planned task depends on. Empty if nothing has."""
         record = cue.record
         assert record
-        if record.inputs != self.inputs(cue):
-            return "Its settings, or something that they name, have changed."
+        if (name := _differing(record.inputs, self.inputs(cue))) is not None:
+            return f'"{name}" has changed.' if name else "Its settings have changed."
         if record.after != self.after(cue):
             return "An earlier task ends differently."
-        near = self.near(cue, record.boxes)
-        if names := sorted(name for name in near | record.near if near.get(name) != record.near.get(name)):
-            return f'"{names[0]}" has changed, and is near its way.'
+        if name := _differing(record.near, self.near(cue, record.boxes)):
+            return f'"{name}" has changed, and is near its way.'
         return ""
+
+
+def _differing(old: dict[str, str], new: dict[str, str]) -> str | None:
+    return min((name for name in old | new if old.get(name) != new.get(name)), default=None)
 
 
 def verdicts(scene: bpy.types.Scene, cues: list[Cue]) -> tuple[dict[str, tuple[str, str]], Agenda]:

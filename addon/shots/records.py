@@ -21,7 +21,7 @@ class Record:
     constraints: list[list[Any]]  # that it has added: the place of an object among its own, and a name
     overhang: int = 0  # by which it ends after its character's strip does
     keys: str = ""  # a digest of its actions as they were written
-    inputs: str = ""  # a digest of its fields, and of all that they name
+    inputs: dict[str, str] = field(default_factory=dict)  # digests of its fields, and of each object named
     after: dict[str, str] = field(default_factory=dict)  # digests of how earlier tasks left what it uses
     near: dict[str, str] = field(default_factory=dict)  # digests of what lies in its boxes
     boxes: list[list[float]] = field(default_factory=list)  # round its way: lowest and highest corner

@@ -147,6 +147,7 @@ def claim(entry: Any, role: str, added: Collection[Layer], name: str, **facts: A
         note_keyed(entry, layer.obj)
         layer.strip.action[TAG] = {"format": FORMAT, "task": entry.uid, "role": role, **facts}
         layer.track.name = layer.strip.name = name
+        layer.track.select = layer.strip.select = False
         layer.strip.action.name = f"{layer.obj.name} {name}"
 
 
@@ -160,6 +161,7 @@ def keep_as_start(layer: Layer) -> None:
     if (start := start_layer(layer.obj)) is None:
         layer.strip.action[TAG] = {"format": FORMAT, "role": "start"}
         layer.track.name = layer.strip.name = _START
+        layer.track.select = layer.strip.select = False
         layer.strip.action.name = f"{layer.obj.name} {_START}"
         # It holds for ever, and must not pass for animation that a task would hide.
         layer.strip.frame_start_ui = min(layer.strip.frame_start, bpy.context.scene.frame_start) - 1
@@ -191,6 +193,7 @@ def lower(layer: Layer, beneath: Any) -> None:
         setattr(copy, setting, getattr(strip, setting))
     tracks.remove(layer.track)
     track.name = copy.name = name
+    track.select = copy.select = False
 
 
 def remove(some: Iterable[Layer], keep_actions: bool = False) -> None:
