@@ -194,7 +194,8 @@ class Performer:
             way, standing = hindrances.on_the_way(layout, step.who, point)
             near = hindrances.shields(layout, point, spared) if step.action != "go" else []
             names = [layout.whole(error.blocker)] if error.blocker in layout.items else []
-            names += [*standing, *near] if error.stage == "route" else [*near, *standing]
+            if error.stage != "verify" or not names:  # a motion that far on was stopped by just that
+                names += [*standing, *near] if error.stage == "route" else [*near, *standing]
             found = []
             for name in (each for each in dict.fromkeys(names) if each not in spared):
                 if layout.is_fixture(name):

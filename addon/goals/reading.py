@@ -159,6 +159,12 @@ class Reading:
             "" if is_apart or holder or not obj.parent else obj.parent.name,
             holder=holder,
         )
+        if found := self._fixtures.get(obj.name):
+            shut, middle = (
+                found.fixture.placements(np.zeros(1))[0],
+                found.fixture.box.mean(0) @ found.fixture.axes,
+            )
+            item = item._replace(origin=transform(shut, middle) / self._reader.scale)
         if obj.type == "EMPTY" and obj.empty_display_type == "CUBE":
             item = item._replace(zone=np.linalg.pinv(matrix @ np.diag([*[obj.empty_display_size] * 3, 1])))
         if holder:

@@ -27,7 +27,7 @@ class Item(NamedTuple):
     """An object of the scene. Its kind is "character", "fixture", "linked" or "plain"."""
 
     kind: str
-    origin: Floats  # (3,) of a character, the ground between its feet
+    origin: Floats  # (3,) of a character the ground between its feet, and of a fixture its middle when shut
     parent: str = ""
     zone: Floats | None = None  # (4, 4) takes the box that an Empty shows to one from -1 to 1
     holder: str = ""
@@ -51,7 +51,7 @@ class Layout:
                 self._parts.setdefault(name, []).append(obstacle)
                 self.boxes[name] = _union(box, self.boxes.get(name, box))
         self._owners, self._corners = list(self._own), np.reshape(list(self._own.values()), (-1, 2, 3))
-        fixtures = [box.mean(0) for name, box in self.boxes.items() if self.is_fixture(name)]
+        fixtures = [each.origin for each in items.values() if each.kind == "fixture"]
         self._fixtures = np.reshape(fixtures, (-1, 3))
         self.alone, self.support = cache(self._alone), cache(self._support)
         self.interests: list[Floats] = []  # points that the floor plan must cover

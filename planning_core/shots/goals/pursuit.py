@@ -164,7 +164,10 @@ class Pursuit:
         step, stage = tried[-1].step, getattr(error, "stage", "start")
         trouble = f'"{step.who}" could not {self._domain.describe(step)}'
         known = self._suspected.setdefault(step, [])
-        suspects = [each for each in suspects if each not in (*known, *tried[-1].needs)]
+        settled = {
+            each.subject for each in (*known, *tried[-1].needs) if each.relation in (ASIDE, "open", "closed")
+        }
+        suspects = [each for each in suspects if each not in known and each.subject not in settled]
         held = [each.other for each in tried[-1].needs if each.relation == "holds" and each.is_so]
         picks = [each.step for each in tried[:-1] if each.step.action == "pick" and each.step.args[0] in held]
         if suspects and len(known) < _MOST_SUSPECTS:
