@@ -174,6 +174,7 @@ def test_refusals_change_nothing(character):
     assert snapshot() == before
 
 
+@pytest.mark.slow
 def test_a_pulled_door_opens_on_its_arrival_and_can_be_walked_through(character):
     door = add_door(location=(0, -1.1, 0), yaw=180, wall=8)
     set_fixture(door, "door", travel=-90)
@@ -185,7 +186,7 @@ def test_a_pulled_door_opens_on_its_arrival_and_can_be_walked_through(character)
     assert through.frames[1] - through.frames[0] < 120
 
 
-def test_a_key_that_is_taken_from_its_parent_drawer_stays_in_the_hand_while_that_shuts(character):
+def opened_drawer(character):
     drawer = add_drawer(location=(0, -0.8, 0), yaw=180)
     adopt(key := add_key(location=drawer.location[:]), drawer)
     coin = add_vessel("Coin", np.add(drawer.location, (0.2, 0, 0)), [(0.01, 0), (0.01, 0.002)], (1, 1, 0))
@@ -194,6 +195,17 @@ def test_a_key_that_is_taken_from_its_parent_drawer_stays_in_the_hand_while_that
     assert_handles(opened, drawer, ignore=[coin])
     moves = [matrix_at(each, opened.frames[1]) - matrix_at(each, 1) for each in (drawer, key, coin)]
     assert np.allclose(np.array(moves)[:, :3, 3], (0, 0.384, 0), atol=1e-3)
+    return drawer, key, opened
+
+
+def test_what_lies_in_a_drawer_goes_with_it(character):
+    drawer, _, opened = opened_drawer(character)
+    assert state_at(drawer, opened.frames[1])["contents"] == ["Coin", "Key"]
+
+
+@pytest.mark.slow
+def test_a_key_that_is_taken_from_its_parent_drawer_stays_in_the_hand_while_that_shuts(character):
+    drawer, key, opened = opened_drawer(character)
     picked = motionwright.pick(character, key, start_frame=opened.frames[1], output="strip")
     closed = motionwright.close(character, drawer, start_frame=picked.frames[1], output="strip")
     assert closed.grips[0]["hand"] != picked.grips[0]["hand"]

@@ -38,7 +38,13 @@ def assert_hands_over(result, thing, giver, receiver, **options):
     assert not is_part_of(thing, giver)
 
 
-def test_a_child_turns_round_for_a_cup_and_can_put_it_down(character):
+def test_a_receiver_turns_round_and_ends_holding(character):
+    cup, receiver = add_cup(), add_receiver((0.9, -0.3), 30)
+    assert_hands_over(motionwright.give(character, cup, receiver), cup, character, receiver)
+
+
+@pytest.mark.slow
+def test_a_child_takes_a_cup_and_can_put_it_down(character):
     cup, child = add_cup(), add_receiver((1.2, -1.2), 60, 1.3)
     given = motionwright.give(character, cup, child, output="strip")
     assert_hands_over(given, cup, character, child)
