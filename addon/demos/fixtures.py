@@ -14,7 +14,7 @@ from .. import api
 from ..fixtures.api import set_fixture
 from ..result import Result
 from .film_strip import Demo, Framing
-from .sets import Box, add_boxes, add_studio, add_vessel
+from .sets import Box, add_boxes, add_mesh, add_studio, add_vessel
 
 _WOOD, _PALE, _WALL = (0.5, 0.3, 0.16), (0.72, 0.55, 0.36), (0.8, 0.78, 0.72)
 _STEEL, _BRASS = (0.3, 0.33, 0.37), (0.85, 0.62, 0.12)
@@ -58,13 +58,17 @@ def add_drawer(
 ) -> bpy.types.Object:
     """Add a chest whose front is at `location`, and return its drawer, whose origin is on its floor."""
     level = height - 0.13
-    chest: list[Box] = [((x, 0, level - 0.02), (x + 0.02, 0.5, height - 0.025)) for x in (-0.32, 0.3)]
-    chest += [
-        ((-0.32, 0, 0), (0.32, 0.5, level - 0.02)),
-        ((-0.33, -0.01, height - 0.025), (0.33, 0.51, height)),
+    # A block with a pocket: rings round the back, the front, the mouth and the pocket's end.
+    outer, inner = (0.32, 0, height), (0.3, level - 0.02, height - 0.025)
+    vertices: list[Sequence[float]] = [
+        corner
+        for y, (x, low, high) in ((0.5, outer), (0, outer), (0, inner), (0.48, inner))
+        for corner in ((-x, y, low), (x, y, low), (x, y, high), (-x, y, high))
     ]
-    chest += [((-0.3, 0.48, level - 0.02), (0.3, 0.5, height - 0.025))]
-    _put(add_boxes(f"{name} Chest", chest, _WOOD), location, yaw)
+    faces = [
+        (at + k, at + (k + 1) % 4, at + 4 + (k + 1) % 4, at + 4 + k) for at in (0, 4, 8) for k in range(4)
+    ]
+    _put(add_mesh(f"{name} Chest", vertices, [*faces, (3, 2, 1, 0), (12, 13, 14, 15)], _WOOD), location, yaw)
     boards: list[Box] = [((x, -0.12, 0), (x + 0.012, 0.33, 0.07)) for x in (-0.29, 0.278)]
     boards += [((-0.29, -0.12, -0.012), (0.29, 0.342, 0)), ((-0.29, 0.33, 0), (0.29, 0.342, 0.07))]
     drawer = add_boxes(name, [*boards, ((-0.31, -0.138, -0.016), (0.31, -0.12, 0.098))], _PALE)
@@ -131,7 +135,7 @@ def _play_give() -> tuple[bpy.types.Object, list[int]]:
 
 
 DEMOS: dict[str, Demo] = {
-    "door": (_play_door, Framing((0.2, -2.5, 1.0), 8.5, (-125, -35), (260, 300), pitch=18)),
+    "door": (_play_door, Framing((0.2, -2.5, 1.0), 8.0, (-155, -30), (260, 300), pitch=14)),
     "drawer": (_play_drawer, Framing((0, -1.2, 0.95), 5.8, (-80, 30), (240, 320), pitch=16)),
     "give": (_play_give, Framing((0.1, -1.4, 0.9), 8.5, (-85, 120), (300, 250))),
 }

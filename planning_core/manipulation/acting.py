@@ -103,7 +103,7 @@ class PersonActor(Actor):
         working = {each.effector.side for each in self.clasps}
         self._laden = [side for side in bearing_sides(person.puppet) if side not in working]
         keep_bearing(person.puppet, self._tracks, self._laden, stoops=True)
-        self._hazards = Hazards(person, schedule.placements, balance[:, :2])
+        self._hazards = Hazards(person, schedule.placements, balance[:, :2], self._laden * bool(working))
 
     def rehearse(
         self, neighbours: Sequence[Bulk], rng: np.random.Generator, progress: Progress

@@ -1,5 +1,7 @@
 """What else can go wrong with a person's posture while it works. Lengths are an adult's metres."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..arrays import Floats, Ints
@@ -15,6 +17,7 @@ from .person import Person
 from .workers import Bulk
 
 _CLOSER_TO_THE_PROP, _SWAY = 0.012, 0.05
+_HAND, _HANDS_APART = 0.16, 0.17
 _MOST_WRIST_BEND, _LEAST_ELBOW = np.radians([62.0, 24.0])
 # Misses that are equally bad.
 _OF_A_NEIGHBOUR, _OF_BALANCE, _OF_A_WRIST, _OF_AN_ELBOW = 0.01, 0.012, 0.02, 0.004
@@ -27,7 +30,11 @@ class Hazards:
         balance: (N, 2) where the body's own centre of mass belongs.
     """
 
-    def __init__(self, person: Person, placements: Floats, balance: Floats) -> None:
+    def __init__(
+        self, person: Person, placements: Floats, balance: Floats, laden: Sequence[int] = ()
+    ) -> None:
+        """The `laden` sides bear something else."""
+        self._laden = laden
         self._person, self._hull, self.balance = person, person.hull, balance
         self._placements = scaled(placements, 1 / person.scale)
         self.neighbours: list[Bulk] = []  # over time, in the World's metres
@@ -41,6 +48,7 @@ class Hazards:
         ]
         found += [self._crowding(ends, room, each, rows) for each in self.neighbours]
         found += [each(tracks, links, side) for each in (self._wrist, self._elbow) for side in range(2)]
+        found += [self._burden(links, side) for side in self._laden if len(self._laden) == 1]
         return found if self._person.is_seated else [*found, self._imbalance(links, rows)]
 
     def _crowding(self, ends: Floats, room: Floats, other: Bulk, rows: Ints) -> Misses:
@@ -95,6 +103,22 @@ class Hazards:
         return opposed_misses(
             rows, weights * excess[rows], pair, links.positions[rows][:, pair], weights, unit(lines[rows])
         )
+
+    def _burden(self, links: Links, side: int) -> Misses:
+        """A hand that bears something gives way to the one that works."""
+        arms, lines = self._person.puppet.arms, []
+        for arm, back in ((arms[side], 0.0), (arms[1 - side], 1.0)):
+            elbows, wrists = (links.positions[:, self._hull.link_of[each]] for each in (arm.lower, arm.end))
+            lines.append(
+                np.stack([wrists + back * (elbows - wrists), wrists + _HAND * unit(wrists - elbows)], 1)
+            )
+        points = np.stack(nearest_between(*lines), axis=1)
+        gaps = points[:, 0] - points[:, 1]
+        rows = np.flatnonzero(norm(gaps) < _HANDS_APART)
+        pair = self._hull.link_of[arms[side].end], self._hull.link_of[arms[1 - side].end]
+        weights = np.full(len(rows), 1 / _OF_A_NEIGHBOUR)
+        values = weights * (_HANDS_APART - norm(gaps[rows]))
+        return opposed_misses(rows, values, pair, points[rows], weights, unit(gaps[rows]))
 
     def _imbalance(self, links: Links, rows: Ints) -> Misses:
         offsets = np.pad(self.balance[rows] - centres_of_mass(self._hull, links)[:, :2], ((0, 0), (0, 1)))

@@ -227,7 +227,6 @@ def unlocked_and_opened(character, output, scale=1.0):
     tracks = list(door.animation_data.nla_tracks)
     opened = motionwright.open(character, door, start_frame=unlocked.frames[1], output=output)
     assert opened.grips[0]["hand"] != unlocked.grips[0]["hand"]
-    assert_handles(unlocked, key, excused=["drift_mm"], scale=scale)  # the fingers shift it on purpose
     assert_handles(opened, door, ignore=[key], scale=scale)
     first, last = unlocked.phases["unlock"]
     inside = np.linalg.inv(matrix_at(door, first)) @ matrix_at(key, first) @ (0.04, 0, 0.003, 1)
@@ -239,11 +238,11 @@ def unlocked_and_opened(character, output, scale=1.0):
         False,
     ]
     assert get_fixture(door)["opened"] == 1
-    return door, tracks
+    return door, tracks, unlocked
 
 
 def test_a_door_is_locked_again_without_the_strip_that_unlocks_it(character):
-    door, tracks = unlocked_and_opened(character, "strip")
+    door, tracks, _ = unlocked_and_opened(character, "strip")
     tracks[-1].mute = True
     assert get_fixture(door)["locked"]
     tracks[-1].mute = False
@@ -260,7 +259,9 @@ def test_any_rig_unlocks_and_opens(name, tmp_path_factory):
         reopen(saved_human(tmp_path_factory.getbasetemp()))
     character, scale = (bpy.data.objects["rig"], 1.1) if name == "rigify" else load_character(name)
     add_boxes("Floor", [((-9, -9, -0.1), (9, 9, 0))])
-    unlocked_and_opened(character, "action", scale)
+    *_, unlocked = unlocked_and_opened(character, "action", scale)
+    # The fingers shift the key on purpose.
+    assert_handles(unlocked, bpy.data.objects["Key"], excused=["drift_mm"], scale=scale)
 
 
 @pytest.mark.slow
