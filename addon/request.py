@@ -249,8 +249,8 @@ def checked_field(
             raise InputError(f'{name} is "{taker.name}", the character itself. Choose another.')
         return taker.name
     if field.kind == "text":
-        if not isinstance(value, str):
-            raise InputError(f"{name} must be text, not {value!r}.")
+        if not isinstance(value, str) or not value.isprintable():
+            raise InputError(f"{name} must be one line of text, not {value!r:.80}.")
         return value
     if field.kind == "clip":
         if len(clips := checked_clips(value, job)) != 1:

@@ -1,11 +1,11 @@
-"""The shot demo: Ann fetches a cup from a platform for Bob, while thirty people pass through the hall."""
+"""Shot demos: Ann fetches a cup for Bob while thirty people pass, and the two greet each other."""
 
 from typing import Any
 
 import bpy
-from mathutils import Vector
+from mathutils import Quaternion, Vector
 
-from ..api import add_mannequin, crowd
+from ..api import add_mannequin, crowd, wait
 from ..shots.api import plan_shot, set_tasks
 from ..shots.result import ShotResult
 from .crowd import add_area, add_extra
@@ -15,6 +15,7 @@ from .sets import add_boxes, add_marker, add_studio, add_vessel, aim_camera, pai
 _RISER, _TREAD, _STAIRS_AT = 0.16, 0.3, -4.6
 _WOOD, _STONE = (0.62, 0.42, 0.25), (0.5, 0.47, 0.42)
 _EXTRAS = 30
+_BOW = {"spine": 0.18, "chest": 0.15, "neck": 0.12, "head": 0.15, "upper_arm": 0.35}  # radians
 
 
 def build_set() -> None:
@@ -93,4 +94,43 @@ def play() -> tuple[bpy.types.Object, list[int]]:
     ]
 
 
-DEMOS: dict[str, Demo] = {"shot": (play, Framing((0, 0, 0), 9, (70, -30), (260, 300), follows=True))}
+def _bow(character: Any) -> str:
+    """Key a bow from standing at ease, as an animator would, and return the name of its action."""
+    scene, bones = bpy.context.scene, character.pose.bones
+    scene.frame_set(wait(character).frames[1])
+    bpy.data.actions.remove(character.animation_data.action)
+    at_ease = {bone.name: bone.rotation_quaternion.copy() for bone in bones}
+    for frame, share in ((1, 0), (16, 1), (22, 1), (42, 0)):
+        for bone in bones:
+            bend = share * _BOW.get(bone.name.partition(".")[0], 0)
+            bone.rotation_quaternion = at_ease[bone.name] @ Quaternion((1, 0, 0), bend)
+            for channel in ("location", "rotation_quaternion"):
+                bone.keyframe_insert(channel, frame=frame)
+    scene.frame_set(1)
+    action, character.animation_data.action = character.animation_data.action, None
+    action.name, action.use_fake_user = "Bow", True
+    return str(action.name)
+
+
+def play_greeting() -> tuple[bpy.types.Object, list[int]]:
+    add_studio()
+    ann, bob = add_mannequin("Ann", 1.72), add_mannequin("Bob", 1.85, (0, -4.6, 0))
+    bob.rotation_euler.z, clip = 2.0, _bow(ann)
+    set_tasks(
+        [
+            {"character": ann, "name": "Walk up", "kind": "go", "goal": (0, -3, 0), "heading": 0},
+            {"character": ann, "name": "Bow", "kind": "play", "clip": clip},
+            {"character": bob, "kind": "look", "target": ann, "hold": 2},
+            {"character": bob, "kind": "go", "goal": (0, -4.6, 0), "heading": 180},
+            {"character": bob, "kind": "wait", "until": "Bow"},
+            {"character": bob, "name": "Bow back", "kind": "play", "clip": clip},
+        ]
+    )
+    phases = {each["name"]: each["phases"] for each in plan_shot().tasks}
+    return ann, [40, 70, 100, *(sum(phases[name]["play"]) // 2 for name in ("Bow", "Bow back"))]
+
+
+DEMOS: dict[str, Demo] = {
+    "shot": (play, Framing((0, 0, 0), 9, (70, -30), (260, 300), follows=True)),
+    "greeting": (play_greeting, Framing((0, -3, 0.9), 11, (90, 140), (380, 260))),
+}
