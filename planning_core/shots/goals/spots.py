@@ -17,6 +17,8 @@ from .situation import NO_ROOM
 _SAMPLES, _MOST_TESTED, _BATCH = 48, 350, 40
 _RANGES = (2.2, 5.0, 12.0)  # within which a spot is looked for that has no place of its own
 _BODY, _HANDY = 0.24, 0.9  # the radius that one needs, and the best height of a surface
+# Fingers round a thin thing reach to its underside, so it is let go just above. So is any on a second try.
+_THIN, _LIFTS = 0.02, (0.0002, 0.0015, 0.003)
 _ARM = (0.3, 0.42, 0.55, 0.7)  # from the side of a thing to where one stands
 
 
@@ -164,7 +166,7 @@ def resting_spots(layout: Layout, wish: Wish, prop: Prop, upright: Floats) -> It
         for rows in (order[first : first + _BATCH] for first in range(0, len(order), _BATCH)):
             for extra in (0, np.pi / 2):
                 turns = about(UP, yaw + extra + yaw_of(points[rows] - stands[rows]))
-                placements = rigid(turns @ upright, scale * points[rows] - turns @ foot + 2e-4 * UP)
+                placements = rigid(turns @ upright, scale * points[rows] - turns @ foot)
                 lifted = shifted(placements, 0.008 * scale * UP)
                 is_good = prop.rough.gaps(scenery.world, lifted, 0.006 * scale).triangles < 0
                 under = points[rows, None] + soles @ turns.swapaxes(1, 2)
@@ -172,4 +174,6 @@ def resting_spots(layout: Layout, wish: Wish, prop: Prop, upright: Floats) -> It
                 for row in np.flatnonzero(is_good):
                     if all(norm(points[rows[row]] - each) > max(radius, 0.15) for each in given):
                         given.append(points[rows[row]])
-                        yield placements[row]
+                        yield shifted(
+                            placements[row], _LIFTS[min(len(given) - (height > _THIN), 2)] * scale * UP
+                        )
