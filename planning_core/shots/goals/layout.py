@@ -141,7 +141,7 @@ class Layout:
                 is_under = hits.found & (hits.normals[:, 2] > 0.5)
                 is_under[is_under] = self.alone(other).world.belong_to(hits.triangles[is_under], other)
                 if is_under.any():
-                    best = max(best, (round(hits.points[is_under, 2].max(), 3), int(is_under.sum()), other))
+                    best = max(best, (round(hits.points[is_under, 2].max(), 5), int(is_under.sum()), other))
         return best[2]
 
     def contains(self, relation: str, place: str, feet: Floats, is_character: bool) -> Mask:
@@ -162,11 +162,7 @@ class Layout:
             is_near = is_level & (norm((feet - nearest)[:, :2]) < _AT_A_SOLID[is_character])
             return is_near & self._is_seen(feet, nearest + 0.02 * np.sign(feet - nearest))
         if relation == "on":
-            return (
-                self.alone(place)
-                .ground(feet, 0.15 if is_character else _ABOVE, 0.15 if is_character else _BELOW)
-                .found
-            )
+            return self.alone(place).ground(feet, 2e-4, 2e-4).found
         is_within = ((feet > low - [0, 0, 0.15]) & (feet < high + _STOREY * UP)).all(1)
         if (high - low)[:2].min() > _ROOM:  # a room, or its floor
             return is_within & (feet[:, 2] < max(high[2] - 0.5, low[2] + 0.5 * _STOREY))

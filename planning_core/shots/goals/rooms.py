@@ -164,5 +164,5 @@ class FloorPlan:
         # A door's two sides are joined directly, but things are often put just in front of one.
         corners = self.places[rows[-2::-1]] if len(rows) > 1 else np.zeros((0, 3))
         path = np.linspace(corners[:-1], corners[1:], 4, axis=1).reshape(-1, 3)
-        met = loose.nearest(path + 0.4 * UP, path + _CHEST * UP, 0.3).triangles
+        met = loose.nearest(path + 0.4 * UP, path + _CHEST * UP, 0.22).triangles
         return path, list(dict.fromkeys(loose.world.owner(each) for each in met[met >= 0]))
