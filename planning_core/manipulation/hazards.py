@@ -17,7 +17,7 @@ from .person import Person
 from .workers import Bulk
 
 _CLOSER_TO_THE_PROP, _SWAY = 0.012, 0.05
-_HAND, _HANDS_APART = 0.16, 0.17
+_HAND, _HANDS_APART = 0.19, 0.21
 _MOST_WRIST_BEND, _LEAST_ELBOW = np.radians([62.0, 24.0])
 # Misses that are equally bad.
 _OF_A_NEIGHBOUR, _OF_BALANCE, _OF_A_WRIST, _OF_AN_ELBOW = 0.01, 0.012, 0.02, 0.004

@@ -34,7 +34,7 @@ from .workers import Bulk, Character, Effector, Footing, Ratings, Station, Worke
 
 ADULT_STRENGTH = 12.0  # kilograms an arm
 BULKY = 0.17  # an adult's metres: the radius beyond which a prop gets in the body's way
-_ROOM, _ROOM_FROM_PROP, _WRIST = 0.012, 0.003, 0.06
+_ROOM, _ROOM_FROM_PROP, _WRIST, _THIN = 0.012, 0.003, 0.06, 0.012
 _MIRROR = np.diag([1.0, -1, 1])
 
 
@@ -101,11 +101,18 @@ class Person(Worker):
     def end_of(self, effector: Effector) -> int:
         return self.puppet.arms[effector.side].end
 
+    def finds_thin(self, placement: Floats) -> bool:
+        """Tell whether the prop lies so flat that its support stops the fingers as they close."""
+        return bool(np.ptp(self.prop.corners @ placement[2, :3]) < _THIN * self.scale)
+
     def misfit(self, effector: Effector, row: int) -> float:
         grasps, fingers = effector.grasps, self.fingers[effector.side]
         shape = grasps.shape_of(row)
         if (effector.side, row) not in self._fitting:
-            closed = fingers.close(shape, int(grasps.kinds[row]), [(self.prop.surface, grasps.hands(row))])
+            touchable = [(self.prop.surface, grasps.hands(row))]
+            if self.finds_thin(self.prop.start):
+                touchable.append((self.world, self.prop.start @ grasps.hands(row)))
+            closed = fingers.close(shape, int(grasps.kinds[row]), touchable)
             surface, frame, lead = self.prop.surface, grasps.frames[row], grasps.leads[row]
             self._fitting[effector.side, row] = fingers.misfit(shape, closed, surface, frame, lead)
         return self._fitting[effector.side, row]

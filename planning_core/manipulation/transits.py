@@ -121,13 +121,15 @@ def _shape_hand(
     ends = (np.clip([clasp.touch, clasp.let_go], 0, times[-1]) * RATE).astype(int)
     kind, fingers, own = int(grasps.kinds[clasp.row]), person.fingers[side], (person.prop.surface, hand)
     closed = np.tile(free := fingers.close(shape, kind, [own]), (len(rows), 1))
-    # A support may stop the fingers early. They close the rest of the way as they come off it.
+    # A support may stop the fingers early. They close the rest of the way as they come off it, unless the
+    # prop is so thin that it could then not be put down again.
     places = placed(schedule.placements[rows], grasps.contacts[clasp.row])
     for placement in schedule.placements[ends]:
         nearness = ease(
             norm(places - placed(placement, grasps.contacts[clasp.row])) / person.scale, 0.06, 0.012
         )
         stopped = fingers.close(shape, kind, [own, (person.world, placement @ hand)])
+        nearness[:] = np.maximum(nearness, person.finds_thin(placement))
         closed = np.minimum(closed, free + np.outer(nearness, stopped - free))
     opened, closing = ease(shares, 0.03, 0.58), clasp.gripping(times[rows])
     if np.isfinite(clasp.touch):
