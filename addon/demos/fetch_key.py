@@ -50,8 +50,7 @@ def _grips(tasks: Any) -> list[int]:
 def _play_key() -> tuple[bpy.types.Object, list[int]]:
     build_room()
     ann, result = add_mannequin("Ann", 1.72), achieve("Ann is outside")
-    phases = {each["kind"] + each["name"]: each for each in result.tasks}.values()
-    work = [each["phases"][each["kind"]] for each in phases if each["kind"] in ("open", "unlock")]
+    work = [each["phases"][each["kind"]] for each in result.tasks if each["kind"] in ("open", "unlock")]
     picks = _grips(each for each in result.tasks if each["kind"] == "pick")
     moments = [*(sum(each) // 2 for each in work), *picks, *(each + 25 for each in picks), work[-1][1]]
     return ann, sorted([*moments, result.frames[1] - 40, result.frames[1]])

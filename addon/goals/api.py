@@ -42,7 +42,9 @@ def get_facts(frame: int | None = None) -> list[str]:
     reader = Reader((), relations)
     with reader.at(frame) as reading:
         facts, layout = reading.facts(), reading.layout
-        empties = [each.name for each in scene.objects if each.type == "EMPTY" and stored.SPOT not in each]
+        empties = [
+            each.name for each in scene.objects if each.type == "EMPTY" and each.get(stored.SPOT) is None
+        ]
         places = [each for each in empties if each in layout.items and each not in layout.boxes]
         for fact in layout.facts(reader.characters, places):
             is_zone = fact.other in places and layout.items[fact.other].zone is not None

@@ -115,10 +115,10 @@ class _Kept:
 
     def restore(self, actions: dict[int, Any]) -> None:
         obj = self._obj
-        for row, (name, (kind, values)) in enumerate(self._constraints.items()):
+        for index, (name, (kind, values)) in enumerate(self._constraints.items()):
             if name not in obj.constraints:
                 obj.constraints.new(kind).name = name
-                obj.constraints.move(len(obj.constraints) - 1, row)
+                obj.constraints.move(len(obj.constraints) - 1, index)
             _assign(obj.constraints[name], values)
         for name in _marks(obj).keys() - self._marks.keys():
             del obj[name]

@@ -134,7 +134,7 @@ def own_text(scene: bpy.types.Scene) -> bpy.types.Text:
     if text is None or text.library or text.filepath or is_shared:
         settings.actions, settings.format = bpy.data.texts.new(_TEXT), FORMAT
         settings.actions.from_string(_TEMPLATE)
-    return settings.actions  # type: ignore[no-any-return]
+    return settings.actions
 
 
 def declared(scene: bpy.types.Scene, more: Any = None) -> tuple[list[Action], Grammar]:
@@ -147,7 +147,7 @@ def declared(scene: bpy.types.Scene, more: Any = None) -> tuple[list[Action], Gr
 
 def checked(scene: bpy.types.Scene, tables: Sequence[Any]) -> tuple[list[Action], Grammar]:
     """The values of a task's fields can be checked only once its parameters have theirs."""
-    actions, grammar = read_actions(tables, [each.name for each in scene.objects if SPOT not in each])
+    actions, grammar = read_actions(tables, [each.name for each in scene.objects if each.get(SPOT) is None])
     for action in actions:
         for number, task in enumerate(action.tasks, 1):
             where, kind = (
