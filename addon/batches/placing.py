@@ -88,7 +88,7 @@ def _frame(obj: bpy.types.Object) -> Floats:
 
 
 def _is_of(obstacle: Obstacle, objects: Sequence[bpy.types.Object]) -> bool:
-    owner = bpy.data.objects.get(obstacle.name)
+    owner: bpy.types.Object | None = bpy.data.objects.get(obstacle.name)
     return any(is_part_of(owner, obj) for obj in objects)
 
 

@@ -57,7 +57,9 @@ class Surroundings:
     def blocker(self, frame: Floats, low: Floats, high: Floats) -> str | None:
         """Name what reaches into a box, or buries it. Its corners are given in a (4, 4) frame."""
         corners, back, middle = all_placed(frame, corners_of(low, high)), inverted(frame), (low + high) / 2
-        near = np.flatnonzero(((self._lows <= corners.max(0)) & (self._highs >= corners.min(0))).all(1))
+        near = np.flatnonzero(
+            ((self._lows <= corners.max(0)) & (self._highs >= corners.min(0))).all(1)
+        ).tolist()
         for row in near:
             name, triangles = self._obstacles[row]
             if _meets(all_placed(back, triangles) - middle, high - middle):
