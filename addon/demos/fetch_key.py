@@ -64,6 +64,6 @@ def _play_box() -> tuple[bpy.types.Object, list[int]]:
 
 
 DEMOS: dict[str, Demo] = {
-    "fetch-key": (_play_key, Framing((0, -1.9, 0.9), 12, (100, 200), (300, 260), pitch=25)),
+    "fetch-key": (_play_key, Framing((0, -2.5, 0.9), 13.5, (80, 190), (300, 260), pitch=25)),
     "blocked-cup": (_play_box, Framing((0.5, -0.8, 0.9), 8, (-130, 150), (300, 260), pitch=15)),
 }
