@@ -277,9 +277,11 @@ def test_a_door_with_a_wall_behind_it_opens_as_far_as_there_is_room_and_shuts_ag
 
 
 @pytest.mark.slow
-def test_planning_again_gives_the_same_keys(character):
-    drawer = add_drawer(location=(0, -1.5, 0), yaw=160)
-    first, second = (
-        keys(motionwright.open(character, drawer, amount=0.6, start_frame=1).action) for _ in range(2)
-    )
-    assert first == second
+def test_the_same_scene_gives_the_same_keys(stage_file):
+    def planned():
+        reopen(stage_file)
+        return keys(
+            motionwright.open("Mannequin", add_drawer(location=(0, -1.5, 0), yaw=160), amount=0.6).action
+        )
+
+    assert planned() == planned()
