@@ -6,6 +6,7 @@ from their shapes.
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 
 import bpy
 import numpy as np
@@ -14,7 +15,7 @@ from .. import api
 from ..fixtures.api import set_fixture
 from ..result import Result
 from .film_strip import Demo, Framing
-from .sets import Box, add_boxes, add_mesh, add_studio, add_vessel
+from .sets import Box, Colour, add_boxes, add_mesh, add_studio, add_vessel
 
 _WOOD, _PALE, _WALL = (0.5, 0.3, 0.16), (0.72, 0.55, 0.36), (0.8, 0.78, 0.72)
 _STEEL, _BRASS = (0.3, 0.33, 0.37), (0.85, 0.62, 0.12)
@@ -28,12 +29,29 @@ def _put(
     obj.location, obj.rotation_euler.z = np.add(location, turned).tolist(), angle
 
 
-def _round_a_hole(box: Box, x: float, z: float, half: float) -> list[Box]:
-    """Return a box with a square hole through it along Y."""
+def _add_pierced(name: str, box: Box, x: float, z: float, half: float, colour: Colour) -> bpy.types.Object:
+    """Add a box with a square hole through it along Y, as one closed surface."""
     (left, front, bottom), (right, back, top) = box
-    spans = [(left, x - half, bottom, top), (x + half, right, bottom, top)]
-    spans += [(x - half, x + half, bottom, z - half), (x - half, x + half, z + half, top)]
-    return [((a, front, c), (b, back, d)) for a, b, c, d in spans]
+    rim, hole = (left, right, bottom, top), (x - half, x + half, z - half, z + half)
+    rings = [(back, rim), (front, rim), (front, hole), (back, hole)]
+    return add_mesh(name, _corners(rings), _between_rings([0, 1, 2, 3, 0]), colour)
+
+
+def _corners(rings: Sequence[tuple[float, Sequence[float]]]) -> list[Sequence[float]]:
+    """Each ring is a rectangle across Y: its y, and its left, right, bottom and top."""
+    return [
+        corner
+        for y, (left, right, low, high) in rings
+        for corner in ((left, y, low), (right, y, low), (right, y, high), (left, y, high))
+    ]
+
+
+def _between_rings(order: Sequence[int]) -> list[tuple[int, ...]]:
+    return [
+        (4 * first + k, 4 * first + (k + 1) % 4, 4 * second + (k + 1) % 4, 4 * second + k)
+        for first, second in pairwise(order)
+        for k in range(4)
+    ]
 
 
 def add_door(
@@ -42,13 +60,13 @@ def add_door(
     """Add a wall with an opening of 0.9 by 2.05 m at `location`, and return the door, hinged on its left."""
     piers: list[Box] = [((x, -0.05, 0), (x + wall, 0.05, 2.3)) for x in (-0.45 - wall, 0.45)]
     _put(add_boxes(f"{name} Wall", [*piers, ((-0.45, -0.05, 2.05), (0.45, 0.05, 2.3))], _WALL), location, yaw)
-    door = add_boxes(name, _round_a_hole(((0, -0.02, 0.008), (0.86, 0.02, 2.04)), 0.79, 1.17, 0.008), _WOOD)
+    door = _add_pierced(name, ((0, -0.02, 0.008), (0.86, 0.02, 2.04)), 0.79, 1.17, 0.008, _WOOD)
     levers: list[Box] = [((0.67, y - 0.009, 1.011), (0.8, y + 0.009, 1.029)) for y in (-0.075, 0.075)]
     add_boxes(
         f"{name} Handle", [((0.781, -0.07, 1.012), (0.799, 0.07, 1.028)), *levers], _STEEL
     ).parent = door
-    plate = _round_a_hole(((0.77, -0.022, 1.15), (0.81, 0.022, 1.19)), 0.79, 1.17, 0.0075)
-    add_boxes(f"{name} Lock", plate, _BRASS).parent = door
+    plate = (0.77, -0.022, 1.15), (0.81, 0.022, 1.19)
+    _add_pierced(f"{name} Lock", plate, 0.79, 1.17, 0.0075, _BRASS).parent = door
     _put(door, location, yaw, (-0.425, 0, 0))
     return door
 
@@ -59,15 +77,11 @@ def add_drawer(
     """Add a chest whose front is at `location`, and return its drawer, whose origin is on its floor."""
     level = height - 0.13
     # A block with a pocket: rings round the back, the front, the mouth and the pocket's end.
-    outer, inner = (0.32, 0, height), (0.3, level - 0.02, height - 0.025)
-    vertices: list[Sequence[float]] = [
-        corner
-        for y, (x, low, high) in ((0.5, outer), (0, outer), (0, inner), (0.48, inner))
-        for corner in ((-x, y, low), (x, y, low), (x, y, high), (-x, y, high))
-    ]
-    faces = [
-        (at + k, at + (k + 1) % 4, at + 4 + (k + 1) % 4, at + 4 + k) for at in (0, 4, 8) for k in range(4)
-    ]
+    outer, inner = (-0.32, 0.32, 0, height), (-0.3, 0.3, level - 0.02, height - 0.025)
+    vertices, faces = (
+        _corners([(0.5, outer), (0, outer), (0, inner), (0.48, inner)]),
+        _between_rings(range(4)),
+    )
     _put(add_mesh(f"{name} Chest", vertices, [*faces, (3, 2, 1, 0), (12, 13, 14, 15)], _WOOD), location, yaw)
     boards: list[Box] = [((x, -0.12, 0), (x + 0.012, 0.33, 0.07)) for x in (-0.29, 0.278)]
     boards += [((-0.29, -0.12, -0.012), (0.29, 0.342, 0)), ((-0.29, 0.33, 0), (0.29, 0.342, 0.07))]
