@@ -223,7 +223,8 @@ class Judge:
         assert record
         if (name := _differing(record.inputs, self.inputs(cue))) is not None:
             return f'"{name}" has changed.' if name else "Its settings have changed."
-        if record.after != self.after(cue):
+        # A locked task is led into from wherever the one before it ends.
+        if not cue.is_locked and record.after != self.after(cue):
             return "An earlier task ends differently."
         if name := _differing(record.near, self.near(cue, record.boxes)):
             return f'"{name}" has changed, and is near its way.'
@@ -247,7 +248,7 @@ def verdicts(scene: bpy.types.Scene, cues: list[Cue]) -> tuple[dict[str, tuple[s
             status, reason = "new", ""
         elif earlier:
             status, reason = "stale", f'It follows "{earlier[0]}".'
-        elif reason := judge.change(cue):
+        elif (reason := judge.change(cue)) and not cue.is_locked:
             status = "stale"
         elif record.seam != judge.seam(cue) or any(each.track.mute for each in cue.own_layers()):
             status, reason = "stale", "It no longer begins where the task before it ends."

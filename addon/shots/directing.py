@@ -199,7 +199,7 @@ class _Director:
         with silenced(tracks.outplayed(map(objects.get, self._agenda.last), since)):
             if record and (cue.is_locked or not change):
                 is_kept = yield from self._keep(cue, turn)
-                if is_kept and change and record.inputs != judge.inputs(cue):
+                if is_kept and change:
                     self.warnings.append(f'"{name}" is locked, and may no longer fit. {change}')
             if not is_kept:
                 self.warnings += yield from turn.plan(self._responsive)

@@ -143,15 +143,15 @@ def nod(strip, by):
 
 
 def test_a_locked_task_keeps_its_edits_and_is_led_into(hero):
-    mw.set_tasks(ERRAND[:2])
+    mw.set_tasks(ERRAND[:3])
     edited, end = nod(strips(hero)["On"], 0.05), hips(hero, [by_name("frames")["On"][1]])
     change("On", lock=True)
     bpy.data.objects["Corner"].location.x += 0.5
     result = mw.plan_shot()
     assert replanned(result) == ["Out"]
     assert keys(strips(hero)["On"].action) == edited
-    assert by_name("status") == {"Out": "planned", "On": "locked"}
-    assert hips(hero, [result.frames[1]]) == pytest.approx(end, abs=1e-4)
+    assert by_name("status") == {"Out": "planned", "On": "locked", "Take": "planned"}
+    assert hips(hero, [by_name("frames")["On"][1]]) == pytest.approx(end, abs=1e-4)
     assert_sound(hero, (by_name("frames")["Out"][1] - 4, by_name("frames")["On"][0] + 8))
 
 
