@@ -21,10 +21,11 @@ def linked_human(folder, metarig="basic_human"):
     empty_file()
     with bpy.data.libraries.load(str(path), link=True) as (_, wanted):
         wanted.collections = ["Hero"]
-    scene, layer = bpy.context.scene, bpy.context.view_layer
-    return (
-        wanted.collections[0].override_hierarchy_create(scene, layer, do_fully_editable=True).objects["rig"]
-    )
+    scene, (hero,) = bpy.context.scene, wanted.collections
+    scene.collection.children.link(hero)  # Blender 5 overrides only what is in the scene
+    local = hero.override_hierarchy_create(scene, bpy.context.view_layer, do_fully_editable=True)
+    scene.collection.children.unlink(hero)
+    return local.objects["rig"]
 
 
 def measure_joins(armature, scale=1.0, things=()):
