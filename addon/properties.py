@@ -1,6 +1,7 @@
 """Blender properties, made from the tasks' declarations, and the sidebar's settings in the scene."""
 
 import json
+import zlib
 from dataclasses import MISSING
 from typing import Any
 
@@ -256,37 +257,20 @@ class MotionwrightSettings(bpy.types.PropertyGroup):
     )
     task: props.EnumProperty(
         name="Task",
+        # A file stores the number, so it comes from the name, and stays when another task is added.
         items=[
-            (kind.upper(), kind.title(), task.__doc__.rstrip("."))
+            (kind.upper(), kind.title(), task.__doc__.rstrip("."), zlib.crc32(kind.encode()) >> 8)
             for kind, task in EVERY_TASK.items()
             if kind != "reroute"  # it is a part of the crowd's tab
         ],
+        default="REACH",
         options=set(),
     )
-    reach: props.PointerProperty(type=_TASK_SETTINGS["reach"])
-    traverse: props.PointerProperty(type=_TASK_SETTINGS["traverse"])
-    move: props.PointerProperty(type=_TASK_SETTINGS["move"])
-    pick: props.PointerProperty(type=_TASK_SETTINGS["pick"])
-    place: props.PointerProperty(type=_TASK_SETTINGS["place"])
-    correct: props.PointerProperty(type=_TASK_SETTINGS["correct"])
-    navigate: props.PointerProperty(type=_TASK_SETTINGS["navigate"])
-    simulate: props.PointerProperty(type=_TASK_SETTINGS["simulate"])
-    optimize: props.PointerProperty(type=_TASK_SETTINGS["optimize"])
-    jump: props.PointerProperty(type=_TASK_SETTINGS["jump"])
-    vault: props.PointerProperty(type=_TASK_SETTINGS["vault"])
-    learn: props.PointerProperty(type=_TASK_SETTINGS["learn"])
-    go: props.PointerProperty(type=_TASK_SETTINGS["go"])
-    wait: props.PointerProperty(type=_TASK_SETTINGS["wait"])
-    look: props.PointerProperty(type=_TASK_SETTINGS["look"])
-    play: props.PointerProperty(type=_TASK_SETTINGS["play"])
-    give: props.PointerProperty(type=_TASK_SETTINGS["give"])
-    open: props.PointerProperty(type=_TASK_SETTINGS["open"])
-    close: props.PointerProperty(type=_TASK_SETTINGS["close"])
-    unlock: props.PointerProperty(type=_TASK_SETTINGS["unlock"])
-    crowd: props.PointerProperty(type=_TASK_SETTINGS["crowd"])
-    reroute: props.PointerProperty(type=_TASK_SETTINGS["reroute"])
 
 
+MotionwrightSettings.__annotations__.update(
+    {kind: props.PointerProperty(type=each) for kind, each in _TASK_SETTINGS.items()}
+)
 _CLASSES = [*_ROW_SETTINGS.values(), *_TASK_SETTINGS.values(), MotionwrightSettings]
 
 
