@@ -18,10 +18,9 @@ from .clip_sources import (
     checked_clips,
     clip_names,
 )
-from .registration import props, register_classes, unregister_classes
+from .registration import SceneSettings, props
 
 FORMAT = 1
-_PROPERTY = "motionwright_library"
 _SECTIONS = ("format", "clips", "behaviours", "warnings")
 _ENDS = ("source", "target")
 _GAITS = [(gait, gait.title(), "") for gait in STRIDING]
@@ -81,7 +80,7 @@ class MotionwrightBehaviour(bpy.types.PropertyGroup):
 
 
 class MotionwrightLibrary(bpy.types.PropertyGroup):
-    """`scene.motionwright_library`. Blender stores only what was set, so one without `format` is format 1."""
+    """`scene.motionwright_library`."""
 
     format: props.IntProperty(default=FORMAT, options={"HIDDEN"})
     clips: props.CollectionProperty(type=MotionwrightClip)
@@ -91,32 +90,18 @@ class MotionwrightLibrary(bpy.types.PropertyGroup):
     is_analysed: props.BoolProperty()
 
 
-_CLASSES = [MotionwrightClip, MotionwrightBehaviour, MotionwrightLibrary]
-
-
-def register() -> None:
-    if not hasattr(bpy.types.Scene, _PROPERTY):
-        register_classes(_CLASSES)
-        setattr(bpy.types.Scene, _PROPERTY, props.PointerProperty(type=MotionwrightLibrary))
-
-
-def unregister() -> None:
-    delattr(bpy.types.Scene, _PROPERTY)
-    unregister_classes(_CLASSES)
-
-
-def library_of(scene: bpy.types.Scene) -> Any:
-    register()  # scripts need not have enabled the add-on
-    return getattr(scene, _PROPERTY)
+_STORED = SceneSettings(
+    "motionwright_library",
+    [MotionwrightClip, MotionwrightBehaviour, MotionwrightLibrary],
+    "behaviours",
+    FORMAT,
+)
+register, unregister, library_of = _STORED.register, _STORED.unregister, _STORED.of
 
 
 def read_stored(scene: bpy.types.Scene) -> tuple[tuple[ClipSource, ...], Changes]:
     """Raises InputError if the library is from a later version, or has lost an action."""
-    library = library_of(scene)
-    if library.format != FORMAT:
-        raise InputError(
-            f"The scene's behaviours have format {library.format}, not {FORMAT}. Update Motionwright."
-        )
+    library = _STORED.readable(scene)
     changes = {each.name: change for each in library.behaviours if (change := _change(each))}
     return tuple(_source(clip, scene) for clip in library.clips), changes
 

@@ -15,6 +15,7 @@ from ..planning_core.navigation.edits import ROLES, BehaviourEdit, ClipEdit
 from . import versions
 from .job_file import on_disk, spelled_path
 from .lookup import armature_of, natural_order
+from .spelling import choice_of
 
 # What an analysis adds to the tables. It is passed over, so that they can be given back as they came.
 CLIP_FINDINGS = ("name", "taken_for", "seconds", "speed", "in_place", "behaviours", "remark")
@@ -101,7 +102,7 @@ def _table_sources(value: Mapping[str, Any], job: Path | None) -> list[ClipSourc
     if ("file" in table) == ("action" in table) or table.keys() >= {"file", "armature"}:
         raise InputError('A clip needs either a "file", or an "action" and perhaps its "armature".')
     edit = ClipEdit(
-        _choice("A clip's role", table.get("role", "auto"), ROLES),
+        choice_of("A clip's role", table.get("role", "auto"), ROLES),
         _flag("A clip's mirror", table.get("mirror", True)),
     )
     if "file" in table:
@@ -205,12 +206,6 @@ def _known(
     if unknown := [key for key in plain if key not in keys + ignored]:
         raise InputError(f'{subject} has no "{unknown[0]}".{suggest(unknown[0], keys)}')
     return {key: each for key, each in plain.items() if key in keys and each is not None}
-
-
-def _choice(subject: str, value: Any, choices: tuple[str, ...]) -> str:
-    if (choice := str(value).strip().lower()) not in choices:
-        raise InputError(f'{subject} cannot be "{value}".{suggest(choice, choices)}')
-    return choice
 
 
 def _flag(subject: str, value: Any) -> bool:

@@ -11,9 +11,11 @@ import numpy as np
 from mathutils import Matrix
 
 from ..planning_core.arrays import Floats
-from ..planning_core.errors import InputError, suggest
+from ..planning_core.errors import InputError
 from ..planning_core.manipulation.marks import USES, GraspMark
 from .scene import world_matrix
+from .spelling import choice_of
+from .units import metres_per_unit
 
 FORMAT = 1
 _KEY = "motionwright_grasp"
@@ -41,9 +43,7 @@ def is_marker(obj: bpy.types.Object) -> bool:
 
 
 def checked_use(use: Any) -> str:
-    if (name := str(use).strip().lower()) not in USES:
-        raise InputError(f'A grasp cannot be "{use}".{suggest(name, USES)}')
-    return name
+    return choice_of("A grasp", use, USES)
 
 
 def set_use(marker: bpy.types.Object, use: Any) -> None:
@@ -64,7 +64,7 @@ def add_marker(
     closing: Any = None,
 ) -> bpy.types.Object:
     """Add a sphere at a place in the world, or with an approach one grasp. An added one is always one."""
-    use, units = checked_use(use), scene.unit_settings
+    use = checked_use(use)
     bpy.context.view_layer.update()
     if approach is None and use == "added":  # level, and towards the middle
         approach = (np.array(obj.matrix_world) @ [*np.mean(obj.bound_box, axis=0), 1])[:3] - place
@@ -77,7 +77,7 @@ def add_marker(
         turn = np.column_stack([across, along, np.cross(across, along)])
         turn /= np.linalg.norm(turn, axis=0)
     marker.empty_display_type, marker.show_in_front = "SPHERE" if approach is None else "ARROWS", True
-    marker.empty_display_size = _USUAL_RADIUS / (1.0 if units.system == "NONE" else units.scale_length)
+    marker.empty_display_size = _USUAL_RADIUS / metres_per_unit(scene)
     marker.parent, marker.matrix_parent_inverse = obj, obj.matrix_world.inverted_safe()
     marker.matrix_basis = Matrix.Translation(place) @ Matrix(turn.tolist()).to_4x4()
     set_use(marker, use)

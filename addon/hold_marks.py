@@ -6,9 +6,11 @@ import bpy
 import numpy as np
 
 from ..planning_core.arrays import Floats
-from ..planning_core.errors import InputError, suggest
+from ..planning_core.errors import InputError
 from ..planning_core.locomotion.marks import USES, Mark
 from .scene import rendered_objects, world_matrix
+from .spelling import choice_of
+from .units import metres_per_unit
 
 FORMAT, AUTOMATIC = 1, "automatic"
 _KEY = "motionwright_hold"
@@ -33,10 +35,7 @@ def use_of(obj: bpy.types.Object) -> str:
 
 
 def _checked(use: Any) -> str:
-    name = str(use).strip().lower().replace(" ", "_").replace("-", "_")
-    if name not in (*USES, AUTOMATIC):
-        raise InputError(f'A hold cannot be "{use}".{suggest(name, (*USES, AUTOMATIC))}')
-    return name
+    return choice_of("A hold", use, (*USES, AUTOMATIC))
 
 
 def set_use(obj: bpy.types.Object, use: Any) -> None:
@@ -55,10 +54,10 @@ def add_marker(
     scene: bpy.types.Scene, collection: bpy.types.Collection, location: Any, use: Any
 ) -> bpy.types.Object:
     """Add a spherical Empty with a use."""
-    use, units = _checked(use), scene.unit_settings
+    use = _checked(use)
     marker = bpy.data.objects.new("Hold", None)
     marker.empty_display_type, marker.location = "SPHERE", location
-    marker.empty_display_size = _USUAL_RADIUS / (1.0 if units.system == "NONE" else units.scale_length)
+    marker.empty_display_size = _USUAL_RADIUS / metres_per_unit(scene)
     set_use(marker, use)
     collection.objects.link(marker)
     return marker

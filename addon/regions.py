@@ -9,6 +9,8 @@ from ..planning_core.arrays import Floats
 from ..planning_core.errors import InputError, suggest
 from ..planning_core.navigation.edits import PASSAGES, Region
 from .scene import view_layers, world_matrix
+from .spelling import choice_of
+from .units import metres_per_unit
 
 FORMAT, AUTOMATIC = 1, "automatic"
 BOXED = ("EMPTY", "MESH")  # the types of object that can be marked
@@ -34,10 +36,7 @@ def passage_of(obj: bpy.types.Object) -> str:
 
 
 def _checked(passage: Any) -> str:
-    name = str(passage).strip().lower()
-    if name not in (*PASSAGES, AUTOMATIC):
-        raise InputError(f'A region cannot be "{passage}".{suggest(name, (*PASSAGES, AUTOMATIC))}')
-    return name
+    return choice_of("A region", passage, (*PASSAGES, AUTOMATIC))
 
 
 def set_region(obj: bpy.types.Object, passage: Any) -> None:
@@ -60,12 +59,12 @@ def add_region(
     scene: bpy.types.Scene, collection: bpy.types.Collection, location: Any, passage: Any
 ) -> bpy.types.Object:
     """Add a cube Empty of 2 m."""
-    name, units = _checked(passage), scene.unit_settings
+    name = _checked(passage)
     if name == AUTOMATIC:
         raise InputError(f"A new region needs a passage.{suggest('', PASSAGES)}")
     marker = bpy.data.objects.new(f"{name.title()} Region", None)
     marker.empty_display_type, marker.location = "CUBE", location
-    marker.empty_display_size = 1.0 / (1.0 if units.system == "NONE" else units.scale_length)
+    marker.empty_display_size = 1.0 / metres_per_unit(scene)
     set_region(marker, name)
     collection.objects.link(marker)
     return marker

@@ -31,7 +31,7 @@ from ..planning_core.shots.task import Go, Look, Play, Wait
 from .clip_sources import checked_behaviours, checked_clips
 from .lookup import armature_of, find_character, find_movable, find_object, natural_order
 from .options import CrowdOptions, NavigateOptions, Options
-from .spelling import plain_keys
+from .spelling import choice_of, plain_keys
 
 
 class Special(NamedTuple):
@@ -274,9 +274,7 @@ def checked_field(
             raise InputError(f'{name}: there is no {field.kind} "{chosen}".{suggest(str(chosen), names)}')
         return chosen
     if field.kind == "choice":
-        if (choice := str(value).strip().lower().replace(" ", "_").replace("-", "_")) not in field.choices:
-            raise InputError(f'{name} cannot be "{value}".{suggest(choice, field.choices)}')
-        return choice
+        return choice_of(name, value, field.choices)
     if field.kind == "flag":
         if not isinstance(value, bool):
             raise InputError(f"{name} must be true or false, not {value!r}.")

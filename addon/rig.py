@@ -26,6 +26,7 @@ from .lookup import find_character
 from .meshes import Memo, fetch
 from .setups import Setup, read_setup
 from .surface import Surface, read_surface
+from .units import metres_per_unit
 
 MOST_BONES = 10_000
 _LONGEST_CHAIN = 200
@@ -225,8 +226,7 @@ def _planning_space(to_world: Floats, scene: bpy.types.Scene) -> Floats:
     if sizes[0] > 1.00001 * sizes[2]:
         # Heights stay as they are, so that the character keeps its size against the furniture.
         to_plan[:3, :3] = axes @ np.diag(sizes[np.abs(axes[2]).argmax()] / sizes) @ axes.T
-    units = scene.unit_settings
-    to_plan[:3] *= units.scale_length if units.system != "NONE" else 1.0
+    to_plan[:3] *= metres_per_unit(scene)
     return to_plan
 
 

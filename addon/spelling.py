@@ -1,9 +1,20 @@
-"""Take a table's keys however they are spelt."""
+"""Take keys and choices however they are spelt."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
-from ..planning_core.errors import InputError
+from ..planning_core.errors import InputError, suggest
+
+
+def _plain(written: object) -> str:
+    return "_".join(str(written).lower().replace("-", " ").split())
+
+
+def choice_of(subject: str, value: object, choices: Collection[str]) -> str:
+    """Return the choice that a value spells. The `subject` begins an error."""
+    if (choice := _plain(value)) not in choices:
+        raise InputError(f'{subject} cannot be "{value}".{suggest(choice, choices)}')
+    return choice
 
 
 def plain_keys(
@@ -12,7 +23,7 @@ def plain_keys(
     """Spell keys as the reference does, and drop those whose value is None. The `subject` begins an error."""
     spellings: dict[str, Any] = {}
     for written in table:
-        key = "_".join(str(written).lower().replace("-", " ").split())
+        key = _plain(written)
         if (other := spellings.setdefault((synonyms or {}).get(key, key), written)) != written:
             raise InputError(f'{subject} gives one key twice, as "{other}" and "{written}". Keep one.')
     return {key: table[written] for key, written in spellings.items() if table[written] is not None}

@@ -7,6 +7,7 @@ import bpy
 from ..addon.api import add_mannequin, add_robot_arm
 from ..addon.registration import props
 from ..addon.request import all_fields
+from .selection import select_alone
 
 
 class MOTIONWRIGHT_OT_add_mannequin(bpy.types.Operator):
@@ -54,10 +55,7 @@ class MOTIONWRIGHT_OT_add_target(bpy.types.Operator):
             target.rotation_euler = thing.matrix_world.to_euler()
         context.collection.objects.link(target)
         setattr(getattr(settings, kind), field.name, target)
-        if context.mode == "OBJECT":
-            for obj in context.selected_objects:
-                obj.select_set(False)
-            target.select_set(True)
+        select_alone(context, target, activate=False)
         return {"FINISHED"}
 
 

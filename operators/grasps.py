@@ -9,6 +9,7 @@ from ..addon.launch import choose_cache_folder
 from ..addon.properties import chosen_character, chosen_object
 from ..addon.registration import props
 from ..planning_core.errors import MotionwrightError
+from .selection import select_alone
 
 _USE_ITEMS = [
     ("ADDED", "Added", "One more grasp to choose from. The hand comes in along the Empty's Y axis"),
@@ -78,11 +79,8 @@ class MOTIONWRIGHT_OT_add_grasp(GraspOperator):
         obj: Any = chosen_object(context)
         marker = grasp_marks.add_marker(context.scene, obj, self.use, context.scene.cursor.location)
         context.view_layer.update()
-        if context.mode == "OBJECT" and marker.name in context.view_layer.objects:
-            for each in context.selected_objects:
-                each.select_set(False)
-            marker.select_set(True)
-            context.view_layer.objects.active = marker
+        if marker.name in context.view_layer.objects:
+            select_alone(context, marker)
         self.refresh(context)
         return {"FINISHED"}
 

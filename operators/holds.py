@@ -9,6 +9,7 @@ from ..addon.launch import choose_cache_folder
 from ..addon.properties import chosen_character
 from ..addon.registration import props
 from ..planning_core.errors import MotionwrightError
+from .selection import select_alone
 
 USE_ITEMS = [
     ("LOAD_BEARING", "Load-Bearing", "For feet, and for the palms of someone crawling"),
@@ -74,11 +75,7 @@ class MOTIONWRIGHT_OT_add_hold(bpy.types.Operator):
         marker = hold_marks.add_marker(
             context.scene, context.collection, context.scene.cursor.location, self.use
         )
-        if context.mode == "OBJECT":
-            for obj in context.selected_objects:
-                obj.select_set(False)
-            marker.select_set(True)
-            context.view_layer.objects.active = marker
+        select_alone(context, marker)
         _refresh(self, context)
         return {"FINISHED"}
 

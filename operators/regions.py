@@ -7,6 +7,7 @@ import bpy
 from ..addon import regions
 from ..addon.registration import props
 from ..planning_core.errors import MotionwrightError
+from .selection import select_alone
 
 PASSAGE_ITEMS = [
     ("JUMP", "Jump", "A route crosses it only in the air"),
@@ -28,11 +29,7 @@ class MOTIONWRIGHT_OT_add_region(bpy.types.Operator):
     def execute(self, context: Any) -> set[Any]:
         scene = context.scene
         marker = regions.add_region(scene, context.collection, scene.cursor.location, self.passage)
-        if context.mode == "OBJECT":
-            for obj in context.selected_objects:
-                obj.select_set(False)
-            marker.select_set(True)
-            context.view_layer.objects.active = marker
+        select_alone(context, marker)
         return {"FINISHED"}
 
 

@@ -16,6 +16,7 @@ from ..job_file import Job
 from ..lookup import find_character
 from ..rig import read_rig
 from ..scene import is_part_of
+from ..units import metres_per_unit
 from .placing import generator, shift
 from .runs import scene_files
 from .sweeps import Table
@@ -42,8 +43,7 @@ def cast(job: Job, changes: Table) -> Table:
         drawn = {"file": character["file"]}
     else:
         height = generator(int(job.seed), "height").uniform(*character["height"])
-        units = scene.unit_settings
-        new = add_mannequin(height=height / (units.scale_length if units.system != "NONE" else 1))
+        new = add_mannequin(height=height / metres_per_unit(scene))
         drawn = {"height": height}
     if old and old != new:
         shift(new, _stand(old) @ inverted(_stand(new)))

@@ -16,6 +16,7 @@ from ...planning_core.geometry.world import Obstacle
 from ..lookup import armature_of, find_movable, find_object
 from ..obstacles import read_world
 from ..scene import is_part_of
+from ..units import metres_per_unit
 from .spots import Surroundings, box_triangles, corners_of, heights_at
 from .sweeps import Table
 
@@ -125,8 +126,7 @@ def _draw(
     rng: np.random.Generator,
 ) -> tuple[Floats, float, str | None]:
     """Return the object's new frame, the degrees by which it has turned, and what it stands on."""
-    units, home = bpy.context.scene.unit_settings, _frame(obj)
-    metre = 1 / units.scale_length if units.system != "NONE" else 1.0
+    home, metre = _frame(obj), 1 / metres_per_unit(bpy.context.scene)
     low, high = points.min(0), points.max(0)
     uneven = _UNEVEN * metre + 0.01 * (high[2] - low[2])
     base = points[points[:, 2] <= low[2] + 2 * uneven]

@@ -14,8 +14,8 @@ from ...planning_core.crowds.trails import Trails
 from ...planning_core.geometry.rotations import norm
 from ..frames import excursion
 from ..scene import world_matrix
+from ..units import metres_per_unit
 from .figure import Figure
-from .figures import metres_per_unit
 
 _PERSON = 0.25  # an adult's radius
 _AT_HOME = 3.0  # a creature within this factor of a person's size lives in a world that is built for people

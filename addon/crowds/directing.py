@@ -17,11 +17,12 @@ from .. import overlay
 from ..frames import visiting
 from ..lookup import find_object
 from ..scene import carriers_of
+from ..units import metres_per_unit
 from . import records
 from .casting import choose_armatures, describe, make_group, marks_of, scale_of, with_shepherds
 from .checking import frame_range
 from .figure import Figure
-from .figures import default_figure, metres_per_unit, read_figure
+from .figures import default_figure, read_figure
 from .instances import write_instances
 from .places import extent, read_places
 from .replacing import link_in_place, new_collection, remove_bake, taking_names

@@ -16,7 +16,8 @@ from ...planning_core.geometry.rotations import facing, norm, transform, yaw_of
 from ..mannequin.objects import add_mannequin
 from ..meshes import triangle_vertices, world_vertices
 from ..rig import Rig, read_rig
-from .copies import copy_members, members_of, pieces_of, placement_of, remove_all, staged
+from ..units import metres_per_unit
+from .copies import members_of, pieces_of, placement_of, remove_all, staged
 from .figure import Figure
 
 _TEMPLATE = "motionwright_template"  # on a crowd's collection: the objects of its own mannequin
@@ -25,11 +26,6 @@ _ADULT_SPEED, _ADULT_LEG = 1.34, 0.85  # from hip to ankle
 _LEAST_PERSON = 0.25  # an adult's radius, however thin the arms
 _SHORTEST_LEG = 0.1  # of an animal's length. What is shorter is a fin.
 _THIN_ENDS = 0.02  # of the surface at either end, such as a tail's tip, which may reach into a neighbour
-
-
-def metres_per_unit(scene: bpy.types.Scene) -> float:
-    units = scene.unit_settings
-    return units.scale_length if units.system != "NONE" else 1.0
 
 
 def read_figure(obj: bpy.types.Object) -> Figure:
@@ -59,16 +55,6 @@ def read_figure(obj: bpy.types.Object) -> Figure:
     else:
         figure = _animal(name, rig, triangles, placement)
     return replace(figure, members=members, placement=np.array(placement, float))
-
-
-def copy_figure(
-    figure: Figure, collection: bpy.types.Collection, name: str, undo: ExitStack
-) -> bpy.types.Object:
-    """Return the top of a rendered linked duplicate, in the same place and pose and without animation."""
-    top: bpy.types.Object = copy_members(
-        figure.members, Matrix(figure.placement.tolist()), collection, name, undo
-    )[0]
-    return top
 
 
 def default_figure(collection: bpy.types.Collection, undo: ExitStack) -> Figure:

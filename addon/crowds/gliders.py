@@ -14,8 +14,8 @@ from ...planning_core.geometry.rotations import FORWARD, LEFT, UP, about, apply,
 from .. import versions
 from ..baking import curves
 from ..baking.channels import Channel, playing_strips, present_rotation, rotation_values
+from ..units import metres_per_unit
 from .figure import Figure
-from .figures import metres_per_unit
 
 _FIT = 0.003  # of the figure's radius, or a quaternion's numbers
 _GOLDEN = 0.381966  # spreads any run of numbers evenly over a cycle

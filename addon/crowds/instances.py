@@ -17,9 +17,10 @@ from ...planning_core.crowds.trails import Trails
 from ...planning_core.errors import InputError
 from ...planning_core.progress import Progress, Steps, relayed
 from ..scene import CROWD_KEY, is_crowd
+from ..units import metres_per_unit
 from .blocks import Blocks, load, store
 from .figure import Figure
-from .figures import metres_per_unit, take_templates
+from .figures import take_templates
 from .library import build_library
 from .playback import add_playback, marker, row_width
 

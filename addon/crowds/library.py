@@ -25,11 +25,11 @@ from ...planning_core.geometry.rotations import UP, about, transform
 from ...planning_core.progress import Progress, Steps
 from ..rig import Rig
 from ..scene import PlacedMesh
+from ..units import to_metres
 from .binding import bind, from_rest
 from .blocks import Blocks
 from .copies import pieces_of, points_of, staged
 from .figure import Figure
-from .figures import metres_per_unit
 from .loops import read_loop, rest_points
 from .pose_trees import morphed, skinned
 
@@ -42,7 +42,7 @@ def build_library(
 ) -> Steps[tuple[Any, Repertoire]]:
     """Return the object, and what its poses are. They are in metres, at the origin and facing +X."""
     yield Progress("Making clips", 0.0)
-    metres = np.diag([*3 * [metres_per_unit(bpy.context.scene)], 1])
+    metres = to_metres(bpy.context.scene)
     to_own = np.linalg.inv(level(figure.heading, figure.origin + flies * 0.5 * figure.height * UP)) @ metres
     usual, fastest = typical_speeds(trails, agents)
     rig = None if flies else figure.rig

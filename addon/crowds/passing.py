@@ -12,8 +12,8 @@ from ...planning_core.navigation.ground import Passer
 from ..obstacles import obstacle_filters
 from ..options import Options
 from ..scene import rendered_objects, world_matrix
+from ..units import metres_per_unit
 from . import records
-from .figures import metres_per_unit
 from .instances import read_shown, read_trails
 
 _RATE = 6  # samples a second

@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 
 from ...planning_core.errors import InputError
+from ..units import metres_per_unit
 from . import records
 
 
@@ -28,7 +29,6 @@ def selected_agent(context: Any) -> tuple[bpy.types.Collection, int]:
 
 def nearest_agent(context: Any) -> tuple[bpy.types.Collection, int]:
     """Look in all crowds, on the current frame."""
-    from .figures import metres_per_unit
     from .instances import read_trails
     from .passing import as_placed
 

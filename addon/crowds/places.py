@@ -18,7 +18,7 @@ from ..frames import excursion, visiting
 from ..lookup import armature_of, find_object
 from ..meshes import curve_line, fetch, local_vertices, triangle_count, triangle_vertices
 from ..scene import carriers_of, world_matrix
-from .figures import metres_per_unit
+from ..units import metres_per_unit
 
 _RATE, _SAMPLES_AT_ONCE = 12, 40  # a second; between two reports of progress
 _STILL = 1e-4  # metres

@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 from mathutils import Matrix, Vector
 
+from ..units import metres_per_unit
 from . import stored_groups
 
 _HALF_WAY, _HALF_WIDTH = 4.0, 2.5  # metres. People cover that in the ten seconds of a new scene.
@@ -15,9 +16,9 @@ _TURNS = (0, 0.25, 0.5, 0.75)  # so that the first few cross
 
 def add_starter(scene: Any, collection: bpy.types.Collection) -> None:
     """Add a group, with a start area on one side of the 3D cursor and a goal area on the other."""
-    groups, units = stored_groups.groups_of(scene).groups, scene.unit_settings
+    groups = stored_groups.groups_of(scene).groups
     name = next(each for number in count(1) if (each := f"Group {number}") not in groups)
-    metre = 1.0 / (1.0 if units.system == "NONE" else units.scale_length)
+    metre = 1.0 / metres_per_unit(scene)
     way = Matrix.Rotation(math.tau * _TURNS[len(groups) % len(_TURNS)], 3, "Z") @ Vector(
         (0, _HALF_WAY * metre, 0)
     )

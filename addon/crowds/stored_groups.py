@@ -6,13 +6,11 @@ from typing import Any
 import bpy
 
 from ...planning_core.crowds import task
-from ...planning_core.errors import InputError
 from ...planning_core.fields import Field, fields_of
 from ..properties import field_properties, field_value
-from ..registration import props, register_classes, unregister_classes
+from ..registration import SceneSettings, props
 
 FORMAT = 1
-_PROPERTY = "motionwright_groups"
 FIELDS = list(fields_of(task.GroupTask))
 # For each kind of field that refers to things, what those may be. The sidebar has a row for each.
 SOURCES = {
@@ -98,30 +96,17 @@ MotionwrightGroup = type(
 
 
 class MotionwrightGroups(bpy.types.PropertyGroup):
-    """`scene.motionwright_groups`. Blender stores only what was set, so one without `format` is format 1."""
+    """`scene.motionwright_groups`."""
 
     format: props.IntProperty(default=FORMAT, options={"HIDDEN"})
     groups: props.CollectionProperty(type=MotionwrightGroup)
     active: props.IntProperty(name="Group", options=set())
 
 
-_CLASSES = [*_REFERENCES.values(), MotionwrightGroup, MotionwrightGroups]
-
-
-def register() -> None:
-    if not hasattr(bpy.types.Scene, _PROPERTY):
-        register_classes(_CLASSES)
-        setattr(bpy.types.Scene, _PROPERTY, props.PointerProperty(type=MotionwrightGroups))
-
-
-def unregister() -> None:
-    delattr(bpy.types.Scene, _PROPERTY)
-    unregister_classes(_CLASSES)
-
-
-def groups_of(scene: bpy.types.Scene) -> Any:
-    register()  # scripts need not have enabled the add-on
-    return getattr(scene, _PROPERTY)
+_STORED = SceneSettings(
+    "motionwright_groups", [*_REFERENCES.values(), MotionwrightGroup, MotionwrightGroups], "groups", FORMAT
+)
+register, unregister, groups_of = _STORED.register, _STORED.unregister, _STORED.of
 
 
 def active_group(scene: bpy.types.Scene) -> Any:
@@ -137,10 +122,7 @@ def used_fields(group: Any) -> list[Field]:
 
 def read(scene: bpy.types.Scene) -> list[dict[str, Any]]:
     """Return tables as a script would give them, without the fields that are blank or do not count."""
-    if (stored := groups_of(scene)).format != FORMAT:
-        raise InputError(
-            f"The scene's groups have format {stored.format}, not {FORMAT}. Update Motionwright."
-        )
+    stored = _STORED.readable(scene)
     tables = [{each.name: _value(group, each) for each in used_fields(group)} for group in stored.groups]
     return [{name: value for name, value in each.items() if value not in (None, [], {})} for each in tables]
 

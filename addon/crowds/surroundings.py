@@ -17,8 +17,8 @@ from ..obstacles import read_world
 from ..options import Options
 from ..recording import Onlooker
 from ..traffic import read_traffic
+from ..units import to_metres
 from . import records
-from .figures import metres_per_unit
 
 _MARGIN = 20.0  # an adult's metres of assumed ground round all places
 
@@ -34,7 +34,7 @@ def read_surroundings(
     """The `settings` have "include" and "exclude". The crowd's `own` earlier bake is left out."""
     yield Progress("Reading the scene", 0.03)
     scene, options = bpy.context.scene, Options(include=settings["include"], exclude=settings["exclude"])
-    to_plan, parts = np.diag([*[metres_per_unit(scene)] * 3, 1.0]), records.parts_of(own) if own else []
+    to_plan, parts = to_metres(scene), records.parts_of(own) if own else []
     left_out = [*parts, *records.all_points(scene)]
     with visiting(scene, None, frames.start, as_keyed=True):  # as it will be played
         depsgraph = bpy.context.evaluated_depsgraph_get()

@@ -23,9 +23,10 @@ from ..baking import curves
 from ..baking.channels import Channel
 from ..baking.keys import Tables, new_action
 from ..rig import Rig
+from ..units import metres_per_unit
 from .copies import copy_members, find_member, staged
 from .figure import Figure
-from .figures import metres_per_unit, read_figure
+from .figures import read_figure
 from .gliders import loop_own_actions, trail_channels
 from .posing import mechanism_of, posed_channels
 

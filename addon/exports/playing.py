@@ -16,6 +16,7 @@ from ..recording import animated_objects
 from ..render_state import as_rendered
 from ..request import LAST_FRAME
 from ..scene import is_crowd, world_matrix
+from ..units import to_metres
 
 MOST_FRAMES = 100_000
 _FRAMES_AT_ONCE = 100
@@ -49,19 +50,13 @@ def frame_rate() -> float:
     return float(bpy.context.scene.render.fps / bpy.context.scene.render.fps_base)
 
 
-def to_metres() -> Floats:
-    """Return the (4, 4) map from the scene's units."""
-    units = bpy.context.scene.unit_settings
-    return np.diag([units.scale_length if units.system != "NONE" else 1.0] * 3 + [1.0])
-
-
 def placement(obj: bpy.types.Object) -> Floats:
     """Return an object's (4, 4) world matrix, into metres."""
     matrix = np.array(world_matrix(obj, bpy.context.evaluated_depsgraph_get()), float)
     if not np.isfinite(matrix).all():
         frame = bpy.context.scene.frame_current
         raise InputError(f'"{obj.name}" has a transform that is NaN or infinite on frame {frame}. Reset it.')
-    return to_metres() @ matrix
+    return to_metres(bpy.context.scene) @ matrix
 
 
 @contextmanager

@@ -4,11 +4,11 @@ from typing import Any
 
 import bpy
 
-from ..registration import props, register_classes, unregister_classes
+from ..registration import SceneSettings, props
 from ..versions import RELATIVE_PATH
 
-_PROPERTY = "motionwright_export"
 # Files store these numbers, so they never change.
+FORMAT = 1
 _FORMATS = (
     ("GLB", "glTF", "The whole scene as one clip, in a .glb", 1),
     ("FBX", "FBX", "The whole scene as one clip", 2),
@@ -25,7 +25,7 @@ def formats_property() -> Any:
 class MotionwrightExport(bpy.types.PropertyGroup):
     """Blender stores only what was set, so settings without `format` are format 1."""
 
-    format: props.IntProperty(default=1, options={"HIDDEN"})
+    format: props.IntProperty(default=FORMAT, options={"HIDDEN"})
     path: props.StringProperty(
         name="Path",
         description="The folder and name of the files. Each format adds its suffix",
@@ -36,15 +36,5 @@ class MotionwrightExport(bpy.types.PropertyGroup):
     formats: formats_property()
 
 
-def settings_of(scene: bpy.types.Scene) -> Any:
-    return getattr(scene, _PROPERTY)
-
-
-def register() -> None:
-    register_classes([MotionwrightExport])
-    setattr(bpy.types.Scene, _PROPERTY, props.PointerProperty(type=MotionwrightExport))
-
-
-def unregister() -> None:
-    delattr(bpy.types.Scene, _PROPERTY)
-    unregister_classes([MotionwrightExport])
+_STORED = SceneSettings("motionwright_export", [MotionwrightExport], "export settings", FORMAT)
+register, unregister, settings_of = _STORED.register, _STORED.unregister, _STORED.of

@@ -11,8 +11,9 @@ from ..cargo import ghosts, read_cargo
 from ..job_file import Job
 from ..rig import Rig
 from ..shots import lists
+from ..units import to_metres
 from . import cast, measuring, writing
-from .playing import away, moving_objects, read_frames, to_metres
+from .playing import away, moving_objects, read_frames
 from .watching import Watcher
 
 
@@ -54,4 +55,6 @@ def _ghosts(task: dict[str, Any], frame: int) -> list[bpy.types.Object]:
     with away():
         bpy.context.scene.frame_set(frame)
         depsgraph = bpy.context.evaluated_depsgraph_get()
-        return ghosts(read_cargo(objects[task["object"]], depsgraph, to_metres()), places, depsgraph)
+        return ghosts(
+            read_cargo(objects[task["object"]], depsgraph, to_metres(bpy.context.scene)), places, depsgraph
+        )

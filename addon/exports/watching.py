@@ -20,8 +20,9 @@ from ..recording import is_keyed
 from ..rig import Rig
 from ..scene import PlacedMesh, carriers_of, holding_bone, is_skinned_to, rendered_meshes, rendered_objects
 from ..surface import nearest_joint, vertex_weights
+from ..units import to_metres
 from .movers import Mover
-from .playing import away, frame_rate, placement, play, to_metres
+from .playing import away, frame_rate, placement, play
 from .sampling import Sampler
 from .solids import HANDS, Flesh, Snapshot, Solid, box_gaps, box_of
 
@@ -73,7 +74,12 @@ class Watcher:
         exclude: str | None = None,
         ignored: Collection[bpy.types.Object] = (),
     ) -> None:
-        self._armature, self._rig, self._moving, self._metres = armature, rig, moving, to_metres()
+        self._armature, self._rig, self._moving, self._metres = (
+            armature,
+            rig,
+            moving,
+            to_metres(bpy.context.scene),
+        )
         depsgraph = bpy.context.evaluated_depsgraph_get()
         rendered = set(rendered_objects(depsgraph))
         self._worn = {obj for obj in rendered if is_worn(obj, armature)}

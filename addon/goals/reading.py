@@ -19,13 +19,14 @@ from ..baking.props import HOLD
 from ..cargo import triangles_of
 from ..crowds.records import agent_of
 from ..fixtures import marks
-from ..fixtures.survey import Survey, metres, survey
+from ..fixtures.survey import Survey, survey
 from ..fixtures.working import held_by
 from ..frames import visiting
 from ..obstacles import read_world
 from ..reading import read_humanoid
 from ..scene import carriers_of, holding_bone, is_part_of, is_skinned_to, world_matrix
 from ..shots import cues, lists
+from ..units import to_metres
 from . import stored
 
 _OPEN, _SHUT = 0.6, 0.02  # shares of its travel. In between a fixture is neither
@@ -54,7 +55,7 @@ class Reader:
         places = dict.fromkeys(each.other for each in asked if each.relation in PLACING)
         self.places = [each for each in places if each in (*self.named, OUTSIDE, INSIDE)]
         self.worked = {each.subject for each in asked if each.relation in ("open", "closed", "locked")}
-        self.relations, self.to_metres = relations, metres(scene)
+        self.relations, self.to_metres = relations, to_metres(scene)
         rigs = [each for each in scene.objects if each.type == "ARMATURE" and agent_of(each) is None]
         # Of a game skeleton that copies a control rig, only the latter is a character.
         rigs = [each for each in rigs if each.name in names or len(carriers_of(each) & set(rigs)) == 1]

@@ -15,14 +15,14 @@ from ...planning_core.shots.goals.actions import Action, as_tables, read_actions
 from ...planning_core.shots.goals.facts import Fact
 from ...planning_core.shots.goals.grammar import Grammar
 from ..job_text import parse_table
-from ..registration import props, register_classes, unregister_classes
+from ..registration import SceneSettings, props
 from ..shots import lists
 from ..shots.job_files import pairs
 from ..spelling import plain_keys
 
 FORMAT = 1
 SPOT = "motionwright_spot"  # marks the Empties that goals add, where things are put down
-_PROPERTY, _TEXT = "motionwright_goal", "Motionwright Actions.toml"
+_TEXT = "Motionwright Actions.toml"
 _TEMPLATE = f"""format = {FORMAT}
 
 # Remove the number signs, and put in the names of your own objects.
@@ -36,7 +36,7 @@ _TEMPLATE = f"""format = {FORMAT}
 
 
 class MotionwrightGoal(bpy.types.PropertyGroup):
-    """`scene.motionwright_goal`. Blender stores only what was set, so one without `format` is format 1."""
+    """`scene.motionwright_goal`."""
 
     format: props.IntProperty(default=FORMAT, options={"HIDDEN"})
     text: props.StringProperty(
@@ -53,24 +53,8 @@ class MotionwrightGoal(bpy.types.PropertyGroup):
     written: props.StringProperty(options={"HIDDEN"})  # JSON: a list of what `Written` has
 
 
-def register() -> None:
-    if not hasattr(bpy.types.Scene, _PROPERTY):
-        register_classes([MotionwrightGoal])
-        setattr(bpy.types.Scene, _PROPERTY, props.PointerProperty(type=MotionwrightGoal))
-
-
-def unregister() -> None:
-    delattr(bpy.types.Scene, _PROPERTY)
-    unregister_classes([MotionwrightGoal])
-
-
-def settings_of(scene: bpy.types.Scene) -> Any:
-    register()  # scripts need not have enabled the add-on
-    if (settings := getattr(scene, _PROPERTY)).format != FORMAT:
-        raise InputError(
-            f"The scene's goals have format {settings.format}, not {FORMAT}. Update Motionwright."
-        )
-    return settings
+_STORED = SceneSettings("motionwright_goal", [MotionwrightGoal], "goals", FORMAT)
+register, unregister, settings_of = _STORED.register, _STORED.unregister, _STORED.readable
 
 
 @dataclass
@@ -130,7 +114,7 @@ def own_text(scene: bpy.types.Scene) -> bpy.types.Text:
     """Return the scene's text of actions. One that a file or another scene owns is not written to."""
     settings = settings_of(scene)
     text = settings.actions
-    is_shared = any(getattr(each, _PROPERTY).actions == text for each in bpy.data.scenes if each != scene)
+    is_shared = any(_STORED.of(each).actions == text for each in bpy.data.scenes if each != scene)
     if text is None or text.library or text.filepath or is_shared:
         settings.actions, settings.format = bpy.data.texts.new(_TEXT), FORMAT
         settings.actions.from_string(_TEMPLATE)

@@ -13,13 +13,12 @@ from ...planning_core.errors import InputError, MotionwrightError, suggest
 from ...planning_core.fields import Field
 from ..clip_sources import ClipSource
 from ..properties import applies, as_typed, field_properties, field_value
-from ..registration import props, register_classes, unregister_classes
+from ..registration import SceneSettings, props
 from ..request import CROWD_TASKS, TASKS, all_fields, make_request
 from ..spelling import plain_keys
 from . import tracks
 
 FORMAT, MOST_TASKS, _LONGEST_NAME = 1, 250, 60
-_PROPERTY = "motionwright_shot"
 # A correction takes no time, learning is not a step of a story, and a crowd is not one character.
 APART = ("correct", "learn", *CROWD_TASKS)
 KINDS = [kind for kind in TASKS if kind not in APART]
@@ -94,39 +93,25 @@ MotionwrightTask = type(
 
 
 class MotionwrightShot(bpy.types.PropertyGroup):
-    """`scene.motionwright_shot`. Blender stores only what was set, so one without `format` is format 1."""
+    """`scene.motionwright_shot`."""
 
     format: props.IntProperty(default=FORMAT, options={"HIDDEN"})
     tasks: props.CollectionProperty(type=MotionwrightTask)
     active: props.IntProperty(name="Task", options=set())
 
 
-_CLASSES = [*_SETTINGS.values(), MotionwrightKeyed, MotionwrightTask, MotionwrightShot]
-
-
-def register() -> None:
-    if not hasattr(bpy.types.Scene, _PROPERTY):
-        register_classes(_CLASSES)
-        setattr(bpy.types.Scene, _PROPERTY, props.PointerProperty(type=MotionwrightShot))
-
-
-def unregister() -> None:
-    delattr(bpy.types.Scene, _PROPERTY)
-    unregister_classes(_CLASSES)
-
-
-def shot_of(scene: bpy.types.Scene) -> Any:
-    register()  # scripts need not have enabled the add-on
-    return getattr(scene, _PROPERTY)
+_STORED = SceneSettings(
+    "motionwright_shot",
+    [*_SETTINGS.values(), MotionwrightKeyed, MotionwrightTask, MotionwrightShot],
+    "task lists",
+    FORMAT,
+)
+register, unregister, shot_of = _STORED.register, _STORED.unregister, _STORED.of
 
 
 def entries(scene: bpy.types.Scene) -> list[Any]:
     """Return the stored tasks of all characters. They are valid until one is added or removed."""
-    shot = shot_of(scene)
-    if shot.format != FORMAT:
-        raise InputError(
-            f"The scene's task lists have format {shot.format}, not {FORMAT}. Update Motionwright."
-        )
+    shot = _STORED.readable(scene)
     if unknown := [each.kind for each in shot.tasks if each.kind not in KINDS]:
         raise InputError(f'The scene\'s task lists have a "{unknown[0]}" task. Update Motionwright.')
     return list(shot.tasks)
