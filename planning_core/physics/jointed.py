@@ -15,7 +15,7 @@ from ..errors import InputError, suggest
 from ..geometry.capsules import fit_capsules
 from ..geometry.rotations import UP, about, angle_between, apply, from_vectors, inverse, norm, swing_between
 from ..motion.easing import GRAVITY
-from ..progress import Progress, Steps, finish
+from ..progress import Progress, Steps
 from .jointed_hinges import Axis, Locks, choose_hinges
 from .jointed_outline import ON_THE_GROUND, Outline
 from .jointed_solids import Solid, capsules_in, solid_round
@@ -107,13 +107,6 @@ def _levelled(
         for joint, own in choose_hinges(outline, locks).items()
     }
     return outline, hinges, level
-
-
-def build_jointed(
-    body: JointedBody, pose: Pose, mass: float | None = None, masses: Mapping[str, float] | None = None
-) -> Jointed:
-    """Run `building_jointed` to its end."""
-    return finish(building_jointed(body, pose, mass, masses))
 
 
 def building_jointed(

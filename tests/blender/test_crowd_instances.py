@@ -10,10 +10,12 @@ from itertools import islice
 import bpy
 import numpy as np
 import pytest
+from mathutils import Matrix
 
 import motionwright
 from motionwright import InputError
-from motionwright.addon.crowds.figures import copy_figure, default_figure, read_figure
+from motionwright.addon.crowds.copies import copy_members
+from motionwright.addon.crowds.figures import default_figure, read_figure
 from motionwright.addon.crowds.instances import read_trails, remove_crowd, replace_trail, write_instances
 from motionwright.addon.demos.creatures import add_fish, add_sheep
 from motionwright.addon.demos.sets import add_boxes, add_marker
@@ -283,7 +285,8 @@ def test_a_linked_character_is_read_as_it_is_placed_and_copied_whole(stage_file,
     figure = read_figure(extra)
     assert (*figure.origin, figure.heading, figure.scale) == pytest.approx((2, 3, 1, 0, 0.5), abs=0.01)
     assert 0.25 <= round(figure.radius / figure.scale, 3) <= 0.28
-    copy = copy_figure(figure, bpy.context.scene.collection, "Copy", ExitStack())
+    placement = Matrix(figure.placement.tolist())
+    copy = copy_members(figure.members, placement, bpy.context.scene.collection, "Copy", ExitStack())[0]
     copy.location.z += 1
     bpy.context.view_layer.update()
     assert skin_points(copy).min(0) == pytest.approx([2, 3, 2], abs=0.5)

@@ -7,7 +7,7 @@ import pytest
 from motionwright import InputError
 from motionwright.addon.demos.creature import add_beetle, add_inchworm
 from motionwright.addon.physics.jointed_rig import read_jointed_rig
-from motionwright.planning_core.physics.jointed import build_jointed
+from motionwright.planning_core.physics.jointed import building_jointed
 from motionwright.planning_core.physics.jointed_solids import capsules_in, solid_round
 from motionwright.planning_core.physics.learning.animal import building_animal
 from motionwright.planning_core.progress import finish
@@ -30,7 +30,7 @@ def test_locks_and_limits_give_the_hinges_and_the_start_is_the_pose():
     worm = add_inchworm()
     worm.pose.bones["Chest"].rotation_quaternion = (1, 0.2, 0.05, 0)
     rig = read_jointed_rig(worm)
-    model, start, _ = build_jointed(rig.body, rig.pose)
+    model, start, _ = finish(building_jointed(rig.body, rig.pose))
     assert [hinge.name for hinge in model.hinges] == ["Rump X", "Chest X", "Head X"]
     assert model.hinges[0][2:4] == pytest.approx((-1.3, 1.3))
     assert start[8] == pytest.approx(2 * np.arctan(0.2), abs=1e-3)
@@ -40,12 +40,12 @@ def test_locks_and_limits_give_the_hinges_and_the_start_is_the_pose():
 
 def test_masses_go_by_volume_unless_they_are_given():
     rig = read_jointed_rig(add_inchworm())
-    model = build_jointed(rig.body, rig.pose, 10, {"Head": 4}).model
+    model = finish(building_jointed(rig.body, rig.pose, 10, {"Head": 4})).model
     assert [model.kilogram * link.mass for link in model.links] == pytest.approx([2, 2, 2, 4], rel=0.02)
     with pytest.raises(InputError, match="add up to 4 kg"):
-        build_jointed(rig.body, rig.pose, 3, {"Head": 4})
+        finish(building_jointed(rig.body, rig.pose, 3, {"Head": 4}))
     with pytest.raises(InputError, match='Did you mean "Head"'):
-        build_jointed(rig.body, rig.pose, None, {"Haed": 4})
+        finish(building_jointed(rig.body, rig.pose, None, {"Haed": 4}))
 
 
 def test_a_body_is_the_same_however_it_is_placed_or_posed():

@@ -13,13 +13,11 @@ from motionwright.planning_core.physics.engine import describe
 from motionwright.planning_core.physics.model import Hinge, Link, Model, Shape, capsule_inertia
 from motionwright.planning_core.physics.spacetime.constraints import (
     Balls,
-    above,
-    centre_within,
     key_pose,
     outside_box,
 )
 from motionwright.planning_core.physics.spacetime.frames import Frames, blended, moved
-from motionwright.planning_core.physics.spacetime.problem import Contact, Jet, Problem, freedom
+from motionwright.planning_core.physics.spacetime.problem import Constraint, Contact, Jet, Problem, freedom
 from motionwright.planning_core.physics.spacetime.solver import solve
 from motionwright.planning_core.physics.spacetime.transcription import Transcription
 from motionwright.planning_core.progress import finish
@@ -28,6 +26,10 @@ X, Y, Z = np.eye(3)
 SOLE = np.array([(x, y, 0) for x in (-0.25, 0.25) for y in (-0.25, 0.25)])
 CORNERS = Balls(np.zeros(4, int), SOLE, np.zeros(4))
 LEAVES, LANDS, LAST = 14, 24, 38
+
+
+def corner_heights(frames):
+    return frames.points(CORNERS.links, CORNERS.centres)[..., 2] - CORNERS.radii
 
 
 def chain(points, masses, axes=(Y,), strength=80.0):
@@ -57,7 +59,11 @@ def hop(model, *more, **landing):
         Contact("take-off", 0, SOLE, SOLE, 0, LEAVES),
         Contact("landing", 0, SOLE, SOLE + X, LANDS, LAST, **landing),
     ]
-    constraints = [key_pose("ends", [0, LAST], ends), above("floor", range(LAST), CORNERS, 0), *more]
+    constraints = [
+        key_pose("ends", [0, LAST], ends),
+        Constraint("floor", range(LAST), corner_heights, 0),
+        *more,
+    ]
     guess = blended(np.array([LEAVES, LANDS]), ends, LAST + 1)
     return Problem(model, 1 / 24, guess, contacts, constraints, freedom(model, range(3), X))
 
@@ -101,7 +107,7 @@ def test_a_hop_keeps_to_its_cones_and_limits_and_the_ground_does_no_work():
         lamp(),
         outside_box("bar", range(LAST), CORNERS, 0.5 * X, np.eye(3), np.array([0.2, 1, 0.05])),
     )
-    high = centre_within("apex", [19], np.array([-np.inf, -np.inf, 0.75]), np.full(3, np.inf))
+    high = Constraint("apex", [19], lambda frames: frames.centre_of_mass[..., 2:], 0.75)
     problem = hop(model, bar, high, friction=0.8, most=4.0)
     solution = finish(solve(problem))
     assert solution.is_feasible

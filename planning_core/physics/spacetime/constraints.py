@@ -1,13 +1,13 @@
 """The usual Constraints. Points are given in the neutral pose, and all is in the Model's units."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ...arrays import Floats, Ints
 from ...geometry.rotations import UP, norm
-from ..model import ROOT_VELOCITIES, Model
+from ..model import ROOT_VELOCITIES
 from .frames import Frames, difference
 from .problem import Constraint
 
@@ -20,19 +20,6 @@ class Balls(NamedTuple):
     links: Ints  # (B,)
     centres: Floats  # (B, 3)
     radii: Floats  # (B,)
-
-
-def balls_of(model: Model, links: Collection[int] | None = None, spacing: float = np.inf) -> Balls:
-    """Put balls at the ends of some links' capsules, which is exact for a plane, and `spacing` apart."""
-    found = [
-        (index, centre, radius)
-        for index in (range(len(model.links)) if links is None else links)
-        for ends, radius in model.links[index].shapes
-        for length in [float(norm(ends[1] - ends[0]))]
-        for centre in np.linspace(ends[0], ends[1], 1 + (length > 1e-4) + int(length / spacing))
-    ]
-    owners, centres, radii = zip(*found, strict=True) if found else ((), (), ())
-    return Balls(np.array(owners, int), np.reshape(centres, (-1, 3)), np.array(radii, float))
 
 
 def key_pose(
@@ -50,27 +37,6 @@ def key_pose(
     columns = [0, 1, 2] * place + [3, 4, 5] * turn + [ROOT_VELOCITIES + hinge for hinge in chosen]
     return Constraint(
         name, samples, lambda frames: difference(coordinates, frames.coordinates)[..., columns], 0, 0, weight
-    )
-
-
-def point_within(
-    name: str, samples: Samples, link: int, point: Floats, low: Floats, high: Floats
-) -> Constraint:
-    """Keep a link's point between two (3,) or (S, 3) corners, which may coincide or be infinite."""
-    return Constraint(name, samples, lambda frames: frames.points(link, point)[..., 0, :], low, high)
-
-
-def centre_within(name: str, samples: Samples, low: Floats, high: Floats) -> Constraint:
-    """Likewise for the centre of mass."""
-    return Constraint(name, samples, lambda frames: frames.centre_of_mass, low, high)
-
-
-def above(
-    name: str, samples: Samples, balls: Balls, level: Floats | float, normal: Floats = UP
-) -> Constraint:
-    """Keep balls on the outer side of a plane, whose `level` along its normal may be (S, 1) or (S, B)."""
-    return Constraint(
-        name, samples, lambda frames: frames.points(balls.links, balls.centres) @ normal - balls.radii, level
     )
 
 

@@ -19,7 +19,7 @@ class Contact(NamedTuple):
     """Points of one link that stay put, and are pushed by what they rest on, for a range of samples.
 
     They take the impact at the first, and at the last, from which they lift, they bear nothing.
-    A Contact does not keep its link out of the ground at other times: see `constraints.above`.
+    A Contact does not keep its link out of the ground at other times.
     """
 
     name: str  # for messages

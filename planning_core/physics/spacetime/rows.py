@@ -78,10 +78,6 @@ class Rows:
         """Return by how much each row that must hold does not."""
         return np.maximum(np.maximum(values - self.high, self.low - values), 0) * self.is_hard
 
-    def violation(self, values: Floats) -> float:
-        """Return the worst miss, in tolerances."""
-        return float((self.misses(values) / self._tolerance).max())
-
     def residuals(self, values: Floats) -> dict[str, float]:
         misses = self.misses(values)
         return {kind: float(misses[self._kind == kind].max(initial=0)) for kind in KINDS}
