@@ -52,6 +52,7 @@ def correct(request: Request) -> Steps[Result]:
     rig, (clip, stage, _) = yield from _read(request, first, last)
     overlay.forget_outcome()
     overlay.show_character(rig)
+    yield Progress("Scanning", 0.2)
     scanner, hits = Scanner(clip, stage, values["self_collisions"]), []
     for some in scanner.hits(clip):
         hits += some

@@ -1,6 +1,5 @@
 """Load the planners on first use, and have their kernels compiled without freezing a window."""
 
-import importlib
 import os
 import subprocess
 import sys
@@ -12,6 +11,7 @@ import bpy
 from ..planning_core import kernel_cache
 from ..planning_core.progress import Progress, Steps
 from .crowds.result import CrowdResult
+from .loading import LIBRARIES, load, uncollected
 from .request import SPECIAL_TASKS, CrowdRequest, Request
 from .result import Result
 
@@ -20,6 +20,7 @@ _USUAL_COMPILE_SECONDS, _LONGEST_COMPILE_SECONDS = 15, 300
 _GENERAL, _CROWDS = "planning_core.warm_up", "planning_core.crowds.warm_up"
 _CLIPS = "planning_core.navigation.warm_up"
 _SPECIAL = {"navigate": _CLIPS, "go": _CLIPS, "crowd": _CROWDS, "reroute": _CROWDS}
+_PIPELINE = "planning_core.locomotion.planner", "planning_core.manipulation.planner", "addon.pipeline"
 _warm: set[str] = set()
 
 
@@ -32,13 +33,15 @@ def choose_cache_folder() -> None:
 def launch(request: Request, responsive: bool = False) -> Steps[Result]:
     """Carry out a request. With `responsive`, no single step takes long, even on first use."""
     yield from prepare(responsive, request.kind)
+    yield from load(f"{_PACKAGE}.{module}" for module in _PIPELINE)
     if request.kind == "navigate":
+        yield from load([f"{__package__}.navigating"])
         from .navigating import navigate
 
         return (yield from navigate(request))
     if request.kind in SPECIAL_TASKS:  # so only the physical ones load MuJoCo
-        module = importlib.import_module(f".{SPECIAL_TASKS[request.kind].module}", __package__)
-        result: Result = yield from module.carry_out(request)
+        yield from load([module := f"{__package__}.{SPECIAL_TASKS[request.kind].module}"])
+        result: Result = yield from sys.modules[module].carry_out(request)
         return result
     from .pipeline import carry_out
 
@@ -48,6 +51,7 @@ def launch(request: Request, responsive: bool = False) -> Steps[Result]:
 def launch_crowd(request: CrowdRequest, responsive: bool = False) -> Steps[CrowdResult]:
     """Likewise for a crowd."""
     yield from prepare(responsive, request.kind)
+    yield from load([f"{__package__}.crowds.directing"])
     if request.kind == "reroute":
         from .crowds.rerouting import redirect
 
@@ -64,8 +68,8 @@ def prepare(responsive: bool, kind: str = "") -> Steps[None]:
             choose_cache_folder()
             if responsive:
                 yield from _compile_in_child(module)
-            yield Progress("Loading", 0.0)
-            yield from importlib.import_module(f"{_PACKAGE}.{module}").warm_up()
+            yield from load([*LIBRARIES, warming := f"{_PACKAGE}.{module}"])
+            yield from uncollected(sys.modules[warming].warm_up())
             _warm.add(module)
 
 

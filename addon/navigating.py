@@ -16,7 +16,7 @@ from ..planning_core.navigation.planner import Journey, Walker, plan_navigation
 from ..planning_core.progress import Progress, Steps
 from . import overlay
 from .analysis import read_library
-from .baking.bake import must_blend
+from .baking.bake import must_blend, rehearse
 from .baking.journeys import key_journeys, prepare_journeys
 from .baking.roots import why_fixed
 from .baking.strips import planned_strips, plays_only_journeys
@@ -56,6 +56,11 @@ def navigate(request: Request, judge: Callable[[Journey], None] = lambda _: None
         judge(journeys[0])
         check_length(frames := max(each.frames for each in journeys), start)
         prepared = yield from prepare_journeys(reading.rigs, journeys, request.options, start)
+        rehearsed = []
+        if not prepared:
+            rehearsed = yield from rehearse(
+                reading.rigs[0], reading.world, [journeys[0].motion], request.options, start
+            )
         yield Progress("Writing keys", 0.98)
         with untweaked(request, stay_out=True):
             warnings = [
@@ -64,7 +69,7 @@ def navigate(request: Request, judge: Callable[[Journey], None] = lambda _: None
                 *_fitting_warnings(request, start, start + frames),
             ]
             action, *others = key_journeys(
-                reading.rigs, journeys, prepared, reading.world, request.options, start
+                reading.rigs, journeys, prepared, rehearsed, reading.world, request.options, start
             )
     except PlanningError as error:
         show_failure(error, reading)

@@ -15,7 +15,7 @@ from ..planning_core.geometry.rotations import transform
 from ..planning_core.motion.motion import Motion
 from ..planning_core.progress import Progress, Steps
 from . import concurrency, experience, overlay, takes
-from .baking.bake import Bake, must_blend
+from .baking.bake import Bake, Take, must_blend, rehearse
 from .baking.blending import is_animated_after
 from .baking.keys import Keying, Patching
 from .baking.patch import patch_output, patch_rig
@@ -28,7 +28,7 @@ from .planners import PLANNERS, Planner, differ
 from .reading import Reading
 from .request import LAST_FRAME, MOST_FRAMES, Request
 from .result import Result, numbered_phases
-from .rig import unchanged
+from .rig import Rig, unchanged
 from .scene import world_matrix
 
 
@@ -44,6 +44,7 @@ def carry_out(request: Request, planner: Planner | None = None) -> Steps[Result]
     start = bpy.context.scene.frame_current if options.start_frame is None else options.start_frame
     with untweaked(request):
         reading = _read(request, planner, start)
+    yield Progress("Reading the scene", 0.0)
     goings = yield from concurrency.watch(request, planner, reading, start)
     with untweaked(request):
         reading = _fitted_in(request, planner, reading, start, goings)
@@ -54,11 +55,15 @@ def carry_out(request: Request, planner: Planner | None = None) -> Steps[Result]
     try:
         motions = yield from _plan_takes(reading, request, planner, goings)
         check_length(max(map(len, motions)), start)
-        yield Progress("Writing keys", 0.95)
         # What moves is not where it stood at the start, so the keys are checked against all the rest.
         reading = reading._replace(world=goings.setting.stage.world) if goings else reading
+        rehearsed = {}
+        for each in reading.rigs:
+            parts = _parts_of(each, motions)
+            rehearsed[each.name] = yield from rehearse(each, reading.world, parts, options, start)
+        yield Progress("Writing keys", 0.95)
         with untweaked(request, stay_out=True):
-            actions, last = _write(reading, request, planner, motions, start)
+            actions, last = _write(reading, request, planner, motions, rehearsed, start)
     except PlanningError as error:
         show_failure(error, reading)
         raise
@@ -210,8 +215,17 @@ def _plan_takes(
     return motions
 
 
+def _parts_of(rig: Rig, motions: list[Motion]) -> list[Motion]:
+    return [each.partners.get(rig.name, each) for each in motions]
+
+
 def _write(
-    reading: Reading, request: Request, planner: Planner, motions: list[Motion], start: int
+    reading: Reading,
+    request: Request,
+    planner: Planner,
+    motions: list[Motion],
+    rehearsed: dict[str, list[Take]],
+    start: int,
 ) -> tuple[dict[str, list[bpy.types.Action]], int]:
     """Key all that moves, or nothing. Returns the takes of each object, and the first one's last frame."""
     scene, cargo, kind = bpy.context.scene, reading.cargo, request.kind.title()
@@ -240,8 +254,8 @@ def _write(
             if isinstance(keying, Patching):
                 patch_rig(keying, rig, motion, request.options.keys, rollback)
             else:
-                own = [each.partners.get(rig.name, each) for each in motions]
-                Bake(keying, rig, reading.world, request.options).write(own, rollback)
+                bake = Bake(keying, rig, reading.world, request.options)
+                bake.write(_parts_of(rig, motions), rollback, rehearsed[rig.name])
         if prop:
             prop.write(motion, dict(zip(armatures, reading.rigs, strict=True)), rollback)
         keyings += planner.write_more(reading, request, motion, keyings[0], rollback)

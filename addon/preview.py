@@ -15,8 +15,6 @@ from .scene import carriers_of, is_part_of
 
 _BUSY, _IDLE = 0.001, 0.02  # seconds between two steps
 _PAUSED = "Paused"
-# One a step, since together they would hold up the window for seconds.
-_SLOW_IMPORTS = "scipy.sparse", "scipy.spatial", "scipy.interpolate", "scipy.ndimage"
 _FOLLOWERS = {"REACH": (".live_reach", "ReachFollower"), "NAVIGATE": (".live_route", "RouteFollower")}
 
 _steps: Generator[bool, None, None] | None = None
@@ -78,9 +76,6 @@ def _abandon() -> None:
 def _load(kind: str) -> Generator[bool, None, None]:
     for progress in prepare(not bpy.app.background, kind):
         ghost.show(ghost.Sight(f"{progress.stage}, {progress.fraction:.0%}"))
-        yield True
-    for module in _SLOW_IMPORTS:
-        importlib.import_module(module, __package__)
         yield True
 
 

@@ -18,7 +18,15 @@ from ..planning_core.body.shell import Shell
 from ..planning_core.body.skeleton import Pose, Skeleton
 from ..planning_core.body.vocabulary import Corrections
 from ..planning_core.errors import InputError, suggest
-from ..planning_core.geometry.rotations import from_vectors, inverse, nearest_rotations, signed_angle, unit
+from ..planning_core.geometry.rotations import (
+    cross,
+    from_vectors,
+    inner,
+    inverse,
+    nearest_rotations,
+    signed_angle,
+    unit,
+)
 from .frames import visiting
 from .layouts import general, rigify
 from .layouts.layout import Control, Layout
@@ -30,6 +38,7 @@ from .units import metres_per_unit
 
 MOST_BONES = 10_000
 _LONGEST_CHAIN = 200
+_NEARLY_RIGID = 1e-5
 _MOST_RIGIFY_STRETCH = 1.004  # longest axis over shortest; beyond it the deform bones miss any plan
 _bodies: Memo[tuple[Shell, Pose]] = Memo(4)
 
@@ -56,7 +65,13 @@ class Rig:
 
     def poses_from(self, matrices: Floats) -> Pose:
         """Undo `bone_matrices`."""
-        turns = nearest_rotations(matrices[..., :3, :3] @ np.linalg.pinv(self.matrices[:, :3, :3]))
+        turns = matrices[..., :3, :3] @ np.linalg.pinv(self.matrices[:, :3, :3])
+        # Most are off only by single precision, which one Newton step mends far sooner than an SVD.
+        excess = inverse(turns) @ turns - np.eye(3)
+        volumes = inner(cross(turns[..., 0], turns[..., 1]), turns[..., 2])
+        is_far = ~((np.abs(excess).max((-2, -1)) < _NEARLY_RIGID) & (volumes > 0))
+        turns, far = turns - 0.5 * turns @ excess, turns[is_far]
+        turns[is_far] = nearest_rotations(far)
         return Pose(turns @ self.pose.rotations, matrices[..., :3, 3])
 
     def evaluated(self, armature: bpy.types.Object, depsgraph: bpy.types.Depsgraph | None = None) -> Floats:

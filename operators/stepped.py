@@ -10,7 +10,9 @@ from ..addon import status
 from ..planning_core.errors import MotionwrightError
 from ..planning_core.progress import Steps, finish
 
-_SLICE_SECONDS = 0.12
+# The window freezes for a slice and then for the step that is under way. It is redrawn less often than that,
+# since drawing takes time from planning.
+_SLICE_SECONDS, _REDRAW_SECONDS = 0.03, 0.12
 # The view may be moved while planning. All else waits, so that the scene stays as it was read.
 _NAVIGATION = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "MOUSE", "INBETWEEN", "NDOF", "TIMER", "WINDOW")
 
@@ -19,6 +21,7 @@ class SteppedOperator(bpy.types.Operator):
     kept = ""  # what to say of the work that stays if it is stopped
     _steps: Steps[Any]
     _timer: bpy.types.Timer
+    _redraw_at = 0.0
 
     def steps(self, context: bpy.types.Context, responsive: bool) -> Steps[Any]:
         raise NotImplementedError
@@ -69,7 +72,9 @@ class SteppedOperator(bpy.types.Operator):
                 self._keep()
                 return self._fail(end)
             raise
-        status.show_progress(progress)
+        if (now := time.perf_counter()) >= self._redraw_at:
+            self._redraw_at = now + _REDRAW_SECONDS
+            status.show_progress(progress)
         return {"RUNNING_MODAL"}
 
     def cancel(self, context: bpy.types.Context) -> None:

@@ -1,23 +1,29 @@
 """Key a rig's motion: as few keys as play it right."""
 
-from contextlib import ExitStack
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import bpy
 import numpy as np
 
+from ...planning_core.arrays import Floats, Ints
+from ...planning_core.body.skeleton import Pose
 from ...planning_core.errors import InputError
 from ...planning_core.geometry.world import World
 from ...planning_core.motion.keyframing import Keys, fit_keys, thin_keys
 from ...planning_core.motion.motion import Motion
-from ..frames import excursion, visiting
+from ...planning_core.progress import Steps
+from ..frames import excursion, outside_tweak_mode, visiting
 from ..options import Options
-from ..rig import Rig
+from ..rig import Rig, unchanged
 from . import curves
 from .blending import blended, is_animated_after
 from .channels import Channel, chain_solvers, is_layered, motion_channels
 from .keys import Keying, Tables
-from .playback import playback_fault
+from .playback import PLAYING, frames_to_play, judge, play, playback_fault
+from .stand_in import StandIn
 
 # Fits to try until the playback is right, as a share of the tolerance and the most keys per frame.
 _FITS = {"sparse": ((1.0, 0.25), (0.7, 1.0), (0.2, 1.0), (0.0, 1.0)), "every_frame": ((0.0, 1.0),)}
@@ -25,6 +31,24 @@ _FITS = {"sparse": ((1.0, 0.25), (0.7, 1.0), (0.2, 1.0), (0.0, 1.0)), "every_fra
 # and keeps its contacts only if fitted closely.
 _TRAVELLING_FITS = {"sparse": ((0.3, 1.0), (0.0, 1.0)), "every_frame": ((0.0, 1.0),)}
 _BALLISTIC = ("flight", "jump")  # labels of phases
+_SHORT = 60  # frames, which can be keyed and played in one step
+_CHANNELS_AT_ONCE, _BONE_POSES_AT_ONCE = 8, 4000
+_SPOT_CHECKS, _SAME = 12, 2e-5
+
+
+class Trial(NamedTuple):
+    """Keys that played right on a stand-in, and the (F, J, 4, 4) matrices that it showed on a few frames."""
+
+    tables: Tables
+    frames: Ints
+    matrices: Floats
+
+
+class Take(NamedTuple):
+    """What is known of a motion's keys before they are written. Holds no Blender data."""
+
+    channels: list[Channel]
+    trial: Trial | None = None
 
 
 def must_blend(armature: bpy.types.Object, options: Options, start: int) -> bool:
@@ -39,6 +63,59 @@ def must_blend(armature: bpy.types.Object, options: Options, start: int) -> bool
     return options.output == "strip" and is_animated_after(armature, start)
 
 
+def rehearse(
+    rig: Rig, world: World, motions: list[Motion], options: Options, start: int, under_way: bool = False
+) -> Steps[list[Take]]:
+    """Do most of a Bake's work in short steps, on a stand-in. Where that cannot be, it returns nothing."""
+    if sum(map(len, motions)) <= _SHORT or any(each.original is not None for each in motions):
+        return []
+    yield PLAYING
+    scene = bpy.context.scene
+    with ExitStack() as stack:
+        with outside_tweak_mode(scene.objects.get(rig.name)):
+            armature = unchanged(rig, start)
+            if _blends(armature, motions, options, start):
+                return []
+            with visiting(scene, armature, start):
+                stand_in = stack.enter_context(closing(StandIn(scene, armature)))
+                if not stand_in.is_faithful:
+                    return []
+                takes = _takes(armature, rig, motions)
+        for number, (motion, (channels, _)) in enumerate(zip(motions, takes, strict=True)):
+            for fit in _fits(motion, options.keys):
+                tables: Tables = {}
+                for first in range(0, len(channels), _CHANNELS_AT_ONCE):
+                    yield PLAYING
+                    some = channels[first : first + _CHANNELS_AT_ONCE]
+                    tables |= _tables(some, motion, rig.body.scale, start, False, fit, under_way)
+                if trial := (yield from _try(stand_in, tables, rig, world, motion, start, fit[0] > 0)):
+                    takes[number] = Take(channels, trial)
+                    break
+    return takes
+
+
+def _try(
+    stand_in: StandIn, tables: Tables, rig: Rig, world: World, motion: Motion, start: int, fitted: bool
+) -> Steps[Trial | None]:
+    yield PLAYING
+    stand_in.take(tables)
+    frames, matrices, poses = start + frames_to_play(motion), [], []
+    at_once = _BONE_POSES_AT_ONCE // len(rig.matrices) + 1
+    for first in range(0, len(frames), at_once):
+        yield PLAYING
+        if (shown := stand_in.play(rig, frames[first : first + at_once])) is None:
+            return None
+        matrices.append(shown)
+        poses.append(rig.poses_from(shown))
+    played = Pose(
+        np.concatenate([each.rotations for each in poses]), np.concatenate([each.positions for each in poses])
+    )
+    if (yield from judge(rig, world, motion, played, (0, 0), fitted, InputError)):
+        return None
+    spots = np.linspace(0, len(frames) - 1, _SPOT_CHECKS).astype(int)
+    return Trial(tables, frames[spots], np.concatenate(matrices)[spots])
+
+
 @dataclass
 class Bake:
     keying: Keying
@@ -47,24 +124,36 @@ class Bake:
     options: Options
     under_way: bool = False  # whether the motion may begin and end at speed
 
-    def write(self, motions: list[Motion], rollback: ExitStack) -> None:
+    def write(self, motions: list[Motion], rollback: ExitStack, rehearsed: Sequence[Take] = ()) -> None:
         """Key each motion as an action, and leave the first one playing.
 
         Raises:
             InputError, PlanningError: Blender does not play the keys as planned.
         """
         scene, armature, start = self.keying.scene, self.keying.obj, self.keying.start
-        self._blends = must_blend(armature, self.options, start) and not any(
-            each.keeps_contacts for each in motions
-        )
+        self._blends = _blends(armature, motions, self.options, start)
         self.keying.hands_back = self._blends
-        with visiting(scene, armature, start):
-            takes = _completed([motion_channels(armature, self.rig, motion.poses) for motion in motions])
+        if not (takes := rehearsed):
+            with visiting(scene, armature, start):
+                takes = _takes(armature, self.rig, motions)
         for solver in chain_solvers(armature, self.rig):
             rollback.callback(setattr, solver, "influence", solver.influence)
         with self.keying.session(rollback):
-            for motion, channels in zip(motions, takes, strict=True):
-                self._write_one(motion, channels, rollback)
+            for motion, (channels, trial) in zip(motions, takes, strict=True):
+                if not (trial and not self._blends and self._repeat(motion, trial, rollback)):
+                    self._write_one(motion, channels, rollback)
+
+    def _repeat(self, motion: Motion, trial: Trial, rollback: ExitStack) -> bool:
+        """Place keys that have been tried, if the armature plays them just as its stand-in did."""
+        keying, size = self.keying, max(self.rig.body.scale, np.abs(self.rig.matrices[:, :3, :3]).max())
+        with ExitStack() as attempt:
+            action = keying.place(trial.tables, attempt)
+            shown = play(keying.scene, keying.obj, self.rig, trial.frames)
+            if not np.allclose(shown, trial.matrices, rtol=0, atol=_SAME * size):
+                return False
+            rollback.push(attempt.pop_all())
+        keying.accept(action, trial.tables, motion.phases, keying.start + len(motion) - 1)
+        return True
 
     def _write_one(self, motion: Motion, channels: list[Channel], rollback: ExitStack) -> None:
         scene, armature, start = self.keying.scene, self.keying.obj, self.keying.start
@@ -73,7 +162,7 @@ class Bake:
             with excursion(scene, armature):
                 channels, lead = blended(scene, armature, channels, motion, start)
             length = len(channels[0].values)
-        for looseness, rate in (_TRAVELLING_FITS if motion.keeps_contacts else _FITS)[self.options.keys]:
+        for looseness, rate in _fits(motion, self.options.keys):
             with ExitStack() as attempt:
                 tables = _tables(
                     channels,
@@ -94,6 +183,14 @@ class Bake:
             return
         assert fault is not None
         raise fault
+
+
+def _blends(armature: bpy.types.Object, motions: list[Motion], options: Options, start: int) -> bool:
+    return must_blend(armature, options, start) and not any(each.keeps_contacts for each in motions)
+
+
+def _fits(motion: Motion, keys: str) -> Sequence[tuple[float, float]]:
+    return (_TRAVELLING_FITS if motion.keeps_contacts else _FITS)[keys]
 
 
 def close_tables(armature: bpy.types.Object, rig: Rig, motion: Motion, keys: str, start: int) -> Tables:
@@ -145,7 +242,8 @@ def _tables(
     return tables
 
 
-def _completed(takes: list[list[Channel]]) -> list[list[Channel]]:
+def _takes(armature: bpy.types.Object, rig: Rig, motions: list[Motion]) -> list[Take]:
     """Give all takes the same channels, or flipping to one would leave behind what another had moved."""
+    takes = [motion_channels(armature, rig, motion.poses) for motion in motions]
     still = {channel.path: channel._replace(values=channel.values[:1]) for take in takes for channel in take}
-    return [list((still | {channel.path: channel for channel in take}).values()) for take in takes]
+    return [Take(list((still | {channel.path: channel for channel in take}).values())) for take in takes]

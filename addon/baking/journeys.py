@@ -18,7 +18,7 @@ from ..frames import outside_tweak_mode, visiting
 from ..lookup import find_character
 from ..options import Options
 from ..rig import Rig, unchanged
-from .bake import Bake, close_tables
+from .bake import Bake, Take, close_tables
 from .keys import Keying, Tables, joint_session
 from .playback import ON_THE_WAY, astray_error, joint_errors
 from .roots import root_tables
@@ -67,6 +67,7 @@ def key_journeys(
     rigs: Sequence[Rig],
     journeys: Sequence[Journey],
     prepared: Sequence[_Prepared],
+    rehearsed: Sequence[Take],
     world: World,
     options: Options,
     start: int,
@@ -102,7 +103,7 @@ def key_journeys(
                     )
                 _check_playback(keyings, rigs, journeys)
         else:  # one character's keys are fitted and checked like any other motion's
-            Bake(keyings[0], rigs[0], world, options).write([journeys[0].motion], rollback)
+            Bake(keyings[0], rigs[0], world, options).write([journeys[0].motion], rollback, rehearsed)
         rollback.pop_all()
     actions = [each.finish()[0] for each in keyings]
     for keying, action, strips in zip(keyings, actions, stale, strict=True):

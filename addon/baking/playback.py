@@ -1,5 +1,8 @@
 """Let Blender play the keys, and compare what it shows with the plan."""
 
+from collections.abc import Callable
+from functools import partial
+
 import bpy
 import numpy as np
 
@@ -14,13 +17,17 @@ from ...planning_core.motion.motion import Motion
 from ...planning_core.motion.pacing import MOST_SNAP
 from ...planning_core.motion.timing import snap
 from ...planning_core.motion.verification import faults, first_fault, intrusions
+from ...planning_core.progress import Progress, Steps, finish
 from ..layouts.layout import active_constraints
 from ..layouts.rigify import is_rigify
 from ..rig import Rig
+from .stand_in import play_alone
 
 # In an adult's metres, at a joint and at a lever's distance from it.
 ON_THE_WAY, _AT_A_STOP, _AT_A_FOOT, _AT_A_GRIP = 0.01, 0.002, 0.001, 0.0006
 _CLOSE, _FRAMES_AT_ONCE = 0.0015, 100
+_BONES_A_FRAME, _OBJECTS_A_FRAME = 8, 100  # that take as long to set up in another scene as a frame to play
+PLAYING = Progress("Playing the keys", 0.95)
 _SNAP = np.radians(7000)
 _STRETCH, _DEEPER_THAN_PLANNED = 0.0008, 0.001
 
@@ -40,21 +47,41 @@ def playback_fault(
     `blends` counts the frames at its beginning, and after its end, that mix with other animation. Keys
     that are `fitted` could be better, and so must also keep the bones' lengths and add no jerk.
     """
-    body, planned = rig.body, motion.poses
-    stops = [phase.last for phase in motion.phases]
+    played = rig.poses_from(play(scene, armature, rig, start + frames_to_play(motion, blends[1])))
+    return finish(judge(rig, world, motion, played, blends, fitted, partial(astray_error, armature, rig)))
+
+
+def frames_to_play(motion: Motion, after: int = 0) -> Ints:
+    """Return the frames of a motion in which anything happens, and some after its end."""
     resting = {
         frame
         for phase in motion.phases
         if phase.label == "hold"
         for frame in range(phase.first + 1, phase.last)
     }
-    frames = np.array([frame for frame in range(len(motion) + blends[1]) if frame not in resting])
-    played = rig.poses_from(play(scene, armature, rig, start + frames))
+    return np.array([frame for frame in range(len(motion) + after) if frame not in resting])
 
+
+def judge(
+    rig: Rig,
+    world: World,
+    motion: Motion,
+    played: Pose,
+    blends: tuple[int, int],
+    fitted: bool,
+    astray_bone: Callable[[str], InputError],
+) -> Steps[MotionwrightError | None]:
+    """Do the work of `playback_fault` on the poses of the `frames_to_play`. This needs no Blender data."""
+    body, planned, frames = rig.body, motion.poses, frames_to_play(motion, blends[1])
+    stops = [phase.last for phase in motion.phases]
     compared = np.flatnonzero((frames >= blends[0]) & (frames < len(motion)))
     joints = sorted(body.parts)
     shown, meant = played[compared], planned[frames[compared]]
-    errors = joint_errors(rig, shown, meant)
+    errors = np.empty((len(compared), len(joints)))
+    for first in range(0, len(compared), _FRAMES_AT_ONCE):
+        yield PLAYING
+        some = slice(first, first + _FRAMES_AT_ONCE)
+        errors[some] = joint_errors(rig, shown[some], meant[some])
     allowed = np.where(np.isin(frames[compared], stops), _AT_A_STOP, ON_THE_WAY)[:, None]
     # Slip shows against the floor, however large the character is.
     at_a_foot = _AT_A_FOOT / (max(body.scale, 1.0) if fitted else 1.0)
@@ -66,21 +93,23 @@ def playback_fault(
         parents, most_snap = body.skeleton.parents[joints], MOST_SNAP if motion.travels else _SNAP
         lengths = [norm(pose.positions[:, joints] - pose.positions[:, parents]) for pose in (shown, meant)]
         stretch = np.ptp(lengths[0] - lengths[1], axis=0) * (body.carriers[parents] >= 0) * (parents >= 0)
-        if snap(body.skeleton, shown, motion.fps) > max(
-            most_snap, 1.03 * snap(body.skeleton, meant, motion.fps)
-        ):
+        yield PLAYING
+        snapped = snap(body.skeleton, shown, motion.fps)
+        yield PLAYING
+        if snapped > most_snap and snapped > 1.03 * snap(body.skeleton, meant, motion.fps):
             errors[:] = np.inf
         errors[:, stretch > _STRETCH * body.scale] = np.inf
     if (astray := (errors > allowed).any(0)).any():
-        name = body.skeleton.names[joints[astray.argmax()]]
-        return astray_error(armature, rig, name)
+        return astray_bone(body.skeleton.names[joints[astray.argmax()]])
 
     if (
         motion.keeps_contacts
     ):  # the plan was checked with its contacts, which stay good if it is followed closely
         is_on_foot = not motion.attachments and all(each.part.kind == "foot" for each in motion.contacts)
         pressed = {part for part in body.parts.values() if part.kind == "foot" or not (fitted and is_on_foot)}
-        return _strayed(rig, world, shown, meant, np.flatnonzero(errors.max(1) > _CLOSE), pressed)
+        return (
+            yield from _strayed(rig, world, shown, meant, np.flatnonzero(errors.max(1) > _CLOSE), pressed)
+        )
 
     # Legs blend with whatever the other animation does, and that need not respect the floor.
     depths = {joint: np.inf for joint, part in body.parts.items() if any(blends) and part.kind in LEG_PARTS}
@@ -115,10 +144,11 @@ def astray_error(armature: bpy.types.Object, rig: Rig, bone: str) -> InputError:
 
 def _strayed(
     rig: Rig, world: World, shown: Pose, meant: Pose, frames: Ints, pressed: set[Part]
-) -> PlanningError | None:
+) -> Steps[PlanningError | None]:
     """Look for skin that the keys take too deep in some frames, where the plan does not."""
     body = rig.body
     for some in np.split(frames, range(_FRAMES_AT_ONCE, len(frames), _FRAMES_AT_ONCE)) if len(frames) else ():
+        yield PLAYING
         if found := list(faults(body, world, shown[some], {}, pressed)):
             planned = {each.joint for each in faults(body, world, meant[some], {}, pressed)}
             if fault := next((each for each in found if each.joint not in planned), None):
@@ -129,6 +159,11 @@ def _strayed(
 
 
 def play(scene: bpy.types.Scene, armature: bpy.types.Object, rig: Rig, frames: Floats) -> Floats:
+    """Return the (F, J, 4, 4) matrices that Blender shows on some frames. Leaves the scene at the last."""
+    few = len(armature.pose.bones) / _BONES_A_FRAME + len(bpy.data.objects) / _OBJECTS_A_FRAME
+    if len(frames) > few and (alone := play_alone(scene, armature, rig, frames)) is not None:
+        scene.frame_set(frames[-1].item())
+        return alone
     matrices = []
     for frame in frames.tolist():
         scene.frame_set(frame)

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from .turns import Turn
 
 _SHORTEST_IDLE, _LOOKS_BACK = 2.0, 3.0  # seconds
+_FILLING = Progress("Filling the pauses", 0.99)
 
 
 def plan(responsive: bool = False) -> Steps[ShotResult]:
@@ -275,7 +276,7 @@ class _Director:
                 else:
                     tracks.remove([layer])
         for mark, (cue, name, first, last) in wanted.items():
-            yield Progress("Filling the pauses", 0.99)
-            write_idle(cue, name, first, last, mark)
+            yield _FILLING
+            yield from relayed(write_idle(cue, name, first, last, mark), lambda _: _FILLING)
         for cue in kept:
             tracks.set_playing(tracks.layers(cue.entry, "idle"), True)

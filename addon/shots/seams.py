@@ -17,7 +17,7 @@ from ...planning_core.geometry.rotations import norm, transform, wrapped, yaw_of
 from ...planning_core.geometry.world import World
 from ...planning_core.motion.motion import Motion, Phase
 from ...planning_core.navigation.ground import Passer
-from ...planning_core.progress import Progress, Steps
+from ...planning_core.progress import Progress, Steps, finish
 from ...planning_core.shots import joining
 from ...planning_core.shots.avoiding import Way
 from ...planning_core.shots.bridging import bridge
@@ -41,7 +41,7 @@ _ON_FOOT = ("walk", "jog", "carry", "wait", "duck", "look", "lead in", "return")
 # In seconds, and an adult's metres.
 _CLEAR_OF_A_CONTACT, _INTO_ANYTHING, _AFTER_A_GRIP = 0.15, 0.25, 0.45
 _SAME_POSE, _A_STEP_AWAY, _ROUND_THE_BONES = 0.003, 0.3, 0.14
-_FRAMES_AT_ONCE = 24
+_FRAMES_AT_ONCE = 64
 
 
 def _label(phase: str) -> str:
@@ -140,6 +140,7 @@ class Seam:
 
     def read(self, horizon: int) -> Steps[None]:
         """What moves is followed up to a frame. The task's join must not be playing."""
+        yield Progress("Joining", 0.95)
         cue, previous, scene, record = self._cue, self._previous, bpy.context.scene, self._cue.record
         assert record
         with silenced(tracks.layers(cue.entry)):
@@ -172,6 +173,7 @@ class Seam:
             poser = Poser(rig.body, rig.pose, self._fps)
             if joining.distance(poser, tail[-1], own[0]) < _SAME_POSE:
                 self._joiner = joining.Joiner(poser, self._world, tail, own[: free + 1])
+                yield Progress("Joining", 0.95)
 
     def blocker(self, lead: int) -> str:
         """Name what the character runs into if it starts so many frames before it is ready."""
@@ -205,7 +207,7 @@ class Seam:
                     if holding_bone(each, scene.objects[rig.name])
                 }
             try:
-                added = write_motion(rig, self._world, motion, start, cue.request.options.keys)
+                added = finish(write_motion(rig, self._world, motion, start, cue.request.options.keys))
             except (InputError, PlanningError):
                 return False
             for thing, channels in held.items():
@@ -250,7 +252,7 @@ def lead_to_locked(cue: Cue, ready: int, soonest: int) -> Steps[int]:
         else motion
     )
     with silenced(tracks.layers(cue.entry)):
-        added = write_motion(rig, world, motion, ready, cue.request.options.keys)
+        added = finish(write_motion(rig, world, motion, ready, cue.request.options.keys))
     last = max(ready + len(motion) - 1, soonest)
     for layer in added:
         layer.strip.use_sync_length, layer.strip.action_frame_end = False, last
@@ -266,7 +268,7 @@ def _stand(poser: Poser, pose: Pose) -> tuple[Floats, float]:
     return ankles.mean(0), float(yaw_of(hips[0] - hips[1]) - np.pi / 2)
 
 
-def write_idle(cue: Cue, name: str, first: int, last: int, mark: str) -> None:
+def write_idle(cue: Cue, name: str, first: int, last: int, mark: str) -> Steps[None]:
     """Keep a character alive between two frames after a task. Where that cannot be, it stands still."""
     scene, rig = bpy.context.scene, read_figure(name, first)
     if rig and isinstance(rig.body, Body):
@@ -275,5 +277,5 @@ def write_idle(cue: Cue, name: str, first: int, last: int, mark: str) -> None:
             world = still_world(rig, cue, first, [])
             poses = idling(poser, world, repeated(rig.pose, last - first + 1), first % 2**31)
             motion = poser.motion(poses, Phase("wait", 0, last - first))
-            added = write_motion(rig, world, motion, first, cue.request.options.keys)
+            added = yield from write_motion(rig, world, motion, first, cue.request.options.keys)
             tracks.claim(cue.entry, "idle", added, "Idle", mark=mark)

@@ -10,8 +10,9 @@ import numpy as np
 
 from ...planning_core.geometry.world import World
 from ...planning_core.motion.motion import Motion
+from ...planning_core.progress import Steps
 from ..baking import curves
-from ..baking.bake import Bake
+from ..baking.bake import Bake, rehearse
 from ..baking.channels import Channel
 from ..baking.keys import Keying
 from ..frames import visiting
@@ -51,16 +52,17 @@ class Watch:
         ]
 
 
-def write_motion(rig: Rig, world: World, motion: Motion, start: int, keys: str) -> list[Layer]:
+def write_motion(rig: Rig, world: World, motion: Motion, start: int, keys: str) -> Steps[list[Layer]]:
     """Key a motion that begins in the pose which plays on a frame, as a strip that ends with it."""
-    scene, watch = bpy.context.scene, Watch()
-    armature = scene.objects[rig.name]
-    with visiting(scene, armature, start, as_keyed=True):
+    scene, options = bpy.context.scene, Options("strip", keys)
+    with visiting(scene, armature := scene.objects[rig.name], start, as_keyed=True):
         matrices = rig.evaluated(armature)
     rig = replace(rig, pose=rig.poses_from(matrices), matrices=matrices)
-    keying = Keying(scene, armature, "strip", start, rig.name)
+    rehearsed = yield from rehearse(rig, world, [motion], options, start, under_way=True)
+    scene, watch = bpy.context.scene, Watch()
+    keying = Keying(scene, scene.objects[rig.name], "strip", start, rig.name)
     with ExitStack() as rollback:
-        Bake(keying, rig, world, Options("strip", keys), under_way=True).write([motion], rollback)
+        Bake(keying, rig, world, options, under_way=True).write([motion], rollback, rehearsed)
         rollback.pop_all()
     keying.finish()
     for layer in (added := watch.layers()):

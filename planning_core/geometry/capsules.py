@@ -58,10 +58,19 @@ def _distances(axes: Floats, points: Floats) -> Floats:
     starts = axes[:, 0].astype(np.float32)
     spans = axes[:, 1].astype(np.float32) - starts
     lengths = norm(spans)[:, None]
-    along = unit(spans) @ points.T - inner(unit(spans), starts)[:, None]
-    squared = inner(points, points) - 2 * starts @ points.T + inner(starts, starts)[:, None]
-    inside = np.clip(along, 0, lengths)
-    return np.sqrt(np.maximum(squared - inside * (2 * along - inside), 0))
+    directions = unit(spans)
+    # In place, since fresh arrays of this size cost more than the arithmetic on them.
+    along, squared = directions @ points.T, 2 * starts @ points.T
+    along -= inner(directions, starts)[:, None]
+    np.subtract(inner(points, points), squared, out=squared)
+    squared += inner(starts, starts)[:, None]
+    inside = np.maximum(along, 0)
+    np.minimum(inside, lengths, out=inside)
+    along *= 2
+    along -= inside
+    along *= inside
+    squared -= along
+    return np.sqrt(np.maximum(squared, 0, out=squared), out=squared)
 
 
 def _depths(axes: Floats, extents: Floats) -> Floats:

@@ -116,9 +116,13 @@ def to_quaternions(rotations: Floats) -> Floats:
     """
     m = rotations
     trace = np.trace(m, axis1=-2, axis2=-1)
+    skew = m[..., [2, 0, 1], [1, 2, 0]] - m[..., [1, 2, 0], [2, 0, 1]]
+    if (trace > 1.1).all():  # then w is the largest, as in the small turns from frame to frame
+        quaternions = np.empty((*m.shape[:-2], 4))
+        quaternions[..., :3], quaternions[..., 3] = skew, 1 + trace
+        return unit(quaternions)
     products = np.empty((*m.shape[:-2], 4, 4))  # four times the outer product of the quaternion
     products[..., :3, :3] = m + inverse(m) + (1 - trace)[..., None, None] * np.eye(3)
-    skew = (m - inverse(m))[..., [2, 0, 1], [1, 2, 0]]
     products[..., :3, 3] = products[..., 3, :3] = skew
     products[..., 3, 3] = 1 + trace
     best = np.diagonal(products, axis1=-2, axis2=-1).argmax(-1)

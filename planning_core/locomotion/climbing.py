@@ -83,6 +83,7 @@ def climb(
             "no hold within reach",
             "route",
         )
+    yield progress
     return perform_climb(options, stances, tidy.path if tidy.arrived else found.path)._replace(link=ladder)
 
 

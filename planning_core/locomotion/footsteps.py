@@ -130,8 +130,11 @@ def plan_steps(
         StuckError: The feet find no way on.
     """
     for randomness in (rng if varied else None, rng):
+        yield progress
         roadmap = _Roadmap(site, guide, start, end, randomness)
+        yield progress
         rows, arrived = yield from _search(roadmap, progress)
+        yield progress
         if arrived:
             rows = [1 - rows[0], *rows]
             return [

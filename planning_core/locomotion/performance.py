@@ -91,6 +91,7 @@ class Performance:
         Raises:
             StuckError: Some fault could not be corrected.
         """
+        yield progress
         puppet = self.site.puppet
         correction, suspect = Correction(hull, self.tracks), np.ones(len(self.tracks), bool)
         correction.excuse(touching, self._settled - RATE // 6)
@@ -141,6 +142,7 @@ class Performance:
             2 if _HALF_FRAMES[0] <= fps < _HALF_FRAMES[1] else 1,
             [],
         )
+        yield Progress("Verifying", progress.fraction)
         poses = pacing.as_played(body.skeleton, frames, per_frame)
         moments = np.arange(len(poses.positions))
         rows = np.rint(
@@ -190,6 +192,7 @@ class Performance:
             sampled = pacing.sample(tracks, self.slowness, frames or max(round(self.seconds * fps), 2))
             gripping = dict.fromkeys(self._bearing, np.ones(len(sampled.tracks)))
             poses = from_start(self.site.puppet, self.site.puppet.poses(sampled.tracks), fps, gripping)
+            yield progress
             excesses = pacing.snaps(self.site.puppet.body, poses, fps) / pacing.MOST_SNAP
             if excesses.max() <= 1:
                 return sampled, poses

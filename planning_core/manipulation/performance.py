@@ -54,6 +54,7 @@ class Performance:
             LateError: The arrival is too soon.
         """
         for actor in sorted(self._actors, key=lambda each: isinstance(each, PersonActor)):
+            yield progress
             yield from actor.rehearse(self._neighbours(actor), self._site.rng, progress)
         self._check_prop()
         for remaining in reversed(range(_ROUNDS)):

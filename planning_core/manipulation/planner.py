@@ -131,6 +131,7 @@ def make_worksite(
             workers.append(Person(each, number, world, prop, strength, marks, grasp_marks, task.step))
         else:
             workers.append(Robot(each, number, world, prop, strength, grasp_marks))
+    yield Progress("Finding grasps", 0.1)
     is_attached = (
         any(each.holder is not None for each in characters)
         or isinstance(task, Place)
@@ -277,6 +278,7 @@ class Planner:
                 schedule = self._scheduling(
                     site, itinerary, changes, (yield from self._approach(itinerary.stations[0]))
                 )
+                yield progress
                 return (yield from Performance(site, schedule, self._fps, self._arrival).motion(progress))
             except NoWayError as error:
                 self._failures.append(error)

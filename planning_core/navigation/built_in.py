@@ -1,7 +1,6 @@
 """The built-in clips: a standard figure is walked by the gait generator, and captured like any other."""
 
-import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from ..motion.carriage import Carriage
 from ..motion.easing import RATE
 from ..motion.footprints import Footprint, Guide, Relief, Stand, Step
 from ..motion.gait import USUAL_SPEED, Gait, step_length
+from ..progress import Progress, Steps
 from . import athletics
 from . import reel as rl
 from .capture import Capture, capture
@@ -37,6 +37,7 @@ _JOINTS = (
     ("hand.", "forearm.", (0, 0.755, 1.45)),
 )  # fmt: skip
 _TIPS = {"head": (0, 0, 0.17), "toe.": (0.07, 0, 0), "hand.": (0, 0.17, 0)}
+_made: list[Cut] = []
 
 
 def _standard_figure() -> Puppet:
@@ -109,9 +110,18 @@ def _idle(standing: Floats) -> Floats:
     return reel
 
 
-@functools.cache
-def built_in_cuts() -> tuple[Cut, ...]:
-    """The first is the idle, which begins in the pose in which everybody stands."""
+def built_in_cuts(progress: Progress) -> Steps[Sequence[Cut]]:
+    """The first is the idle, which begins in the pose in which everybody stands. They are made just once."""
+    if not _made:
+        cuts = []
+        for cut in _cuts():
+            cuts.append(cut)
+            yield progress
+        _made[:] = cuts
+    return tuple(_made)
+
+
+def _cuts() -> Iterator[Cut]:
     carriage, step = Carriage(_standard_figure()), step_length(USUAL_SPEED, STANDARD_LEG)
     lengths = step * np.r_[0.8, np.ones(_STEPS - 2), 0.8]
     walk = _walked(carriage, [(distance, 0.0) for distance in np.cumsum(lengths)], 0, USUAL_SPEED)
@@ -119,18 +129,16 @@ def built_in_cuts() -> tuple[Cut, ...]:
     standing[rl.DRIVE] = 0
     standing = 0.5 * (standing + rl.mirrored(standing[None])[0])
     clip = Capture(ORIGIN, walk, np.zeros(len(walk)), False)
-    cuts = [Cut("idle", "stand", _idle(standing), ORIGIN), *cut_up(clip), *cut_up(clip, mirror=True)]
+    yield Cut("idle", "stand", _idle(standing), ORIGIN)
+    yield from cut_up(clip)
+    yield from cut_up(clip, mirror=True)
     for degrees, count in ((45, 1), (90, 2), (180, 3)):
         turn = _walked(
             carriage, [(0.0, np.radians(degrees) * (each + 1) / count) for each in range(count)], 0, 1.1
         )
-        cuts += [Cut("pivot", "stand", turn, ORIGIN), Cut("pivot", "stand", rl.mirrored(turn), ORIGIN, True)]
-    cuts += [
-        Cut("step", "stand", _walked(carriage, [(length, 0.0)], 1, 1.0), ORIGIN)
-        for length in (0.22, 0.5, -0.3)
-    ]
-    return (
-        *cuts,
-        Cut("stride", "jog", athletics.jog(), ORIGIN),
-        Cut("jump", "stand", athletics.jump(standing), ORIGIN),
-    )
+        yield Cut("pivot", "stand", turn, ORIGIN)
+        yield Cut("pivot", "stand", rl.mirrored(turn), ORIGIN, True)
+    for length in (0.22, 0.5, -0.3):
+        yield Cut("step", "stand", _walked(carriage, [(length, 0.0)], 1, 1.0), ORIGIN)
+    yield Cut("stride", "jog", athletics.jog(), ORIGIN)
+    yield Cut("jump", "stand", athletics.jump(standing), ORIGIN)

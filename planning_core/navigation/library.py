@@ -14,6 +14,7 @@ from ..geometry.rotations import FORWARD, UP, norm
 from ..motion.easing import RATE
 from ..progress import Progress, Steps
 from . import reel as rl
+from .built_in import built_in_cuts
 from .capture import capture
 from .cuts import DUCKED, Cut, cut_up
 from .edits import STRIDING, BehaviourEdit, ClipEdit
@@ -59,17 +60,20 @@ class Library:
     behaviours: The enabled ones by name, each joined to the cycles of its gaits.
     """
 
-    def __init__(self, proposal: Proposal, edits: Mapping[str, BehaviourEdit]) -> None:
+    def __init__(self, proposal: Proposal) -> None:
         self.cycles, self.idle = proposal.cycles, proposal.idle.reel
         self.clips, self.entries, self.warnings = list[ClipSummary](), list[Entry](), list[str]()
         self.behaviours, self._weights = dict[str, Behaviour](), dict[str, float]()
         self._paths = dict[str, Floats]()
-        proposed = {each.name: each for each in proposal.behaviours()}
+
+    def fill(self, behaviours: Sequence[Behaviour], edits: Mapping[str, BehaviourEdit]) -> Steps[None]:
+        proposed = {each.name: each for each in behaviours}
         for name in edits.keys() - proposed.keys():
             self.warnings.append(
                 f'There is no behaviour "{name}", so its edit is unused.{suggest(name, proposed)}'
             )
-        for name, unedited in proposed.items():
+        for number, (name, unedited) in enumerate(proposed.items()):
+            yield Progress("Joining behaviours", number / len(proposed))
             edit = edits.get(name, BehaviourEdit())
             each = self._edited(unedited, edit)
             self._paths[name] = rl.path_of(each.reel)
@@ -190,8 +194,11 @@ def build_library(
         summaries.append(summary)
     if errors and len(errors) == len(recordings):
         raise errors[0]
-    yield Progress("Proposing behaviours", 0.0)
-    library = Library(Proposal(cuts), behaviours)
+    yield (progress := Progress("Proposing behaviours", 0.0))
+    proposal = Proposal(cuts, (yield from built_in_cuts(progress)))
+    yield progress
+    library = Library(proposal)
+    yield from library.fill(proposal.behaviours(), behaviours)
     library.warnings += [
         f'The clip "{each.name}" has nothing that fits its role "{role}", so it is unused.'
         for each in summaries

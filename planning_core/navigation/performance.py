@@ -205,7 +205,9 @@ class Performer:
     def _own(self, steps: list[_Step], joins: tuple[bool, bool], is_level: bool) -> Steps[Passage]:
         """Make Steps that are this character's alone."""
         puppet, troupe = self.site.puppet, self.troupe
+        yield (progress := Progress("Placing the behaviours", 0.4))
         parts, counts = self._fitted(steps, joins, is_level)
+        yield progress
         tracks = Tracks(np.vstack([parts[0].values, *(part.values[1:] for part in parts[1:])]), 4)
         slowness = np.repeat(
             [step.seconds * RATE / count for step, count in zip(steps, counts, strict=True)], counts

@@ -206,7 +206,9 @@ def corrected(
         tracks = Tracks(
             planned + kept[:, None] * (correction.tracks.values - planned), span.tracks.limb_count
         )
+        yield progress
         span = calmed(puppet, span._replace(tracks=tracks), fps)
+        yield progress
         if not (found := (yield from skin_faults(puppet, hull.scenery, span, fps, crawls, excused))):
             return span
         wrong = np.zeros(len(rows), bool)

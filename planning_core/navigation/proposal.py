@@ -9,7 +9,7 @@ from ..arrays import Floats
 from ..motion.easing import RATE
 from . import reel as rl
 from . import variants
-from .built_in import ORIGIN, built_in_cuts
+from .built_in import ORIGIN
 from .cuts import Cut
 from .machine import CRAWL, DUCK, NARROW, STAIRS
 
@@ -46,9 +46,9 @@ class Proposal:
     idle: What plays during a wait.
     """
 
-    def __init__(self, cuts: Sequence[Cut]) -> None:
-        self._own = cuts
-        standing = built_in_cuts()[0].reel[:1]
+    def __init__(self, cuts: Sequence[Cut], built_in: Sequence[Cut]) -> None:
+        self._own, self._built_in = cuts, built_in
+        standing = built_in[0].reel[:1]
         self.idle = max(self._cuts("idle", "stand"), key=lambda cut: len(cut.reel))
         walk, jog = self._cycle("walk"), self._cycle("jog")
         jog = jog._replace(reel=variants.shortened(jog.reel, min(_FASTEST_JOG / jog.speed, 1) ** 0.6))
@@ -68,7 +68,7 @@ class Proposal:
     def _cuts(self, kind: str, gait: str, fits: Callable[[Cut], bool] = lambda _: True) -> list[Cut]:
         own, built_in = (
             [cut for cut in cuts if (cut.kind, cut.gait) == (kind, gait)]
-            for cuts in (self._own, built_in_cuts())
+            for cuts in (self._own, self._built_in)
         )
         own = list(filter(fits, own))
         return [cut for cut in own if cut.is_chosen] or own or built_in

@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 from ..progress import Progress, Steps
 
 Node = TypeVar("Node", bound=Hashable)
-_SLICE = 50
+_SLICE = 20
 
 
 class Outcome(NamedTuple, Generic[Node]):

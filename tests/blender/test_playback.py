@@ -25,9 +25,9 @@ def plans(monkeypatch):
     """Collect the joint names and motion of each plan on its way to the keys."""
     collected, write = [], Bake.write
 
-    def record(bake, motions, rollback):
+    def record(bake, motions, *more):
         collected.append((bake.rig.body.skeleton.names, motions[0]))
-        return write(bake, motions, rollback)
+        return write(bake, motions, *more)
 
     monkeypatch.setattr(Bake, "write", record)
     return collected
