@@ -1,65 +1,108 @@
-"""Click to keys: the operator on the reach demo's shelf, in a scene of 100,000 triangles."""
+"""Click to keys: what the user waits for in each task, and the longest step, for which a window freezes."""
 
+import argparse
 import json
-import os
+import pickle
+import subprocess
+import sys
 import tempfile
 import time
+from itertools import product
+from pathlib import Path
+from typing import Any
 
 import bpy
-import numpy as np
+from stopwatch import PARTS, Stopwatch
 
-import motionwright
-from motionwright.addon.demos.reach import build_set
-
-TRIANGLES = 100_000
+SIZES = "usual", "tenfold"
+_LONG_STEP = 0.15  # seconds
 
 
-def triangle_count() -> int:
-    depsgraph = bpy.context.evaluated_depsgraph_get()
-    obstacles = [obj for obj in bpy.context.scene.objects if obj.type == "MESH" and not obj.parent]
-    return sum(len(obj.evaluated_get(depsgraph).data.loop_triangles) for obj in obstacles)
+def click_twice(scene: Path, profile: str | None) -> dict[str, Any]:
+    """Enable the add-on, and plan a saved case cold and then warm. This process must be new."""
+    began = time.process_time()
+    import motionwright
+
+    motionwright.register()
+    figures: dict[str, Any] = {"enable": round(time.process_time() - began, 3)}
+    function, arguments = pickle.loads(scene.with_suffix(".pickle").read_bytes())
+    for state in ("cold", "warm"):
+        bpy.ops.wm.open_mainfile(filepath=str(scene))
+        bpy.context.view_layer.update()  # a window has done this before the click
+        figures["triangles"] = sum(len(each.loops) - 2 * len(each.polygons) for each in bpy.data.meshes)
+        try:
+            stopwatch = Stopwatch(function(*arguments, responsive=True))
+        except motionwright.MotionwrightError as error:
+            return figures | {"failure": str(error)}
+        figures[state] = stopwatch.figures()
+        if state == profile:
+            print("\n".join(stopwatch.profile(_LONG_STEP)), file=sys.stderr)
+            break
+    return figures
 
 
-def click(seed: int) -> float:
-    began = time.perf_counter()
-    assert bpy.ops.motionwright.reach(character="Mannequin", target="Target", seed=seed) == {"FINISHED"}
-    return time.perf_counter() - began
+def in_new_process(scene: Path, profile: str | None) -> dict[str, Any]:
+    launcher = Path(__file__).parents[1] / "tools" / "launch.py"
+    command = [sys.executable, "-P", launcher, __file__, "--saved", scene]
+    command += ["--profile", profile] if profile else []
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return json.loads(scene.with_suffix(".json").read_text())
+
+
+def rows(case: str, size: str, figures: dict[str, Any]) -> list[list[str]]:
+    lead = [case, size, f"{figures['triangles']:,}"]
+    if "failure" in figures:
+        return [[*lead, figures["failure"]]]
+    return [
+        [
+            *lead,
+            state,
+            *(f"{figures[state][name]:.2f}" for name in ("total", *PARTS, "step")),
+            figures[state]["in"],
+        ]
+        for state in ("cold", "warm")
+        if state in figures
+    ]
 
 
 def main() -> None:
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    motionwright.register()
-    build_set()
-    # The triangles go where they cost most: on the shelf and the things that the hand passes.
-    for name, levels in (
-        ("Shelf", 4),
-        ("Books", 4),
-        ("Bottle", 3),
-        ("Jar", 3),
-        ("Cup", 3),
-        ("Vase", 3),
-        ("Pot", 3),
-        ("Crate", 5),
-    ):
-        modifier = bpy.data.objects[name].modifiers.new("Dense", "SUBSURF")
-        modifier.subdivision_type, modifier.levels = "SIMPLE", levels
-    assert triangle_count() >= TRIANGLES
-    with tempfile.TemporaryDirectory() as cache:
-        os.environ["MOTIONWRIGHT_CACHE"] = cache
-        first = click(0)
-        warm = [click(seed) for seed in range(1, 21)]
-        edited = []
-        for seed in range(1, 21):
-            bpy.data.objects["Pot"].location.x += 0.001
-            bpy.context.view_layer.update()  # Blender does this when the user edits, not when they click
-            edited.append(click(seed))
-    figures = {"triangles": triangle_count(), "first_use_s": round(first, 1)}
-    for name, times in (("warm", warm), ("after_edit", edited)):
-        figures |= {
-            f"{name}_median_s": round(float(np.median(times)), 3),
-            f"{name}_worst_s": round(max(times), 3),
-        }
-    print(json.dumps({"benchmark": "click", **figures}))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tasks", nargs="+", help="the cases of click_cases.py; all without this")
+    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
+    parser.add_argument(
+        "--profile", choices=("cold", "warm"), help="print call trees of that run, and end with it"
+    )
+    parser.add_argument("--scenes", type=Path, help="a folder in which scenes are kept for the next time")
+    parser.add_argument("--saved", type=Path, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.saved:
+        options.saved.with_suffix(".json").write_text(json.dumps(click_twice(options.saved, options.profile)))
+        return
+    from click_cases import CASES, save  # this loads the planners, which a cold run must not have
+
+    if unknown := set(options.tasks or ()) - CASES.keys():
+        parser.error(f"There is no task {min(unknown)}. Choose from {', '.join(CASES)}.")
+    runs: dict[str, dict[str, Any]] = {}
+    print(
+        "| Task | Size | Triangles | Run | Total |",
+        " | ".join(map(str.title, PARTS)),
+        "| Longest step | In |",
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        (folder := (options.scenes or Path(scratch)).resolve()).mkdir(parents=True, exist_ok=True)
+        for case, size in product(options.tasks or CASES, options.sizes):
+            if not (scene := folder / f"{case}-{size}.blend").exists():
+                save(case, size == "tenfold", scene)
+            runs[f"{case} {size}"] = figures = in_new_process(scene, options.profile)
+            for row in rows(case, size, figures):
+                print("|", " | ".join(row), "|", flush=True)
+    timed = [each[state] for each in runs.values() for state in ("cold", "warm") if state in each]
+    summary = {
+        "enable_s": max(each["enable"] for each in runs.values()),
+        "first_reach_s": runs.get("reach usual", {}).get("cold", {}).get("total"),
+        "longest_step_s": max((each["step"] for each in timed), default=None),
+    }
+    print(json.dumps({"benchmark": "click", **summary, "runs": runs}))
 
 
 if __name__ == "__main__":
