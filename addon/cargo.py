@@ -18,6 +18,7 @@ from .meshes import triangle_count, triangle_vertices, world_vertices
 from .render_state import as_rendered
 from .rig import Rig
 from .scene import holding_bone, is_part_of, rendered_meshes, world_matrix
+from .sizes import checked_size
 from .surface import nearest_joint
 
 MOST_TRIANGLES = 2_000_000
@@ -48,7 +49,7 @@ def read_cargo(
     """Some of its children may be set `apart`.
 
     Raises:
-        InputError: It has no surface, too dense a one, or a broken transform.
+        InputError: It has no surface, too dense a one, an absurd size or a broken transform.
     """
 
     def belongs(each: bpy.types.Object) -> bool:
@@ -69,6 +70,7 @@ def read_cargo(
         raise InputError(
             f'The object "{obj.name}" has no faces that are rendered, nor have its children. Choose a mesh.'
         )
+    checked_size(obj.name, triangles)
     start = unscaled(to_plan @ matrix)
     body: Any = obj.rigid_body
     prop = Prop(

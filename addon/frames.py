@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 import bpy
 import numpy as np
@@ -43,6 +44,13 @@ def remember_poses(objects: Iterable[bpy.types.Object]) -> Callable[[], None]:
     return restore
 
 
+def remember_frame(scene: bpy.types.Scene) -> Callable[[], None]:
+    """Return a function that goes back to the present frame."""
+    # Before frame 0 Blender gives a negative subframe, but does not take one.
+    carry, subframe = divmod(scene.frame_subframe, 1)
+    return partial(scene.frame_set, scene.frame_current + int(carry), subframe=subframe)
+
+
 def other_animated(scene: bpy.types.Scene, armature: bpy.types.Object | None) -> list[bpy.types.Object]:
     """Return the objects whose unkeyed changes a change of frame would undo, apart from the character."""
     return [obj for obj in scene.objects if obj.animation_data and obj != armature]
@@ -71,12 +79,12 @@ def outside_tweak_mode(armature: bpy.types.Object | None, stay_out: bool = False
 @contextmanager
 def excursion(scene: bpy.types.Scene, armature: bpy.types.Object | None) -> Iterator[None]:
     """Come back to the present frame and pose, whatever happens inside."""
-    frame, subframe = scene.frame_current, scene.frame_subframe
+    go_back = remember_frame(scene)
     restore = remember_poses(filter(None, [armature, *other_animated(scene, armature)]))
     try:
         yield
     finally:
-        scene.frame_set(frame, subframe=subframe)
+        go_back()
         restore()
 
 

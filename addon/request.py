@@ -72,6 +72,7 @@ LONGEST_SECONDS = 600
 MOST_FRAMES = 20_000  # in one motion
 LAST_FRAME = 1_000_000  # Blender's own limit is just above
 _FARTHEST = 1e9
+_FRAME_RATES = 1, 1000
 _UNITS = {
     "angle": "degrees",
     "speed": "metres per second, above 0",
@@ -142,6 +143,7 @@ def make_request(
     for name in given:
         if name not in fields:
             raise InputError(f'A {kind} task has no field "{name}".{suggest(name, [*fields, "character"])}')
+    check_clock(scene)
     if "group" in fields:
         character, given = _led(scene, fields, character, given)
     armature = find_character(scene, character)
@@ -170,6 +172,21 @@ def make_request(
             )
     options = Options(**{field.name: values.pop(field.name) for field in option_fields(kind)})
     return Request(kind, armature.name, values, options)
+
+
+def check_clock(scene: bpy.types.Scene) -> None:
+    """Raise InputError if keys would not play on their frames, or frames are too far apart or too many."""
+    low, high = _FRAME_RATES
+    if not low <= (fps := scene.render.fps / scene.render.fps_base) <= high:
+        raise InputError(
+            f"The scene has {fps:g} frames a second, and the limits are {low} and {high}. "
+            "Set its Frame Rate under Output > Format."
+        )
+    if scene.render.frame_map_old != scene.render.frame_map_new:
+        raise InputError(
+            "The scene's time is stretched, so keys would play on other frames than planned. "
+            "Under Output > Frame Range > Time Stretching, make Old and New equal while you plan."
+        )
 
 
 def _led(

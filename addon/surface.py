@@ -15,6 +15,7 @@ from ..planning_core.geometry.rotations import transform
 from .layouts.layout import Layout
 from .meshes import Memo, fetch, world_vertices
 from .scene import holding_bone, is_part_of, is_skinned_to, rendered_meshes
+from .sizes import check_character
 
 _WEIGHT_PROBES = 400
 _weights: Memo[tuple[Ints, Ints, Floats]] = Memo(64)
@@ -44,7 +45,11 @@ def read_surface(
     dropped: Collection[int],
     unworn: bpy.types.Object | None,
 ) -> Surface | None:
-    """Return None if no rendered mesh follows any of the layout's joints."""
+    """Return None if no rendered mesh follows any of the layout's joints.
+
+    Raises:
+        InputError: The character's size, place or skin is absurd.
+    """
     index, bones = {name: joint for joint, name in enumerate(layout.parents)}, armature.data.bones
     vertices, edges, weights, gear = [], [], [], []
     count = 0
@@ -75,9 +80,14 @@ def read_surface(
         weights.append(matrix[moved].multiply(1 / totals[moved, None]))
         gear.append(np.full(moved.sum(), not skinned))
         count += int(moved.sum())
-    if not count:
-        return None
-    return Surface(np.vstack(vertices), np.vstack(edges), vstack(weights).tocsr(), np.concatenate(gear))
+    surface, skin, skinning = None, np.zeros((0, 3)), np.zeros(len(index), bool)
+    if count:
+        surface = Surface(
+            np.vstack(vertices), np.vstack(edges), vstack(weights).tocsr(), np.concatenate(gear)
+        )
+        skin, skinning = surface.vertices[~surface.gear], surface.weights.T @ ~surface.gear > 0
+    check_character(armature, depsgraph, to_plan, list(index), skin, skinning)
+    return surface
 
 
 def nearest_joint(bones: Any, holder: str, index: dict[str, int]) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from ...planning_core.arrays import Floats
+from ...planning_core.errors import PlanningError
 from ...planning_core.motion.keyframing import Keys
 from ..meshes import fetch
 
@@ -21,6 +22,7 @@ FRAME, VALUE, LEFT, RIGHT, HANDLE_TYPES, INTERPOLATION = 0, 1, slice(2, 4), slic
 TRANSFORMS = "Object Transforms"  # Blender's own name for the group of an object's curves
 _FREE, _ALIGNED = 0, 3
 _CONSTANT, _LINEAR, _BEZIER = range(3)
+_LARGEST = 1e38  # that Blender can store
 _USUAL_EFFECTS = 1.70158, 0.8, 4.1
 
 
@@ -41,7 +43,14 @@ def make_table(
 
 
 def component_table(keys: Keys, component: int, start: int) -> Floats:
+    """Raises PlanningError for what is no number, which every later comparison would let pass."""
     values, slopes = keys.values[:, component], keys.slopes[:, component]
+    if not (np.abs([values, slopes]) < _LARGEST).all():
+        raise PlanningError(
+            "The motion has values that are NaN or infinite. Look for stray vertices on the character and on "
+            "what it carries, and for broken keys.",
+            "verify",
+        )
     return make_table(start + keys.frames, values, slopes)
 
 

@@ -12,7 +12,7 @@ from ...planning_core.arrays import Floats
 from ...planning_core.errors import InputError
 from ...planning_core.motion.motion import Phase
 from .. import versions
-from ..frames import other_animated, remember_poses
+from ..frames import other_animated, remember_frame, remember_poses
 from . import curves
 from .channels import playing_curves, playing_strips
 
@@ -247,17 +247,17 @@ class Patching(Keying):
 def joint_session(keyings: Sequence[Keying], rollback: ExitStack) -> Iterator[None]:
     """One `Keying.session` for many objects of a scene, which is then evaluated just once."""
     scene, objects = keyings[0].scene, {each.obj for each in keyings}
-    frame, subframe = scene.frame_current, scene.frame_subframe
+    go_back = remember_frame(scene)
     others = set(other_animated(scene, keyings[0].obj)) - objects
     restore_poses, restore_others = remember_poses(objects), remember_poses(others)
     rollback.callback(restore_others)
     rollback.callback(restore_poses)
-    rollback.callback(scene.frame_set, frame, subframe=subframe)
+    rollback.callback(go_back)
     for keying in keyings:
         keying._begin(rollback)
     yield
     restore_poses()
-    scene.frame_set(frame, subframe=subframe)
+    go_back()
     restore_others()
 
 

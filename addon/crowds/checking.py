@@ -19,6 +19,7 @@ from ..request import (
     MOST_FRAMES,
     CrowdRequest,
     all_fields,
+    check_clock,
     checked_field,
     checked_point,
     is_number,
@@ -39,6 +40,7 @@ _LENGTHS, _FASTEST = (1e-4, 1e3), 1e3
 def make_crowd_request(scene: bpy.types.Scene, kind: str, given: Mapping[str, Any]) -> CrowdRequest:
     """Raises InputError if something is unknown, missing, of the wrong kind or past a limit."""
     assert kind in CROWD_TASKS
+    check_clock(scene)
     values = _checked_table(scene, f"A {kind} task", all_fields(kind), given, [])
     if kind == "crowd":
         stored = values["groups"] is None

@@ -16,6 +16,7 @@ from ...planning_core.geometry.rotations import facing, norm, transform, yaw_of
 from ..mannequin.objects import add_mannequin
 from ..meshes import triangle_vertices, world_vertices
 from ..rig import Rig, read_rig
+from ..sizes import checked_size
 from ..units import metres_per_unit
 from .copies import members_of, pieces_of, placement_of, remove_all, staged
 from .figure import Figure
@@ -53,6 +54,7 @@ def read_figure(obj: bpy.types.Object) -> Figure:
             "Name an armature with its skin, a mesh, or an Empty with meshes as children."
         )
     else:
+        checked_size(obj.name, triangles)
         figure = _animal(name, rig, triangles, placement)
     return replace(figure, members=members, placement=np.array(placement, float))
 

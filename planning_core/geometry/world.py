@@ -10,6 +10,8 @@ from ..errors import InputError
 from .bvh import build_tree, nearest_triangles
 from .rotations import inner, norm
 
+_LONGEST_FACE = 1e10  # metres; distances to a longer one are lost in rounding
+
 
 class Obstacle(NamedTuple):
     """A named set of (T, 3, 3) world-space triangles. It may be concave, open or non-manifold."""
@@ -32,9 +34,9 @@ class World:
     def __init__(self, obstacles: Iterable[Obstacle] = ()) -> None:
         self.obstacles = tuple(obstacle for obstacle in obstacles if len(obstacle.triangles))
         corners = np.concatenate([np.empty((0, 3, 3)), *(each.triangles for each in self.obstacles)])
-        if not np.isfinite(corners).all():
-            broken = next(each.name for each in self.obstacles if not np.isfinite(each.triangles).all())
-            raise InputError(f'"{broken}" has coordinates that are NaN or infinite. Repair or hide it.')
+        if not -_LONGEST_FACE < 2 * corners.min(initial=0) <= 2 * corners.max(initial=0) < _LONGEST_FACE:
+            for obstacle in self.obstacles:
+                _check(obstacle)
         self.tree, order = build_tree(corners)
         sizes = [len(each.triangles) for each in self.obstacles]
         self._owners = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)[order]
@@ -75,6 +77,17 @@ class World:
                 if abs(here - round(here)) < 1e-3 and round(here) != 0 and abs(here - there) > 0.999:
                     return name
         return None
+
+
+def _check(obstacle: Obstacle) -> None:
+    name, triangles = obstacle
+    if not np.isfinite(triangles).all():
+        raise InputError(f'"{name}" has coordinates that are NaN or infinite. Repair or hide it.')
+    if (size := np.ptp(triangles, axis=1).max()) > _LONGEST_FACE:
+        raise InputError(
+            f'"{name}" has a face {size:.2g} m long, and the limit is {_LONGEST_FACE:g} m. '
+            "Delete its stray vertices, or hide it from renders."
+        )
 
 
 def _winding(triangles: Floats) -> float:

@@ -24,6 +24,7 @@ _RINGS, _THICKEST, _WIDEST_FACE = (0.045, 0.07, 0.11), 0.055, 0.115
 _LEVEL = 0.2  # the sine of the steepest hold that takes a foot
 _LIP, _ADDED_RADIUS = 0.015, 0.015
 _MOST_EDGES = 400_000  # the longest are kept
+_HIGHEST_CLIMB = 500.0  # above and below a region's corners
 _AROUND = np.exp(2j * np.pi * np.arange(9) / 8)
 _HASH = np.array([0x9E3779B97F4A7C1, 0x3C6EF372FE94F83, 0x5851F42D4C957F2D])
 
@@ -99,10 +100,8 @@ def find_holds(site: Site, region: Region) -> list[Hold]:
 def _edge_points(scenery: Scenery, region: Region) -> tuple[Floats, Floats, Mask, Ints]:
     """Return points along the creases in a region, their directions, which could be a bar's, and whose."""
     table = scenery.world.tree.triangles
-    low, high = (
-        (pick(region.corners, axis=0) + sign * region.margin)[:2]
-        for pick, sign in ((np.min, -1), (np.max, 1))
-    )
+    margins = np.array([region.margin, region.margin, _HIGHEST_CLIMB])
+    low, high = region.corners.min(0) - margins, region.corners.max(0) + margins
     rows = np.arange(len(table))
     for axis in range(2):
         first, second, third = (table[rows, axis + 3 * corner] / scenery.scale for corner in range(3))
@@ -126,7 +125,7 @@ def _edge_points(scenery: Scenery, region: Region) -> tuple[Floats, Floats, Mask
     starts, spans, face = starts[kept], spans[kept], face[kept]
 
     # Only the part of a long edge that is near the region is walked along.
-    limits = (np.array([low, high])[:, None] - starts[:, :2]) / (spans[:, :2] + 1e-12)
+    limits = (np.array([low, high])[:, None] - starts) / (spans + 1e-12)
     first, last = limits.min(0).max(1).clip(0, 1), limits.max(0).min(1).clip(0, 1)
     counts = np.ceil(np.maximum(last - first, 0) * norm(spans) / _SPACING).astype(int)
     edge = np.repeat(np.arange(len(counts)), counts)

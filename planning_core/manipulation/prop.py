@@ -111,7 +111,9 @@ class Prop:
 
     @functools.cached_property
     def hull(self) -> ConvexHull:
-        return ConvexHull(np.unique(self.fine.segments.reshape(-1, 3), axis=0), qhull_options="QJ")
+        points = np.unique(self.fine.segments.reshape(-1, 3), axis=0)
+        # Qhull needs four, which a needle or a small triangle lacks. It joggles repeated ones apart.
+        return ConvexHull(np.resize(points, (max(len(points), 4), 3)), qhull_options="QJ")
 
     @property
     def corners(self) -> Floats:
