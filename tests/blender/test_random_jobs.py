@@ -1,0 +1,117 @@
+"""A few of the jobs of `tools/bench jobs`, and what that has found."""
+
+import math
+import random
+
+import bpy
+import numpy as np
+import pytest
+
+from motionwright import InputError, PlanningError, crowd, look, pick, reach, traverse
+from motionwright.addon.baking.curves import component_table
+from motionwright.addon.demos.sets import add_boxes
+from motionwright.addon.request import EVERY_TASK, all_fields
+from motionwright.planning_core.crowds.task import GroupTask
+from motionwright.planning_core.fields import fields_of
+from motionwright.planning_core.manipulation.prop import Prop
+from motionwright.planning_core.motion.keyframing import Keys
+from support.random_jobs import write_job
+from support.random_values import draw
+from support.scenes import NEAR, snapshot
+from support.verdicts import judge
+
+pytestmark = pytest.mark.once
+
+
+@pytest.mark.parametrize("seed", [1])
+def test_a_random_job_ends_in_a_sound_motion_or_a_reason(seed, tmp_path):
+    table, odd = write_job(seed, tmp_path)
+    verdict = judge(tmp_path, table)
+    assert not verdict["faults"], (odd, verdict["message"])
+
+
+def test_every_field_can_be_drawn(character):
+    bpy.data.collections.new("Set")
+    rng = random.Random(0)
+    for field in (*fields_of(GroupTask), *(each for kind in EVERY_TASK for each in all_fields(kind))):
+        assert draw(field, rng) is not None
+        assert draw(field, rng, odd=True) is not None
+
+
+def assert_refused(cause, task, *arguments, **fields):
+    before = snapshot()
+    with pytest.raises(InputError, match=cause):
+        task(*arguments, **fields)
+    assert snapshot() == before
+
+
+@pytest.mark.parametrize("height", [50, math.inf])
+def test_a_stray_vertex_of_the_skin_is_named(character, height):
+    character.children[0].data.vertices[0].co.z = height
+    assert_refused("skin of .*Mannequin.*stray vertices", look, character, NEAR)
+
+
+def test_a_collapsed_skin_is_named(character):
+    character.children[0].scale = 1e-6, 1e-6, 1e-6
+    assert_refused("skin of .*Mannequin.*fit the one to the other", reach, character, NEAR)
+
+
+@pytest.mark.parametrize("distance", [1e5, math.inf])
+def test_a_character_too_far_out_for_single_precision_is_refused(character, distance):
+    character.location.x = distance
+    assert_refused("Mannequin.*from the world's origin", reach, character, NEAR)
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e9])
+def test_an_absurd_size_points_to_the_unit_scale(character, unit):
+    bpy.context.scene.unit_settings.scale_length = unit
+    assert_refused("Mannequin.*across.*Unit Scale", reach, character, NEAR)
+
+
+def test_stretched_time_is_named(character):
+    bpy.context.scene.render.frame_map_new = 200
+    assert_refused("Time Stretching", reach, character, NEAR)
+    assert_refused("Time Stretching", crowd, [{"start": (2, 0, 0)}])
+
+
+@pytest.mark.parametrize("base", [1e-5, 120])
+def test_an_absurd_frame_rate_is_refused(character, base):
+    bpy.context.scene.render.fps_base = base
+    assert_refused("frames a second, and the limits", reach, character, NEAR)
+
+
+def test_a_stray_vertex_of_an_obstacle_is_named(character):
+    bpy.data.objects["Floor"].data.vertices[0].co.x = math.inf
+    assert_refused("Floor.*stray vertices", reach, character, NEAR)
+
+
+def test_an_endless_upright_edge_is_not_searched_for_holds_all_along(character):
+    add_boxes("Mast", [((1, 0, 0), (1.1, 0.1, 1e9))])
+    assert list(traverse(character, (0, -0.5, 0)).phases) == ["walk"]
+
+
+def test_a_stray_vertex_of_a_prop_is_named(character):
+    add_boxes("Cup", [((-0.3, -0.45, 0.9), (-0.25, -0.4, 1))]).data.vertices[-1].co.z = math.inf
+    assert_refused("Cup.*stray vertices", pick, character, "Cup")
+
+
+def test_a_prop_of_one_small_triangle_has_corners():
+    corners = Prop("Chip", 0.01 * np.eye(3)[None], np.eye(4)).corners
+    assert np.unique(corners, axis=0) == pytest.approx(0.01 * np.eye(3)[::-1])
+
+
+@pytest.mark.newest
+def test_a_microscopic_crowd_is_refused(character):
+    character.scale = 1e-6, 1e-6, 1e-6
+    assert_refused("Mannequin.*across", crowd, [{"start": (2, 0, 0)}], character=character)
+
+
+def test_a_subframe_before_frame_zero_is_kept(character):
+    bpy.context.scene.frame_set(-5, subframe=0.5)
+    assert_refused("limits", reach, character, NEAR, start_frame=999_999)
+
+
+def test_what_is_no_number_is_never_keyed():
+    keys = Keys(np.arange(2), np.array([[0], [math.nan]]), np.zeros((2, 1)))
+    with pytest.raises(PlanningError, match="NaN"):
+        component_table(keys, 0, 1)
