@@ -25,6 +25,8 @@ SLOWEST, FASTEST = 0.3, 2.0
 LEAD_IN, LEAD_OUT = 0.45, 0.6  # seconds of weight shift before the first step, and after the last
 ADULT_LEG, _WALK_RATIO = 0.85, 0.335
 _HIPS_AHEAD = 0.028
+_BOB, _BOB_ON_STAIRS = 0.045, 0.12  # seconds in which the hips' path bends
+_CLIMBING = 0.02, 0.1  # metres a second up or down, at which the one gives way to the other
 HEEL_STRIKE, TOE_OFF, TOE_STRIKE, LOADED_KNEE = np.radians([20.0, 65.0, 20.0, 22.0])
 
 
@@ -177,12 +179,23 @@ class Gait:
         crouched = (
             ground + carriage.hip_height - carriage.drop(guide.crouches) + 0.3 * ease(guide.crouches, 0.1, 0)
         )
-        trunk[:, tr.HEIGHT] = beneath(np.minimum(highest, crouched), 0.045)
+        trunk[:, tr.HEIGHT] = _hip_heights(np.minimum(highest, crouched), ground)
         vigour = (0.45 + 0.55 * pace) * (1 - 0.75 * guide.tucks) * (1 - 0.5 * guide.crouches)
         swing = 0.3 * vigour * blurred(split, 0.05)
         carriage.hang_arms(
             tracks, np.array([-swing, swing]) - 0.05 * pace, carriage.spread + 0.03 * pace * (1 - guide.tucks)
         )
+
+
+def _hip_heights(ceiling: Floats, ground: Floats) -> Floats:
+    """Return (N,) heights close under those that the legs allow, over a smooth ground.
+
+    On stairs that ceiling leaps by a riser as a foot lifts or reaches down. Hips that followed it would drop
+    faster than anything falls, so there the bearing knee gives early, and straightens late.
+    """
+    on_the_level, on_stairs = beneath(ceiling, _BOB), ground + beneath(ceiling - ground, _BOB_ON_STAIRS)
+    climbing = blurred(np.abs(np.gradient(ground)) * RATE, 0.2)
+    return on_the_level + ease(climbing, *_CLIMBING) * (on_stairs - on_the_level)
 
 
 def turn_trunk(
