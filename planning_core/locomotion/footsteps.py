@@ -21,6 +21,7 @@ from .site import Site
 _SPACING, _LONGEST, _BUCKET = 0.04, 3.3, 0.11  # in stations
 _ASIDES = np.array([-0.36, -0.26, -0.17, -0.1, -0.05, 0.05, 0.1, 0.17, 0.26, 0.36])  # of an adult's leg
 _TURNED_IN, _TURNED_OUT = np.radians(22.0), np.radians(95.0)  # one foot against the other
+_TIGHT = np.radians(40.0)  # a turn, for each station
 _GREED, _UNEVEN = 1.25, 2.5
 _START, _END = (0, 1), (2, 3)  # the roadmap's first rows, by leg
 
@@ -43,10 +44,12 @@ class _Roadmap:
             facing(along.headings),
         )
         widths = standing + (walking - standing) * ease(forwards / _SPACING, 0.1, 0.5) * (1 - along.crouches)
+        # In a tight turn the leading foot steps out, or else the heels would meet before it had turned far.
+        pivots = np.abs(guide.at(along.stations + _SPACING).headings - along.headings) > _TIGHT * _SPACING
         for leg in range(2):
             soles = soles_beside(site, leg, along.places, along.headings, widths)
             parts.append((np.full(len(widths), leg), along.stations, *soles))
-            broken = maximum_filter1d(soles.costs > 0.3, 15) | (rng is not None)
+            broken = maximum_filter1d(soles.costs > 0.3, 15) | pivots | (rng is not None)
             rows = np.repeat(np.flatnonzero(broken)[::2], len(_ASIDES))
             asides, turns = np.resize(_ASIDES, len(rows)) * site.puppet.leg_length / 0.85, np.zeros(len(rows))
             if rng is not None:

@@ -13,6 +13,8 @@ from .site import Site
 _SIDEWAYS_TURN = np.radians(85.0)
 _TURN_ON_THE_MOVE, _TURN_PER_STEP = np.radians(70.0), np.radians(58.0)
 _HEADROOM = 0.07
+_FEW_STEPS, _LEVEL = 1.6, 0.05  # leg lengths along a way, and up or down it
+_WORTH_FACING = 0.3  # steps that it may cost to see where one goes
 
 
 def crouches_at(site: Site, places: Floats) -> Floats:
@@ -54,9 +56,7 @@ def headings_along(lane: Lane, usual: Floats, first: float, last: float | None, 
     """
     if lane.length < 0.9 * span and (last is not None or lane.length < 0.45 * span):
         # For so short a way nobody turns to face it.
-        turn = 0.0 if last is None else float(wrapped(last - first))
-        moving = np.clip(turn, -_TURN_ON_THE_MOVE, _TURN_ON_THE_MOVE) * min(2 * lane.length / span, 1)
-        return np.r_[first, first + turn - moving * (1 - lane.distances / lane.length), first + turn]
+        return _sidestepping(lane, first, first if last is None else last, span)
     headings = usual + first - wrapped(first - usual[0]) - usual[0]
     last = headings[-1] + (0.0 if last is None else float(wrapped(last - headings[-1])))
     used = min(span, 0.5 * lane.length)
@@ -66,13 +66,25 @@ def headings_along(lane: Lane, usual: Floats, first: float, last: float | None, 
     return np.r_[first, headings, last]
 
 
+def _sidestepping(lane: Lane, first: float, last: float, span: float) -> Floats:
+    """Return headings that turn straight from the first to the last, whichever way the lane goes."""
+    turn = float(wrapped(last - first))
+    moving = np.clip(turn, -_TURN_ON_THE_MOVE, _TURN_ON_THE_MOVE) * min(2 * lane.length / span, 1)
+    return np.r_[first, first + turn - moving * (1 - lane.distances / lane.length), first + turn]
+
+
 def padded(values: Floats) -> Floats:
     """Add the two rows that `headings_along` does."""
     return np.concatenate([values[:1], values, values[-1:]])
 
 
-def guide_along(site: Site, lane: Lane, first: float, last: float | None, step: float) -> Guide:
-    """Guide a humanoid from one heading to another, or to any. `step` is the length of an ordinary step."""
+def guide_along(
+    site: Site, lane: Lane, first: float, last: float | None, step: float, may_sidestep: bool = True
+) -> Guide:
+    """Guide a humanoid from one heading to another, or to any. `step` is the length of an ordinary step.
+
+    If it `may_sidestep`, it goes a short way sideways or backwards where that saves turning there and back.
+    """
     carriage, places, leg = site.carriage, lane.places.copy(), site.puppet.leg_length
     places[:, 2] = gaussian_filter1d(places[:, 2], 0.1 / SPACING, mode="nearest")
     needed = crouches_at(site, lane.places)
@@ -89,8 +101,17 @@ def guide_along(site: Site, lane: Lane, first: float, last: float | None, step: 
     headings = headings_along(lane, tangents + side * _SIDEWAYS_TURN * sidles, first, last, 0.9 * leg)
     places, crouches, tucks = map(padded, (places, crouches, tucks))
 
-    stations = np.r_[0, np.cumsum(paces_along(site, places, headings, crouches, tucks, step))]
-    return Guide(stations, places, headings, crouches, tucks)
+    def guide(headings: Floats) -> Guide:
+        stations = np.r_[0, np.cumsum(paces_along(site, places, headings, crouches, tucks, step))]
+        return Guide(stations, places, headings, crouches, tucks)
+
+    forwards = guide(headings)
+    is_easy = lane.length < _FEW_STEPS * leg and np.ptp(lane.places[:, 2]) < _LEVEL * leg and not narrow.any()
+    if may_sidestep and is_easy and last is not None:
+        sideways = guide(_sidestepping(lane, first, last, 0.9 * leg))
+        if sideways.stations[-1] + _WORTH_FACING < forwards.stations[-1]:
+            return sideways
+    return forwards
 
 
 def paces_along(

@@ -171,9 +171,8 @@ class Mover:
         ):
             return []
         heading = end.heading if isinstance(end, Stand) else end
-        guide = guide_along(
-            site, lane, start.heading, heading, step_length(self.speed, site.puppet.leg_length)
-        )
+        step, varies = step_length(self.speed, site.puppet.leg_length), self._varies(lane.places)
+        guide = guide_along(site, lane, start.heading, heading, step, may_sidestep=not varies)
         if not isinstance(end, Stand):
             for turn in (0.0,) if heading is not None else np.radians([0, 30, -30, 60, -60, 90, -90, 180]):
                 end = find_stand(
@@ -186,9 +185,7 @@ class Mover:
             else:
                 raise StuckError(lane.places[-1], "no room for both feet", "target")
         end = end.turned_to(guide.headings[-1])
-        steps = yield from plan_steps(
-            site, guide, start, end, self.rng, self._varies(lane.places), self.progress
-        )
+        steps = yield from plan_steps(site, guide, start, end, self.rng, varies, self.progress)
         return [Piece("walk", Gait(site.carriage, self.speed).walk(start, steps, guide, end), start, end)]
 
 

@@ -115,6 +115,20 @@ def test_a_turn_on_the_spot_is_made_in_steps(traverse):
         assert np.abs(np.diff(trip.heading(f"foot.{side}"))[flat[1:] & flat[:-1]]).max() < 1
 
 
+@pytest.mark.parametrize("goal", [(0.8, 0, 0), (0, 0.9, 0)], ids=["aside", "back"])
+def test_a_short_way_is_stepped_without_turning_there_and_back(traverse, goal):
+    trip = traverse(goal, room(), heading=0.0)
+    trip.assert_arrives()
+    assert np.abs(trip.heading()).max() < 20
+
+
+def test_on_stairs_the_hips_neither_plunge_nor_leap(traverse):
+    trip = take(traverse, Course().walkway(0.8).stairs(4).walkway(1.2).stairs(4, -0.17).walkway(1.4))
+    rates = 24 * np.diff(trip.joint("hips")[:, 2])
+    assert np.abs(rates).max() < 0.9
+    assert 24 * np.abs(np.diff(rates)).max() < 0.8 * 9.81
+
+
 def test_it_ducks_under_a_beam_and_nowhere_else(traverse):
     trip = take(traverse, Course().walkway(2).beam(1.45).walkway(2.5))
     y, z = trip.skin[..., 1], trip.skin[..., 2]
