@@ -95,6 +95,7 @@ class PersonActor(Actor):
             + 0.02 * facing(tracks.trunk[:, tr.YAW])
             + shifts
         )
+        bearing.add_idling(person, schedule, tracks)
         bearing.add_postures(person, schedule, tracks, shifts)
         bearing.add_gaze(person, schedule, tracks)
         self._tracks = eased_in(person.puppet, tracks, seconds)

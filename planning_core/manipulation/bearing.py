@@ -10,8 +10,9 @@ from ..body import tracks as tr
 from ..body.puppet_limbs import Frame
 from ..body.tracks import Tracks
 from ..geometry.rigid import inverted, placed, shifted
-from ..geometry.rotations import UP, about, apply, inverse, norm, unit
+from ..geometry.rotations import UP, about, apply, facing, inverse, norm, unit
 from ..motion.easing import RATE, blurred, ease, keyed
+from ..motion.idling import idle_waves
 from .balance import ADULT_MASS, FOLLOWS_HIPS
 from .person import Person
 from .postures import TURNS
@@ -19,6 +20,8 @@ from .schedule import Clasp, Schedule
 
 _KEY_GAP, _WORTH_RISING, _CHOOSINESS = 0.28, 1.6, 0.18  # seconds, seconds, and a difference in cost
 _MOST_COUNTERPOISE = 0.11
+_WORTH_SHIFTING, _SHIFTING = 1.0, 0.9  # seconds with nothing to do, and to take the weight to one leg
+_ON_ONE_LEG = 0.035  # by which the hips then go aside
 _LOOK, _NOD = (0.8, 1.1), (0.5, 0.5)  # the share that the eyes leave to the head, and its limit
 
 
@@ -29,6 +32,31 @@ def standing_and_walking(person: Person, schedule: Schedule) -> Tracks:
         values = walk.turned(2 * np.pi * turns).values
         tracks.values[first:], tracks.values[first : first + len(values)] = values[-1], values
     return tracks
+
+
+def add_idling(person: Person, schedule: Schedule, tracks: Tracks) -> None:
+    """Whoever has to wait for another breathes, and rests on one leg and then on the other."""
+    times, walks = schedule.times, schedule.walks[person.number]
+    busy = [(each.reach, each.gone) for each in schedule.clasps_of(person)]
+    busy += [(first / RATE, (first + len(walk)) / RATE) for first, walk in walks]
+    weights, free = np.zeros(len(times)), 0.0
+    for begin, end in sorted([*busy, (times[-1], np.inf)]):
+        if begin - free > _WORTH_SHIFTING:
+            weights += ease(times, free, free + _SHIFTING) * ease(times, begin, begin - _SHIFTING)
+        free = max(free, end)
+    if not weights.any():
+        return
+    breath, sway, _ = idle_waves(times, person.number)
+    breath, sway = weights * breath, weights * np.tanh(2 * sway) * (not person.is_seated)
+    offsets = np.zeros_like(tracks.trunk)
+    offsets[:, tr.PLACE] = _ON_ONE_LEG * sway[:, None] * facing(tracks.trunk[:, tr.YAW] + np.pi / 2)
+    # The hip rises over the leg that bears, and the shoulders tilt against it.
+    offsets[:, tr.ROLL], offsets[:, tr.LEAN], offsets[:, tr.BEND] = (
+        0.045 * sway,
+        -0.06 * sway,
+        -0.018 * breath,
+    )
+    _add_to_trunk(person, tracks, offsets)
 
 
 def counterpoise(person: Person, schedule: Schedule, tracks: Tracks, mass: float) -> Floats:

@@ -34,7 +34,7 @@ class Hazards:
         self, person: Person, placements: Floats, balance: Floats, laden: Sequence[int] = ()
     ) -> None:
         """The `laden` sides bear something else."""
-        self._laden = laden
+        self.laden = laden
         self._person, self._hull, self.balance = person, person.hull, balance
         self._placements = scaled(placements, 1 / person.scale)
         self.neighbours: list[Bulk] = []  # over time, in the World's metres
@@ -48,7 +48,7 @@ class Hazards:
         ]
         found += [self._crowding(ends, room, each, rows) for each in self.neighbours]
         found += [each(tracks, links, side) for each in (self._wrist, self._elbow) for side in range(2)]
-        found += [self._burden(links, side) for side in self._laden if len(self._laden) == 1]
+        found += [self._burden(links, side) for side in self.laden if len(self.laden) == 1]
         return found if self._person.is_seated else [*found, self._imbalance(links, rows)]
 
     def _crowding(self, ends: Floats, room: Floats, other: Bulk, rows: Ints) -> Misses:

@@ -35,6 +35,10 @@ from .workers import Bulk, Character, Effector, Footing, Ratings, Station, Worke
 ADULT_STRENGTH = 12.0  # kilograms an arm
 BULKY = 0.17  # an adult's metres: the radius beyond which a prop gets in the body's way
 _ROOM, _ROOM_FROM_PROP, _WRIST, _THIN = 0.012, 0.003, 0.06, 0.012
+_MIDLINE, _CROSSING = (
+    0.02,
+    8.0,
+)  # an adult's metres by which a wrist may pass it, and the cost of each further
 _MIRROR = np.diag([1.0, -1, 1])
 
 
@@ -259,6 +263,8 @@ class Person(Worker):
         # A grasp that it was given must do, however it feels.
         arms = np.where(new == effector.present, np.minimum(arms, 0.5 * UNBEARABLE + 0.02 * arms), arms)
         kept = (arms < UNBEARABLE) & (costs < UNBEARABLE)
+        # People use the hand on a thing's own side, although the other could get there with a twist.
+        costs += _CROSSING * np.maximum((2 * side - 1) * local[:, 1, 3] - _MIDLINE, 0)
         known[new[kept]] = (costs + arms)[kept] + effector.crowding(self.world, new[kept], station.placement)
         return known[rows]
 

@@ -3,6 +3,7 @@
 Lengths are an adult's metres.
 """
 
+import copy
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
@@ -172,6 +173,8 @@ def find_detours(
     progress: Progress,
 ) -> Steps[None]:
     """Bend each transit round whatever is in its way, which a local correction could not do."""
+    hazards = copy.copy(hazards)
+    hazards.laden = ()  # such a hand gives way later, in the correction
     early = np.flatnonzero(schedule.times < 1.15 * FADE)
     for side in (side for side in range(2) if tracks.limb(2 + side)[0, tr.FREE]):
         yield from _detour(person, tracks, hazards, side, early, 0.86 * early / early[-1], rng, progress)

@@ -114,8 +114,15 @@ def from_start(puppet: Puppet, poses: Pose, rate: float, gripping: dict[int, Flo
             bone = (start.positions[joint] - start.positions[parent]) @ start.rotations[parent]
             positions[:count, joint] = positions[:count, parent] + rotations[:count, parent] @ bone
     faded = Pose(rotations[:count], positions[:count])
-    for index in (*range(len(puppet.legs)), *(len(puppet.legs) + side for side in gripping)):
+    for index in range(len(puppet.legs)):
         pin_limb(puppet, index, faded, planned)
+    for side in gripping:
+        # A hand that rides with the chest is planned for a spine at ease, which the first pose need not have.
+        hand, aimed = puppet.arms[side].end, planned[np.arange(count)]
+        turn = to_vectors(start.rotations[hand] @ planned.rotations[0, hand].T)
+        aimed.rotations[:, hand] = from_vectors(np.outer(weights, turn)) @ planned.rotations[:, hand]
+        aimed.positions[:, hand] += np.outer(weights, start.positions[hand] - planned.positions[0, hand])
+        pin_limb(puppet, len(puppet.legs) + side, faded, aimed)
     rotations[0], positions[0] = start.rotations, start.positions
     return Pose(rotations, positions)
 

@@ -23,6 +23,7 @@ from ..motion.departure import FADE, turn_joint
 from ..motion.easing import RATE, ease
 from ..motion.gaze import HEAD_SHARE
 from ..motion.hull import Hull
+from ..motion.idling import idle_waves
 from ..motion.motion import Motion, Phase
 from ..motion.timing import minimum_jerk
 from ..progress import Progress, Steps
@@ -30,7 +31,6 @@ from .postures import Poser, chained, repeated
 from .task import Look
 
 _UPRIGHT, _AT_EASE = 0.85, 0.04  # of the hips' standing height; an adult's metres
-_BREATH, _SWAY, _GLANCE = 3.9, 7.3, 5.1  # seconds for each, which never fall into step
 _FARTHEST, _STEEPEST, _BEHIND = np.radians([105.0, 50.0, 100.0])
 _EYES = np.array([0.0, 0.0, 0.07])  # from the head's joint: an adult's metres forward, left and up
 
@@ -80,8 +80,7 @@ def alive(poser: Poser, poses: Pose, seed: int, vigour: float = 1.0) -> Pose:
     """Add breath, a shift of weight and a wandering gaze. They fade in and out, so both ends stay."""
     body, times = poser.body, np.arange(len(poses.positions)) / poser.fps
     fade = vigour * ease(times, 0, 1.2) * ease(times[::-1], 0, 1.2)
-    phases = np.random.default_rng(seed).uniform(0, 2 * np.pi, 3)
-    breath, sway, glance = fade * np.sin(2 * np.pi * times / np.c_[[_BREATH, _SWAY, _GLANCE]] + np.c_[phases])
+    breath, sway, glance = fade * idle_waves(times, seed)
     result, yaws = poses[np.arange(len(times))], _heading(body, poses, poser.pelvis)
     forward, left = facing(yaws), facing(yaws + np.pi / 2)
     result.positions[:, poser.below(poser.pelvis)] += (0.014 * body.scale * sway[:, None] * left)[:, None]

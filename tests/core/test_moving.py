@@ -80,6 +80,12 @@ def test_a_light_thing_takes_one_hand_and_one_grasp_and_no_step(plain, rig):
     assert angle(idle, np.array([0, 0, -1.0])).max() < 30, "the idle arm hangs"
 
 
+@pytest.mark.parametrize(("x", "hand"), [(-0.35, "hand.R"), (0.35, "hand.L")])
+def test_a_thing_to_one_side_is_taken_by_the_hand_on_that_side(move, rig, x, hand):
+    motion = move(start=at(x), goal=at(-0.3 * x))
+    assert [each.joint for each in motion.attachments] == [rig[hand]]
+
+
 def test_the_hand_comes_and_goes_along_one_line_and_the_eyes_lead(plain, rig):
     _, joint, _, first, last = plain.attachments[0]
     wrists = placed(inverted(plain.props["Thing"]), plain.poses.positions[:, joint])
