@@ -32,7 +32,11 @@ def _outdate(clip: Any, _: bpy.types.Context) -> None:
 
 class MotionwrightClip(bpy.types.PropertyGroup):
     file: props.StringProperty(
-        name="File", subtype="FILE_PATH", update=_outdate, options=versions.RELATIVE_PATH
+        name="File",
+        description="A BVH file, or a folder of them",
+        subtype="FILE_PATH",
+        update=_outdate,
+        options=versions.RELATIVE_PATH,
     )
     action: props.PointerProperty(name="Action", type=bpy.types.Action, update=_outdate)
     armature: props.PointerProperty(

@@ -17,7 +17,15 @@ class MOTIONWRIGHT_OT_add_mannequin(bpy.types.Operator):
     bl_label = "Motionwright Mannequin"
     bl_options = {"REGISTER", "UNDO"}
 
-    height: props.FloatProperty(name="Height", default=1.8, min=0.01, max=1000, soft_max=3, unit="LENGTH")
+    height: props.FloatProperty(
+        name="Height",
+        description="From sole to crown",
+        default=1.8,
+        min=0.01,
+        max=1000,
+        soft_max=3,
+        unit="LENGTH",
+    )
 
     def execute(self, context: Any) -> set[Any]:
         add_mannequin(height=max(self.height, 0.01), location=context.scene.cursor.location[:])

@@ -68,7 +68,7 @@ class MOTIONWRIGHT_OT_add_clip_action(bpy.types.Operator):
     bl_options = {"UNDO"}
     bl_property = "action"
 
-    action: props.EnumProperty(name="Action", items=_list_actions)
+    action: props.EnumProperty(name="Action", description="To take as a clip", items=_list_actions)
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:

@@ -61,7 +61,7 @@ class MOTIONWRIGHT_OT_save_preset(CharacterOperator):
     bl_label = "Save Preset"
     bl_options = set()
 
-    name: props.StringProperty(name="Name", options={"SKIP_SAVE"})
+    name: props.StringProperty(name="Name", description="Of the preset", options={"SKIP_SAVE"})
 
     def invoke(self, context: bpy.types.Context, _: bpy.types.Event) -> set[Any]:
         self.name = self.name or chosen_character(context).name
@@ -77,7 +77,7 @@ class MOTIONWRIGHT_OT_load_preset(CharacterOperator):
     bl_idname = "motionwright.load_preset"
     bl_label = "Load Preset"
 
-    name: props.StringProperty(name="Name", options={"SKIP_SAVE"})
+    name: props.StringProperty(name="Name", description="Of the preset", options={"SKIP_SAVE"})
 
     def act(self, character: bpy.types.Object) -> None:
         api.set_setup(character, setups.load_preset(self.name))

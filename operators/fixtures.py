@@ -42,13 +42,15 @@ class MOTIONWRIGHT_OT_set_fixture(_OnTheActiveObject):
     bl_label = "Set Door or Drawer"
     bl_options = {"REGISTER", "UNDO"}
 
-    kind: props.EnumProperty(name="Kind", items=_KINDS)
+    kind: props.EnumProperty(name="Kind", description="How it moves", items=_KINDS)
     axis: props.EnumProperty(name="Axis", items=_AXES, description="Its own axis that it turns or slides on")
     travel: props.FloatProperty(
         name="Travel",
         description="Degrees or metres, with a sign for the way. At 0 it is told from the scene",
     )
-    state: props.EnumProperty(name="Now", items=_STATES, options={"SKIP_SAVE"})
+    state: props.EnumProperty(
+        name="Now", description="How it stands as it is modelled", items=_STATES, options={"SKIP_SAVE"}
+    )
     handle: props.StringProperty(name="Handle", description="The child by which it is taken")
     locked: props.BoolProperty(name="Locked", description="It does not open until a task unlocks it")
     key: props.StringProperty(name="Key", description="What unlocks it. Without one, anything held does")

@@ -15,6 +15,7 @@ from .regions import MOTIONWRIGHT_PT_regions
 from .reuse import REUSE_PANELS
 from .shots import SHOT_PANELS
 from .sidebar import (
+    MOTIONWRIGHT_MT_tasks,
     MOTIONWRIGHT_PT_overlay,
     MOTIONWRIGHT_PT_task,
     MOTIONWRIGHT_PT_task_options,
@@ -22,6 +23,7 @@ from .sidebar import (
 )
 
 _CLASSES = [
+    MOTIONWRIGHT_MT_tasks,
     MOTIONWRIGHT_PT_task,
     MOTIONWRIGHT_UL_collisions,
     MOTIONWRIGHT_PT_collisions,

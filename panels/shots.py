@@ -46,6 +46,7 @@ class MOTIONWRIGHT_UL_tasks(bpy.types.UIList):
 
 class MOTIONWRIGHT_PT_shot(SidebarPanel):
     bl_label = "Shot"
+    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Any) -> None:
         layout, shot, character = self.form(), lists.shot_of(context.scene), chosen_character(context)

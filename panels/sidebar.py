@@ -15,15 +15,29 @@ from .base import SidebarPanel
 from .crowd import draw_crowd, draw_crowd_options
 
 _PIXELS_PER_LETTER, _MARGIN_PIXELS = 6.2, 75
-_TABS = (
-    ("go", "traverse", "navigate"),
-    ("wait", "look", "play"),
-    ("reach", "correct", "crowd"),
-    ("move", "pick", "place"),
-    ("open", "close", "unlock"),
-    ("give", "jump", "vault"),
-    ("simulate", "optimize", "learn"),
-)
+_USUAL = ("reach", "go", "move")
+_COLUMNS = {
+    "Travel": ("go", "traverse", "navigate", "crowd"),
+    "Hands": ("reach", "move", "pick", "place", "give"),
+    "Doors": ("open", "close", "unlock"),
+    "Acting": ("wait", "look", "play", "correct"),
+    "Physics": ("jump", "vault", "simulate", "optimize", "learn"),
+}
+
+
+class MOTIONWRIGHT_MT_tasks(bpy.types.Menu):
+    """All kinds of task"""
+
+    bl_label = "Tasks"
+
+    def draw(self, context: Any) -> None:
+        row = self.layout.row()
+        for heading, kinds in _COLUMNS.items():
+            column = row.column()
+            column.label(text=heading)
+            column.separator()
+            for kind in kinds:
+                column.prop_enum(context.scene.motionwright, "task", kind.upper())
 
 
 class MOTIONWRIGHT_PT_task(SidebarPanel):
@@ -31,12 +45,11 @@ class MOTIONWRIGHT_PT_task(SidebarPanel):
 
     def draw(self, context: Any) -> None:
         layout, settings, character = self.form(), context.scene.motionwright, chosen_character(context)
-        kind, tabs = settings.task.lower(), layout.column(align=True)
+        kind, tabs = settings.task.lower(), layout.row(align=True)
         tabs.use_property_split = False
-        for kinds in _TABS:
-            row = tabs.row(align=True)
-            for each in kinds:
-                row.prop_enum(settings, "task", each.upper())
+        for each in _USUAL if kind in _USUAL else (*_USUAL[:-1], kind):
+            tabs.prop_enum(settings, "task", each.upper())
+        tabs.menu("MOTIONWRIGHT_MT_tasks", text="", icon="DOWNARROW_HLT")
         if kind == "crowd":
             draw_crowd(layout, context)
         else:
@@ -99,6 +112,7 @@ class MOTIONWRIGHT_PT_task_output(SidebarPanel):
 
 class MOTIONWRIGHT_PT_overlay(SidebarPanel):
     bl_label = "Overlay"
+    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Any) -> None:
         self.layout.prop(context.scene.motionwright, "show_path")

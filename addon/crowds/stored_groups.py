@@ -23,6 +23,21 @@ SOURCES = {
     "hazards": ("OBJECT",),
 }
 LISTS = ("figures", "targets", "others", "hazards")
+_WEIGHT_TIPS = {
+    "seek": "heads for the nearest goal at full speed",
+    "arrive": "slows to a stop at its goal",
+    "flee": "runs straight away from a threat",
+    "evade": "gets out of the line of a threat that is coming",
+    "pursue": "heads for where its target will be",
+    "offset_pursuit": "keeps its station beside its target",
+    "wander": "goes on in random curves",
+    "avoid": "turns before walls, edges and other groups",
+    "follow_path": "keeps to the path",
+    "follow_wall": "keeps the nearest wall on its right",
+    "separation": "keeps apart from its neighbours",
+    "alignment": "goes the way that its neighbours go",
+    "cohesion": "stays near its neighbours",
+}
 _ICONS = {
     "OBJECT": "OBJECT_DATA",
     "COLLECTION": "OUTLINER_COLLECTION",
@@ -35,13 +50,22 @@ def _reference_type(kind: str) -> type:
     items = [(each, each.title(), "", _ICONS[each], list(_ICONS).index(each)) for each in SOURCES[kind]]
     own: Any = {"options": set()}
     properties = {
-        "source": props.EnumProperty(name="Kind", items=items, default=items[0][0], **own),
-        "object": props.PointerProperty(
-            name="Object", type=bpy.types.Object, poll=lambda _, obj: kind != "curve" or obj.type == "CURVE"
+        "source": props.EnumProperty(
+            name="Kind", description="What this row names", items=items, default=items[0][0], **own
         ),
-        "collection": props.PointerProperty(name="Collection", type=bpy.types.Collection),
-        "point": props.FloatVectorProperty(name="Point", subtype="TRANSLATION", **own),
-        "group": props.StringProperty(name="Group", **own),
+        "object": props.PointerProperty(
+            name="Object",
+            description="An object of the scene",
+            type=bpy.types.Object,
+            poll=lambda _, obj: kind != "curve" or obj.type == "CURVE",
+        ),
+        "collection": props.PointerProperty(
+            name="Collection", description="All the objects in it", type=bpy.types.Collection
+        ),
+        "point": props.FloatVectorProperty(
+            name="Point", description="A place in the world", subtype="TRANSLATION", **own
+        ),
+        "group": props.StringProperty(name="Group", description="Another group of this crowd", **own),
         "strength": props.FloatProperty(
             name="Strength", description="A wall has 1", default=4, min=0, max=task.MOST_WEIGHT, **own
         ),
@@ -76,7 +100,7 @@ def _group_properties() -> dict[str, Any]:
             properties[field.name] = props.EnumProperty(items=items, **text)
         elif field.kind == "weights":
             for each in field.choices:
-                text["name"] = label(each)
+                text |= {"name": label(each), "description": f"How strongly an agent {_WEIGHT_TIPS[each]}"}
                 properties[f"use_{each}"] = props.BoolProperty(**text)
                 properties[each] = props.FloatProperty(
                     default=1, min=0, max=task.MOST_WEIGHT, soft_max=5, **text

@@ -19,7 +19,13 @@ _FORMATS = (
 
 
 def formats_property() -> Any:
-    return props.EnumProperty(name="Formats", items=_FORMATS, default={"GLB"}, options={"ENUM_FLAG"})
+    return props.EnumProperty(
+        name="Formats",
+        description="Shift-click to choose several",
+        items=_FORMATS,
+        default={"GLB"},
+        options={"ENUM_FLAG"},
+    )
 
 
 class MotionwrightExport(bpy.types.PropertyGroup):

@@ -76,7 +76,10 @@ def _entry_properties() -> dict[str, Any]:
     return hidden | {
         "name": props.StringProperty(name="Name", update=_renamed, **own),
         "character": props.PointerProperty(
-            name="Character", type=bpy.types.Object, poll=lambda _, obj: obj.type == "ARMATURE"
+            name="Character",
+            description="Who does this task",
+            type=bpy.types.Object,
+            poll=lambda _, obj: obj.type == "ARMATURE",
         ),
         "mute": props.BoolProperty(name="Mute", description="Leave this task out of the shot", **own),
         "lock": props.BoolProperty(
