@@ -1,6 +1,7 @@
 """A humanoid as a worker: which grasps it can keep from a stand, and at what discomfort."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -25,7 +26,7 @@ from ..motion.footprints import Footprint, Stand
 from ..motion.hull import Hull
 from ..motion.verification import check_start
 from .fingers import Fingers
-from .grasps import find_grasps
+from .grasps import GraspSet, find_grasps
 from .marks import GraspMark
 from .postures import Postures
 from .prop import Prop
@@ -99,7 +100,8 @@ class Person(Worker):
             is_holder = self.holder is not None and self.body.carriers[self.holder] in joints
             if is_attached and self.touches(joints, is_holder):
                 turn = self.puppet.started_frame(arm.end).rotations @ arm.hand_axes
-                effector.take_present(self.prop, rigid(turn, self.pose.positions[arm.end]))
+                hand = rigid(turn, self.pose.positions[arm.end])
+                effector.take_present(self.prop, hand, partial(self._fits, arm.side))
                 self.puppet.relax_fingers(arm.side)
 
     def end_of(self, effector: Effector) -> int:
@@ -110,16 +112,21 @@ class Person(Worker):
         return bool(np.ptp(self.prop.corners @ placement[2, :3]) < _THIN * self.scale)
 
     def misfit(self, effector: Effector, row: int) -> float:
-        grasps, fingers = effector.grasps, self.fingers[effector.side]
-        shape = grasps.shape_of(row)
         if (effector.side, row) not in self._fitting:
-            touchable = [(self.prop.surface, grasps.hands(row))]
-            if self.finds_thin(self.prop.start):
-                touchable.append((self.world, self.prop.start @ grasps.hands(row)))
-            closed = fingers.close(shape, int(grasps.kinds[row]), touchable)
-            surface, frame, lead = self.prop.surface, grasps.frames[row], grasps.leads[row]
-            self._fitting[effector.side, row] = fingers.misfit(shape, closed, surface, frame, lead)
+            self._fitting[effector.side, row] = self._misfit(effector.side, effector.grasps, row)
         return self._fitting[effector.side, row]
+
+    def _misfit(self, side: int, grasps: GraspSet, row: int) -> float:
+        shape, touchable = grasps.shape_of(row), [(self.prop.surface, grasps.hands(row))]
+        if self.finds_thin(self.prop.start):
+            touchable.append((self.world, self.prop.start @ grasps.hands(row)))
+        closed = self.fingers[side].close(shape, int(grasps.kinds[row]), touchable)
+        return self.fingers[side].misfit(
+            shape, closed, self.prop.surface, grasps.frames[row], grasps.leads[row]
+        )
+
+    def _fits(self, side: int, grasp: GraspSet) -> bool:
+        return bool(np.isfinite(self._misfit(side, grasp, 0)))
 
     def _square_stand(self) -> Stand:
         width = track_widths(self.site)[0]

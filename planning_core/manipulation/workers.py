@@ -1,7 +1,7 @@
 """What people and robot arms have in common, as far as moving a prop goes. Lengths are the World's metres."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -17,6 +17,10 @@ from ..motion.footprints import Stand
 from .grasps import GraspSet
 from .prop import Prop
 from .sites import POWER
+
+_SAME_GRASP, _NEAR_GRASPS = 0.06, 8  # in radians, or quarters of a gripper's length; how many are tried
+
+Fits = Callable[[GraspSet], bool]
 
 _HAND_ROOM, _LEAST_HAND_ROOM, _LOW = 0.1, 0.018, 0.22  # of the gripper's length
 
@@ -111,28 +115,35 @@ class Effector:
             )
         return clear
 
-    def take_present(self, prop: Prop, hand: Floats) -> None:
+    def take_present(self, prop: Prop, hand: Floats, fits: Fits | None = None) -> None:
         """Add the grasp in which a gripper at a (4, 4) frame holds the prop now."""
         self.present = len(self.grasps)
-        self.grasps = self.grasps.joined(present_grasp(prop, self.grasps, inverted(prop.start) @ hand))
+        self.grasps = self.grasps.joined(present_grasp(prop, self.grasps, inverted(prop.start) @ hand, fits))
         self.__post_init__()
 
 
-def present_grasp(prop: Prop, grasps: GraspSet, hand: Floats) -> GraspSet:
-    """Return the one grasp of a gripper that is at a (4, 4) frame in the prop's."""
+def present_grasp(prop: Prop, grasps: GraspSet, hand: Floats, fits: Fits | None = None) -> GraspSet:
+    """Return the one grasp of a gripper that is at a (4, 4) frame in the prop's.
+
+    After a pick it is one of the set, or near some, since the set is found again from another pose. The
+    shape of a near one is taken if it `fits`.
+    """
     gripper = grasps.gripper
-    if len(grasps):  # after a pick it is one of the set
+
+    def shaped(shape: int, kind: int, lead: float) -> GraspSet:
+        frame = hand @ inverted(gripper.shapes[shape].hand)
+        return GraspSet(
+            gripper, *(np.array([each]) for each in (kind, frame[:3, 3], frame, shape, lead, 0.0, -1))
+        )
+
+    if len(grasps):
         misses = np.abs(grasps.hands(np.arange(len(grasps))) - hand)
         misses = (misses[:, :3] * [1, 1, 1, 4 / gripper.length]).max((1, 2))
-    if len(grasps) and misses.min() < 0.06:
-        known = grasps[misses.argmin(keepdims=True)]
-        shape, kind, lead = int(known.shapes[0]), int(known.kinds[0]), float(known.leads[0])
-    else:
-        shape, kind, lead = _roomiest(prop, grasps, hand), POWER, 0.5 * gripper.length
-    frame = hand @ inverted(gripper.shapes[shape].hand)
-    return GraspSet(
-        gripper, *(np.array([each]) for each in (kind, frame[:3, 3], frame, shape, lead, 0.0, -1))
-    )
+        for row in np.argsort(misses)[:_NEAR_GRASPS]:
+            like = shaped(int(grasps.shapes[row]), int(grasps.kinds[row]), float(grasps.leads[row]))
+            if misses[row] < _SAME_GRASP or (fits and fits(like)):
+                return like
+    return shaped(_roomiest(prop, grasps, hand), POWER, 0.5 * gripper.length)
 
 
 def _roomiest(prop: Prop, grasps: GraspSet, hand: Floats) -> int:

@@ -9,7 +9,8 @@ from motionwright.planning_core.manipulation.grasps import find_grasps
 from motionwright.planning_core.manipulation.marks import GraspMark
 from motionwright.planning_core.manipulation.prop import Prop
 from motionwright.planning_core.manipulation.resting import resting_poses, stable_faces
-from motionwright.planning_core.manipulation.sites import HANDLE, KINDS, PALM, POWER
+from motionwright.planning_core.manipulation.sites import HANDLE, KINDS, PALM, PINCH, POWER
+from motionwright.planning_core.manipulation.workers import present_grasp
 from support.errands import THINGS, block
 from support.figures import box, room
 
@@ -105,3 +106,13 @@ def test_a_box_is_set_down_on_each_face_and_a_pole_never_on_its_end():
     poses = resting_poses(prop, room(), rigid(np.eye(3), np.zeros(3)), np.array([1.0, 0, 0]), may_tilt=True)
     assert {round(400 * placed(pose, prop.centre)[2]) * 5 for pose in poses} == {55, 85, 180}
     assert np.abs(stable_faces(prop_of(block(0.02, 0.02, 1)))[:, 2]).max() < 0.1
+
+
+def test_a_hand_that_is_slightly_off_a_known_grasp_keeps_its_shape(fingers):
+    prop, grasps = prop_of(THINGS["can"]), grasps_of(fingers, THINGS["can"])
+    row = int(np.flatnonzero(grasps.kinds == PINCH)[0])
+    hand = rigid(np.eye(3), np.array([0, 0, 0.005])) @ grasps.hands(row)
+    found = present_grasp(prop, grasps, hand, lambda each: each.shapes[0] == grasps.shapes[row])
+    assert (found.kinds[0], found.shapes[0]) == (PINCH, grasps.shapes[row])
+    assert found.hands(0) == pytest.approx(hand)
+    assert present_grasp(prop, grasps, hand, lambda _: False).kinds[0] == POWER
