@@ -14,6 +14,7 @@ from ..planning_core.progress import Progress, Result, Steps, finish
 from .batches import summary
 from .batches.api import USUAL_TIMEOUT, run_batch
 from .job_file import read_job
+from .repeatable import numpy_settings
 
 OK, BAD_INPUT, NO_PLAN, INTERRUPTED = 0, 2, 3, 130
 
@@ -21,6 +22,7 @@ OK, BAD_INPUT, NO_PLAN, INTERRUPTED = 0, 2, 3, 130
 def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe cannot take every name
+    os.environ.update(numpy_settings())
     code = run(sys.argv[1:])
     sys.stdout.flush()
     sys.stderr.flush()

@@ -8,6 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from motionwright.addon.repeatable import numpy_settings
+
+os.environ.update(numpy_settings())
+
 _SHARED = {"once": 4, "alternate": 2}  # by marker: one test in so many goes to the small share
 
 gc.set_threshold(50_000)  # Numba leaves a large heap, and walking it took 4% of the time

@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 from ...planning_core import kernel_cache
 from ...planning_core.errors import InputError
 from ..job_file import Job, make_job
+from ..repeatable import numpy_settings
 from . import receipts
 from .receipts import BAD_INPUT, CRASHED, TIMED_OUT, outcome
 from .sweeps import Table
@@ -134,7 +135,7 @@ def _start(job: Job, order: Table, desk: Path, stack: ExitStack) -> "subprocess.
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,
-            env=os.environ | _SETTINGS | folders,
+            env=os.environ | _SETTINGS | numpy_settings() | folders,
             process_group=0,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
