@@ -51,18 +51,28 @@ _DEMOS: dict[str, Demo] = {
 }
 
 
+def _start_afresh() -> None:
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    bpy.context.scene.frame_end = 1  # it grows with each task
+
+
+def play(name: str) -> tuple[bpy.types.Object, list[int]]:
+    """Play any demo but the batch in an empty file. Returns its character, and the frames worth a picture."""
+    _start_afresh()
+    return _DEMOS[name][0]()
+
+
 def run(name: str, folder: Path) -> Steps[list[Path]]:
     """Play a demo in an empty file. Returns the paths of the saved scene and its film strip."""
     if name not in (names := [*_DEMOS, "batch"]):
         raise InputError(f'There is no demo "{name}".{suggest(name, names)}')
     yield Progress("Planning (slow only the first time)", 0.0)
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    bpy.context.scene.frame_end = 1  # it grows with each task
     if name == "batch":  # it plans in other processes, from files
+        _start_afresh()
         (written, character, moments), framing = batch.play(folder), batch.FRAMING
     else:
-        play, framing = _DEMOS[name]
-        (character, moments), written = play(), [folder / f"{name}.blend"]
+        (character, moments), (_, framing) = play(name), _DEMOS[name]
+        written = [folder / f"{name}.blend"]
         files.save_scene(written[0])
     with files.replacing(picture := folder / f"{name}.png") as scratch:
         yield from render_film_strip(character, moments, scratch, framing)
