@@ -245,7 +245,8 @@ class Assignments:
         pins, found = [] if key else list(self._open_pins(hold)), []
         lonely = [grip for grip in grips if needs_partner(*grip) and not has_partner(grip, grips)]
         free = [number for number, option in enumerate(hold) if option == _FREE]
-        for number in free if len(grips) <= max(self._demands.wanted, 1 + len(lonely)) else ():
+        palms = sum(bool(needs_partner(*grip)) for grip in grips)  # a pair of them is only one hold
+        for number in free if len(grips) <= max(self._demands.wanted, 1 + len(lonely), palms) else ():
             arm, costs = self._arms[number], self._taking[number][:, key] + self._fee(key)
             options = np.flatnonzero(np.isfinite(costs + self._to_go[number][:, key]))
             rows = self._ratings[number].rows[options]
