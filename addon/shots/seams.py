@@ -151,6 +151,9 @@ class Seam:
         self.most = min(self.most, longest, last - first) if previous and isinstance(rig.body, Body) else 0
         self._since = self.ready - self.most
         taken = {*cue.item.takes, *(previous.item.takes if self.most and previous else ())} - {rig.name}
+        with visiting(scene, None, self.ready, as_keyed=True):  # what it carries is never in its way
+            armature = scene.objects[rig.name]
+            taken |= {obj.name for obj in scene.objects if obj.constraints and holding_bone(obj, armature)}
         left_out = sorted(taken) + [each.name for each in all_points(scene)]
         seconds = (max(horizon, self.ready + last - first) - self._since) / self._fps
         self._world, self._passers = yield from read_traffic(

@@ -289,3 +289,8 @@ def test_the_demo_lifts_the_cup_on_time_and_hands_it_over_on_a_linked_rigify_hum
     assert np.linalg.norm((matrix_at(cup, 240) - matrix_at(cup, 1))[:3, 3]) > 0.05
     assert by_name("grips")["Hand it over"][-1]["character"] == "Bob"
     assert not beyond_limits(measure_joins(rig, 1.1, [cup]))
+
+
+def test_what_is_carried_is_not_in_the_way_of_later_walks(hero):
+    mw.set_tasks([*ERRAND, {"kind": "go", "goal": (1.6, -2.8, 0)}])
+    assert mw.plan_shot().warnings == ()
