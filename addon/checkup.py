@@ -73,7 +73,7 @@ def frozen_warnings(
     warnings = []
     for obj in other_animated(scene, keyed[0]):
         action = obj.animation_data.action
-        moves = (
+        moves = _is_driven_by_time(obj) or (
             action
             and action.frame_range[0] < last
             and action.frame_range[1] > max(first, action.frame_range[0])
@@ -85,6 +85,10 @@ def frozen_warnings(
         ):
             warnings.append(f'"{obj.name}" is animated, but is taken as it stands on frame {first}.')
     return warnings[-3:]
+
+
+def _is_driven_by_time(obj: bpy.types.Object) -> bool:
+    return any(not each.mute and "frame" in each.driver.expression for each in obj.animation_data.drivers)
 
 
 def ending_warnings(keyed: Sequence[bpy.types.Object], request: Request, last: float) -> list[str]:

@@ -32,11 +32,9 @@ class World:
     """Static obstacles, indexed once for distance queries. Only their surfaces collide."""
 
     def __init__(self, obstacles: Iterable[Obstacle] = ()) -> None:
-        self.obstacles = tuple(obstacle for obstacle in obstacles if len(obstacle.triangles))
-        corners = np.concatenate([np.empty((0, 3, 3)), *(each.triangles for each in self.obstacles)])
+        self.obstacles, corners = _gathered(obstacles)
         if not -_LONGEST_FACE < 2 * corners.min(initial=0) <= 2 * corners.max(initial=0) < _LONGEST_FACE:
-            for obstacle in self.obstacles:
-                _check(obstacle)
+            self.obstacles, corners = _gathered(map(_within_range, self.obstacles))
         self.tree, order = build_tree(corners)
         sizes = [len(each.triangles) for each in self.obstacles]
         self._owners = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)[order]
@@ -79,7 +77,13 @@ class World:
         return None
 
 
-def _check(obstacle: Obstacle) -> None:
+def _gathered(obstacles: Iterable[Obstacle]) -> tuple[tuple[Obstacle, ...], Floats]:
+    kept = tuple(each for each in obstacles if len(each.triangles))
+    return kept, np.concatenate([np.empty((0, 3, 3)), *(each.triangles for each in kept)])
+
+
+def _within_range(obstacle: Obstacle) -> Obstacle:
+    """Leave out what is astronomically far. In a box that held it, all that is near would be rounded away."""
     name, triangles = obstacle
     if not np.isfinite(triangles).all():
         raise InputError(f'"{name}" has coordinates that are NaN or infinite. Repair or hide it.')
@@ -88,6 +92,7 @@ def _check(obstacle: Obstacle) -> None:
             f'"{name}" has a face {size:.2g} m long, and the limit is {_LONGEST_FACE:g} m. '
             "Delete its stray vertices, or hide it from renders."
         )
+    return Obstacle(name, triangles[np.abs(triangles).max((1, 2)) < 2 * _LONGEST_FACE])
 
 
 def _winding(triangles: Floats) -> float:

@@ -9,10 +9,11 @@ import pytest
 
 from motionwright import InputError, PlanningError, crowd, look, pick, reach, traverse
 from motionwright.addon.baking.curves import component_table
-from motionwright.addon.demos.sets import add_boxes
+from motionwright.addon.demos.sets import add_boxes, add_marker
 from motionwright.addon.request import EVERY_TASK, all_fields
 from motionwright.planning_core.crowds.task import GroupTask
 from motionwright.planning_core.fields import fields_of
+from motionwright.planning_core.geometry.world import Obstacle, World
 from motionwright.planning_core.manipulation.prop import Prop
 from motionwright.planning_core.motion.keyframing import Keys
 from support.random_jobs import write_job
@@ -23,11 +24,32 @@ from support.verdicts import judge
 pytestmark = pytest.mark.once
 
 
-@pytest.mark.parametrize("seed", [1])
+# Quick ones, of many plots. Those by clips or of crowds need kernels that only the newest Blender compiles.
+SEEDS = [1001, 1009, 1010, 1022, 1025, 1032, 1035, 1049, 1053, 1068, 1072, 1078, 1150, 1154]
+
+
+@pytest.mark.parametrize(
+    "seed", [*SEEDS, *(pytest.param(each, marks=pytest.mark.newest) for each in (1069, 1089, 1161))]
+)
 def test_a_random_job_ends_in_a_sound_motion_or_a_reason(seed, tmp_path):
     table, odd = write_job(seed, tmp_path)
     verdict = judge(tmp_path, table)
     assert not verdict["faults"], (odd, verdict["message"])
+
+
+def test_the_judge_finds_a_careless_failure(tmp_path, monkeypatch):
+    def careless(request):
+        bpy.data.objects["Hero"].location.x += 1
+        (tmp_path / "scene.blend").write_bytes(b"")
+        raise InputError("It did not work, for an unexpected reason.")
+
+    monkeypatch.setattr("motionwright.addon.jobs.launch", careless)
+    faults = judge(tmp_path, write_job(SEEDS[0], tmp_path)[0])["faults"]
+    assert [each.partition(":")[0] for each in faults] == [
+        "scene.blend was changed",
+        "the reason is vague",
+        "the open scene was changed",
+    ]
 
 
 def test_every_field_can_be_drawn(character):
@@ -104,6 +126,17 @@ def test_a_prop_of_one_small_triangle_has_corners():
 def test_a_microscopic_crowd_is_refused(character):
     character.scale = 1e-6, 1e-6, 1e-6
     assert_refused("Mannequin.*across", crowd, [{"start": (2, 0, 0)}], character=character)
+
+
+def test_an_astronomically_far_obstacle_hides_no_near_one():
+    wall = np.array([[(-1.0, -1, -1), (-1, 2, -1), (-1, -1, 2)]])
+    world = World([Obstacle("Wall", wall), Obstacle("Star", wall + np.array([3e38, 0, 0]))])
+    assert world.crossings(np.array([-0.9, 0, 0]), np.array([-1.1, 0, 0])).triangles[0] >= 0
+
+
+def test_a_goal_that_a_driver_moves_is_pointed_out(character):
+    add_marker("Goal", (0, -0.5, 0)).driver_add("location", 0).driver.expression = "frame / 100"
+    assert '"Goal" is animated' in traverse(character, "Goal").warnings[0]
 
 
 def test_a_subframe_before_frame_zero_is_kept(character):

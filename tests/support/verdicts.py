@@ -192,6 +192,8 @@ def _place(value):
 def _miss(task, entry, armature, handled):
     """Return how far the motion ends from where it should, and the limit, if that can be told."""
     kind = entry["kind"]
+    if any("is taken as it stands" in each for each in entry["warnings"]):
+        return None
     go_to(entry["phases"]["reach"][1] if kind == "reach" else entry["frames"][1])
     if (place := _place(task.get("target" if kind == "reach" else "goal"))) is None:
         return None
