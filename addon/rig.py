@@ -33,6 +33,7 @@ from .layouts.layout import Control, Layout
 from .lookup import find_character
 from .meshes import Memo, fetch
 from .setups import Setup, read_setup
+from .sizes import check_limbs
 from .surface import Surface, read_surface
 from .units import metres_per_unit
 
@@ -213,6 +214,7 @@ def read_rig(
                     refusal + " For any other creature, choose the bone that reaches." * (not on_legs)
                 ) from None
             body, pose = _bodies.get([*key, "legs"], lambda: _creature(skeleton, pose, surface, refusal))
+    check_limbs(armature.name, body, posed, placement)
     return Rig(
         armature.name,
         body,

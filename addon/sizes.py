@@ -4,6 +4,7 @@ import bpy
 import numpy as np
 
 from ..planning_core.arrays import Floats, Mask
+from ..planning_core.body.shell import Shell
 from ..planning_core.errors import InputError
 from ..planning_core.geometry.rotations import norm
 from .meshes import fetch
@@ -12,6 +13,7 @@ _SMALLEST, _LARGEST = 1e-3, 1e4  # metres
 # In its own sizes. There Blender's single precision has steps of a thousandth of it.
 _FARTHEST = 8000
 _MOST_MISFIT = 10  # between the size of a skin and that of its bones
+_LONG_PARTS, _LEAST_SCALE = ("upper arm", "forearm", "thigh", "shin"), 1e-3
 _FEWEST_JOINTS = 4  # that tell a size, which the lengths of bones do not
 
 
@@ -52,6 +54,17 @@ def check_character(
             raise InputError(
                 f'The skin of "{name}" is {own:.3g} m across, and its bones are {least:.3g} m. '
                 "Delete stray vertices, or fit the one to the other."
+            )
+
+
+def check_limbs(name: str, body: Shell, posed: Floats, placement: Floats) -> None:
+    """Take the joints' (J, 4, 4) matrices and the armature's. A head or a hand may be scaled away."""
+    scales = norm(posed[:, :3, 1]) / norm(placement[:3, :3].T).max()
+    for joint, part in body.parts.items():
+        if part.kind in _LONG_PARTS and scales[joint] < _LEAST_SCALE:
+            raise InputError(
+                f'"{name}": the bone "{body.skeleton.names[joint]}" is scaled to no length. '
+                "Clear its scale and that of its parents, and any keys or drivers on those."
             )
 
 

@@ -139,6 +139,11 @@ def test_a_goal_that_a_driver_moves_is_pointed_out(character):
     assert '"Goal" is animated' in traverse(character, "Goal").warnings[0]
 
 
+def test_a_limb_that_is_scaled_to_no_length_is_named(character):
+    character.pose.bones["upper_arm.R"].scale.y = 0
+    assert_refused("upper_arm.R.*no length", traverse, character, (0, -1, 0))
+
+
 def test_a_subframe_before_frame_zero_is_kept(character):
     bpy.context.scene.frame_set(-5, subframe=0.5)
     assert_refused("limits", reach, character, NEAR, start_frame=999_999)
