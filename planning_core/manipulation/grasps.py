@@ -12,6 +12,7 @@ from ..geometry.rigid import all_placed, rigid, shifted, turns_between
 from ..geometry.rotations import FORWARD, LEFT, UP, from_vectors, inner, norm, swing_between
 from ..geometry.scenery import Scenery
 from ..geometry.world import World
+from ..progress import Progress, Steps, finish
 from .marks import GraspMark
 from .prop import Prop
 from .sites import HANDLE, KINDS, PALM, PINCH, POWER, Sites, grip_sites, joined, palm_sites
@@ -138,6 +139,13 @@ class GraspSet:
 
 def find_grasps(prop: Prop, grippers: Sequence[Gripper], marks: Sequence[GraspMark] = ()) -> list[GraspSet]:
     """Return a set for each of some grippers of one size, such as a pair of hands."""
+    return finish(finding_grasps(prop, grippers, marks, Progress("Finding grasps", 0.0)))
+
+
+def finding_grasps(
+    prop: Prop, grippers: Sequence[Gripper], marks: Sequence[GraspMark], progress: Progress
+) -> Steps[list[GraspSet]]:
+    """Likewise, a gripper a step."""
     first, part = grippers[0], prop.handle or prop
     sites = joined(
         grip_sites(part, first.length, min(each.widest for each in grippers)),
@@ -147,6 +155,7 @@ def find_grasps(prop: Prop, grippers: Sequence[Gripper], marks: Sequence[GraspMa
         sites = sites.chosen(np.flatnonzero(sites.kinds >= PINCH))
     sets = []
     for gripper in grippers:
+        yield progress
         tilted, tilts = _tilted(
             joined(sites, _between_the_fingers(prop, gripper, sites)),
             gripper,
@@ -157,6 +166,7 @@ def find_grasps(prop: Prop, grippers: Sequence[Gripper], marks: Sequence[GraspMa
             _pinched_by_the_tips(prop, grasps, True)
         )
         sets.append(_marked(prop, grasps.joined(by_the_tips), marks))
+    yield progress
     return sets
 
 

@@ -25,8 +25,9 @@ from ..motion.departure import started_tracks
 from ..motion.footprints import Footprint, Stand
 from ..motion.hull import Hull
 from ..motion.verification import check_start
+from ..progress import Progress, Steps
 from .fingers import Fingers
-from .grasps import GraspSet, find_grasps
+from .grasps import GraspSet, finding_grasps
 from .marks import GraspMark
 from .postures import Postures
 from .prop import Prop
@@ -56,11 +57,10 @@ class Person(Worker):
         number: int,
         world: World,
         prop: Prop,
-        strength: float | None,
         marks: Sequence[Mark],
-        grasp_marks: Sequence[GraspMark],
         may_walk: bool,
     ) -> None:
+        """It can work only after `get_ready`."""
         super().__init__(character, number, world, prop)
         body, self.scale = self.body, self.body.scale
         if any(arm.end == arm.lower for arm in body.anatomy.arms):
@@ -78,6 +78,11 @@ class Person(Worker):
                 self.touching |= hand
         self.home = self.footing(self._seat() if self.is_seated else starting_stand(self.site))
         self.hull = Hull(self.puppet, self.site.scenery, self.at_ease(self.home))
+
+    def get_ready(self, strength: float | None, grasp_marks: Sequence[GraspMark]) -> Steps[None]:
+        """Work out its postures, and its grasps of the prop."""
+        body, progress = self.body, Progress("Finding grasps", 0.05)
+        yield progress
         model = self.home if self.is_seated else self.footing(self._square_stand())
         self.postures = Postures(self.hull, self.at_ease(model), self.frame_of(model), self.is_seated)
         self.span = self.scale * (self.puppet.arms[0].bones.length + 0.55)
@@ -86,9 +91,13 @@ class Person(Worker):
             for joint in (self.puppet.arms[0].upper, self.puppet.arms[0].lower)
         ]
 
+        yield progress
         self.fingers = [Fingers(self.puppet, body, side) for side in range(2)]
         self._fitting: dict[tuple[int, int], float] = {}
-        sets = find_grasps(prop, [each.gripper for each in self.fingers], grasp_marks)
+        yield progress
+        sets = yield from finding_grasps(
+            self.prop, [each.gripper for each in self.fingers], grasp_marks, progress
+        )
         strength = ADULT_STRENGTH * self.scale**2 if strength is None else strength
         self.effectors = [
             Effector(self, side, f"{SIDES[side]} hand", sets[side], strength) for side in range(2)

@@ -125,10 +125,11 @@ def make_worksite(
     first, world = characters[0], furnished_for(characters, world, placed(placements, prop.centre), marks)
     workers, rng = list[Worker](), np.random.default_rng(seed)
     for number, each in enumerate(characters):
-        yield Progress("Finding grasps", 0.1 * number / len(characters))
+        yield Progress("Finding grasps", 0.05)
         strength = task.helper_strength if number else task.strength
         if isinstance(each.body, Body):
-            workers.append(Person(each, number, world, prop, strength, marks, grasp_marks, task.step))
+            workers.append(person := Person(each, number, world, prop, marks, task.step))
+            yield from person.get_ready(strength, grasp_marks)
         else:
             workers.append(Robot(each, number, world, prop, strength, grasp_marks))
     yield Progress("Finding grasps", 0.1)
