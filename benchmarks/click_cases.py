@@ -78,7 +78,6 @@ CASES: dict[str, Callable[[], Any]] = {
     "reach": reach.play,
     "reach-dense": _dense_reach,
     "traverse": partial(traverse.play, "stairs"),
-    "traverse-course": partial(traverse.play, "course"),
     "move": partial(move.play, "regrasp"),
     "pick": _pick_and_place,
     "place": _pick_and_place,
