@@ -1,7 +1,7 @@
 """Time to a first path on the shelf benchmark: Motionwright's search against roboplan's RRT-Connect.
 
-Both get the same body, checked pairs, start and goals, and take turns query by query. Set-up, IK and
-smoothing are outside the clock for both. Every path is then rechecked with FCL at 0.005 rad.
+Both get the same body, checked pairs, start and goals, and take turns query by query. Set-up, seeding, IK
+and smoothing are outside the clock for both. Every path is then rechecked with FCL at 0.005 rad.
 """
 
 import argparse
@@ -19,12 +19,14 @@ from motionwright.planning_core.search.rrt import Search
 
 LIMIT_SECONDS = 2.0
 PEER_RANGES = {7: 3.0, 22: 2.0}  # radians, by joints; as good as any from 1.5 to 8 for roboplan here
-SAMPLES_PER_SLICE = 48
+SAMPLES_PER_SLICE = 256
 
 
-def plan_ours(space: Space, start: np.ndarray, goal: np.ndarray, seed: int) -> np.ndarray | None:
+def plan_ours(
+    space: Space, start: np.ndarray, goal: np.ndarray, rng: np.random.Generator
+) -> np.ndarray | None:
     deadline = time.process_time() + LIMIT_SECONDS
-    rng, search = np.random.default_rng(seed), Search(space, start, goal[None])
+    search = Search(space, start, goal[None])
     low, span = space.limits.low, space.limits.high - space.limits.low
     while time.process_time() < deadline:
         if (path := search.grow(low + span * rng.random((SAMPLES_PER_SLICE, len(start))))) is not None:
@@ -73,15 +75,15 @@ class Peer:
 
 def run_case(problem: Problem, repeats: int) -> dict:
     space, peer, rechecker = problem.space(), Peer(problem), Rechecker(problem)
-    plan_ours(space, problem.start, problem.goals[0], 0)  # compiles
+    plan_ours(space, problem.start, problem.goals[0], np.random.default_rng(0))  # compiles
     times: dict[str, list[float]] = {"ours": [], "peer": []}
     paths: dict[str, list[np.ndarray | None]] = {"ours": [], "peer": []}
     for seed, goal in enumerate(np.tile(problem.goals, (repeats, 1))):
-        query = peer.query(problem.start, goal, seed)
+        query, rng = peer.query(problem.start, goal, seed), np.random.default_rng(seed)
         began = time.process_time()
         theirs = peer.plan(query)
         between = time.process_time()
-        ours = plan_ours(space, problem.start, goal, seed)
+        ours = plan_ours(space, problem.start, goal, rng)
         times["ours"].append(time.process_time() - between)
         times["peer"].append(between - began)
         paths["ours"].append(ours)

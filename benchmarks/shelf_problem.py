@@ -87,12 +87,14 @@ class Problem:
         pairs = np.array(
             [(a, b) for a, b in combinations(range(len(names)), 2) if {names[a], names[b]} not in skipped]
         )
+        # Like the peer, we do not check what is fixed against the shelf.
+        moves = ~np.isin(names, self.fixed_links())
         collider = make_collider(
             builder.build(np.zeros(self.joint_count)),
             self.joint_count,
             np.array([carriers[name] for name in names]),
             np.array(ends),
-            np.array(radii),
+            np.array(radii) * moves,
             pairs,
             np.array(radii)[pairs].sum(1),
         )
