@@ -11,7 +11,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they do without Numba's reference counting, which would otherwise cost
 # atomic operations for every array in every call. The fast-math flags leave infinities alone.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract", "nsz", "arcp"}}
+_FAST_MATH = {"contract", "nsz", "arcp"}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": _FAST_MATH}
 
 
 def kernel(function: Function, parallel: bool = False) -> Function:
@@ -38,6 +39,12 @@ def inlined(function: Function) -> Function:
     """Make a subroutine part of its callers, which spares copying tuples of many arrays for each call."""
     compiler = numba.extending.register_jitable(no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)
     return cast("Function", compiler(function))
+
+
+def summing(function: Function) -> Function:
+    """Compile a subroutine that may add in any order, and so in SIMD lanes."""
+    options = _OPTIONS | {"fastmath": _FAST_MATH | {"reassoc"}}
+    return cast("Function", numba.extending.register_jitable(no_cfunc_wrapper=True, **options)(function))
 
 
 def subroutine(function: Function) -> Function:

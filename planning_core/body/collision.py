@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..compiled import kernel, subroutine
+from ..compiled import inlined, kernel, subroutine
 from ..geometry.bvh import TriangleTree, nearest_triangle
 from ..geometry.distances import segment_to_segment
 from ..geometry.vectors import along, clamp, dot, length, load, minus, store
@@ -80,18 +80,24 @@ def make_collider(
     )
 
 
+@inlined
+def _place_capsule(collider: Collider, capsule: int, ends: Floats) -> None:
+    link = collider.capsule_links[capsule]
+    first = carried(collider.frames, link, load(collider.capsules, capsule, 0))
+    second = carried(collider.frames, link, load(collider.capsules, capsule, 3))
+    store(ends, capsule, 0, first)
+    store(ends, capsule, 3, second)
+
+
 @subroutine
 def place_capsules(collider: Collider, q: Floats, ends: Floats) -> None:
     """Fill (C, 6) world-space capsule ends, and the collider's link frames."""
-    frames, capsules = collider.frames, collider.capsules
-    place_links(collider.linkage, q, frames)
-    for capsule in range(len(capsules)):
-        link = collider.capsule_links[capsule]
-        store(ends, capsule, 0, carried(frames, link, load(capsules, capsule, 0)))
-        store(ends, capsule, 3, carried(frames, link, load(capsules, capsule, 3)))
+    place_links(collider.linkage, q, collider.frames)
+    for capsule in range(len(collider.capsules)):
+        _place_capsule(collider, capsule, ends)
 
 
-@subroutine
+@inlined
 def pair_distance(
     capsules: Floats, ends: Floats, first: int, second: int, limit: float
 ) -> tuple[float, float, float]:
@@ -106,7 +112,7 @@ def pair_distance(
     return min(math.sqrt(squared), limit), s, t
 
 
-@subroutine
+@inlined
 def _is_balanced(collider: Collider) -> bool:
     support = collider.support
     if len(support):
@@ -123,18 +129,22 @@ def interpolate(start: Floats, end: Floats, fraction: float, result: Floats) -> 
         result[index] = start[index] + fraction * (end[index] - start[index])
 
 
-@subroutine
-def check_state(collider: Collider, tree: TriangleTree, q: Floats) -> int:
+@inlined
+def check_state(collider: Collider, tree: TriangleTree, q: Floats, world_only: bool) -> int:
     """Return CLEAR, or the first thing wrong with a configuration."""
     ends, capsules, pairs = collider.ends[0], collider.capsules, collider.pairs
-    place_capsules(collider, q, ends)
+    place_links(collider.linkage, q, collider.frames)
     for capsule in range(len(capsules) - 1, -1, -1):  # extremities come last, and collide most
         radius = capsules[capsule, RADIUS]
+        if radius or not world_only:
+            _place_capsule(collider, capsule, ends)
         if (
             radius
             and nearest_triangle(tree, load(ends, capsule, 0), load(ends, capsule, 3), radius, radius)[1] >= 0
         ):
             return capsule
+    if world_only:
+        return CLEAR
     for pair in range(len(pairs)):
         least = collider.pair_distances[pair]
         if pair_distance(capsules, ends, pairs[pair, 0], pairs[pair, 1], least)[0] < least:
@@ -180,7 +190,7 @@ def _bound_curvature(collider: Collider, start: Floats, end: Floats) -> None:
         sweep[capsule, _CURVATURE] = sweep[link, acceleration] + arm * sweep[link, rate] ** 2
 
 
-@subroutine
+@inlined
 def _travel(before: Floats, after: Floats, capsule: int) -> float:
     first = minus(load(before, capsule, 0), load(after, capsule, 0))
     second = minus(load(before, capsule, 3), load(after, capsule, 3))
@@ -280,7 +290,7 @@ def check_edge(
 @kernel
 def _check_states(collider: Collider, tree: TriangleTree, qs: Floats, verdicts: Ints) -> None:
     for index in range(len(qs)):
-        verdicts[index] = check_state(collider, tree, qs[index])
+        verdicts[index] = check_state(collider, tree, qs[index], False)
 
 
 @kernel

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..compiled import kernel, subroutine
+from ..compiled import inlined, kernel, subroutine
 from ..geometry import rotations
 from ..geometry.vectors import (
     Quaternion,
@@ -140,13 +140,13 @@ def rotation_of(frames: Floats, link: int) -> Quaternion:
     return frames[link, 0], frames[link, 1], frames[link, 2], frames[link, 3]
 
 
-@subroutine
+@inlined
 def carried(frames: Floats, link: int, local: Vector) -> Vector:
     """Return the world position of a point fixed to a link."""
     return plus(load(frames, link, 4), rotate(rotation_of(frames, link), local))
 
 
-@subroutine
+@inlined
 def _set_frame(frames: Floats, link: int, rotation: Quaternion, position: Vector) -> None:
     frames[link, 0], frames[link, 1], frames[link, 2], frames[link, 3] = rotation
     frames[link, 4], frames[link, 5], frames[link, 6] = position

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..compiled import kernel, subroutine
+from ..compiled import inlined, kernel, subroutine
 from .distances import FAR, segment_to_triangle
 from .vectors import Vector, along, cross, dot, length, load, minus, store, times
 
@@ -148,7 +148,7 @@ def _build(
     return used
 
 
-@subroutine
+@inlined
 def _box_gap_squared(boxes: Floats, node: int, middle: Vector, half: Vector, weights: Vector) -> float:
     """Bound a segment's squared distance from a box from below, along their separating axes."""
     x, y, z = minus(middle, load(boxes, node, 0))

@@ -4,10 +4,14 @@ import math
 from typing import TypeAlias
 
 from ..arrays import Floats
-from ..compiled import subroutine
+from ..compiled import inlined, subroutine
 
 Vector: TypeAlias = tuple[float, float, float]
 Quaternion: TypeAlias = tuple[float, float, float, float]  # x, y, z, w, as in SciPy
+
+# Taylor coefficients of sin(x) / x and cos(x) in x², the highest first.
+_SINC = tuple((-1) ** power / math.factorial(2 * power + 1) for power in range(8, -1, -1))
+_COSINE = tuple((-1) ** power / math.factorial(2 * power) for power in range(8, -1, -1))
 
 
 @subroutine
@@ -82,13 +86,19 @@ def rotate(q: Quaternion, v: Vector) -> Vector:
     return plus(along(v, twice, q[3]), cross(axis, twice))
 
 
-@subroutine
+@inlined
 def turn_by(rotation_vector: Vector) -> Quaternion:
-    angle = length(rotation_vector)
-    if angle < 1e-12:
-        return 0.0, 0.0, 0.0, 1.0
-    x, y, z = times(rotation_vector, math.sin(0.5 * angle) / angle)
-    return x, y, z, math.cos(0.5 * angle)
+    """Up to 4 radians, a series is exact to rounding, and much quicker than root, sine and cosine."""
+    squared = dot(rotation_vector, rotation_vector) / 16.0  # of a quarter of the angle
+    if squared > 1.0:
+        angle = length(rotation_vector)
+        x, y, z = times(rotation_vector, math.sin(0.5 * angle) / angle)
+        return x, y, z, math.cos(0.5 * angle)
+    sinc, cosine = 0.0, 0.0
+    for term in range(len(_SINC)):
+        sinc, cosine = sinc * squared + _SINC[term], cosine * squared + _COSINE[term]
+    x, y, z = times(rotation_vector, 0.5 * sinc * cosine)
+    return x, y, z, 1.0 - 2.0 * squared * sinc * sinc
 
 
 @subroutine

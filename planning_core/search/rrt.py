@@ -11,12 +11,13 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..body.collision import CLEAR, Collider, check_edge, check_state, interpolate
 from ..body.space import Space
-from ..compiled import kernel, subroutine
+from ..compiled import kernel, subroutine, summing
 from ..geometry.bvh import TriangleTree
 from ..geometry.vectors import clamp
 
 STRIDE = 8.0  # the longest edge, in the space's distance
 SPOT_CHECK = 0.3  # the spacing of checks along a new edge
+_SELF_CHECK = 4  # one in so many also tests the body against itself, which is thicker than a board
 # Each failure at a node beyond the first few adds to the divisor of its stride, up to a limit.
 _PATIENCE, _CAUTION, _MOST_CAUTION = 6, 0.4, 23.0
 
@@ -25,7 +26,7 @@ _PARENT, _SIDE, _PROVED, _FAILURES = 0, 1, 2, 3
 _START, _GOAL, _CUT = 0, 1, 2
 
 
-@subroutine
+@summing
 def _nearest(
     nodes: Floats, table: Ints, count: int, side: int, q: Floats, weights: Floats
 ) -> tuple[int, float]:
@@ -42,15 +43,27 @@ def _nearest(
 
 @subroutine
 def _looks_clear(collider: Collider, tree: TriangleTree, start: Floats, end: Floats, checks: float) -> bool:
-    """Check the far end, then the middle, then the quarters and so on, which meets a collision soonest."""
-    parts = 1
-    while parts < 2.0 * checks or parts == 1:
-        for numerator in range(1, parts + 1, 2):
-            interpolate(start, end, numerator / parts, collider.between)
-            if check_state(collider, tree, collider.between) != CLEAR:
+    """Check the far end, and then ever more closely spaced states, which meets a collision soonest."""
+    count, skip = max(math.ceil(checks), 1), 1
+    while 2 * skip <= count:
+        skip *= 2
+    first, step = 0, skip
+    while skip:
+        for back in range(first, count, step):
+            interpolate(start, end, 1.0 - back / count, collider.between)
+            if check_state(collider, tree, collider.between, back % _SELF_CHECK != 0) != CLEAR:
                 return False
-        parts *= 2
+        first, step, skip = skip // 2, skip, skip // 2
     return True
+
+
+@subroutine
+def _imbalance(table: Ints, count: int) -> int:
+    """Return how many more nodes the start's tree has."""
+    balance = 0
+    for node in range(count):
+        balance += int(table[node, _SIDE] == _START) - int(table[node, _SIDE] == _GOAL)
+    return balance
 
 
 @subroutine
@@ -87,10 +100,10 @@ def _grow(
     spacing: float,
 ) -> tuple[int, int, int]:
     """Use up the samples. Returns the new node count, and two coinciding nodes if the trees have met."""
+    counted, balance = 0, 0
     for index in range(len(samples)):
-        balance = 0
-        for node in range(count):
-            balance += (table[node, _SIDE] == _START) - (table[node, _SIDE] == _GOAL)
+        if counted != count:
+            counted, balance = count, _imbalance(table, count)
         # The smaller tree is the hemmed-in one, so it gets most of the tries.
         side = int((balance >= 0) == (index % 4 != 3))
         aim, joint = samples[index], -1
@@ -127,7 +140,7 @@ class Search:
 
     def __init__(self, space: Space, start: Floats, goals: Floats, capacity: int = 4096) -> None:
         """Root one tree at a valid (n,) start, or at (S, n) of them, and the other at (G, n) valid goals."""
-        starts = np.atleast_2d(start)
+        starts = start.reshape(-1, start.shape[-1])
         self._space = space
         self._count = len(starts) + len(goals)
         self._nodes = np.empty((self._count + capacity, starts.shape[1]))

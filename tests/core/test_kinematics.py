@@ -88,3 +88,11 @@ def test_a_lifted_foot_settles_on_the_floor(rig):
     q = whole.start.copy()
     q[co.SETTLE] = 1
     assert whole.poses(q).positions[rig["foot.L"], 2] == pytest.approx(rig.head("foot.L")[2], abs=0.002)
+
+
+def test_a_link_turns_exactly_at_any_angle():
+    axis, builder = np.array([2, -1, 2]) / 3, LinkageBuilder()
+    builder.add(WORLD, np.zeros(3), [Drive(0, axis)])
+    angles = np.r_[0, 1e-14, np.linspace(-9, 9, 181), 4 - 1e-9, 4 + 1e-9][:, None]
+    turns = forward_kinematics(builder.build(np.zeros(1)), angles).rotations[:, 0]
+    assert_allclose(turns, Rotation.from_rotvec(angles * axis).as_matrix(), rtol=0, atol=1e-14)
