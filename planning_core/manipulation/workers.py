@@ -16,7 +16,7 @@ from ..geometry.world import World
 from ..motion.footprints import Stand
 from .grasps import GraspSet
 from .prop import Prop
-from .sites import POWER
+from .sites import PALM, POWER
 
 _SAME_GRASP, _NEAR_GRASPS = 0.06, 8  # in radians, or quarters of a gripper's length; how many are tried
 
@@ -141,7 +141,8 @@ def present_grasp(prop: Prop, grasps: GraspSet, hand: Floats, fits: Fits | None 
         misses = (misses[:, :3] * [1, 1, 1, 4 / gripper.length]).max((1, 2))
         for row in np.argsort(misses)[:_NEAR_GRASPS]:
             like = shaped(int(grasps.shapes[row]), int(grasps.kinds[row]), float(grasps.leads[row]))
-            if misses[row] < _SAME_GRASP or (fits and fits(like)):
+            # A flat palm fits nearly anywhere, but holds nothing by itself.
+            if misses[row] < _SAME_GRASP or (fits and grasps.kinds[row] != PALM and fits(like)):
                 return like
     return shaped(_roomiest(prop, grasps, hand), POWER, 0.5 * gripper.length)
 

@@ -116,3 +116,9 @@ def test_a_hand_that_is_slightly_off_a_known_grasp_keeps_its_shape(fingers):
     assert (found.kinds[0], found.shapes[0]) == (PINCH, grasps.shapes[row])
     assert found.hands(0) == pytest.approx(hand)
     assert present_grasp(prop, grasps, hand, lambda _: False).kinds[0] == POWER
+
+
+def test_a_hand_near_a_palm_grasp_is_not_taken_to_need_another(fingers):
+    prop, grasps = prop_of(THINGS["crate"]), grasps_of(fingers, THINGS["crate"])
+    hand = rigid(np.eye(3), np.array([0, 0, 0.005])) @ grasps.hands(0)
+    assert present_grasp(prop, grasps, hand, lambda _: True).kinds[0] == POWER
