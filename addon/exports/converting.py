@@ -19,7 +19,7 @@ import numpy as np
 from ...planning_core.errors import InputError
 from ...planning_core.progress import Progress, Steps
 from .. import files
-from ..units import to_metres
+from ..units import metres_per_unit
 from .sampling import Samples
 
 CONVERTED = ("mp4", "glb", "fbx")  # in this order, since the video shows the scene before it is flattened
@@ -55,17 +55,16 @@ def write_order(
     for number, joints in enumerate(samples.joints.values()):
         arrays |= {f"{key} {number}": value for key, value in joints._asdict().items()}
     followed = [samples.joints[each].world()[..., :3, 3] for each in characters]
-    arrays["followed"] = (
-        np.concatenate([np.zeros((len(samples.frames), 0, 3)), *followed], axis=1)
-        / to_metres(bpy.context.scene)[0, 0]
-    )
+    arrays["followed"] = np.concatenate(
+        [np.zeros((len(samples.frames), 0, 3)), *followed], axis=1
+    ) / metres_per_unit(bpy.context.scene)
     np.savez(folder / "samples.npz", **arrays)
     order = {
         "paths": {kind: str(paths[kind]) for kind in CONVERTED if kind in paths},
         "scene": bpy.context.scene.name,
         "view_layer": bpy.context.view_layer.name,
         "frames": [samples.frames[0], samples.frames[-1]],
-        "metres": to_metres(bpy.context.scene)[0, 0],
+        "metres": metres_per_unit(bpy.context.scene),
         "armatures": [each.name_full for each in samples.joints],
         "objects": [each.name_full for each in samples.placements],
     }

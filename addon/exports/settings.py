@@ -7,8 +7,8 @@ import bpy
 from ..registration import SceneSettings, props
 from ..versions import RELATIVE_PATH
 
-# Files store these numbers, so they never change.
 FORMAT = 1
+# Files store these numbers, so they never change.
 _FORMATS = (
     ("GLB", "glTF", "The whole scene as one clip, in a .glb", 1),
     ("FBX", "FBX", "The whole scene as one clip", 2),

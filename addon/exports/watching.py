@@ -74,12 +74,8 @@ class Watcher:
         exclude: str | None = None,
         ignored: Collection[bpy.types.Object] = (),
     ) -> None:
-        self._armature, self._rig, self._moving, self._metres = (
-            armature,
-            rig,
-            moving,
-            to_metres(bpy.context.scene),
-        )
+        self._armature, self._rig, self._moving = armature, rig, moving
+        self._metres = to_metres(bpy.context.scene)
         depsgraph = bpy.context.evaluated_depsgraph_get()
         rendered = set(rendered_objects(depsgraph))
         self._worn = {obj for obj in rendered if is_worn(obj, armature)}
