@@ -14,11 +14,12 @@ from ..planning_core.errors import InputError, MotionwrightError, PlanningError,
 from ..planning_core.geometry.world import World
 from ..planning_core.motion.verification import check_start
 from . import overlay
-from .baking.channels import chain_solvers
+from .baking.channels import chain_solvers, playing_curves
 from .baking.playback import hindrance
-from .frames import other_animated
+from .frames import excursion, other_animated
 from .lookup import find_character
 from .obstacles import read_world
+from .recording import animated_objects
 from .request import Request
 from .rig import Rig, read_rig
 from .scene import is_part_of
@@ -70,25 +71,32 @@ def frozen_warnings(
     last: float,
 ) -> list[str]:
     """Point out animation of some named objects in about these frames, which the plan ignores."""
-    warnings = []
-    for obj in other_animated(scene, keyed[0]):
-        action = obj.animation_data.action
-        moves = _is_driven_by_time(obj) or (
-            action
-            and action.frame_range[0] < last
-            and action.frame_range[1] > max(first, action.frame_range[0])
-        )
-        if (
-            moves
-            and not any(is_part_of(obj, each) for each in keyed)
-            and relevant & {each.name for each in (obj, *obj.children_recursive)}
-        ):
-            warnings.append(f'"{obj.name}" is animated, but is taken as it stands on frame {first}.')
-    return warnings[-3:]
+    others = [
+        obj
+        for obj in other_animated(scene, keyed[0])
+        if not any(is_part_of(obj, each) for each in keyed)
+        and relevant & {each.name for each in (obj, *obj.children_recursive)}
+    ]
+    moving = {obj for obj in others if _has_keys_between(obj, first, last)}
+    if driven := set(filter(_is_driven, others)) - moving:
+        with excursion(scene, keyed[0]):
+            moving |= driven & animated_objects(scene).keys()
+    names = [obj.name for obj in others if obj in moving]
+    return [f'"{name}" is animated, but is taken as it stands on frame {first}.' for name in names[-3:]]
 
 
-def _is_driven_by_time(obj: bpy.types.Object) -> bool:
-    return any(not each.mute and "frame" in each.driver.expression for each in obj.animation_data.drivers)
+def _has_keys_between(obj: bpy.types.Object, first: int, last: float) -> bool:
+    begin, end = action.frame_range[:] if (action := obj.animation_data.action) else (0, 0)
+    return bool(begin < last and end > max(first, begin))
+
+
+def _is_driven(obj: bpy.types.Object) -> bool:
+    """The drivers of a keyed rig's bones do not count: they follow its controls, which may be still now."""
+    is_keyed = any(playing_curves(obj))
+    return any(
+        not each.mute and not (is_keyed and each.data_path.startswith("pose."))
+        for each in obj.animation_data.drivers
+    )
 
 
 def ending_warnings(keyed: Sequence[bpy.types.Object], request: Request, last: float) -> list[str]:

@@ -1,6 +1,6 @@
 """Turn planned poses into values of the pose bones' own channels."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import bpy
@@ -45,7 +45,17 @@ def motion_channels(armature: bpy.types.Object, rig: Rig, poses: Pose) -> list[C
     for solver in chain_solvers(armature, rig):
         path = solver.path_from_id("influence")
         channels[path] = Channel(path, (0,), "", np.zeros((1, 1)), 1e-3, solver.influence)
+    if not channels:  # controls that all stay at their defaults would leave the action empty
+        channels = {each.path: each for each in _held_rotations(armature, rig.controls)}
     return [*channels.values(), *held_channels(armature, channels)]
+
+
+def _held_rotations(armature: bpy.types.Object, controls: Iterable[Control]) -> Iterator[Channel]:
+    for bone in (armature.pose.bones[each.bone] for each in controls):
+        values = getattr(bone, attribute := rotation_property(bone))[:]
+        yield Channel(
+            bone.path_from_id(attribute), tuple(range(len(values))), bone.name, np.array([values]), 1e-3
+        )
 
 
 def held_channels(obj: bpy.types.Object, keyed: Collection[str]) -> list[Channel]:

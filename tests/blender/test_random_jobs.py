@@ -7,8 +7,9 @@ import bpy
 import numpy as np
 import pytest
 
-from motionwright import InputError, PlanningError, crowd, look, pick, reach, traverse
+from motionwright import InputError, PlanningError, crowd, look, pick, reach, traverse, wait
 from motionwright.addon.baking.curves import component_table
+from motionwright.addon.checkup import frozen_warnings
 from motionwright.addon.demos.sets import add_boxes, add_marker
 from motionwright.addon.request import EVERY_TASK, all_fields
 from motionwright.planning_core.crowds.task import GroupTask
@@ -18,7 +19,7 @@ from motionwright.planning_core.manipulation.prop import Prop
 from motionwright.planning_core.motion.keyframing import Keys
 from support.random_jobs import write_job
 from support.random_values import draw
-from support.scenes import NEAR, snapshot
+from support.scenes import NEAR, curves, snapshot
 from support.verdicts import judge
 
 pytestmark = pytest.mark.once
@@ -137,6 +138,26 @@ def test_an_astronomically_far_obstacle_hides_no_near_one():
 def test_a_goal_that_a_driver_moves_is_pointed_out(character):
     add_marker("Goal", (0, -0.5, 0)).driver_add("location", 0).driver.expression = "frame / 100"
     assert '"Goal" is animated' in traverse(character, "Goal").warnings[0]
+
+
+def test_so_is_one_that_follows_a_keyed_object_but_not_one_that_follows_a_still_one(character):
+    driver = add_marker("Goal", (0, -0.5, 0)).driver_add("location", 0).driver
+    source = driver.variables.new()
+    source.name, driver.expression = "frame_width", "frame_width"
+    source.targets[0].id, source.targets[0].data_path = (
+        (leader := add_marker("Leader", (0, 3, 0))),
+        "location.x",
+    )
+    assert not frozen_warnings(bpy.context.scene, [character], {"Goal"}, 1, 30)
+    for leader.location.x in (0, 1):
+        leader.keyframe_insert("location", frame=1 + 20 * leader.location.x)
+    assert '"Goal" is animated' in frozen_warnings(bpy.context.scene, [character], {"Goal"}, 1, 30)[0]
+
+
+def test_a_wait_without_room_to_move_still_keys_the_controls(character):
+    copy = character.pose.bones["foot.R"].constraints.new("COPY_ROTATION")
+    copy.target, copy.subtarget = character, "forearm.R"
+    assert ('pose.bones["forearm.R"].rotation_quaternion', 0) in curves(wait(character).action)
 
 
 def test_a_limb_that_is_scaled_to_no_length_is_named(character):
