@@ -84,7 +84,7 @@ class Casting:
         ):
             if not all(self.stands[number].can_handle(target.placement) for number in crew):
                 return target
-        return self._targets[0]
+        return self._targets[-1 if self._site.holders else 0]
 
     def discourage(self, stations: Sequence[Station], trouble: Station) -> None:
         """Make the footings of a failed attempt less attractive, above all those where it failed."""

@@ -108,11 +108,18 @@ def explain(
     placement = failure.station.placement
     where = "at its goal" if placement is targets[-1].placement else "on its way"
     where = "where it is" if site.is_start(placement) else where
+    if failure.stage == "grasp" and site.holders and site.is_start(placement):
+        message = (
+            f'"{site.workers[site.holders[0]].name}" cannot keep the hold on {name} that it starts with. '
+            "Pose the arm more easily, or pick the object up anew."
+        )
+        return _refusal(site, message, "grasp", placement)
     if failure.stage == "grasp":
         return _no_grasp(site, placement, f"No grasp fits {name} {where}")
     hit = f': it hits "{failure.blocker}"' if failure.blocker else ""
+    errand = f"walk up to {name}" if site.is_start(placement) else f"carry {name} on to its goal"
     messages = {
-        "route": f"There is no way to walk to {name} {where}, or none with room for it. Clear the way.",
+        "route": f"There is no way to {errand}, or none with room for it. Clear the way.",
         "path": f"There is no path for {name}{hit}. Make more room, or add a via pose.",
         "regrasp": f"No grasp of {name} lasts all the way, and no regrasp was found, from hand to hand or by "
         "setting it down. Turn the goal less, allow both hands, add a helper, or make room to set it down.",

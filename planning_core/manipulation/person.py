@@ -35,7 +35,6 @@ from .strain import UNBEARABLE, strain
 from .workers import Bulk, Character, Effector, Footing, Ratings, Station, Worker
 
 ADULT_STRENGTH = 12.0  # kilograms an arm
-BULKY = 0.17  # an adult's metres: the radius beyond which a prop gets in the body's way
 _ROOM, _ROOM_FROM_PROP, _WRIST, _THIN = 0.012, 0.003, 0.06, 0.012
 # An adult's metres by which a wrist may pass the body's midline, and the cost of each further metre.
 _MIDLINE, _CROSSING = 0.02, 8.0

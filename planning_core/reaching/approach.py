@@ -86,7 +86,8 @@ def plan_reach_with_steps(
         if isinstance(error, PlanningError) and error.stage in ("start", "timing"):
             raise
         if failure is None:
-            return (yield from _planted(body, world, pose, task, fps, lessons, error))
+            planted = plan_reach(body, world, pose, task, fps, seed, take, lessons)
+            return (yield from _without_steps(planted, error))
     assert failure is not None
     raise failure
 
@@ -101,18 +102,10 @@ def _hurried(journey: Journey, stop: Stop, arrival: float, unhurried: Motion) ->
         raise
 
 
-def _planted(
-    body: Body,
-    world: World,
-    pose: Pose,
-    task: Reach,
-    fps: float,
-    lessons: Sequence[Lesson],
-    obstacle: Exception,
-) -> Steps[Motion]:
+def _without_steps(planted: Steps[Motion], obstacle: Exception) -> Steps[Motion]:
     """Reach without steps after all, or say both why that fails and why there are none."""
     try:
-        return (yield from plan_reach(body, world, pose, task, fps, lessons=lessons))
+        return (yield from planted)
     except PlanningError as error:
         error.args = (f"{error} Steps do not help. {obstacle}",)
         raise

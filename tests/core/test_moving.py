@@ -8,6 +8,8 @@ from motionwright.planning_core.errors import InputError, PlanningError
 from motionwright.planning_core.fields import Target
 from motionwright.planning_core.geometry.rigid import all_placed, inverted, placed, rigid
 from motionwright.planning_core.geometry.world import Obstacle
+from motionwright.planning_core.manipulation.diagnosis import explain
+from motionwright.planning_core.manipulation.itinerary import NoWayError
 from motionwright.planning_core.manipulation.marks import GraspMark
 from motionwright.planning_core.manipulation.performance import Performance
 from motionwright.planning_core.manipulation.planner import make_worksite, plan_move
@@ -238,6 +240,16 @@ def test_failures_name_their_stage(move):
 
     with pytest.raises(InputError, match="does not hold"):
         move(kind=Place)
+
+
+def test_a_failure_with_the_object_in_hand_does_not_ask_for_a_way_to_it(move, rig):
+    picked = move(goal=None)
+    prop = Prop("Thing", THINGS["can"], picked.props["Thing"][-1])
+    ann, task = Character("Ann", rig.body, picked.poses[-1]), Place("Thing", target(THERE))
+    site = finish(make_worksite([ann], room(TABLE), prop, task, np.array([prop.start, THERE])))
+    start, goal = targets = [Station(each, (), ()) for each in (prop.start, THERE)]
+    assert "cannot keep the hold" in str(explain(site, [NoWayError("grasp", start)], targets))
+    assert 'no way to carry "Thing"' in str(explain(site, [NoWayError("route", goal)], targets))
 
 
 def test_no_regrasp_is_named_where_there_is_nowhere_to_set_it_down(move):
