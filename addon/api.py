@@ -126,7 +126,7 @@ def set_hold(where: Any, use: str) -> bpy.types.Object:
     scene = bpy.context.scene
     if not isinstance(where, str | bpy.types.Object):
         return hold_marks.add_marker(scene, scene.collection, checked_point("hold", where), use)
-    hold_marks.set_use(obj := find_object(scene, "hold", where), use)
+    hold_marks.HOLDS.write(obj := find_object(scene, "hold", where), use)
     return obj
 
 

@@ -11,47 +11,22 @@ import numpy as np
 from mathutils import Matrix
 
 from ..planning_core.arrays import Floats
-from ..planning_core.errors import InputError
 from ..planning_core.manipulation.marks import USES, GraspMark
+from .marks import Marking
 from .scene import world_matrix
-from .spelling import choice_of
 from .units import metres_per_unit
 
-FORMAT = 1
-_KEY = "motionwright_grasp"
+GRASPS = Marking("grasp", "motionwright_grasp", "use", USES)
 _USUAL_RADIUS, _SAME_PLACE = 0.04, 0.015  # metres
 
 
-def use_of(obj: bpy.types.Object) -> str | None:
-    """Return one of USES, or None if it is no marker.
-
-    Raises:
-        InputError: The mark is from a later version, or was edited into something else.
-    """
-    stored: Any = obj.get(_KEY)
-    if stored is None:
-        return None
-    if not hasattr(stored, "get") or stored.get("format") != FORMAT or str(stored.get("use")) not in USES:
-        raise InputError(
-            f'The grasp "{obj.name}" cannot be read by this version. Update Motionwright, or delete it.'
-        )
-    return str(stored["use"])
-
-
 def is_marker(obj: bpy.types.Object) -> bool:
-    return obj.type == "EMPTY" and obj.get(_KEY) is not None
-
-
-def checked_use(use: Any) -> str:
-    return choice_of("A grasp", use, USES)
+    return obj.type == "EMPTY" and GRASPS.is_on(obj)
 
 
 def set_use(marker: bpy.types.Object, use: Any) -> None:
-    name = checked_use(use)
-    if marker.library:
-        raise InputError(f'"{marker.name}" is linked from another file. Add a marker of your own.')
-    marker[_KEY] = {"format": FORMAT, "use": name}
-    if name == "added" and marker.empty_display_type == "SPHERE":
+    GRASPS.write(marker, use)
+    if GRASPS.read(marker) == "added" and marker.empty_display_type == "SPHERE":
         marker.empty_display_type = "ARROWS"
 
 
@@ -64,7 +39,7 @@ def add_marker(
     closing: Any = None,
 ) -> bpy.types.Object:
     """Add a sphere at a place in the world, or with an approach one grasp. An added one is always one."""
-    use = checked_use(use)
+    use = GRASPS.checked(use)
     bpy.context.view_layer.update()
     if approach is None and use == "added":  # level, and towards the middle
         approach = (np.array(obj.matrix_world) @ [*np.mean(obj.bound_box, axis=0), 1])[:3] - place
@@ -97,24 +72,12 @@ def read_grasp_marks(
         matrix = to_prop @ np.array(world_matrix(marker, depsgraph), float)
         sizes = np.linalg.norm(matrix[:3, :3], axis=0)
         if not marker.hide_render and np.isfinite(matrix).all() and sizes.min() > 0:
-            use, along = use_of(marker) or "", matrix[:3, 1] / sizes[1]
-            if marker.empty_display_type == "SPHERE" and use != "added":
-                marks.append(
-                    GraspMark(
-                        use, matrix[:3, 3], marker.empty_display_size * float(sizes.max()), None, marker.name
-                    )
-                )
-            else:
+            use, along = GRASPS.read(marker), matrix[:3, 1] / sizes[1]
+            radius, axes = marker.empty_display_size * float(sizes.max()), None
+            if marker.empty_display_type != "SPHERE" or use == "added":
                 across = np.cross(matrix[:3, 2], along)
                 across /= np.linalg.norm(across)
-                radius = _SAME_PLACE / _USUAL_RADIUS * marker.empty_display_size * float(sizes.max())
-                marks.append(
-                    GraspMark(
-                        use,
-                        matrix[:3, 3],
-                        radius,
-                        np.column_stack([along, across, np.cross(along, across)]),
-                        marker.name,
-                    )
-                )
+                radius *= _SAME_PLACE / _USUAL_RADIUS
+                axes = np.column_stack([along, across, np.cross(along, across)])
+            marks.append(GraspMark(use, matrix[:3, 3], radius, axes, marker.name))
     return marks

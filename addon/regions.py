@@ -8,50 +8,21 @@ import numpy as np
 from ..planning_core.arrays import Floats
 from ..planning_core.errors import InputError, suggest
 from ..planning_core.navigation.edits import PASSAGES, Region
+from .marks import AUTOMATIC, Marking
 from .scene import view_layers, world_matrix
-from .spelling import choice_of
 from .units import metres_per_unit
 
-FORMAT, AUTOMATIC = 1, "automatic"
+REGIONS = Marking("region", "motionwright_region", "passage", (*PASSAGES, AUTOMATIC))
 BOXED = ("EMPTY", "MESH")  # the types of object that can be marked
-_KEY = "motionwright_region"
 _THINNEST = 0.005  # half the thickness that is given to a plane, in metres
 
 
-def passage_of(obj: bpy.types.Object) -> str:
-    """Return one of PASSAGES, or AUTOMATIC.
-
-    Raises:
-        InputError: The mark is from a later version, or was edited into something else.
-    """
-    stored: Any = obj.get(_KEY)
-    if stored is None:
-        return AUTOMATIC
-    if not hasattr(stored, "get") or stored.get("format") != FORMAT or stored.get("passage") not in PASSAGES:
-        raise InputError(
-            f'The region on "{obj.name}" is not one that this version can read. '
-            "Update Motionwright, or set it again in the Regions panel."
-        )
-    return str(stored["passage"])
-
-
-def _checked(passage: Any) -> str:
-    return choice_of("A region", passage, (*PASSAGES, AUTOMATIC))
-
-
 def set_region(obj: bpy.types.Object, passage: Any) -> None:
-    name = _checked(passage)
-    if obj.library:
-        raise InputError(f'"{obj.name}" is linked from another file. Put an Empty round it, and mark that.')
-    if name == AUTOMATIC:
-        if obj.get(_KEY) is not None:
-            del obj[_KEY]
-    elif obj.type in BOXED:
-        obj[_KEY] = {"format": FORMAT, "passage": name}
-    else:
+    if REGIONS.checked(passage) != AUTOMATIC and obj.type not in BOXED:
         raise InputError(
             f'"{obj.name}" is neither a mesh nor an Empty. Put an Empty round it, and mark that.'
         )
+    REGIONS.write(obj, passage)
     obj.update_tag()  # so that a live route notices
 
 
@@ -59,7 +30,7 @@ def add_region(
     scene: bpy.types.Scene, collection: bpy.types.Collection, location: Any, passage: Any
 ) -> bpy.types.Object:
     """Add a cube Empty of 2 m."""
-    name = _checked(passage)
+    name = REGIONS.checked(passage)
     if name == AUTOMATIC:
         raise InputError(f"A new region needs a passage.{suggest('', PASSAGES)}")
     marker = bpy.data.objects.new(f"{name.title()} Region", None)
@@ -73,10 +44,8 @@ def add_region(
 def read_regions(depsgraph: bpy.types.Depsgraph, to_plan: Floats) -> list[Region]:
     """Read the marks in the view layer. Hidden ones count, since that keeps a mesh from being an obstacle."""
     regions = []
-    for obj in (
-        obj for layer in view_layers(depsgraph) for obj in layer.objects if obj.get(_KEY) is not None
-    ):
-        passage = passage_of(obj)
+    for obj in (obj for layer in view_layers(depsgraph) for obj in layer.objects if REGIONS.is_on(obj)):
+        passage = REGIONS.read(obj)
         with np.errstate(invalid="ignore"):
             placement = to_plan @ np.array(world_matrix(obj, depsgraph), float) @ _own_box(obj, depsgraph)
         if not np.isfinite(placement).all():

@@ -8,7 +8,7 @@ from ..addon import grasp_marks, overlay, status
 from ..addon.launch import choose_cache_folder
 from ..addon.properties import chosen_character, chosen_object
 from ..addon.registration import props
-from ..planning_core.errors import MotionwrightError
+from .marking import mark_all, show_found
 from .selection import select_alone
 
 _USE_ITEMS = [
@@ -22,14 +22,8 @@ def _show(operator: bpy.types.Operator, context: Any) -> set[Any]:
     choose_cache_folder()
     from ..addon.grasp_survey import show_grasps
 
-    try:
-        found = show_grasps(context.scene, chosen_character(context), chosen_object(context))
-    except MotionwrightError as error:
-        operator.report({"ERROR"}, str(error))
-        return {"CANCELLED"}
-    status.redraw("UI", "WINDOW")
-    operator.report({"INFO"}, f"Grasps found: {len(found)}")
-    return {"FINISHED"}
+    character, obj = chosen_character(context), chosen_object(context)
+    return show_found(operator, "Grasps", lambda: show_grasps(context.scene, character, obj))
 
 
 class GraspOperator(bpy.types.Operator):
@@ -100,13 +94,7 @@ class MOTIONWRIGHT_OT_set_grasp(GraspOperator):
 
     def execute(self, context: Any) -> set[Any]:
         markers = filter(grasp_marks.is_marker, context.view_layer.objects.selected)
-        try:
-            for marker in sorted(
-                markers, key=lambda obj: obj.library is None
-            ):  # one that refuses comes first
-                grasp_marks.set_use(marker, self.use)
-        except MotionwrightError as error:
-            self.report({"ERROR"}, str(error))
+        if not mark_all(self, markers, grasp_marks.set_use, self.use):
             return {"CANCELLED"}
         self.refresh(context)
         return {"FINISHED"}

@@ -8,7 +8,7 @@ from ..addon import hold_marks, overlay, status
 from ..addon.launch import choose_cache_folder
 from ..addon.properties import chosen_character
 from ..addon.registration import props
-from ..planning_core.errors import MotionwrightError
+from .marking import AUTOMATIC_ITEM, mark_all, show_found
 from .selection import select_alone
 
 USE_ITEMS = [
@@ -25,14 +25,10 @@ def _show(operator: bpy.types.Operator, context: Any) -> set[Any]:
 
     settings = context.scene.motionwright.traverse
     include, exclude = (each and each.name for each in (settings.include, settings.exclude))
-    try:
-        found = show_holds(context.scene, chosen_character(context), include, exclude)
-    except MotionwrightError as error:
-        operator.report({"ERROR"}, str(error))
-        return {"CANCELLED"}
-    status.redraw("UI", "WINDOW")
-    operator.report({"INFO"}, f"Bars and ledges found: {len(found)}")
-    return {"FINISHED"}
+    character = chosen_character(context)
+    return show_found(
+        operator, "Bars and ledges", lambda: show_holds(context.scene, character, include, exclude)
+    )
 
 
 def _refresh(operator: bpy.types.Operator, context: Any) -> None:
@@ -87,9 +83,7 @@ class MOTIONWRIGHT_OT_set_hold(bpy.types.Operator):
     bl_label = "Set Holds"
     bl_options = {"REGISTER", "UNDO"}
 
-    use: props.EnumProperty(
-        name="Use", items=[("AUTOMATIC", "Automatic", "As the geometry suggests"), *USE_ITEMS]
-    )
+    use: props.EnumProperty(name="Use", items=[AUTOMATIC_ITEM, *USE_ITEMS])
 
     @classmethod
     def poll(cls, context: Any) -> bool:
@@ -97,11 +91,7 @@ class MOTIONWRIGHT_OT_set_hold(bpy.types.Operator):
 
     def execute(self, context: Any) -> set[Any]:
         chosen = [obj for obj in context.view_layer.objects.selected if obj.type != "ARMATURE"]
-        try:
-            for obj in sorted(chosen, key=lambda obj: obj.library is None):  # one that refuses comes first
-                hold_marks.set_use(obj, self.use)
-        except MotionwrightError as error:
-            self.report({"ERROR"}, str(error))
+        if not mark_all(self, chosen, hold_marks.HOLDS.write, self.use):
             return {"CANCELLED"}
         _refresh(self, context)
         return {"FINISHED"}

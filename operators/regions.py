@@ -6,7 +6,7 @@ import bpy
 
 from ..addon import regions
 from ..addon.registration import props
-from ..planning_core.errors import MotionwrightError
+from .marking import AUTOMATIC_ITEM, mark_all
 from .selection import select_alone
 
 PASSAGE_ITEMS = [
@@ -40,9 +40,7 @@ class MOTIONWRIGHT_OT_set_region(bpy.types.Operator):
     bl_label = "Set Regions"
     bl_options = {"REGISTER", "UNDO"}
 
-    passage: props.EnumProperty(
-        name="Passage", items=[("AUTOMATIC", "Automatic", "As the geometry suggests"), *PASSAGE_ITEMS]
-    )
+    passage: props.EnumProperty(name="Passage", items=[AUTOMATIC_ITEM, *PASSAGE_ITEMS])
 
     @classmethod
     def poll(cls, context: Any) -> bool:
@@ -50,13 +48,7 @@ class MOTIONWRIGHT_OT_set_region(bpy.types.Operator):
 
     def execute(self, context: Any) -> set[Any]:
         chosen = [obj for obj in context.view_layer.objects.selected if obj.type in regions.BOXED]
-        try:
-            for obj in sorted(chosen, key=lambda obj: obj.library is None):  # one that refuses comes first
-                regions.set_region(obj, self.passage)
-        except MotionwrightError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
-        return {"FINISHED"}
+        return {"FINISHED" if mark_all(self, chosen, regions.set_region, self.passage) else "CANCELLED"}
 
 
 REGION_OPERATORS = [MOTIONWRIGHT_OT_add_region, MOTIONWRIGHT_OT_set_region]

@@ -3,8 +3,8 @@
 from typing import Any
 
 from ..addon import grasp_marks, overlay
-from ..planning_core.errors import InputError
 from .base import SidebarPanel
+from .marking import draw_marks, draw_show_row
 
 _LEGEND = "Green: power", "Yellow: handle", "Blue: pinch", "Purple: two-handed", "White: pinned"
 
@@ -14,21 +14,9 @@ class MOTIONWRIGHT_PT_grasps(SidebarPanel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Any) -> None:
-        layout, is_shown = self.layout, bool(overlay.drawing.grasped)
-        row = layout.row(align=True)
-        row.operator(
-            "motionwright.show_grasps", text="Refresh" if is_shown else "Show Grasps", icon="HIDE_OFF"
-        )
+        active, is_shown = context.view_layer.objects.active, bool(overlay.drawing.grasped)
+        draw_show_row(self.layout, grasp_marks.GRASPS, is_shown)
         if is_shown:
-            row.operator("motionwright.hide_grasps", text="", icon="X")
             self.legend(_LEGEND)
-        layout.operator_menu_enum("motionwright.add_grasp", "use", text="Add at Cursor", icon="ADD")
-        active = context.view_layer.objects.active
-        if active and grasp_marks.is_marker(active) and active.select_get():
-            try:
-                use = str(grasp_marks.use_of(active)).title()
-            except InputError:
-                use = "Unknown"
-            row = layout.split(factor=0.45)
-            row.label(text=active.name, translate=False)
-            row.operator_menu_enum("motionwright.set_grasp", "use", text=use)
+        can_be_marked = active and grasp_marks.is_marker(active) and active.select_get()
+        draw_marks(self.layout, grasp_marks.GRASPS, active if can_be_marked else None)

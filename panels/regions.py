@@ -3,8 +3,8 @@
 from typing import Any
 
 from ..addon import regions
-from ..planning_core.errors import InputError
 from .base import SidebarPanel
+from .marking import draw_marks
 
 
 class MOTIONWRIGHT_PT_regions(SidebarPanel):
@@ -16,16 +16,13 @@ class MOTIONWRIGHT_PT_regions(SidebarPanel):
         return bool(context.scene.motionwright.task == "NAVIGATE")
 
     def draw(self, context: Any) -> None:
-        layout, active = self.layout, context.view_layer.objects.active
-        layout.operator_menu_enum("motionwright.add_region", "passage", text="Add at Cursor", icon="ADD")
-        if not (active and active.type in regions.BOXED and active.select_get()):
-            return
-        try:
-            passage = regions.passage_of(active)
-        except InputError:
-            passage = "unknown"
-        row = layout.split(factor=0.45)
-        row.label(text=active.name, translate=False)
-        row.operator_menu_enum("motionwright.set_region", "passage", text=passage.title())
-        if passage != regions.AUTOMATIC and active.type == "MESH" and not active.hide_render:
+        active = context.view_layer.objects.active
+        can_be_marked = active and active.type in regions.BOXED and active.select_get()
+        draw_marks(self.layout, regions.REGIONS, active if can_be_marked else None)
+        if (
+            can_be_marked
+            and regions.REGIONS.is_on(active)
+            and active.type == "MESH"
+            and not active.hide_render
+        ):
             self.legend(("It is still an obstacle, unless", "it is disabled in renders"))
