@@ -21,6 +21,7 @@ from .launch import launch, launch_crowd
 from .request import CROWD_TASKS, LAST_FRAME, CrowdRequest, Request, make_request
 from .result import Result
 from .shots import running
+from .spelling import plain
 
 REPORT_FORMAT = 1
 
@@ -161,7 +162,7 @@ def _supersede(successors: dict[bpy.types.Action, bpy.types.Action], entries: li
 
 def _request(job: Job, number: int) -> Request | CrowdRequest:
     scene, given = bpy.context.scene, dict(job.tasks[number])
-    kind = str(given.pop("kind", "")).strip().lower()
+    kind = plain(given.pop("kind", ""))
     # A job has no current frame, and no crowd begins before the earliest that there is.
     given = ({"start_frame": -LAST_FRAME} if kind == "reroute" else {"seed": job.seed}) | given
     if kind in CROWD_TASKS:

@@ -6,13 +6,19 @@ from typing import Any
 from ..planning_core.errors import InputError, suggest
 
 
-def _plain(written: object) -> str:
+def plain(written: object) -> str:
+    """Spell a key or a choice as the reference does."""
     return "_".join(str(written).lower().replace("-", " ").split())
+
+
+def kind_of(task: Mapping[str, Any]) -> str:
+    """Return the kind that a task's table gives, which may be no valid one, or empty."""
+    return plain(task.get("kind", ""))
 
 
 def choice_of(subject: str, value: object, choices: Collection[str]) -> str:
     """Return the choice that a value spells. The `subject` begins an error."""
-    if (choice := _plain(value)) not in choices:
+    if (choice := plain(value)) not in choices:
         raise InputError(f'{subject} cannot be "{value}".{suggest(choice, choices)}')
     return choice
 
@@ -23,7 +29,7 @@ def plain_keys(
     """Spell keys as the reference does, and drop those whose value is None. The `subject` begins an error."""
     spellings: dict[str, Any] = {}
     for written in table:
-        key = _plain(written)
+        key = plain(written)
         if (other := spellings.setdefault((synonyms or {}).get(key, key), written)) != written:
             raise InputError(f'{subject} gives one key twice, as "{other}" and "{written}". Keep one.')
     return {key: table[written] for key, written in spellings.items() if table[written] is not None}

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...planning_core.errors import InputError, suggest
 from ..job_file import on_disk, spelled_path
-from ..spelling import plain_keys
+from ..spelling import kind_of, plain_keys
 
 MOST_RUNS = 100_000
 LAST_SEED = 2**31 - 1
@@ -185,9 +185,7 @@ def _recast(job: Table, tasks: list[Table], role: str | None, name: str) -> Tabl
     recast = dict(job)
     if tasks and len(tasks) == len(_listed(job["task"])):  # or else reading the job will say what is wrong
         recast["task"] = [
-            ({} if str(task.get("kind")).strip().lower() in ("crowd", "reroute") else {"character": role})
-            | task
-            for task in tasks
+            ({} if kind_of(task) in ("crowd", "reroute") else {"character": role}) | task for task in tasks
         ]
         for task in recast["task"]:
             task |= {key: renamed(task[key]) for key in _NAMING if key in task}

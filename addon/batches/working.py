@@ -19,6 +19,7 @@ from ...planning_core.progress import Progress, finish
 from .. import files, jobs
 from ..job_file import Job, make_job, on_disk, spelled_path
 from ..launch import choose_cache_folder, prepare
+from ..spelling import kind_of
 from . import machine, receipts
 from .processes import PREPARING
 from .receipts import BAD_INPUT, NO_PLAN, OK, outcome
@@ -43,7 +44,7 @@ def work(order: Table, desk: Path) -> None:
         return {"drawn": drawn}
 
     show(Progress(PREPARING, 0.0))
-    kinds = {str(task.get("kind")).strip().lower() for task in job.tasks}
+    kinds = set(map(kind_of, job.tasks))
     _prepare(kinds | {"go"} if job.goal or not kinds else kinds)  # those tasks are not known yet
     show(Progress("Opening the scene", 0.0))
     (desk / "started").touch()

@@ -12,6 +12,7 @@ from ...planning_core.progress import Steps
 from .. import files
 from ..job_file import Job, on_disk, spelled_path
 from ..launch import choose_cache_folder
+from ..spelling import kind_of
 from .paths import checked_paths
 
 
@@ -47,10 +48,8 @@ def write(job: Job, report: dict[str, Any]) -> Steps[None]:
 def _named(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Call tasks that have no name by their kind: "reach", "reach 2". A correction is no action."""
     counts, named = Counter[str](), []
-    for entry in (
-        each for each in entries if each.get("character") and each["kind"].strip().lower() != "correct"
-    ):
-        counts[kind := entry["kind"].strip().lower()] += 1
+    for entry in (each for each in entries if each.get("character") and kind_of(each) != "correct"):
+        counts[kind := kind_of(entry)] += 1
         named.append(
             {"name": f"{kind} {counts[kind]}".removesuffix(" 1"), "phases": {}} | entry | {"kind": kind}
         )

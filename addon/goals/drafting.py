@@ -12,6 +12,7 @@ from ...planning_core.arrays import Floats
 from ...planning_core.errors import InputError
 from ..request import make_request
 from ..shots import lists, tracks
+from ..spelling import plain
 from .stored import FORMAT, SPOT
 
 
@@ -107,7 +108,7 @@ class Draft:
     def add(self, table: Mapping[str, Any]) -> Any:
         """Write a task. Raises InputError if its table is wrong."""
         scene, given = self._scene, dict(table)
-        kind, name = str(given.pop("kind")).strip().lower(), str(given.pop("name", ""))
+        kind, name = plain(given.pop("kind")), str(given.pop("name", ""))
         request = make_request(scene, kind, given.pop("character"), given)
         if len(lists.entries(scene)) >= lists.MOST_TASKS:
             raise InputError(f"The shot has {lists.MOST_TASKS} tasks, which is the limit. Remove some.")

@@ -18,7 +18,7 @@ from ..job_text import parse_table
 from ..registration import SceneSettings, props
 from ..shots import lists
 from ..shots.job_files import pairs
-from ..spelling import plain_keys
+from ..spelling import kind_of, plain_keys
 
 FORMAT = 1
 SPOT = "motionwright_spot"  # marks the Empties that goals add, where things are put down
@@ -134,10 +134,7 @@ def checked(scene: bpy.types.Scene, tables: Sequence[Any]) -> tuple[list[Action]
     actions, grammar = read_actions(tables, [each.name for each in scene.objects if each.get(SPOT) is None])
     for action in actions:
         for number, task in enumerate(action.tasks, 1):
-            where, kind = (
-                f'Task {number} of the action "{action.name}"',
-                str(task.get("kind", "")).strip().lower(),
-            )
+            where, kind = f'Task {number} of the action "{action.name}"', kind_of(task)
             if kind not in lists.KINDS:
                 raise InputError(f'{where} cannot be of the kind "{kind}".{suggest(kind, lists.KINDS)}')
             fields = ["kind", "character", "name", *(each.name for each in lists.fields_in_list(kind))]

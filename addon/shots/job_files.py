@@ -11,6 +11,7 @@ import bpy
 from ...planning_core.errors import InputError
 from .. import files
 from ..job_file import FORMAT, read_job
+from ..spelling import kind_of
 from . import cues, lists
 
 
@@ -72,7 +73,7 @@ def read(scene: bpy.types.Scene, path: Path) -> list[str]:
     job = read_job(Path(bpy.path.abspath(str(path))))
     tables, warnings = list[dict[str, Any]](), list[str]()
     for number, task in enumerate(job.tasks, 1):
-        kind = str(task.get("kind", "")).strip().lower()
+        kind = kind_of(task)
         if kind in lists.APART or task.get("group"):
             warnings.append(
                 f"Task {number} was left out: a task list has no {kind}{' of a group' * ('group' in task)}."

@@ -15,7 +15,7 @@ from ..clip_sources import ClipSource
 from ..properties import applies, as_typed, field_properties, field_value
 from ..registration import SceneSettings, props
 from ..request import CROWD_TASKS, TASKS, all_fields, make_request
-from ..spelling import plain_keys
+from ..spelling import plain, plain_keys
 from . import tracks
 
 FORMAT, MOST_TASKS, _LONGEST_NAME = 1, 250, 60
@@ -229,7 +229,7 @@ def _checked(scene: bpy.types.Scene, table: Any, job: Path | None) -> dict[str, 
     if not isinstance(table, Mapping):
         raise InputError(f"It must be a table with a kind and its fields, not {table!r:.60}.")
     given = plain_keys("It", table)
-    kind, name = str(given.pop("kind", "")).strip().lower(), given.pop("name", "")
+    kind, name = plain(given.pop("kind", "")), given.pop("name", "")
     if kind not in KINDS:
         raise InputError(f'A task list cannot have the kind of task "{kind}".{suggest(kind, KINDS)}')
     if not isinstance(name, str) or not name.isprintable() or len(name.encode()) > _LONGEST_NAME:

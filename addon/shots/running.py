@@ -10,12 +10,13 @@ from ...planning_core.errors import InputError, MotionwrightError
 from ...planning_core.progress import Steps
 from ..job_file import Job
 from ..request import CROWD_TASKS
+from ..spelling import kind_of
 from . import cues, directing, lists, tracks
 
 
 def is_listed(task: Mapping[str, Any]) -> bool:
     """Crowds are no part of a shot's lists, and are planned round them."""
-    return str(task.get("kind")).strip().lower() not in CROWD_TASKS
+    return kind_of(task) not in CROWD_TASKS
 
 
 def run(job: Job, entries: list[dict[str, Any]]) -> Steps[None]:
