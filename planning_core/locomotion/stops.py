@@ -76,10 +76,17 @@ def starting_stand(site: Site) -> Stand:
     """Return flat footprints under the feet of the starting pose.
 
     Raises:
-        PlanningError: There is no ground within a step of any foot.
+        PlanningError: It is upside down, or there is no ground within a step of any foot.
     """
     puppet, prints, grounded = site.puppet, [], []
     turn, hips = puppet.started_frame(puppet.pelvis)
+    if turn[2, 2] < 0 and all(puppet.started_frame(leg.end).positions[2] > hips[2] for leg in puppet.legs):
+        raise PlanningError(
+            "The character starts upside down. Stand it on its feet, and check its rotation and the sign "
+            "of its scale.",
+            "start",
+            point=puppet.scale * hips,
+        )
     heading = float(yaw_of(turn[:, 1])) - np.pi / 2
     for leg in puppet.legs:
         turn, ankle = puppet.started_frame(leg.end)

@@ -6,7 +6,11 @@ import numpy as np
 import pytest
 
 from motionwright.planning_core.errors import InputError, PlanningError
+from motionwright.planning_core.fields import Target
 from motionwright.planning_core.geometry.world import World
+from motionwright.planning_core.locomotion.planner import plan_traverse
+from motionwright.planning_core.locomotion.task import Traverse
+from motionwright.planning_core.progress import finish
 from support.figures import box
 
 PATH, BANK = box("Path", (-1, -6, -1), (1, 1, 0)), box("Bank", (-1, -2, -1), (1, 1, 0))
@@ -58,3 +62,10 @@ def test_a_goal_inside_something_names_it(traverse):
 def test_a_goal_too_far_is_refused_with_the_limit(traverse):
     with pytest.raises(InputError, match=r"900 m away.*limit"):
         traverse((0, -900, 0))
+
+
+def test_a_character_that_is_upside_down_is_refused_before_any_search(rig):
+    pose, task = rig.pose({"root": (0, 180, 0)}), Traverse(Target("Goal", np.array([0.0, -3, 0])))
+    with pytest.raises(PlanningError, match="upside down") as caught:
+        finish(plan_traverse(rig.body, World(), pose, task, 24))
+    assert caught.value.stage == "start"
