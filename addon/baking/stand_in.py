@@ -86,9 +86,7 @@ def _evaluated(own: bpy.types.Scene) -> list[Any]:
 
 def _plays_alike(own: bpy.types.Scene, scene: bpy.types.Scene) -> bool:
     handlers = (*bpy.app.handlers.frame_change_pre, *bpy.app.handlers.frame_change_post)
-    if scene.render.frame_map_old != scene.render.frame_map_new or not all(
-        str(getattr(each, "__module__", "")).startswith(f"{_PACKAGE}.") for each in handlers
-    ):
+    if not all(str(getattr(each, "__module__", "")).startswith(f"{_PACKAGE}.") for each in handlers):
         return False
     own.frame_set(scene.frame_current)
     return not any(map(_may_need_its_scene, _evaluated(own)))

@@ -49,12 +49,7 @@ def test_an_armature_plays_alone_as_in_its_scene(character):
     assert len(bpy.data.scenes) == 1
 
 
-def test_it_is_not_played_alone_if_time_is_stretched(character):
-    bpy.context.scene.render.frame_map_new = 50
-    assert alone(character)[1] is None
-
-
-def test_nor_if_a_script_may_pose_it(character):
+def test_it_is_not_played_alone_if_a_script_may_pose_it(character):
     bpy.app.handlers.frame_change_pre.append(handler := lambda *_: None)
     try:
         assert alone(character)[1] is None
