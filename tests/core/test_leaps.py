@@ -11,8 +11,10 @@ from motionwright.planning_core.errors import InputError, PlanningError
 from motionwright.planning_core.fields import Target
 from motionwright.planning_core.geometry.world import Obstacle, World
 from motionwright.planning_core.motion.motion import runs
+from motionwright.planning_core.physics.leaping import leap
 from motionwright.planning_core.physics.leaping.planner import plan_jump, plan_vault
 from motionwright.planning_core.physics.leaping.task import Jump, Vault
+from motionwright.planning_core.physics.spacetime.problem import Miss, Solution
 from motionwright.planning_core.progress import finish
 from support.courses import world_of
 from support.figures import box, room
@@ -159,6 +161,20 @@ def test_a_vault_rests_on_both_hands_and_never_on_the_feet(vault):
 def test_a_box_of_the_wrong_size_is_refused_with_the_sizes(vault, high, words):
     with pytest.raises(PlanningError, match=f"{words}.*50 cm to 1.20 m high"):
         vault((-1, -1.5, 0), high)
+
+
+def test_a_vault_whose_hands_miss_the_top_is_not_tried_from_other_stands(vault, monkeypatch):
+    solves = []
+
+    def failing(problem, _):
+        yield solves.append(problem)
+        unmet = (Miss("contact", "hands", 30, 0.03, 1.0),)
+        return Solution(problem.guess, None, (), 0.0, {"dynamics": 0.0}, unmet, (), 1, True)
+
+    monkeypatch.setattr(leap, "solve", failing)
+    with pytest.raises(PlanningError, match="hands miss its top by 3 cm") as caught:
+        vault((-0.7, -1.35, 0), (0.7, -0.85, 0.9))
+    assert (caught.value.stage, caught.value.blocker, len(solves)) == ("contacts", "Box", 2)
 
 
 def test_a_point_over_nothing_cannot_be_vaulted(rig):

@@ -39,6 +39,10 @@ _HALF_FRAMES = 16, 90
 Writer = Callable[[Setting, Style, float], Script]  # for a step
 
 
+class ReachError(StuckError):
+    """The body's shape keeps the hands from their places, so that other stands would be no better."""
+
+
 def leap(setting: Setting, write: Writer, style: Style, fps: float, progress: Progress) -> Steps[Motion]:
     """Return the motion, from standing at ease to standing at ease.
 
@@ -70,7 +74,7 @@ def leap(setting: Setting, write: Writer, style: Style, fps: float, progress: Pr
         if not (fault := (yield from _fault(setting, script, poses, fps, progress))):
             return _motion(setting, script, solution, poses, fps, per_frame)
         failures.insert(0, fault)
-    raise failures[0]
+    raise failures[-1 if isinstance(failures[-1], ReachError) else 0]
 
 
 def _frames(per_frame: float, first: int, last: int) -> tuple[int, int]:
@@ -85,7 +89,11 @@ def _flights(script: Script, per_frame: float) -> list[slice]:
 
 def _beyond(setting: Setting, script: Script, solution: Solution) -> StuckError:
     """Say what keeps the optimiser from an answer."""
-    misses = [*solution.unmet[:1], *solution.binding[:6], *solution.unmet]
+    worst, hands = solution.unmet[0], script.hands
+    if hands and (worst.kind, worst.name) == ("contact", hands.name):
+        cause = f"the hands miss its top by {setting.site.spell(worst.amount)}"
+        return ReachError(setting.track.to_world(hands.places[0]), cause)
+    misses = [worst, *solution.binding[:6], *solution.unmet]
     if miss := next((each for each in misses if each.name in (OBSTACLE, CEILING)), None):
         frames, found = Frames(setting.athlete.model, solution.coordinates[miss.sample]), []
         for link, outline in enumerate(setting.athlete.outlines):
@@ -97,7 +105,7 @@ def _beyond(setting: Setting, script: Script, solution: Solution) -> StuckError:
         name = setting.lane_of(link).name_at(point)
         cause = f'there is no room to get {"past" if miss.name == OBSTACLE else "under"} "{name}"'
         return StuckError(setting.track.to_world(point), cause, "route", name)
-    is_landing = misses[0].sample >= (script.leave + script.land) / 2
+    is_landing = worst.sample >= (script.leave + script.land) / 2
     cause = (
         f"the {'landing' if is_landing else 'take-off'} takes more strength, speed or grip than the body has"
     )

@@ -24,7 +24,7 @@ from ...progress import Progress, Steps
 from . import ballistics, stands
 from .boxes import Crossing, find_crossing
 from .jumping import jump
-from .leap import leap
+from .leap import ReachError, leap
 from .script import Style
 from .setting import Setting
 from .takeoffs import find_takeoffs, landing_place
@@ -141,6 +141,14 @@ def plan_vault(
             near, _, height = setting.track.from_world(crossing.at(0.0, crossing.height)).tolist()
             write = partial(vault_script, Box(crossing.name, near, near + crossing.depth, height))
             motion = yield from leap(setting, write, Style(task.softness, None), fps, _OPTIMISING)
+        except ReachError as error:
+            raise PlanningError(
+                f'No vault over "{crossing.name}": {error}. Check that the arms are alike and the hands '
+                "empty, or change its height.",
+                error.stage,
+                crossing.name,
+                body.scale * error.point,
+            ) from None
         except StuckError as error:
             failures.append(error)
             continue
