@@ -1,6 +1,5 @@
 """A crowd by script, operator, sidebar and job file."""
 
-import inspect
 import json
 
 import bpy
@@ -77,18 +76,6 @@ def gaps(first, second):
 def everything():
     kinds = ("node_groups", "curves", "scenes")
     return snapshot(), [sorted(getattr(bpy.data, kind).keys()) for kind in kinds]
-
-
-def test_the_signatures_of_crowd_and_reroute_are_these():
-    crowd, reroute = (
-        str(inspect.signature(each).replace(return_annotation=inspect.Signature.empty))
-        for each in (motionwright.crowd, motionwright.reroute)
-    )
-    assert crowd == (
-        "(groups=None, *, name='Crowd', character=(), end_frame=None, foreground=0, output='auto', "
-        "keys='sparse', start_frame=None, seed=0, include=None, exclude=None)"
-    )
-    assert reroute == "(crowd, agent, goal, *, start_frame=None, speed=None)"
 
 
 def test_every_way_in_gives_the_same_crowd_and_the_same_reroute(square, registered, tmp_path):

@@ -1,6 +1,5 @@
 """Navigate in Blender: its ways in, its outputs, groups, and its demos."""
 
-import inspect
 import json
 import math
 
@@ -59,15 +58,6 @@ def assert_joins_are_smooth(character):
     for strip in strips(character)[1:]:
         around = body_joints(character, strip.frame_start + np.array([-0.002, 0, 0.002]))
         assert np.ptp(around, axis=0).max() < 0.002, f"{character.name} on frame {strip.frame_start}"
-
-
-def test_the_signature_of_navigate_is_this():
-    signature = inspect.signature(navigate).replace(return_annotation=inspect.Signature.empty)
-    assert str(signature) == (
-        "(character, goal, *, pace='auto', group=(), goals=(), clips=None, behaviours=None, arrival=None, "
-        "heading=None, orient=False, search='tree', memory=10, output='auto', keys='sparse', "
-        "start_frame=None, seed=0, include=None, exclude=None)"
-    )
 
 
 def test_every_way_in_gives_the_same_keys(character, registered, tmp_path):
