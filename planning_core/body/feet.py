@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats
+from ..geometry.lines import interpolated
 from ..geometry.rotations import LEFT, UP, about, apply, inverse, yaw_of
 from .limb_search import Limb
 from .skeleton import Skeleton
@@ -38,7 +39,7 @@ class Foot:
 
     def roll(self, pitches: Floats | float) -> tuple[Floats, Floats]:
         """Return the (..., 3) ankle and the (...) bend of the toes of a planted foot."""
-        ankles = np.stack([np.interp(pitches, PITCHES, column) for column in self.ankles.T], axis=-1)
+        ankles = interpolated(pitches, PITCHES, self.ankles)
         return ankles, np.asarray(np.interp(pitches, PITCHES, self.toe_bends))
 
     def underside(self, frames: Floats, toe_bends: Floats) -> Floats:

@@ -12,10 +12,10 @@ from ..body.self_collision import axis_distances
 from ..body.skeleton import Pose
 from ..body.space import Space
 from ..geometry.capsules import nearest_on_segments
+from ..geometry.lines import distances_along, interpolated
 from ..geometry.rotations import apply, basis, inner, inverse, norm, swing_twist
 from ..geometry.world import World
 from ..motion.verification import Intrusion
-from ..search.shortcut import resample
 from .body import ChainBody
 from .ranges import X, Y, Z, limits_around
 
@@ -172,8 +172,7 @@ class Mechanism:
         """Return a point up the chain from its tip, which is outside whatever the tip presses into."""
         pose = self.poses(q)
         line = np.vstack([self.body.working_point(pose), pose.positions[list(self.body.chain.joints[::-1])]])
-        distances = np.concatenate([[0], np.cumsum(norm(np.diff(line, axis=0)))])
-        return resample(line, distances, np.array([min(2 * _FOOT * self.body.scale, 0.5 * self.length)]))[0]
+        return interpolated(min(2 * _FOOT * self.body.scale, 0.5 * self.length), distances_along(line), line)
 
     def margins(self, space: Space, soft_weight: float, hard_weight: float) -> Margins:
         """Return the room to leave. Weights are per metre of an adult."""

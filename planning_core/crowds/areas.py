@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ..arrays import Floats, Ints
+from ..geometry.lines import distances_along, interpolated
 from ..geometry.rotations import UP, norm
 from ..geometry.scenery import Scenery
 from ..geometry.world import Obstacle, World
@@ -19,9 +20,9 @@ _OVER = 2.0  # how far above its floor a marker may float
 
 def along(line: Floats, spacing: float) -> Floats:
     """Return points at even distances of at most `spacing` along a (K, 3) line, with both its ends."""
-    lengths = np.r_[0, np.cumsum(norm(np.diff(line, axis=0)))]
+    lengths = distances_along(line)
     stations = np.linspace(0, lengths[-1], min(int(lengths[-1] / spacing), 1_000_000) + 2)
-    return np.column_stack([np.interp(stations, lengths, axis) for axis in line.T])
+    return interpolated(stations, lengths, line)
 
 
 def nodes_of(floor: Floor, place: Place, radius: float, seconds: float = 0.0) -> Ints:

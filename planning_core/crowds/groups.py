@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from ..arrays import Floats
+from ..geometry.lines import interpolated
 from ..geometry.rotations import transform
 
 Shape = Literal["point", "box", "ball", "line", "surface"]
@@ -46,7 +47,7 @@ class Place:
     def shift(self, seconds: float) -> Floats:
         if self.times is None or self.shifts is None:
             return np.zeros(3)
-        return np.array([np.interp(seconds, self.times, axis) for axis in self.shifts.T])
+        return interpolated(seconds, self.times, self.shifts)
 
     def centre(self, seconds: float = 0.0) -> Floats:
         corners = self.corners

@@ -27,6 +27,11 @@ class Scenery:
     world: World
     scale: float
 
+    def corners(self, obstacle: str) -> Floats:
+        """Return the (V, 3) corners of the named obstacle's triangles."""
+        own = [each.triangles for each in self.world.obstacles if each.name == obstacle]
+        return np.concatenate(own).reshape(-1, 3) / self.scale
+
     def nearest(self, starts: Floats, ends: Floats, limits: Floats | float) -> Nearest:
         starts, ends = np.broadcast_arrays(starts, ends)
         shape, scale = starts.shape[:-1], self.scale

@@ -8,6 +8,7 @@ from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 from scipy.spatial import KDTree
 
 from ..arrays import Floats, Ints
+from ..geometry.lines import interpolated
 from ..geometry.rotations import facing, norm, yaw_of
 from ..motion.easing import curvature_bands, ease
 from .site import Column, Site
@@ -31,7 +32,7 @@ class Lane(NamedTuple):
     def at(self, distances: Floats | float) -> Floats:
         """Return (..., 3) places. Beyond its ends the lane goes on straight and level."""
         inside = np.clip(distances, 0, self.length)
-        places = np.stack([np.interp(inside, self.distances, axis) for axis in self.places.T], axis=-1)
+        places = interpolated(inside, self.distances, self.places)
         return places + (distances - inside)[..., None] * facing(self.heading_at(inside))
 
     def heading_at(self, distances: Floats | float) -> Floats:
@@ -54,7 +55,7 @@ def evenly(points: Floats) -> tuple[Floats, Floats]:
     """Return distances and points at even steps along a polyline."""
     covered = np.r_[0, np.cumsum(norm(np.diff(points[:, :2], axis=0)) + 1e-9)]
     distances = np.linspace(0, covered[-1], max(round(covered[-1] / SPACING), 2) + 1)
-    return distances, np.column_stack([np.interp(distances, covered, axis) for axis in points.T])
+    return distances, interpolated(distances, covered, points)
 
 
 def smooth_lane(terrain: Terrain, pieces: list[Ints], start: Floats, end: Floats) -> Lane:

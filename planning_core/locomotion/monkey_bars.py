@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ..arrays import Floats
+from ..geometry.lines import interpolated
 from ..geometry.rotations import UP, inner, norm, reject, unit
 from .holds import Hold, groups
 from .marks import HANDS
@@ -73,7 +74,7 @@ def _crossings(terrain: Terrain, row: list[tuple[Hold, Floats]], rate: float) ->
     forward = unit(reject(points[-1] - points[0], UP))
     along = points @ forward
     stations = np.arange(along[0] - FARTHEST_HOP, along[-1] + FARTHEST_HOP, 0.05)
-    line = np.column_stack([np.interp(stations, along, axis) for axis in points.T])
+    line = interpolated(stations, along, points)
     line += np.outer(stations - line @ forward, forward)
     lowest, highest = standing_reach(site) + 0.08 + HIGHEST_HOP, float(site.carriage.heights[0]) - 0.15
     found = terrain.find(line - 0.5 * (lowest + highest) * UP, 0.5 * (lowest - highest))

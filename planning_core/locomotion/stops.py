@@ -154,15 +154,8 @@ def locate(site: Site, target: Target, role: str) -> Stop:
     """
     scenery, name, point = site.scenery, f"{role} {target.name}", target.position / site.puppet.scale
     if target.obstacle:
-        corners = np.vstack(
-            [
-                each.triangles.reshape(-1, 3)
-                for each in scenery.world.obstacles
-                if each.name == target.obstacle
-            ]
-        )
-        low, high = corners.min(0) / scenery.scale, corners.max(0) / scenery.scale
-        return _on_or_beside(site, name, low, high)
+        corners = scenery.corners(target.obstacle)
+        return _on_or_beside(site, name, corners.min(0), corners.max(0))
     column = site.build.sideways or site.build.upright
     if site.build.ducked:
         column = column._replace(top=site.build.ducked.top + 0.1)

@@ -18,6 +18,7 @@ from scipy.spatial import ConvexHull
 from ..arrays import Floats
 from ..body import tracks as tr
 from ..body.tracks import Tracks
+from ..geometry.lines import interpolated
 from ..geometry.rigid import all_placed, inverted, level, placed
 from ..geometry.rotations import UP, about, facing, norm, wrapped, yaw_of
 from ..geometry.scenery import Scenery
@@ -170,7 +171,7 @@ class _Floor:
         units = np.array([1, 1, max(self.radius, 0.5 * self.scale)]) / self.scale
         covered = np.r_[0, np.cumsum(norm(np.diff(states * units, axis=0)) + 1e-9)]
         distances = np.linspace(0, covered[-1], max(round(covered[-1] / 0.1), 4) + 1)
-        path = np.column_stack([np.interp(distances, covered, each) for each in states.T]) * units
+        path = interpolated(distances, covered, states) * units
 
         def crowding(path: Floats) -> Floats:
             gaps = self.clearances(path / units) / self.scale

@@ -12,6 +12,7 @@ from ..body.skeleton import Pose
 from ..chains.body import ChainBody
 from ..chains.mechanism import Mechanism
 from ..chains.paths import connect
+from ..geometry.lines import interpolated
 from ..geometry.rigid import all_placed, inverted, level, placed, rigid, shifted, spread_out
 from ..geometry.rotations import basis, inner, norm, unit, yaw_of
 from ..geometry.scenery import Scenery
@@ -241,9 +242,7 @@ class RobotActor(Actor):
             tools, -(1.25 * grasps.leads[clasp.row] * minimum_jerk(back[rows]))[:, None] * tools[:, :3, 0]
         )
         stations = np.arange(round(schedule.rows[held[0]] / ROWS), round(schedule.rows[held[-1]] / ROWS) + 1)
-        seeds = np.column_stack(
-            [np.interp(schedule.rows[held] / ROWS, stations, each) for each in clasp.postures[stations].T]
-        )
+        seeds = interpolated(schedule.rows[held] / ROWS, stations, clasp.postures[stations])
         self._qs[rows], arrived = self.worker.solve(seeds, tools, 25)
         if not arrived.all():
             raise FaultError(

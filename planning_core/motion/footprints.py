@@ -9,6 +9,7 @@ from scipy.ndimage import map_coordinates
 from ..arrays import Floats
 from ..body import tracks as tr
 from ..body.feet import Foot
+from ..geometry.lines import interpolated
 from ..geometry.rotations import LEFT, UP, about, from_vectors, to_vectors
 
 
@@ -77,7 +78,7 @@ class Guide:
     tucks: Floats  # (K,) 0 the arms swing freely, 1 they are kept close
 
     def at(self, stations: Floats) -> "Guide":
-        places = np.column_stack([np.interp(stations, self.stations, axis) for axis in self.places.T])
+        places = interpolated(stations, self.stations, self.places)
         rest = (
             np.interp(stations, self.stations, each) for each in (self.headings, self.crouches, self.tucks)
         )

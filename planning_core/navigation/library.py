@@ -10,7 +10,8 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..errors import InputError, suggest
-from ..geometry.rotations import FORWARD, UP, norm
+from ..geometry.lines import distances_along
+from ..geometry.rotations import FORWARD, UP
 from ..motion.easing import RATE
 from ..progress import Progress, Steps
 from . import reel as rl
@@ -134,7 +135,7 @@ class Library:
 
 def _move(behaviour: Behaviour, gaits: tuple[str, ...], weight: float) -> Move:
     path, seconds = rl.path_of(behaviour.reel), rl.seconds(behaviour.reel)
-    covered = np.r_[0, np.cumsum(norm(np.diff(path[:, :2], axis=0)))]
+    covered = distances_along(path[:, :2])
     rate = np.mean([_PER_METRE.get(gait, 1.0) for gait in (behaviour.source, behaviour.target)])
     cost = weight * (max(rate * covered[-1], _PER_SECOND * seconds) + behaviour.effort)
     bends = behaviour.kind not in ("wait", "jump", "crawl")

@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 from ..arrays import Floats
 from ..errors import InputError, spell_length
 from ..geometry.rotations import norm, wrapped
+from ..geometry.scenery import Scenery
 from ..locomotion.ending import final_yaw
 from .ground import Ground
 from .machine import BLOCKED, NARROW
@@ -105,10 +106,9 @@ def _beside(
 
     `taken` has places with the distance to keep from each.
     """
-    scale, obstacles = performer.site.puppet.scale, performer.site.scenery.world.obstacles
-    corners = np.vstack(
-        [each.triangles.reshape(-1, 3) for each in obstacles if each.name == task.goal.obstacle]
-    )
+    assert task.goal.obstacle
+    scale, world = performer.site.puppet.scale, performer.site.scenery.world
+    corners = Scenery(world, 1.0).corners(task.goal.obstacle)
     cells = np.argwhere(ground.needs & ~np.uint8(NARROW) == 0)
     if not len(cells):
         return middle

@@ -9,6 +9,7 @@ from scipy.ndimage import maximum_filter1d
 from ..arrays import Floats, Mask
 from ..body import tracks as tr
 from ..body.tracks import Tracks
+from ..geometry.lines import interpolated
 from ..geometry.rotations import LEFT, UP, about, apply, norm
 from ..locomotion.footholds import Footholds, fit_soles, measure_relief
 from ..locomotion.guides import crouches_at
@@ -73,8 +74,8 @@ def on_the_ground(site: Site, run: Run, hurdle: float) -> tuple[Tracks, tuple[Fo
         for olds, news in zip(level, falls, strict=True)
         for old, new in zip(olds, news, strict=True)
     )
-    rows, (middles, *shifts) = np.arange(len(run.tracks)), np.array(moves).T
-    carried = blurred(np.column_stack([np.interp(rows, middles, each) for each in shifts]), 0.2)
+    rows, table = np.arange(len(run.tracks)), np.array(moves)
+    carried = blurred(interpolated(rows, table[:, 0], table[:, 1:]), 0.2)
     for row, is_joined in zip((0, -1), run.joins, strict=True):
         wanted = run.roots[row, 2] * UP
         carried += is_joined * np.outer(ease(np.abs(rows - rows[row]), 0.4 * RATE, 0), wanted - carried[row])

@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 
 from ...arrays import Floats, Ints, Mask
 from ...errors import PlanningError
+from ...geometry.lines import distances_along, interpolated
 from ...geometry.rotations import norm
 from ..floor import Floor, fitting, locate, walk_all
 from ..hazards import safe_floor
@@ -79,9 +80,9 @@ class Roadmap:
     def trace(self, route: Ints, spacing: float) -> Ints:
         """Return nodes of the Floor along some waypoints, about that far apart."""
         places = self.places[route]
-        stations = np.r_[0, np.cumsum(norm(np.diff(places, axis=0)))]
+        stations = distances_along(places)
         samples = np.r_[np.arange(0, stations[-1], spacing), stations[-1]]
-        points = np.column_stack([np.interp(samples, stations, axis) for axis in places.T])
+        points = interpolated(samples, stations, places)
         starts = route[np.searchsorted(stations, samples, "right") - 1]
         nodes = walk_all(self.floor, self.nodes[starts], self.places[starts], points)
         return nodes[nodes >= 0]

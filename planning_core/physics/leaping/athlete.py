@@ -10,6 +10,7 @@ from ...arrays import Floats, Ints
 from ...body.body import Body
 from ...body.puppet import Puppet
 from ...body.skeleton import Pose
+from ...geometry.lines import distances_along, interpolated
 from ...geometry.rotations import FORWARD, LEFT, norm, reject, unit
 from ...motion.pacing import MOST_SNAP
 from ..humanoid import ADULT_MASS
@@ -175,12 +176,12 @@ class Athlete:
             return skin[np.unique((skin @ (np.indices((3, 3, 3)).reshape(3, -1) - 1)).argmax(0))]
         corners = skin[ConvexHull(skin[:, ::2], qhull_options="QJ").vertices][:, ::2]
         ring = np.vstack([corners, corners[:1]])
-        along = np.r_[0, np.cumsum(norm(np.diff(ring, axis=0)))]
+        along = distances_along(ring)
         spacing = _SOLE_SPACING if self._names[link] in ("foot", "toes") else _SPACING
         stations = np.linspace(0, along[-1], min(int(along[-1] / spacing) + 3, 24), endpoint=False)
         ways = np.pi / 4 * np.arange(8)
         extremes = corners[np.unique((corners @ [np.cos(ways), np.sin(ways)]).argmax(0))]
-        even = np.column_stack([np.interp(stations, along, axis) for axis in ring.T])
+        even = interpolated(stations, along, ring)
         even = even[norm(even[:, None] - extremes).min(1) > 0.5 * spacing]
         return np.insert(np.vstack([extremes, even]), 1, pivot[1], axis=1)
 

@@ -12,7 +12,6 @@ from ...fields import Target
 from ...geometry.rotations import UP, about, facing, norm, yaw_of
 from ...locomotion.site import Site
 from .ballistics import LEG
-from .takeoffs import corners_of
 
 # For an adult's legs.
 LOWEST, HIGHEST, DEEPEST = 0.5, 1.2, 0.9
@@ -66,7 +65,7 @@ def find_crossing(site: Site, over: Target, start: Floats) -> Crossing:
 
 def _sides(site: Site, name: str, start: Floats, spot: Floats | None) -> Iterator[tuple[Crossing, str]]:
     """Yield the ways over each side of the tightest rectangle round a mesh, with what is wrong with each."""
-    scenery, corners, size = site.scenery, corners_of(site, name), site.puppet.leg_length / LEG
+    scenery, corners, size = site.scenery, site.scenery.corners(name), site.puppet.leg_length / LEG
     top, flat = corners[:, 2].max(), np.vstack([corners, corners[:1] + 1e-4 * np.eye(3)])
     outline = flat[ConvexHull(flat[:, :2]).vertices] * [1, 1, 0]
     edges = np.roll(outline, -1, 0) - outline

@@ -35,7 +35,7 @@ def landing_place(site: Site, goal: Target, start: Floats) -> Floats:
     """
     if not goal.obstacle:
         return locate(site, goal, "goal").point
-    scenery, corners = site.scenery, corners_of(site, goal.obstacle)
+    scenery, corners = site.scenery, site.scenery.corners(goal.obstacle)
     low, high = corners.min(0), corners.max(0)
     middle = 0.5 * (low + high)
     nearest = start.clip(low, high)
@@ -52,12 +52,6 @@ def landing_place(site: Site, goal: Target, start: Floats) -> Floats:
     rows = np.flatnonzero(on_top)
     point = hits.points[rows[min(round(_ONTO_A_TOP / CELL), len(rows) - 1)]]
     return locate(site, Target(goal.name, scenery.scale * point), "goal").point
-
-
-def corners_of(site: Site, obstacle: str) -> Floats:
-    """Return the (V, 3) corners of an obstacle's triangles, in an adult's metres."""
-    own = [each.triangles for each in site.scenery.world.obstacles if each.name == obstacle]
-    return np.vstack(own).reshape(-1, 3) / site.scenery.scale
 
 
 def find_takeoffs(site: Site, start: Floats, landing: Floats, progress: Progress) -> Steps[list[Takeoff]]:

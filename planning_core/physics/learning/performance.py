@@ -10,6 +10,7 @@ from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 from ...arrays import Floats
 from ...body.skeleton import Pose
 from ...errors import InputError, PlanningError, spell_length
+from ...geometry.lines import interpolated
 from ...geometry.rotations import UP, apply, from_vectors, inverse, norm, to_vectors, unit
 from ...geometry.world import World
 from ...motion.easing import ease
@@ -89,7 +90,7 @@ def _errand(
         return Errand(seconds, None)
     times = np.arange(len(track)) / (fps * model.second)
     ticks = TICK * np.arange(math.ceil(times[-1] / TICK) + 1)
-    places = np.column_stack([np.interp(ticks, times, each) for each in track.T]) / model.metre
+    places = interpolated(ticks, times, track) / model.metre
     berth = 0.0
     for obstacle in world.obstacles:
         if obstacle.name == task.target.obstacle:  # its nose must stop short of it
