@@ -5,6 +5,7 @@ from contextlib import closing
 from typing import NamedTuple, TypeAlias, TypeVar
 
 Result = TypeVar("Result")
+Told = TypeVar("Told")
 
 
 class Progress(NamedTuple):
@@ -32,7 +33,7 @@ def finish(steps: Steps[Result], watch: Callable[[Progress], None] | None = None
         steps.close()
 
 
-def relayed(steps: Steps[Result], change: Callable[[Progress], Progress]) -> Steps[Result]:
+def relayed(steps: Generator[Told, None, Result], change: Callable[[Told], Progress]) -> Steps[Result]:
     """Run a planner within another, and pass its progress on through a function."""
     with closing(steps):
         while True:
@@ -42,3 +43,8 @@ def relayed(steps: Steps[Result], change: Callable[[Progress], Progress]) -> Ste
                 result: Result = end.value
                 return result
             yield change(progress)
+
+
+def telling(steps: Generator[Told, None, Result], progress: Progress) -> Steps[Result]:
+    """Run some work within a planner, and tell the same progress whenever that pauses."""
+    return relayed(steps, lambda _: progress)

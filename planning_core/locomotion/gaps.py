@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..geometry.rotations import UP, facing, norm
-from ..physics.leaping.ballistics import DEEPEST, LEG, farthest, highest
+from ..physics.leaping.ballistics import DEEPEST, farthest, highest, size_of
 from ..progress import Progress, Steps
 from .passages import Link, Piece
 from .programme import leap_piece
@@ -28,7 +28,7 @@ class Gap(Link):
 
 def widest_gap(site: Site) -> float:
     """Return the width that is sure to be jumped on the level, wherever its edges fall on the grid."""
-    size = site.puppet.leg_length / LEG
+    size = size_of(site.puppet)
     return max(farthest(size, 0.0) - _IN_HAND - _BEFORE - _BEYOND - CELL, 0.0)
 
 
@@ -42,7 +42,7 @@ def _ranges(size: float) -> tuple[Floats, Floats]:
 def find_gaps(terrain: Terrain, edges: Edges, progress: Progress) -> Steps[list[Gap]]:
     """Look out from all places that lack a neighbour, for ground at about their height."""
     site, found = terrain.site, [np.zeros((0, 2), int)]
-    rises, ranges = _ranges(site.puppet.leg_length / LEG)
+    rises, ranges = _ranges(size_of(site.puppet))
     is_short = norm(np.subtract(*terrain.places[edges.ends.T])[:, :2]) < 1.5 * CELL
     rim = np.flatnonzero(np.bincount(edges.ends[is_short].ravel(), minlength=len(terrain)) < 8)
     rim = rim[(terrain.postures[rim] == UPRIGHT) & (terrain.region.depths(terrain.places[rim]) > 0)]

@@ -127,9 +127,12 @@ def from_start(puppet: Puppet, poses: Pose, rate: float, gripping: dict[int, Flo
     return Pose(rotations, positions)
 
 
-def turn_joint(skeleton: Skeleton, poses: Pose, joint: int, turns: Floats) -> None:
-    """Turn a joint and all below it by (F, 3, 3) rotations about the world's axes, in place."""
-    below = np.flatnonzero(skeleton.inherit({joint: 1}, 0))
+def turn_joint(skeleton: Skeleton, poses: Pose, joint: int, turns: Floats, apart_from: int = -1) -> None:
+    """Turn a joint and all below it by (F, 3, 3) rotations about the world's axes, in place.
+
+    The joint `apart_from`, and all below that, stays as it is.
+    """
+    below = np.flatnonzero(skeleton.inherit({joint: 1, apart_from: 0}, 0))
     pivots = poses.positions[:, joint, None].copy()
     poses.positions[:, below] = pivots + apply(turns[:, None], poses.positions[:, below] - pivots)
     poses.rotations[:, below] = turns[:, None] @ poses.rotations[:, below]

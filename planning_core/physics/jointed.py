@@ -19,7 +19,7 @@ from ..progress import Progress, Steps
 from .jointed_hinges import Axis, Locks, choose_hinges
 from .jointed_outline import ON_THE_GROUND, Outline
 from .jointed_solids import Solid, capsules_in, solid_round
-from .model import Hinge, Link, Model, hinge_angles
+from .model import Hinge, Link, Model, hinge_angles, links_below
 
 MODEL_MASS = 75.0  # every Model weighs this in its own units
 _DENSITY = 700.0  # kg/m³ of the convex solids, which hold some air
@@ -226,9 +226,7 @@ def _combined(lumps: list[tuple[float, Solid]]) -> tuple[float, Floats, Floats]:
 
 def _strengths(links: list[Link], pivots: Floats, grounded: Mask) -> list[float]:
     """A joint above a foot carries its share of the body, and any other just what hangs on it."""
-    below = np.eye(len(links), dtype=bool)
-    for index in range(len(links) - 1, 0, -1):
-        below[links[index].parent] |= below[index]
+    below = links_below(links)
     feet = grounded & ((below & grounded).sum(1) == 1)
     masses, centres = np.array([link.mass for link in links]), np.array([link.centre for link in links])
     gyrations = np.array([np.trace(link.inertia) / (2 * link.mass) for link in links])

@@ -7,13 +7,14 @@ if time goes with the root of length (Froude), so one set of gains and tolerance
 import functools
 import math
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, Mask
 from ..body.skeleton import Pose
 from ..geometry.rotations import about, apply, basis, from_quaternions, inverse, to_quaternions, wrapped
 
@@ -88,17 +89,38 @@ class Model:
         """(L, 3) where the links turn, in the neutral pose."""
         return self.neutral.positions[[link.joint for link in self.links]] / self.metre
 
+    @functools.cached_property
+    def masses(self) -> Floats:
+        """(L,) of the links."""
+        return np.array([link.mass for link in self.links])
+
+    @functools.cached_property
+    def owners(self) -> Ints:
+        """(H,) each hinge's link."""
+        return np.repeat(np.arange(len(self.links)), [len(link.hinges) for link in self.links])
+
+    @functools.cached_property
+    def limits(self) -> Floats:
+        """(2, H) the hinges' lowest and highest angles."""
+        return np.reshape([(hinge.low, hinge.high) for hinge in self.hinges], (-1, 2)).T
+
     def frames(self, coordinates: Floats) -> tuple[Floats, Floats]:
         """Return the links' (..., L, 3, 3) turns from neutral and their (..., L, 3) pivots."""
-        turns, places = [from_quaternions(coordinates[..., [4, 5, 6, 3]])], [coordinates[..., :3]]
-        column = ROOT_COORDINATES
+        return self.frames_and_axes(coordinates)[:2]
+
+    def frames_and_axes(self, coordinates: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the `frames`, and the hinges' (..., H, 3) axes in the world."""
+        turns, places = [root_turns(coordinates)], [coordinates[..., :3]]
+        axes, column = np.empty((*coordinates.shape[:-1], len(self.hinges), 3)), 0
         for link, pivot in zip(self.links[1:], self.pivots[1:], strict=True):
             turn = turns[link.parent]
-            places.append(places[link.parent] + turn @ (pivot - self.pivots[link.parent]))
+            places.append(places[link.parent] + apply(turn, pivot - self.pivots[link.parent]))
             for hinge in link.hinges:
-                turn, column = turn @ about(hinge.axis, coordinates[..., column]), column + 1
+                axes[..., column, :] = apply(turn, hinge.axis)
+                turn = turn @ about(hinge.axis, coordinates[..., ROOT_COORDINATES + column])
+                column += 1
             turns.append(turn)
-        return np.stack(turns, axis=-3), np.stack(places, axis=-2)
+        return np.stack(turns, axis=-3), np.stack(places, axis=-2), axes
 
     def poses(self, coordinates: Floats) -> Pose:
         """Return the skeleton's poses for (..., 7 + H) coordinates."""
@@ -133,7 +155,20 @@ class Model:
         """Return it, as (..., 3), for (..., 7 + H) coordinates."""
         turns, places = self.frames(coordinates)
         centres = places + apply(turns, np.array([link.centre for link in self.links]) - self.pivots)
-        return np.array([link.mass for link in self.links]) @ centres / self.mass
+        return self.masses @ centres / self.mass
+
+
+def root_turns(coordinates: Floats) -> Floats:
+    """Return the root's (..., 3, 3) turns from neutral."""
+    return from_quaternions(coordinates[..., [4, 5, 6, 3]])
+
+
+def links_below(links: Sequence[Link]) -> Mask:
+    """Return (L, L) which links each one carries, itself included."""
+    below = np.eye(len(links), dtype=bool)
+    for index in range(len(links) - 1, 0, -1):
+        below[links[index].parent] |= below[index]
+    return below
 
 
 def hinge_angles(turns: Floats, hinges: tuple[Hinge, ...]) -> Floats:

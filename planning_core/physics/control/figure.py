@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...motion.carriage import Carriage
+from ...motion.gait import ADULT_LEG
 from ..humanoid import Humanoid, Sole
 from ..model import Hinge, Link, Shape
 
-LEG = 0.85  # from hip to ankle
 STANDING_KNEE = 0.22
 USUAL_BALL = 0.15  # from the ankle
 _USUAL_HEIGHT = 1.0  # of the centre of mass
@@ -32,12 +32,12 @@ class Figure:
 
     def hips_over(self, apart: float, knee: float) -> float:
         """Return how high a hip is over an ankle that is so far from under it."""
-        return math.sqrt(self.span(knee) ** 2 - min(apart, 0.55 * LEG) ** 2)
+        return math.sqrt(self.span(knee) ** 2 - min(apart, 0.55 * ADULT_LEG) ** 2)
 
 
 def build_figure(humanoid: Humanoid) -> Figure:
     puppet, model = humanoid.puppet, humanoid.model
-    factor = LEG / puppet.leg_length
+    factor = ADULT_LEG / puppet.leg_length
     square, straight = ((factor * float(puppet.legs[0].bones.span(bend))) ** 2 for bend in (np.pi / 2, 0))
     tall = factor * humanoid.soles[0].depth + math.sqrt(
         square + (straight - square) * math.cos(STANDING_KNEE)

@@ -125,9 +125,8 @@ class Stepper:
         if self._grade > _GENTLE:
             wanted = min(wanted, max(_STEEP / self._grade, _CLIMBING))
         wanted = min(wanted, math.sqrt(2 * _BRAKING * max(left - 0.25 - 0.3 * last.speed, 0.1)))
-        wanted *= clamped(
-            1.7 - abs(wrong) / 1.6 if last.runs else 1.5 - abs(wrong) / 1.2, 0, 1
-        )  # it slows for a sharp turn
+        # It slows for a sharp turn.
+        wanted *= clamped(1.7 - abs(wrong) / 1.6 if last.runs else 1.5 - abs(wrong) / 1.2, 0, 1)
         speed = clamped(
             wanted,
             last.speed - min(_SLOWING, _HARDEST_STOP / max(last.speed, 1)),

@@ -8,9 +8,10 @@ import math
 from dataclasses import dataclass
 
 from ...motion.easing import GRAVITY
+from ...motion.gait import ADULT_LEG
 from . import height
 from .curves import clamped
-from .figure import LEG, Figure
+from .figure import Figure
 from .foot import Foot
 from .footing import Footing, Ground
 from .forecast import MIDDLE, Forecast
@@ -154,7 +155,7 @@ class Stride:
         # A foot can cross the other only well ahead of it or behind.
         along = max(abs(local.imag), min(2.5 * (least - across), 0.24 + 0.35 * (least - across)))
         local = complex(across, math.copysign(along, local.imag))
-        longest = max(1.05 * LEG, abs(step.place - last.place) + 0.3 * LEG)
+        longest = max(1.05 * ADULT_LEG, abs(step.place - last.place) + 0.3 * ADULT_LEG)
         return last.place + out * local * min(longest / abs(local), 1)
 
     def _foothold(self, step: Step) -> tuple[complex, Ground]:

@@ -15,7 +15,7 @@ from ...geometry.rotations import FORWARD, LEFT, norm, reject, unit
 from ...motion.pacing import MOST_SNAP
 from ..humanoid import ADULT_MASS
 from ..model import ROOT_COORDINATES, Hinge, Link, Model
-from .ballistics import LEG
+from .ballistics import size_of
 
 # What a posture is made of. Each turns one hinge on either side, or all those of the spine or the neck.
 # Limits are degrees from standing at ease, strengths N m for one side, and speeds radians a second.
@@ -62,7 +62,7 @@ class Athlete:
         """`opened` is `standing` with flat hands."""
         assert isinstance(puppet.body, Body)
         self.puppet, self.body, self._standing = puppet, puppet.body, standing
-        self.size, self.places = puppet.leg_length / LEG, standing.positions / puppet.scale
+        self.size, self.places = size_of(puppet), standing.positions / puppet.scale
         trunk, left = self._trunk(), self._limbs(0)
         pieces = [*trunk, *left, *self._limbs(1)]
         self._names, own = [piece.name for piece in pieces], len(trunk) + len(left)

@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Floats
+from ...body.puppet import Puppet
 from ...motion.easing import GRAVITY, ease
+from ...motion.gait import ADULT_LEG
 
-LEG = 0.85
 FASTEST = 3.3  # metres a second at take-off
 DEEPEST = 1.6  # drop
 # The centre of mass leaves ahead of the feet, and lands behind them, by so many seconds of its travel.
@@ -46,6 +47,10 @@ class Arc(NamedTuple):
 
     def at(self, times: Floats) -> Floats:
         return self.start + np.outer(times, self.velocity) - np.outer(times**2, [0, 0.5 * GRAVITY])
+
+
+def size_of(puppet: Puppet) -> float:
+    return puppet.leg_length / ADULT_LEG
 
 
 def easiest_arc(

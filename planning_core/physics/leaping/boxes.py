@@ -11,7 +11,7 @@ from ...errors import InputError, PlanningError
 from ...fields import Target
 from ...geometry.rotations import UP, about, facing, norm, yaw_of
 from ...locomotion.site import Site
-from .ballistics import LEG
+from .ballistics import size_of
 
 # For an adult's legs.
 LOWEST, HIGHEST, DEEPEST = 0.5, 1.2, 0.9
@@ -52,7 +52,7 @@ def find_crossing(site: Site, over: Target, start: Floats) -> Crossing:
     for crossing, fault in options:
         if not fault:
             return crossing
-    size, (crossing, fault) = site.puppet.leg_length / LEG, options[0]
+    size, (crossing, fault) = size_of(site.puppet), options[0]
     raise PlanningError(
         f'"{name}" cannot be vaulted: {fault}. This character vaults what is {site.spell(LOWEST * size)} to '
         f"{site.spell(HIGHEST * size)} high, {site.spell(_THINNEST)} to {site.spell(DEEPEST * size)} deep, "
@@ -65,7 +65,7 @@ def find_crossing(site: Site, over: Target, start: Floats) -> Crossing:
 
 def _sides(site: Site, name: str, start: Floats, spot: Floats | None) -> Iterator[tuple[Crossing, str]]:
     """Yield the ways over each side of the tightest rectangle round a mesh, with what is wrong with each."""
-    scenery, corners, size = site.scenery, site.scenery.corners(name), site.puppet.leg_length / LEG
+    scenery, corners, size = site.scenery, site.scenery.corners(name), size_of(site.puppet)
     top, flat = corners[:, 2].max(), np.vstack([corners, corners[:1] + 1e-4 * np.eye(3)])
     outline = flat[ConvexHull(flat[:, :2]).vertices] * [1, 1, 0]
     edges = np.roll(outline, -1, 0) - outline

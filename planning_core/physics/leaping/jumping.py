@@ -14,7 +14,7 @@ from ...motion.motion import Motion
 from ...progress import Progress, Steps
 from ..spacetime.frames import Frames
 from ..spacetime.problem import Constraint
-from .ballistics import DEEPEST, LEG, Arc, easiest_arc
+from .ballistics import DEEPEST, Arc, easiest_arc, size_of
 from .leap import leap
 from .script import PITCH, Script, Sketch, Style, posture
 from .setting import Setting
@@ -31,7 +31,7 @@ def jump(site: Site, start: Stand, end: Stand, style: Style, fps: float, progres
     Raises:
         StuckError: The body cannot.
     """
-    size, line = site.puppet.leg_length / LEG, end.place - start.place
+    size, line = size_of(site.puppet), end.place - start.place
     distance, rise = float(norm(line[:2])), float(line[2])
     if rise < -DEEPEST * size - 0.005:
         raise StuckError(end.place, f"the drop is {site.spell(-rise)}", "route")

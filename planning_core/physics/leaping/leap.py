@@ -16,7 +16,7 @@ from ...motion import pacing
 from ...motion.easing import GRAVITY
 from ...motion.motion import Contact, Motion, Phase
 from ...motion.verification import faults
-from ...progress import Progress, Steps, relayed
+from ...progress import Progress, Steps, telling
 from ..spacetime.frames import Frames
 from ..spacetime.problem import Solution
 from ..spacetime.solver import solve
@@ -58,7 +58,7 @@ def leap(setting: Setting, write: Writer, style: Style, fps: float, progress: Pr
         yield progress
         style = style._replace(care=care)
         script = write(setting, style, 1 / (rate * per_frame))
-        solution = yield from relayed(solve(stage(setting, script, style), _ITERATIONS), lambda _: progress)
+        solution = yield from telling(solve(stage(setting, script, style), _ITERATIONS), progress)
         if not solution.is_feasible:
             failures.append(_beyond(setting, script, solution))
             if care or solution.residuals["dynamics"] > _HOPELESS:

@@ -54,7 +54,7 @@ def plan_jump(
     site, here = journey.site, journey.start
     landing = landing_place(site, task.goal, here.place)
     style = Style(task.softness, task.clearance and task.clearance / body.scale)
-    size, first = site.puppet.leg_length / ballistics.LEG, here.place
+    size, first = ballistics.size_of(site.puppet), here.place
     if task.takeoff:
         places = [first := locate(site, task.takeoff, "takeoff").point]
     else:
@@ -100,7 +100,7 @@ def _apart(places: list[Floats]) -> list[Floats]:
 
 
 def _ability(site: Site, rise: float) -> str:
-    size = site.puppet.leg_length / ballistics.LEG
+    size = ballistics.size_of(site.puppet)
     level, far = ballistics.farthest(size, 0.0), ballistics.farthest(size, rise)
     other = f" ({site.spell(far)} to that height)" if far and abs(far - level) > 0.05 * size else ""
     return (
@@ -126,7 +126,7 @@ def plan_vault(
     site, failures = journey.site, list[StuckError]()
     crossing, size = (
         find_crossing(site, task.over, journey.start.place),
-        site.puppet.leg_length / ballistics.LEG,
+        ballistics.size_of(site.puppet),
     )
     palms = Box("", 0.0, crossing.depth, 0.0).palms
     arm = site.puppet.arms[0]
@@ -165,7 +165,7 @@ def plan_vault(
 def _vault_stands(
     site: Site, crossing: Crossing, here: Stand, before: float, beyond: float
 ) -> tuple[Stand, Stand]:
-    size = site.puppet.leg_length / ballistics.LEG
+    size = ballistics.size_of(site.puppet)
     places = np.array([crossing.at(-before), crossing.at(beyond)])
     ground = site.scenery.ground(places, 0.6 * crossing.height, 0.6 * size)
     if not ground.found.all():

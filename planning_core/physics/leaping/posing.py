@@ -7,7 +7,6 @@ from ...body import tracks as tr
 from ...body.puppet import Puppet
 from ...body.puppet_limbs import Leg, PuppetLimb
 from ...body.skeleton import Pose
-from ...body.two_bones import respan
 from ...geometry.rotations import (
     LEFT,
     UP,
@@ -22,6 +21,7 @@ from ...geometry.rotations import (
     unit,
 )
 from ...locomotion.handholds import Palm
+from ...motion.departure import pin_limb, turn_joint
 from ...motion.easing import ease
 from .athlete import CHANNELS
 from .script import TOES, Script, Style
@@ -106,16 +106,8 @@ def _with_hands(setting: Setting, script: Script, coordinates: Floats, samples: 
         for twister in arm.twisters if arm.end != arm.lower else ():
             axes = unit(poses.positions[:, arm.end] - poses.positions[:, twister.joint])
             turns = from_vectors(axes * (arm.outward * twister.share * pronation)[:, None])
-            _turn(puppet, poses, twister.joint, turns, arm.end)
+            turn_joint(puppet.body.skeleton, poses, twister.joint, turns, arm.end)
     return poses
-
-
-def _turn(puppet: Puppet, poses: Pose, joint: int, turns: Floats, apart_from: int = -1) -> None:
-    """Turn a joint in place by (F, 3, 3), with all that hangs on it."""
-    below = np.flatnonzero(puppet.body.skeleton.inherit({joint: 1, apart_from: 0}, 0))
-    pivots = poses.positions[:, joint, None].copy()
-    poses.positions[:, below] = pivots + apply(turns[:, None], poses.positions[:, below] - pivots)
-    poses.rotations[:, below] = turns[:, None] @ poses.rotations[:, below]
 
 
 def _swell(leg: Leg, bends: Floats) -> Floats:
@@ -153,8 +145,8 @@ def _rehinge(puppet: Puppet, poses: Pose, leg: Leg) -> None:
     swivels = np.arctan2(inner(cross(hinged, posed), line), inner(hinged, posed) + _NEARLY_STRAIGHT**2)
     for joint, frame in zip((leg.upper, leg.lower), frames, strict=True):
         wanted = from_vectors(line * swivels[:, None]) @ frame @ puppet.axes.T
-        _turn(puppet, poses, joint, wanted @ inverse(poses.rotations[:, joint]))
-    _turn(puppet, poses, leg.end, feet @ inverse(poses.rotations[:, leg.end]))
+        turn_joint(puppet.body.skeleton, poses, joint, wanted @ inverse(poses.rotations[:, joint]))
+    turn_joint(puppet.body.skeleton, poses, leg.end, feet @ inverse(poses.rotations[:, leg.end]))
 
 
 def _misfit(setting: Setting, end: End, side: int, ankles: Floats) -> tuple[Floats, Floats]:
@@ -170,9 +162,6 @@ def _misfit(setting: Setting, end: End, side: int, ankles: Floats) -> tuple[Floa
 
 def _reach(puppet: Puppet, poses: Pose, limb: PuppetLimb, places: Floats, rotations: Floats) -> None:
     """Bring a foot or a hand to (F, 3) places and (F, 3, 3) rotations, in place."""
-    roots, middles = poses.positions[:, limb.upper], poses.positions[:, limb.lower]
-    hinges = poses.rotations[:, limb.upper] @ puppet.axes @ limb.bones.hinge
-    uppers, lowers = respan(middles - roots, poses.positions[:, limb.end] - middles, hinges, places - roots)
-    _turn(puppet, poses, limb.upper, uppers)
-    _turn(puppet, poses, limb.lower, lowers @ inverse(uppers))
-    _turn(puppet, poses, limb.end, rotations @ inverse(poses.rotations[:, limb.end]))
+    wanted = Pose(poses.rotations.copy(), poses.positions.copy())
+    wanted.positions[:, limb.end], wanted.rotations[:, limb.end] = places, rotations
+    pin_limb(puppet, [each.end for each in puppet.limbs].index(limb.end), poses, wanted)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Floats
 from ...body import tracks as tr
-from ...geometry.rotations import LEFT, about, apply, from_vectors, norm, wrapped
+from ...geometry.rotations import LEFT, UP, about, apply, from_vectors, norm, wrapped
 from ...locomotion.site import Site
 from ...motion.footprints import Footprint, Stand
 from .athlete import Athlete
@@ -66,7 +66,7 @@ class Setting:
         ]
 
     def _end(self, stand: Stand, pelvis: Floats) -> End:
-        normals = [about(np.eye(3)[2], each.yaw) @ from_vectors(each.slope)[:, 2] for each in stand.prints]
+        normals = [about(UP, each.yaw) @ from_vectors(each.slope)[:, 2] for each in stand.prints]
         ahead, _, up = np.mean(normals, axis=0) @ self.track.turn
         hips = self.track.from_world(self.site.carriage.standing(stand).trunk[0, tr.PLACE])
         place = self.track.from_world(stand.place) * [1, 0, 1]

@@ -13,6 +13,7 @@ from .lane import Track
 IN_PLACE = 0.07  # a goal this near needs no turn
 _ASKEW, _STAGGERED = 0.04, 0.012  # by which the goal may lie beside a stand's line, and a foot lead
 _WIDTHS, _TOE_OUTS = (0.05, 0.22), np.radians([-4.0, 17.0])
+_SLACK = 0.06  # by which a stand may miss its place
 _MOST_OVERHANG = 0.15  # heels and tips may hang over an edge, but not the balls of the feet
 
 
@@ -40,13 +41,13 @@ def evened(site: Site, stand: Stand) -> Stand:
     )
 
 
-def take_off(site: Site, place: Floats, landing: Floats, heading: float = 0.0, radius: float = 0.06) -> Stand:
+def take_off(site: Site, place: Floats, landing: Floats, heading: float = 0.0) -> Stand:
     """Return a stand near a place that faces the landing, or has a `heading` if that is the same place.
 
     Raises:
         StuckError: There is none.
     """
-    for slack in (radius, 0.0):
+    for slack in (_SLACK, 0.0):
         if norm((landing - place)[:2]) > IN_PLACE:
             heading = float(yaw_of(landing - place))
         if not (stand := find_stand(site, place, heading, slack, most_cost=2 * _MOST_OVERHANG)):
@@ -57,7 +58,7 @@ def take_off(site: Site, place: Floats, landing: Floats, heading: float = 0.0, r
     raise StuckError(place, "there is no room for both feet to take off", "route")
 
 
-def landing_stand(site: Site, start: Stand, place: Floats, slack: float = 0.06) -> Stand:
+def landing_stand(site: Site, start: Stand, place: Floats, slack: float = _SLACK) -> Stand:
     """Carry a stand straight ahead, to within `slack` of a place.
 
     Raises:

@@ -12,7 +12,7 @@ from ...locomotion.route import NEAR_LEVELS, Router, Stop
 from ...locomotion.site import Site
 from ...locomotion.stops import locate
 from ...progress import Progress, Steps
-from .ballistics import DEEPEST, LEG, easiest_arc
+from .ballistics import DEEPEST, easiest_arc, size_of
 from .lane import CELL, Lane, Track
 
 _ONTO_A_TOP = 0.4  # from its near edge
@@ -56,7 +56,7 @@ def landing_place(site: Site, goal: Target, start: Floats) -> Floats:
 
 def find_takeoffs(site: Site, start: Floats, landing: Floats, progress: Progress) -> Steps[list[Takeoff]]:
     """Return places that can be walked to, with something between them and the landing. The best is first."""
-    size, found = site.puppet.leg_length / LEG, list[tuple[float, Takeoff]]()
+    size, found = size_of(site.puppet), list[tuple[float, Takeoff]]()
     router = Router(site, start, [Stop("", landing)], NEAR_LEVELS)
     level = float(np.clip(start[2] - landing[2], -1.0, DEEPEST * size))
     for bearing in _BEARINGS:

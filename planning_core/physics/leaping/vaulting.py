@@ -10,6 +10,7 @@ from ...body.puppet_limbs import end_rotations
 from ...geometry.rotations import UP, norm, reject, unit
 from ...locomotion.handholds import Palm
 from ...locomotion.passages import StuckError
+from ...motion.easing import GRAVITY
 from ..spacetime.problem import Contact
 from .ballistics import Arc
 from .script import FOOT, HIP, KNEE, PITCH, Script, Sketch, Style, posture
@@ -76,7 +77,7 @@ def vault_script(box: Box, setting: Setting, style: Style, step: float) -> Scrip
     landing = np.array(
         [setting.distance - 0.1 * speed * size, setting.rise + athlete.centre_height - 0.12 * size]
     )
-    falling = (1.1 + np.sqrt(1.21 + 2 * 9.81 * max(high[1] - landing[1], 0.05))) / 9.81
+    falling = (1.1 + np.sqrt(1.21 + 2 * GRAVITY * max(high[1] - landing[1], 0.05))) / GRAVITY
     land = last + max(round((falling + 0.04 * style.care) / step), 2)
     sketch.come_down(land, Arc(step * (land - last), high, landing, 1, 0.3, 0), style.softness, 25)
     after = 0.35 * pushing + 0.65 * sketch.keys[-3][1]

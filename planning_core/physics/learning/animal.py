@@ -11,7 +11,7 @@ from ...geometry.capsules import nearest_on_segments
 from ...geometry.rotations import basis, norm, unit
 from ...progress import Steps
 from ..jointed import JointedBody, building_jointed
-from ..model import Link, Model, Shape
+from ..model import Link, Model, Shape, links_below
 from .records import Build
 
 _LOWEST_HIP, _ANKLE = 0.1, 0.15  # heights above the ground
@@ -31,17 +31,17 @@ class Animal:
     @functools.cached_property
     def below(self) -> Mask:
         """(L, L) which links each one carries, itself included."""
-        return _below(self.model)
+        return links_below(self.model.links)
 
     @functools.cached_property
     def bearing(self) -> Mask:
         """(L,) the links that carry a foot."""
         return np.asarray(self.below[:, list(self.feet)].any(1))
 
-    @functools.cached_property
+    @property
     def owners(self) -> Ints:
         """(H,) each hinge's link."""
-        return np.repeat(np.arange(len(self.model.links)), [len(link.hinges) for link in self.model.links])
+        return self.model.owners
 
     @functools.cached_property
     def carried(self) -> Mask:
@@ -74,9 +74,9 @@ class Animal:
     @functools.cached_property
     def trunk(self) -> Floats:
         """(L,) shares by which the links say which way is up and ahead."""
-        masses = np.array([link.mass for link in self.model.links])
         counts = self.below[:, list(self.feet)].sum(1)
-        masses *= counts > 1 if self.has_legs else np.isin(np.arange(len(masses)), self.feet)
+        is_trunk = counts > 1 if self.has_legs else np.isin(np.arange(len(counts)), self.feet)
+        masses = self.model.masses * is_trunk
         return masses / masses.sum()
 
     @functools.cached_property
@@ -138,7 +138,8 @@ def building_animal(body: JointedBody, pose: Pose) -> Steps[Animal]:
     legs = _feet_of_legs(model, grounded, _twins(body))
     if legs:
         model = replace(
-            model, links=tuple(map(_braced, model.links, np.asarray(_below(model)[:, legs].any(1))))
+            model,
+            links=tuple(map(_braced, model.links, np.asarray(links_below(model.links)[:, legs].any(1)))),
         )
     return Animal(body, model, tuple(legs or np.flatnonzero(grounded).tolist()), bool(legs))
 
@@ -175,7 +176,7 @@ def _braced(link: Link, bears: bool) -> Link:
 
 def _feet_of_legs(model: Model, grounded: Mask, twins: list[int]) -> list[int]:
     """Return none unless at least two limbs come down to the ground beside the midline."""
-    below, heights, feet = _below(model), model.pivots[:, 2], []
+    below, heights, feet = links_below(model.links), model.pivots[:, 2], []
     for tip in np.flatnonzero(grounded & ((below & grounded).sum(1) == 1)).tolist():
         foot = tip
         # Toes belong to the foot that they hang on.
@@ -187,13 +188,6 @@ def _feet_of_legs(model: Model, grounded: Mask, twins: list[int]) -> list[int]:
             feet.append(foot)
     feet = [foot for foot in feet if below[feet, foot].sum() == 1]
     return feet if sum(twins[foot] != foot for foot in feet) >= 2 else []
-
-
-def _below(model: Model) -> Mask:
-    below = np.eye(len(model.links), dtype=bool)
-    for index in range(len(model.links) - 1, 0, -1):
-        below[model.links[index].parent] |= below[index]
-    return below
 
 
 def _twins(body: JointedBody) -> list[int]:

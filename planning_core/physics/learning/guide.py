@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Floats
-from ...geometry.rotations import UP, norm
+from ...geometry.rotations import UP, facing, norm
 from .herd import TICK
 from .trials import EASING
 
@@ -69,6 +69,6 @@ class Guide:
         self._stalled = 0.0 if gap < self.closest - 0.01 or self.is_there else self._stalled + TICK
         self.closest = min(self.closest, gap)
         # It would circle for ever round a target inside its turn, so it first walks on.
-        ahead, radius = np.array([np.cos(heading), np.sin(heading), 0]), _TIGHTEST + _WIDENING * self._stalled
+        ahead, radius = facing(heading), _TIGHTEST + _WIDENING * self._stalled
         inwards = np.cross(UP, ahead) * np.sign(np.cross(ahead, way)[2])
         return ahead if norm((way - radius * inwards)[:2]) < radius - berth - _THERE else way

@@ -9,6 +9,7 @@ import numpy as np
 from mujoco.batch import Batch, SimulationError
 
 from ...arrays import Floats, Mask
+from ...geometry.rotations import wrapped
 from ...motion.easing import GRAVITY
 from ..engine import describe
 from ..model import ROOT_VELOCITIES
@@ -85,8 +86,7 @@ class Herd:
         self.coordinates[:] = start
         self._targets[:] = self.coordinates[:, 7:]
         self._batch.forward()
-        self._rest, self._eased = np.zeros(len(model.hinges)), self._targets.copy()
-        self._limits = np.array([(hinge.low, hinge.high) for hinge in model.hinges]).T
+        self._eased = self._targets.copy()
         self._toppling, self._tilts = model.mass * GRAVITY * self.centres[0, 2], np.zeros((count, 2))
         self._least_force = _TOUCH_FORCE * model.mass * GRAVITY
         self._steps = round(TICK / compiled.opt.timestep)
@@ -112,7 +112,7 @@ class Herd:
         `bearings` are the directions, from +X, in which the eyes see their goals.
         """
         inputs, drives = self._inputs, np.reshape(drives, (-1, 1))
-        aside = (bearings - self.headings + np.pi) % (2 * np.pi) - np.pi
+        aside = wrapped(bearings - self.headings)
         inputs[:, EYE] += TICK / _EYE_LAG * (np.clip(aside / _EYE_RANGE, -1, 1) - inputs[:, EYE])
         inputs[:, PITCH], inputs[:, ROLL] = self.axes[:, 2, 0], self.axes[:, 2, 1]
         inputs[:, BEATS] = inputs[:, NODES][:, :2] * inputs[:, NODES][:, 2:]
@@ -127,7 +127,7 @@ class Herd:
         inputs[:, NODES][switches] *= -1
 
         wanted = drives * (sums[:, HIDDEN:] - rhythm * np.maximum(self._shortening * inputs[:, EYE, None], 0))
-        wanted = np.clip(wanted, *self._limits) + (0 if rest is None else rest)
+        wanted = np.clip(wanted, *self._animal.model.limits) + (0 if rest is None else rest)
         share = 1 - np.exp(-TICK / _LAG)
         self._eased += share * (wanted - self._eased)
         self._targets += share * (self._eased - self._targets)

@@ -44,7 +44,7 @@ def perform(
     """
     model, speed = animal.model, gait.measures["speed"]
     start = model.coordinates(pose)
-    start[7:] = np.clip(start[7:], *np.array([(each.low, each.high) for each in model.hinges]).T)
+    start[7:] = np.clip(start[7:], *model.limits)
     errand = _errand(animal, gait, world, task, track, fps, start)
     if task.target and track is not None and len(track) > 1:  # it does not stay where it stood
         world = World(each for each in world.obstacles if each.name != task.target.obstacle)

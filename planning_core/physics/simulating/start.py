@@ -5,12 +5,12 @@ import numpy as np
 from ...arrays import Floats
 from ...body.body import Body
 from ...body.skeleton import Pose
-from ...geometry.rotations import from_quaternions, norm, to_vectors, wrapped
+from ...geometry.rotations import norm, to_vectors, wrapped
 from ...geometry.scenery import Scenery
 from ...geometry.world import World
 from ...motion.verification import check_start
 from ..control.figure import Figure
-from ..model import ROOT_COORDINATES
+from ..model import ROOT_COORDINATES, root_turns
 
 _FASTEST_ROOT, _FASTEST_JOINT = 30.0, 40.0  # a Model's metres and radians a second; more is a cut
 _DEEPEST = 0.2  # an adult's metres by which feet may start in uneven ground
@@ -20,7 +20,7 @@ def starting_state(figure: Figure, poses: Pose, fps: float) -> tuple[Floats, Flo
     """Return coordinates within the joints' limits, velocities, and any warning."""
     model = figure.humanoid.model
     history = model.coordinates(poses)
-    turns = from_quaternions(history[:, [4, 5, 6, 3]])
+    turns = root_turns(history)
     changes = np.hstack(
         [
             np.diff(history[:, :3], axis=0),
@@ -39,8 +39,8 @@ def starting_state(figure: Figure, poses: Pose, fps: float) -> tuple[Floats, Flo
         lead = 0.5 * (changes[-1] - changes[0]) * (not is_cut[0]) * (np.abs(changes[0]).max() > 1e-6)
         velocities = changes[-1] + np.clip(lead, -np.abs(changes[-1]), np.abs(changes[-1]))
         velocities[3:] = np.clip(velocities[3:], -_FASTEST_JOINT / 2, _FASTEST_JOINT / 2)
-    coordinates, (low, high) = history[-1], np.array([(each.low, each.high) for each in model.hinges]).T
-    coordinates[ROOT_COORDINATES:] = np.clip(coordinates[ROOT_COORDINATES:], low, high)
+    coordinates = history[-1]
+    coordinates[ROOT_COORDINATES:] = np.clip(coordinates[ROOT_COORDINATES:], *model.limits)
     return coordinates, velocities, warnings
 
 

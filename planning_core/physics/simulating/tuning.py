@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Floats
 from ...errors import PlanningError
-from ...progress import Progress, Steps, relayed
+from ...progress import Progress, Steps, telling
 from ..control.gains import Gains
 from ..control.senses import TICK
 from .trial import Record, Trial
@@ -37,7 +37,7 @@ def tuned(trial: Trial, rounds: int, rng: np.random.Generator) -> Steps[Gains]:
         progress = Progress("Tuning the gains", 0.8 * len(tried) / (rounds * _CANDIDATES + 1))
         run = trial.run(Gains(*(usual * np.exp(logs)).tolist()), most_ticks=ticks)
         try:
-            tried.append((cost((yield from relayed(run, lambda _: progress))), logs))
+            tried.append((cost((yield from telling(run, progress))), logs))
         except PlanningError:
             tried.append((np.inf, logs))
 

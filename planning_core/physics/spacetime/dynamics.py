@@ -11,7 +11,7 @@ import numpy as np
 from ...arrays import Floats, Ints
 from ...geometry.rotations import UP, apply, cross, inner, inverse, norm
 from ...motion.easing import GRAVITY
-from ..model import ROOT_VELOCITIES, Model
+from ..model import ROOT_VELOCITIES, Model, links_below
 from .frames import Frames
 
 
@@ -33,15 +33,11 @@ class Dynamics:
     def __init__(self, model: Model, step: float, links: Ints, points: Floats, counts: Ints) -> None:
         self.model, self.step, self.links = model, step, links
         self.offsets = points - model.pivots[links]
-        self.masses = np.array([link.mass for link in model.links])[:, None]
+        self.masses = model.masses[:, None]
         self.inertias = np.array([link.inertia for link in model.links])
         self.rotors = np.array([hinge.rotor for hinge in model.hinges])
-        self.owners = np.repeat(np.arange(len(model.links)), [len(link.hinges) for link in model.links])
-        carries = np.eye(len(model.links))
-        for index, link in list(enumerate(model.links))[:0:-1]:
-            carries[link.parent] += carries[index]
         # Rows are the root and then the hinges.
-        self.carries = carries[np.r_[0, self.owners]]
+        self.carries = links_below(model.links)[np.r_[0, model.owners]].astype(float)
         acts = np.arange(links.shape[1]) < counts[:, None]
         self.bears = (self.carries[:, links] * acts).transpose(1, 0, 2)
 
@@ -69,7 +65,7 @@ class Dynamics:
         """Return the (N, 6 + H, 3 P) derivatives of `needed` by the outside forces."""
         arms = self.places(here)[:, None] - self._pivots(here)[:, :, None]
         count, slots = self.links.shape
-        slopes = np.zeros((count, ROOT_VELOCITIES + len(self.owners), slots, 3))
+        slopes = np.zeros((count, ROOT_VELOCITIES + len(self.model.owners), slots, 3))
         slopes[:, :3] = np.eye(3)[:, None]
         slopes[:, 3:ROOT_VELOCITIES] = cross(np.eye(3)[:, None], arms[:, :1])
         slopes[:, ROOT_VELOCITIES:] = cross(here.axes[:, :, None], arms[:, 1:])
@@ -83,7 +79,9 @@ class Dynamics:
         return here.pivots[..., samples, self.links, :] + apply(turns, self.offsets)
 
     def _pivots(self, here: Frames) -> Floats:
-        return np.concatenate([here.centre_of_mass[..., None, :], here.pivots[..., self.owners, :]], axis=-2)
+        return np.concatenate(
+            [here.centre_of_mass[..., None, :], here.pivots[..., self.model.owners, :]], axis=-2
+        )
 
 
 def _rotation_vectors(turns: Floats) -> Floats:

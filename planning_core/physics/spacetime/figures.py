@@ -77,7 +77,7 @@ def _off_parabola(model: Model, coordinates: Floats, step: float) -> float:
 
 def _momentum_drift(model: Model, coordinates: Floats) -> float:
     """Return the change of angular momentum, as a share of the most that the links have between them."""
-    frames, masses = Frames(model, coordinates), np.array([link.mass for link in model.links])[:, None]
+    frames, masses = Frames(model, coordinates), model.masses[:, None]
     arms, turns = frames.centres - frames.centre_of_mass[:, None], frames.turns
     spins = apply(
         np.array([link.inertia for link in model.links]), to_vectors(inverse(turns[:-1]) @ turns[1:])

@@ -6,16 +6,15 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 from ...geometry.rotations import (
-    about,
     apply,
     cross,
-    from_quaternions,
     inner,
     inverse,
     norm,
     to_vectors,
 )
-from ..model import ROOT_COORDINATES, ROOT_VELOCITIES, Model
+from ...motion.easing import ease
+from ..model import ROOT_COORDINATES, ROOT_VELOCITIES, Model, root_turns
 
 _PARTS = "coordinates", "turns", "pivots", "axes"
 
@@ -32,18 +31,7 @@ class Frames:
 
     def __init__(self, model: Model, coordinates: Floats) -> None:
         self.model, self.coordinates = model, coordinates
-        turns, pivots = [from_quaternions(coordinates[..., [4, 5, 6, 3]])], [coordinates[..., :3]]
-        self.axes = np.empty((*coordinates.shape[:-1], len(model.hinges), 3))
-        column = 0
-        for link, pivot in zip(model.links[1:], model.pivots[1:], strict=True):
-            turn = turns[link.parent]
-            pivots.append(pivots[link.parent] + apply(turn, pivot - model.pivots[link.parent]))
-            for hinge in link.hinges:
-                self.axes[..., column, :] = apply(turn, hinge.axis)
-                turn = turn @ about(hinge.axis, coordinates[..., ROOT_COORDINATES + column])
-                column += 1
-            turns.append(turn)
-        self.turns, self.pivots = np.stack(turns, axis=-3), np.stack(pivots, axis=-2)
+        self.turns, self.pivots, self.axes = model.frames_and_axes(coordinates)
 
     def at(self, index: Ints | tuple[slice | Ints | int, ...] | int) -> "Frames":
         """Return a part, by an index into the leading axes."""
@@ -70,7 +58,7 @@ class Frames:
     @property
     def centre_of_mass(self) -> Floats:
         """(..., S, 3)."""
-        return np.array([link.mass for link in self.model.links]) @ self.centres / self.model.mass
+        return self.model.masses @ self.centres / self.model.mass
 
     @property
     def angles(self) -> Floats:
@@ -97,9 +85,8 @@ def moved(coordinates: Floats, change: Floats) -> Floats:
 
 def difference(before: Floats, after: Floats) -> Floats:
     """Return the (..., 6 + H) change that `moved` needs to get from some coordinates to others."""
-    first, second = (from_quaternions(each[..., [4, 5, 6, 3]]) for each in (before, after))
     plain = after - before
-    turn = to_vectors(second @ inverse(first))
+    turn = to_vectors(root_turns(after) @ inverse(root_turns(before)))
     return np.concatenate([plain[..., :3], turn, plain[..., ROOT_COORDINATES:]], axis=-1)
 
 
@@ -108,5 +95,4 @@ def blended(samples: Ints, coordinates: Floats, count: int) -> Floats:
     along = np.interp(np.arange(count), samples, np.arange(len(samples)))
     before = np.minimum(along.astype(int), len(samples) - 1)
     after, share = np.minimum(before + 1, len(samples) - 1), (along - before)[:, None]
-    eased = share**2 * (3 - 2 * share)
-    return moved(coordinates[before], eased * difference(coordinates[before], coordinates[after]))
+    return moved(coordinates[before], ease(share) * difference(coordinates[before], coordinates[after]))

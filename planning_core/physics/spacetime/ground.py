@@ -7,8 +7,8 @@ from scipy.spatial import ConvexHull, QhullError
 
 from ...arrays import Floats
 from ...body.body import Body
-from ...geometry.rays import first_hits
 from ...geometry.rotations import UP, from_vectors, norm, reject, swing_between, unit
+from ...geometry.scenery import Scenery
 from ...geometry.world import World
 from .frames import Frames
 from .performer import Performer
@@ -33,21 +33,17 @@ class Ground:
     """The World from above. If there is nothing at all under the starting pose, its lowest point is level."""
 
     def __init__(self, world: World, performer: Performer) -> None:
-        self.world, self.performer, self.metre, self._level = world, performer, performer.model.metre, -np.inf
+        self.world, self.performer, self._level = world, performer, -np.inf
+        self.scenery = Scenery(world, performer.model.metre)
         points = Frames(performer.model, performer.start).points(*performer.probes[:2])
         if not np.isfinite(self.under(points + SUNK * UP)[0]).any():
             self._level = float(points[:, 2].min())
 
     def under(self, points: Floats) -> tuple[Floats, Floats]:
         """Return the (...) heights and (..., 3) normals of what is below points; -inf without any."""
-        starts = self.metre * points.reshape(-1, 3)
-        rows, shares = np.empty(len(starts), np.int64), np.empty(len(starts))
-        first_hits(self.world.tree, np.hstack([starts, starts - self.metre * _DEEPEST * UP]), rows, shares)
-        heights = np.where(rows >= 0, starts[:, 2] / self.metre - _DEEPEST * shares, self._level)
-        normals = np.tile(UP, (len(rows), 1))
-        normals[rows >= 0] = self.world.normals(rows[rows >= 0])
-        normals *= np.where(normals[:, 2:] < 0, -1, 1)
-        return heights.reshape(points.shape[:-1]), normals.reshape(points.shape)
+        hits = self.scenery.ground(points, 0.0, _DEEPEST)
+        heights = np.where(hits.found, hits.points[..., 2], self._level)
+        return heights, np.where(hits.found[..., None], hits.normals, UP)
 
     def support(self, coordinates: Floats, link: int, as_it_is: bool = False) -> Support | None:
         """Return how a link rests in a pose, if it does. It is set down squarely, unless `as_it_is`."""
@@ -120,11 +116,3 @@ def _corners(flat: Floats, gaps: Floats, forward: Floats | None) -> list[int]:
     while len(chosen) < most and (short := reaches.max(0) - reaches[chosen].max(0)).max() > _POINT:
         chosen.append(int(reaches[:, short.argmax()].argmax()))
     return chosen
-
-
-def best_fit(points: Floats, places: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Return the turn, and then the shift, that take (P, 3) points nearest to places (Kabsch)."""
-    middle, aim = weights @ points / weights.sum(), weights @ places / weights.sum()
-    left, _, right = np.linalg.svd((weights * (places - aim).T) @ (points - middle))
-    left[:, 2] *= np.sign(np.linalg.det(left @ right))
-    return left @ right, aim - left @ right @ middle

@@ -92,7 +92,7 @@ def with_hinges(model: Model, **columns: Floats) -> Model:
 def admitting(model: Model, coordinates: Floats) -> Model:
     """Widen the hinges' limits to take in (K, 7 + H) poses."""
     angles = coordinates[:, ROOT_COORDINATES:]
-    low, high = np.array([(each.low, each.high) for each in model.hinges]).T
+    low, high = model.limits
     return with_hinges(model, low=np.minimum(low, angles.min(0)), high=np.maximum(high, angles.max(0)))
 
 
@@ -109,8 +109,7 @@ def _weighed(body: Body, model: Model, mass: float | None, masses: Mapping[str, 
     given = np.zeros(len(model.links))
     for bone, weight in masses.items():
         given[_link_of(body, model, bone)] += weight / model.kilogram
-    usual = np.array([link.mass for link in model.links])
-    others, spare = usual * (given == 0), model.mass - given.sum()
+    others, spare = model.masses * (given == 0), model.mass - given.sum()
     if mass is not None and given.any():
         if spare <= 0 or not others.any():
             raise InputError(

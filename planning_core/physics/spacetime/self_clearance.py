@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import ConvexHull, QhullError
 
 from ...arrays import Floats, Ints
-from ...geometry.rotations import norm
+from ...geometry.rigid import spread_out
 from .frames import Frames
 from .performer import Performer
 from .problem import Constraint
@@ -22,7 +22,8 @@ class SelfClearance:
 
     def __init__(self, performer: Performer, keys: Frames) -> None:
         self.model, probes = performer.model, performer.probes
-        spread = [_spread(skin, _MOST_POINTS // len(performer.skins)) for skin in performer.skins]
+        most = _MOST_POINTS // len(performer.skins)
+        spread = [skin[spread_out(skin, most, _SPACING)] for skin in performer.skins]
         self.points, self.links = np.vstack(spread), np.repeat(range(len(spread)), list(map(len, spread)))
         self.hulls: dict[int, Floats] = {}
         for link in np.unique(probes.links).tolist():
@@ -74,12 +75,3 @@ class SelfClearance:
         places = frames.points(self.links[chosen], self.points[chosen]) - frames.pivots[..., link, None, :]
         own, planes = places @ frames.turns[..., link, :, :] + self.model.pivots[link], self.hulls[link]
         return (own @ planes[:, :3].T + planes[:, 3]).max(-1)
-
-
-def _spread(points: Floats, most: int) -> Floats:
-    """Choose some of (V, 3) points, each the farthest from those before."""
-    chosen, away = list[int](), np.full(len(points), np.inf)
-    while len(chosen) < most and away.max(initial=0) > _SPACING:
-        chosen.append(int(away.argmax()))
-        away = np.minimum(away, norm(points - points[chosen[-1]]))
-    return points[chosen]

@@ -12,7 +12,7 @@ from scipy.linalg import LinAlgError
 
 from ...arrays import Floats
 from ...errors import PlanningError
-from ...progress import Progress, Result, Steps
+from ...progress import Progress, Steps, telling
 from ..model import ROOT_VELOCITIES
 from .problem import Problem, Solution
 from .quadratic import Step, Terms, best_step
@@ -65,22 +65,12 @@ def solve(
                 raise diverged
             steps = _iterate(work, state, values, terms, damping, 0.1 * enough * cost + 1e-9)
             try:
-                state, values, damping, step = yield from _telling(steps, progress)
+                state, values, damping, step = yield from telling(steps, progress)
             except LinAlgError:
                 raise diverged from None
             multipliers, gain = step.multipliers, cost - terms.cost(values)
             has_converged = gain < enough * cost + 1e-9
     return _solution(work, state, values, multipliers, done, has_converged)
-
-
-def _telling(steps: Generator[None, None, Result], progress: Progress) -> Steps[Result]:
-    while True:
-        try:
-            next(steps)
-        except StopIteration as end:
-            result: Result = end.value
-            return result
-        yield progress
 
 
 def _iterate(

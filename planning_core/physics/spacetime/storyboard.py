@@ -10,10 +10,10 @@ from ...arrays import Floats
 from ...body.skeleton import Pose
 from ...errors import PlanningError, spell_length
 from ...fields import Target
-from ...geometry.rotations import UP, cross, inverse, norm, reject, to_vectors, unit
+from ...geometry.rotations import UP, cross, inverse, nearest_rotations, norm, reject, to_vectors, unit
 from .clock import Clock
 from .frames import Frames, difference, moved
-from .ground import HOVERS, SUNK, Ground, Support, best_fit
+from .ground import HOVERS, SUNK, Ground, Support
 from .performer import Performer
 
 # A link that is posed within this of where it stood has not moved, and a point within this stays as a pivot.
@@ -176,10 +176,11 @@ class Storyboard:
 
 
 def _fit(points: Floats, places: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
-    """As `best_fit`, but what one or two points leave open stays unturned."""
+    """Return the turn, and then the shift, that take (P, 3) points nearest to places (Kabsch)."""
+    # A cloud of almost no weight keeps unturned what one or two points leave open.
     weights, cloud = np.ones(len(points)) if weights is None else weights, np.vstack([np.eye(3), -np.eye(3)])
-    return best_fit(
-        np.vstack([points, points.mean(0) + cloud]),
-        np.vstack([places, places.mean(0) + cloud]),
-        np.r_[weights, np.full(len(cloud), 1e-7)],
-    )
+    points, places = (np.vstack([each, each.mean(0) + cloud]) for each in (points, places))
+    weights = np.r_[weights, np.full(len(cloud), 1e-7)]
+    middle, aim = weights @ points / weights.sum(), weights @ places / weights.sum()
+    turn = nearest_rotations((weights * (places - aim).T) @ (points - middle))
+    return turn, aim - turn @ middle

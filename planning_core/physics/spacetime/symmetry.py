@@ -27,8 +27,7 @@ def mirrored_freedom(model: Model, schedule: Schedule) -> Floats | None:
 
 
 def _ways(start: Frames, left: Floats) -> Floats | None:
-    model = start.model
-    owners = np.repeat(np.arange(len(model.links)), [len(link.hinges) for link in model.links])
+    model, owners = start.model, start.model.owners
     pivots, mirror = start.pivots[owners] - start.pivots[0], np.eye(3) - 2 * np.outer(left, left)
     # A mirror also reverses the sense of a turn.
     senses = -(start.axes @ mirror) @ start.axes.T

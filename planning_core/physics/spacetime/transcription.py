@@ -183,10 +183,7 @@ class Transcription:
         self._mix = np.hstack(mix)
 
     def _constraints(self) -> list[tuple[str, Constraint]]:
-        hinges = self.problem.model.hinges
-        low, high = (
-            np.array([getattr(hinges[each], end) for each in self.moving]) for end in ("low", "high")
-        )
+        low, high = self.problem.model.limits[:, self.moving]
         limits = Constraint("", self.samples, lambda frames: frames.angles[..., self.moving], low, high)
         return [
             ("limit", limits),
