@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from ..arrays import Floats, Ints
 from ..errors import InputError
-from ..geometry.rotations import norm, wrapped
+from ..geometry.rotations import norm, wrapped, yaw_of
 from . import agents as ag
 from .agents import ARRIVED, GONE, STEP, UNDER_WAY
 from .buckets import fill, no_buckets
@@ -112,12 +112,12 @@ class Dynamical:
         since = np.where(gains, 0.0, since + STEP)
         self._progress[rows] = np.column_stack([np.where(gains, left, least), since])
         is_far_round = (left > 1.05 * straight + _DETOUR) & np.isfinite(left)
-        off_the_way = np.abs(wrapped(np.arctan2(wishes[:, 1], wishes[:, 0]) - self.state[rows, HEADING]))
+        off_the_way = np.abs(wrapped(yaw_of(wishes) - self.state[rows, HEADING]))
         is_astray = (off_the_way > _ASTRAY) & (self.state[rows, SPEED] > CREEP)
         self._guided[rows] |= self.may_be_guided & (is_far_round | is_astray | (since > _PATIENCE))
         guided = self._guided[rows] & wishes.any(1)
         ways = np.where(guided[:, None], wishes, offsets)
-        self.state[rows, AIM] = np.arctan2(ways[:, 1], ways[:, 0])
+        self.state[rows, AIM] = yaw_of(ways)
         self.state[rows, REACH] = np.where(guided & (spots < 0), left, straight)
         self.state[rows, PACE] = np.minimum(agents.speeds[members], 0.2 + self.state[rows, REACH] / 0.9)
         # The way knows nothing of what has moved into it, so there the tasks have to compete after all.
@@ -150,7 +150,7 @@ class Dynamical:
             way = downhill(situation.floor, self._chase[1], nodes[row])
             if any(way):
                 ways[row, :2], gaps[row] = way, max(gaps[row], self._chase[1][nodes[row]])
-        state[:, AIM], state[:, REACH] = np.arctan2(ways[:, 1], ways[:, 0]), gaps - 0.2
+        state[:, AIM], state[:, REACH] = yaw_of(ways), gaps - 0.2
         state[:, PACE] = np.clip((gaps - _FOLLOWING) / CONTACT, 0.0, agents.speeds[members])
         state[:, WARINESS], agents.ranks[members] = np.where(hidden, _TRUST, 1.0), -gaps
         there, here = gaps < _FOLLOWING + 0.2, agents.states[members] != GONE

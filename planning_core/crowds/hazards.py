@@ -8,6 +8,7 @@ from ..arrays import Floats, Ints
 from ..geometry.rotations import UP, norm, transform, unit
 from ..geometry.scenery import Scenery
 from ..geometry.world import Obstacle, World
+from .agents import DISC_BOTTOM, DISC_TOP
 from .floor import FAR, Floor
 from .groups import Place
 from .situation import Situation
@@ -92,7 +93,9 @@ def safe_floor(situation: Situation, group: int) -> Floor:
             discs, berth = discs_of(situation, place), max(strength, 1.0)
             low = (discs[:, :2] - discs[:, 2:3]).min(0) - FAR
             high = (discs[:, :2] + discs[:, 2:3]).max(0) + FAR
-            inside = (floor.places > (*low, discs[0, 3])) & (floor.places < (*high, discs[0, 4]))
+            inside = (floor.places > (*low, discs[0, DISC_BOTTOM])) & (
+                floor.places < (*high, discs[0, DISC_TOP])
+            )
             nodes = np.flatnonzero(inside.all(1))
             (xs, ys, _), gaps = floor.places[nodes].T, np.full(len(nodes), np.inf)
             for x, y, radius in discs[:, :3].tolist():

@@ -32,7 +32,7 @@ _BEAT, _BEAM, _PER_SQUARE, _SQUARE = 0.25, 240, 3, 0.3  # seconds; candidates in
 _WAYS = facing(np.arange(8) * np.pi / 4)[:, :2]
 _PUSHES = np.vstack([np.zeros(2), 0.5 * _WAYS[::2], 1.6 * _WAYS])  # ahead and to the left, in m/s²
 _EFFORT, _SHYNESS, _ELBOW_ROOM = 0.12, 2.0, 0.3  # seconds that a second of either costs
-_USUAL_SPEED, _STAIR_SPEED, _THERE = 1.34, 0.75, 0.08
+_USUAL_SPEED, _STAIR_SPEED, _THERE = Group.speed, 0.75, 0.08
 _TURN_RATE = 3.5
 
 
@@ -80,7 +80,7 @@ class _Search:
         """Try every push on every candidate, and keep the best of those that touch nothing."""
         floor, walker = self._floor, self._walker
         times, count = np.arange(1, len(frames) + 1) / self._trails.fps, len(_PUSHES) + 1
-        yaws = np.arctan2(beam.velocities[:, 1], beam.velocities[:, 0])[:, None]
+        yaws = yaw_of(beam.velocities)[:, None]
         pushes = _PUSHES[:, :1] * facing(yaws)[..., :2] + _PUSHES[:, 1:] * facing(yaws + np.pi / 2)[..., :2]
         braking = -beam.velocities / np.maximum(norm(beam.velocities) / 1.6, times[-1])[:, None]
         pushes = np.hstack([pushes, braking[:, None]]).reshape(-1, 2)

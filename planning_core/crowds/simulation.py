@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from ..arrays import Floats, Ints
 from ..errors import PlanningError, spell_length
-from ..geometry.rotations import norm, wrapped
+from ..geometry.rotations import norm, wrapped, yaw_of
 from ..geometry.scenery import Scenery
 from ..geometry.world import World
 from ..navigation.ground import Passer
@@ -191,7 +191,7 @@ def _turned(headings: Floats, velocities: Floats, wishes: Floats, polite: Ints, 
     """A pedestrian who is jostled, or steps aside, goes on looking where it wants to go."""
     wanted = wishes[:, :2] / np.maximum(norm(wishes[:, :2]), 0.3)[:, None]
     ways = velocities[:, :2] * np.where(polite & ~wanted.any(1), 0.0, 1.0)[:, None] + 0.5 * wanted
-    turns, pace = wrapped(np.arctan2(ways[:, 1], ways[:, 0]) - headings), norm(ways)
+    turns, pace = wrapped(yaw_of(ways) - headings), norm(ways)
     if at_once:
         return headings + turns * (pace > 1e-6)
     most = STEP * _TURN_RATE * np.where(polite, 1, 2)

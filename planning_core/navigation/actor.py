@@ -150,9 +150,7 @@ class Actor:
             if starts_standing:
                 falls[0] = falls[0]._replace(footprint=self.stand.prints[side])
             footing.plant(channels, leg.foot, falls)
-            for first, end in runs(~down[side]):
-                ends = first > 0, end < len(reel) - 1
-                footing.clear(channels[max(first - 1, 0) : end + 2], leg.foot, LEVEL, ends)
+            footing.clear_swings(channels, leg.foot, down[side], LEVEL)
         springs = blurred(maximum_filter1d(1.0 * (~down[0] & ~down[1]), RATE // 4, mode="wrap"), 0.05)
         footing.keep_in_reach(puppet, tracks, _LEAST_KNEE + (_SPRUNG_KNEE - _LEAST_KNEE) * springs)
         return Stock(tracks, path, down, reel[:, rl.LOW])

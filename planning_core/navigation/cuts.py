@@ -27,7 +27,7 @@ _BEFORE_A_STEP, _AFTER_A_STEP = round(0.45 * RATE), round(0.55 * RATE)
 
 
 class Cut(NamedTuple):
-    kind: str  # "stride", "turn", "start", "stop", "duck", "jump", "crawl" or "idle"
+    kind: str  # "stride", "turn", "start", "stop", "duck", "jump", "crawl", "idle", "pivot" or "step"
     gait: str
     reel: Floats
     origin: str  # the clip's name

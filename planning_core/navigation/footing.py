@@ -20,6 +20,7 @@ from ..motion.footprints import Footprint, Relief
 from ..motion.motion import runs
 
 _LIFTING = 0.1 * RATE
+_MARGIN = 0.012  # under a swinging sole
 
 
 class Footfall(NamedTuple):
@@ -69,7 +70,7 @@ def clear(
     foot: Foot,
     relief: Relief,
     ends: tuple[bool, bool] = (True, True),
-    margin: float = 0.012,
+    margin: float = _MARGIN,
 ) -> None:
     """Lift a swing, from its last planted row to its next, over the ground. `ends` says which are planted."""
     points = channels[:, None, tr.PLACE] + foot.underside(end_rotations(channels), channels[:, tr.CURL])
@@ -81,6 +82,12 @@ def clear(
     needed -= max(needed[0], 0) * (1 - away[0]) + max(needed[-1], 0) * (1 - away[1])
     if len(channels) > 4:
         channels[:, tr.HEIGHT] += least_arch(needed)
+
+
+def clear_swings(channels: Floats, foot: Foot, down: Mask, relief: Relief, margin: float = _MARGIN) -> None:
+    """Do `clear` for all the swings of a leg."""
+    for first, last in runs(~down):
+        clear(channels[max(first - 1, 0) : last + 2], foot, relief, (first > 0, last < len(down) - 1), margin)
 
 
 def keep_in_reach(puppet: Puppet, tracks: Tracks, knee: Floats | float) -> None:

@@ -7,6 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
+from ..body.body import ADULT_HEIGHT
 from ..geometry.rotations import UP, norm
 from ..geometry.scenery import Scenery
 from .discs import HEAD, WAYS, Discs, deforming_discs, rigid_discs
@@ -60,7 +61,7 @@ class Coverer:
 
     def person(self, name: str, times: Floats, joints: Floats, skin: Floats) -> list[Passer]:
         """Cover a character, from (T, J, 3) joints with the hips first, and its (V, 3) skin at the start."""
-        hips, size = joints[:, :1, :2], float(np.ptp(skin[:, 2])) / 1.8
+        hips, size = joints[:, :1, :2], float(np.ptp(skin[:, 2])) / ADULT_HEIGHT
         reach = norm(joints[..., :2] - hips).max(1, keepdims=True)
         flesh = max(float(norm(skin[:, :2] - hips[0]).max() - reach[0, 0]), 0.08 * size)
         levels = np.column_stack([joints[..., 2].min(1), joints[..., 2].max(1)])

@@ -16,6 +16,7 @@ from .records import Records
 from .rescue import last_resort
 from .route import Query, Route
 from .tables import Tables
+from .task import MOST_MEGABYTES, SEARCHES
 from .traffic import Traffic, as_passer
 from .tree_cache import cached_tree
 from .trip import Trip
@@ -23,8 +24,6 @@ from .wayfinding import Wayfinder
 
 __all__ = ["Router", "as_passer"]
 
-SEARCHES = ("tree", "a_star")
-MOST_MEGABYTES = 500
 _PLAIN_GRAIN, _PLAIN_BUDGET = 0.25, 4_000_000
 _PROGRESS = Progress("Routing", 0.5)
 

@@ -19,9 +19,8 @@ from .spans import CELL, FLOOR, Window, add_triangles, bounds, measure_floors, n
 
 MOST_CELLS = 6_250_000  # 250 x 250 m for an adult
 _STAGE = "Surveying the ground"
-_OFFSET = np.array(
-    [0.13, 0.17]
-)  # of a cell. Keeps the grid off round numbers, where the edges of scenery lie.
+# Of a cell. Keeps the grid off round numbers, where the edges of scenery lie.
+_OFFSET = np.array([0.13, 0.17])
 _TILE, _TRIANGLES_AT_ONCE = 768, 200_000
 _SLACK = 50  # cells that are added when the map must grow, since it is likely to grow again
 

@@ -6,7 +6,8 @@ from typing import Any
 from ..fields import Target, declare
 from ..locomotion import ending
 
-MOST_CHARACTERS = 1000
+MOST_CHARACTERS, MOST_MEGABYTES = 1000, 500
+SEARCHES = ("tree", "a_star")
 
 
 @dataclass(frozen=True)
@@ -66,14 +67,14 @@ class Navigate:
         "Search",
         "Look the route up in a precomputed tree, or search it with plain A*, which is far slower",
         "tree",
-        choices=("tree", "a_star"),
+        choices=SEARCHES,
     )
     memory: int = declare(
         "count",
         "Tree Size (MB)",
         "The memory of the precomputed tree. A smaller one finds slightly longer routes",
         10,
-        bounds=(1, 500),
+        bounds=(1, MOST_MEGABYTES),
         needs=(("search", "tree"),),
     )
 

@@ -18,7 +18,6 @@ from ..locomotion.site import Site
 from ..motion.easing import RATE, blurred, ease
 from ..motion.foot_swing import fly
 from ..motion.footprints import Footprint
-from ..motion.motion import runs
 from . import footing
 from .built_in import LEVEL
 from .footing import Footfall
@@ -42,20 +41,15 @@ class Run(NamedTuple):
 
 def on_the_level(site: Site, run: Run) -> Tracks:
     """Just plant the feet."""
-    tracks = run.tracks.copy()
-    falls = _footfalls(site, run)
-    tracks = footing.placed(tracks, np.array([0, 0, run.roots[0, 2], 0]))
-    prints = [
-        [each.footprint._replace(place=each.footprint.place + run.roots[0, 2] * UP) for each in own]
-        for own in falls
-    ]
-    for side, leg in enumerate(site.puppet.legs):
-        prints[side][:1] = [run.first[side]] if run.first else prints[side][:1]
-        planted = [each._replace(footprint=new) for each, new in zip(falls[side], prints[side], strict=True)]
+    floor = run.roots[0, 2]
+    tracks = footing.placed(run.tracks, np.array([0, 0, floor, 0]))
+    relief = LEVEL._replace(heights=LEVEL.heights + floor)
+    for side, (leg, falls) in enumerate(zip(site.puppet.legs, _footfalls(site, run), strict=True)):
+        prints = [each.footprint._replace(place=each.footprint.place + floor * UP) for each in falls]
+        prints[:1] = [run.first[side]] if run.first else prints[:1]
+        planted = [each._replace(footprint=new) for each, new in zip(falls, prints, strict=True)]
         footing.plant(tracks.limb(side), leg.foot, planted)
-        for first, last in runs(~run.down[side]):
-            swing, ends = tracks.limb(side)[max(first - 1, 0) : last + 2], (first > 0, last < len(tracks) - 1)
-            footing.clear(swing, leg.foot, LEVEL._replace(heights=LEVEL.heights + run.roots[0, 2]), ends, 0.0)
+        footing.clear_swings(tracks.limb(side), leg.foot, run.down[side], relief, 0.0)
     _keep_in_reach(site, run, tracks)
     return tracks
 

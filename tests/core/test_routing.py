@@ -6,7 +6,8 @@ import pytest
 
 from motionwright.planning_core.errors import InputError, PlanningError
 from motionwright.planning_core.navigation.machine import CRAWL, DUCK, JUMP, STAIRS, Machine
-from motionwright.planning_core.navigation.routing import SEARCHES, Router
+from motionwright.planning_core.navigation.routing import Router
+from motionwright.planning_core.navigation.task import SEARCHES
 from motionwright.planning_core.progress import finish
 from support.routes import check_route, floor, kinds, query_for, toy_machine, toy_router
 

@@ -3,7 +3,8 @@ import pytest
 
 from motionwright.planning_core.errors import PlanningError
 from motionwright.planning_core.navigation.ground import Passer
-from motionwright.planning_core.navigation.routing import SEARCHES, as_passer
+from motionwright.planning_core.navigation.routing import as_passer
+from motionwright.planning_core.navigation.task import SEARCHES
 from motionwright.planning_core.progress import finish
 from support.routes import ball, check_route, floor, kinds, positions, query_for, toy_router
 

@@ -10,7 +10,8 @@ from motionwright.planning_core.geometry import bvh, pairs
 from motionwright.planning_core.navigation import bitmap, coarse, forward, probing, spans, sub_goals, sweeps
 from motionwright.planning_core.navigation.machine import JUMP
 from motionwright.planning_core.navigation.route import Query
-from motionwright.planning_core.navigation.routing import SEARCHES, Router
+from motionwright.planning_core.navigation.routing import Router
+from motionwright.planning_core.navigation.task import SEARCHES
 from motionwright.planning_core.navigation.warm_up import warm_up as warm_up_navigation
 from motionwright.planning_core.progress import finish
 from motionwright.planning_core.search import cells, rrt

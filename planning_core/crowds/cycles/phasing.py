@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from ...arrays import Floats, Ints
-from ...geometry.rotations import wrapped
+from ...geometry.rotations import wrapped, yaw_of
 from ...motion.easing import GRAVITY, ease
 from ..trails import Trails
 from .repertoire import Repertoire
@@ -85,7 +85,7 @@ def _rates(values: Floats, fps: float) -> Floats:
 
 def _towards_travel(velocities: Floats, headings: Floats, speed: float, fps: float) -> Floats:
     """Return the turns that let legs go the way that the body does, unless that is slow or backwards."""
-    aside = wrapped(np.arctan2(velocities[..., 1], velocities[..., 0]) - headings)
+    aside = wrapped(yaw_of(velocities) - headings)
     weights = ease(np.hypot(velocities[..., 0], velocities[..., 1]) / speed, 0.1, 0.3)
     return _smoothed(headings + aside * weights * ease(np.abs(aside), 2.2, 1.4), _TURNING, fps) - headings
 

@@ -82,9 +82,8 @@ class Exploring:
         self._random = situation.random(int(situation.agents.groups[first]), 200 + first)
         self._next, self._waited = np.full(count, -1), np.zeros(count)
         self._gone = np.zeros(count)  # along the roadmap, as far as its waypoint
-        self.stacks = [
-            [each] for each in wayfarers.waypoints.tolist()
-        ]  # each one's way so far, without loops
+        # Each one's way so far, without loops.
+        self.stacks = [[each] for each in wayfarers.waypoints.tolist()]
 
     def advance(self, active: Mask) -> None:
         wayfarers, roadmap = self.wayfarers, self.wayfarers.roadmap

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from ...arrays import Floats, Ints
 from ...errors import InputError
-from ...geometry.rotations import inner, norm, unit, wrapped
+from ...geometry.rotations import facing, inner, norm, unit, wrapped
 from ..agents import ARRIVED, STEP, UNDER_WAY
 from ..floor import walk_all
 from ..situation import Situation
@@ -28,10 +28,6 @@ _ARC = 0.6  # radians round the flock, to where a dog aims
 _CLOSING, _GLANCE = 0.7, 0.6  # seconds: to make up the way to its post; the lag of what it watches
 _ANGLES = np.radians([0, 20, -20, 40, -40, 60, -60, 80, -80, 100, -100, 125, -125])
 _SHARES = np.array([1.0, 0.7, 0.45, 0.25])
-
-
-def _level(angles: Floats | float) -> Floats:
-    return np.stack([np.cos(angles), np.sin(angles), 0 * np.asarray(angles)], axis=-1)
 
 
 def _bearing(vector: Floats) -> float:
@@ -129,7 +125,7 @@ class _Dog:
         """Return where to stand, and its node: behind the middle, or as nearly so as the walls allow."""
         agents = self._agents
         distances = np.maximum(depth + self._stand_off * self._range * _SHARES, 3 * self._roadmap.radius)
-        points = (middle - distances[:, None, None] * _level(_bearing(way) + _ANGLES)).reshape(-1, 3)
+        points = (middle - distances[:, None, None] * facing(_bearing(way) + _ANGLES)).reshape(-1, 3)
         nodes = self._reach(animal, points, 0.8 * agents.radii[self._agent])
         costs = (np.abs(_ANGLES) + 0.6 * (1 - _SHARES[:, None])).ravel()
         costs += 0.05 * norm(points - agents.positions[self._agent])
@@ -157,7 +153,7 @@ class _Dog:
         closing_in = max(1 + _ARC - abs(turn), 0.0)
         wide += closing_in * (float(norm(post - middle)) - wide)
         step = min(max(_ARC, math.acos(min(wide / (distance + 1e-9), 1.0))), abs(turn))
-        outwards = _level(_bearing(own - middle) + math.copysign(step, turn))
+        outwards = facing(_bearing(own - middle) + math.copysign(step, turn))
         points = middle + (wide * _SHARES)[:, None] * outwards
         back = walk_all(floor, np.full(len(points), node), np.tile(post, (len(points), 1)), points, radius)
         is_open = (self._reach(self._agent, points, radius) >= 0) & (back >= 0)

@@ -19,10 +19,8 @@ from .style import Style, fidget
 from .way import Way, stillness
 
 _SLOWEST, _FASTEST = 0.9, 4.0  # strides a second
-_PACES, _DUTIES = (
-    (1.0, 2.5, 6.0),
-    (0.52, 0.32),
-)  # against the usual speed; the latter two's share on the ground
+# Against the usual speed; and the share of a stride on the ground, at the latter two.
+_PACES, _DUTIES = (1.0, 2.5, 6.0), (0.52, 0.32)
 _LEAST_DUTY = 0.2
 _NOWHERE = 0.12  # of a stride
 
