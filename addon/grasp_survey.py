@@ -8,8 +8,9 @@ import numpy as np
 from ..planning_core.body.body import Body
 from ..planning_core.body.puppet import Puppet
 from ..planning_core.body.vocabulary import SIDES
-from ..planning_core.geometry.rigid import all_placed, spread_out
+from ..planning_core.geometry.rigid import all_placed
 from ..planning_core.geometry.rotations import transform
+from ..planning_core.geometry.sampling import spread_out
 from ..planning_core.geometry.world import World
 from ..planning_core.manipulation.fingers import Fingers
 from ..planning_core.manipulation.grasps import GraspSet, find_grasps

@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ...planning_core.arrays import Floats, Ints
-from ...planning_core.body.skeleton import Pose
+from ...planning_core.body.skeleton import concatenated
 from ...planning_core.errors import InputError
 from ...planning_core.geometry.world import World
 from ...planning_core.motion.keyframing import Keys, fit_keys, thin_keys
@@ -107,9 +107,7 @@ def _try(
             return None
         matrices.append(shown)
         poses.append(rig.poses_from(shown))
-    played = Pose(
-        np.concatenate([each.rotations for each in poses]), np.concatenate([each.positions for each in poses])
-    )
+    played = concatenated(*poses)
     if (yield from judge(rig, world, motion, played, (0, 0), fitted, InputError)):
         return None
     spots = np.linspace(0, len(frames) - 1, _SPOT_CHECKS).astype(int)

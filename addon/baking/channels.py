@@ -11,7 +11,7 @@ from ...planning_core.arrays import Floats
 from ...planning_core.body.body import Body
 from ...planning_core.body.creature import Creature
 from ...planning_core.body.skeleton import Pose
-from ...planning_core.geometry.rotations import inner, norm, to_quaternions, unit
+from ...planning_core.geometry.rotations import norm, to_quaternions, unit, without_flips
 from .. import versions
 from ..layouts.layout import Control, active_constraints
 from ..rig import Rig
@@ -192,8 +192,7 @@ def rotation_values(mode: Any, first: Floats, present: Quaternion, turns: Floats
     """Apply (F, 4) turns to a rotation whose values in a mode are `first`, with no jump between frames."""
     w, x, y, z = present[:]
     product = np.array([[-x, w, z, -y], [-y, -z, w, x], [-z, y, -x, w], [w, x, y, z]])  # takes x, y, z, w
-    quaternions = np.vstack([[w, x, y, z], turns @ product])
-    quaternions[1:] *= np.cumprod(np.where(inner(quaternions[1:], quaternions[:-1]) < 0, -1, 1))[:, None]
+    quaternions = without_flips(np.vstack([[w, x, y, z], turns @ product]))
     if mode == "QUATERNION":
         return quaternions[1:]
     if mode == "AXIS_ANGLE":

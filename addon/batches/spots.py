@@ -7,6 +7,7 @@ import numpy as np
 
 from ...planning_core.arrays import Floats
 from ...planning_core.geometry.rigid import all_placed, inverted
+from ...planning_core.geometry.sampling import area_normals
 from ...planning_core.geometry.world import Obstacle, World
 from ..course import BOX_FACES
 
@@ -20,7 +21,7 @@ def heights_at(triangles: Floats, point: Floats) -> Floats:
     triangles, flat = triangles[near], flat[near]
     after, last = np.roll(flat, -1, 1), np.roll(flat, -2, 1)
     weights = after[..., 0] * last[..., 1] - after[..., 1] * last[..., 0]
-    normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+    normals = area_normals(triangles)
     hit = (weights * normals[:, 2:] >= 0).all(1)
     hit &= abs(normals[:, 2]) > _STEEPEST * np.linalg.norm(normals, axis=1)
     return np.unique(((weights[hit] * triangles[hit, :, 2]).sum(1) / normals[hit, 2]).round(6))

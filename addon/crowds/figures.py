@@ -13,6 +13,7 @@ from ...planning_core.arrays import Floats
 from ...planning_core.body.body import ADULT_HEIGHT, Body
 from ...planning_core.errors import InputError
 from ...planning_core.geometry.rotations import facing, norm, transform, yaw_of
+from ...planning_core.geometry.sampling import area_normals
 from ..mannequin.objects import add_mannequin
 from ..meshes import triangle_vertices, world_vertices
 from ..rig import Rig, read_rig
@@ -175,7 +176,7 @@ def _animal(name: str, rig: Rig | None, triangles: Floats, placement: Matrix) ->
     heading = float(yaw_of(ahead))
     forward = facing(heading)
     frame = np.array([forward, np.cross([0, 0, 1], forward)])
-    areas = norm(np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]))
+    areas = norm(area_normals(triangles))
     ends = np.array([_bulk(points @ axis, np.repeat(areas, 3)) for axis in frame])
     length, width = np.ptp(ends, axis=1)
     return Figure(

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 
 from ...planning_core.arrays import Floats
-from ...planning_core.body.skeleton import Pose
+from ...planning_core.body.skeleton import Pose, concatenated
 from ...planning_core.progress import Progress, Steps
 from ..baking.bases import control_bases, direct_bases
 from ..baking.channels import Channel, channels_of
@@ -44,10 +44,7 @@ def posed_channels(parts: Sequence[Any], rig: Rig, poses: Pose, progress: Progre
 
 def _after(present: Pose, poses: Pose) -> Pose:
     """Channels are worked out as changes from the present pose, which so has to come first."""
-    return Pose(
-        np.concatenate([present.rotations[None], poses.rotations]),
-        np.concatenate([present.positions[None], poses.positions]),
-    )
+    return concatenated(present.repeated(1), poses)
 
 
 def _solved(parts: Sequence[Any], rig: Rig, poses: Pose) -> dict[Control, Floats]:

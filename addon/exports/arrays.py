@@ -9,7 +9,7 @@ import numpy as np
 
 from ...planning_core.arrays import Floats
 from ...planning_core.geometry.rigid import inverted
-from ...planning_core.geometry.rotations import inner, to_quaternions
+from ...planning_core.geometry.rotations import to_quaternions, without_flips
 from ..rig import Rig
 from ..scene import carriers_of, rendered_objects
 from .cast import STANDARD_JOINTS, standard_bones
@@ -100,8 +100,7 @@ def _joint_arrays(joints: Joints, rig: Rig | None) -> dict[str, Any]:
 
 def _transforms(prefix: str, placements: Floats) -> dict[str, Floats]:
     """Split (F, N, 4, 4) placements. No quaternion changes its sign from one frame to the next."""
-    turns = to_quaternions(placements[..., :3, :3])[..., [3, 0, 1, 2]]
-    turns[1:] *= np.cumprod(np.where(inner(turns[1:], turns[:-1]) < 0, -1, 1), axis=0)[..., None]
+    turns = without_flips(to_quaternions(placements[..., :3, :3])[..., [3, 0, 1, 2]])
     return {
         f"{prefix}positions": placements[..., :3, 3].astype(np.float32),
         f"{prefix}rotations": turns.astype(np.float32),

@@ -8,6 +8,7 @@ import numpy as np
 from ...planning_core.arrays import Floats
 from ...planning_core.body.body import Body
 from ...planning_core.errors import PlanningError
+from ...planning_core.geometry.lines import distances_along
 from ...planning_core.geometry.rotations import norm
 from ...planning_core.geometry.world import World
 from ...planning_core.motion.motion import Motion
@@ -97,7 +98,7 @@ def _start(request: Request) -> int:
 
 def _on_open_ground(journey: Journey) -> None:
     path = journey.path / journey.puppet.scale
-    along = np.r_[0, np.cumsum(norm(np.diff(path[:, :2], axis=0)))]
+    along = distances_along(path[:, :2])
     if np.abs(np.interp(along + _A_TREAD, along, path[:, 2]) - path[:, 2]).max() > _A_STAIR:
         raise _UnevenError("The way has steps in it.", "route")
 

@@ -21,7 +21,7 @@ from ...planning_core.progress import Progress, Steps, finish
 from ...planning_core.shots import joining
 from ...planning_core.shots.avoiding import Way
 from ...planning_core.shots.bridging import bridge
-from ...planning_core.shots.postures import Poser, repeated
+from ...planning_core.shots.postures import Poser
 from ...planning_core.shots.standing import idling, turn_to
 from ..baking.channels import held_channels
 from ..baking.playback import play
@@ -278,7 +278,7 @@ def write_idle(cue: Cue, name: str, first: int, last: int, mark: str) -> Steps[N
         with suppress(InputError, PlanningError):
             poser = Poser(rig.body, rig.pose, scene.render.fps / scene.render.fps_base)
             world = still_world(rig, cue, first, [])
-            poses = idling(poser, world, repeated(rig.pose, last - first + 1), first % 2**31)
+            poses = idling(poser, world, rig.pose.repeated(last - first + 1), first % 2**31)
             motion = poser.motion(poses, Phase("wait", 0, last - first))
             added = yield from write_motion(rig, world, motion, first, cue.request.options.keys)
             tracks.claim(cue.entry, "idle", added, "Idle", mark=mark)

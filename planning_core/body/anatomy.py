@@ -113,7 +113,7 @@ def _assemble(outline: Outline, arms: Pair, legs: Pair, roles: dict[str, int]) -
     if "head" in roles:
         above_head = skeleton.lineage(roles["head"])
         neck = tuple(above_head[len(above_arms) :])
-        on_an_arm = any((*arm.lead, arm.upper)[0] in neck for arm in arms.limbs)
+        on_an_arm = any(arm.first in neck for arm in arms.limbs)
         if above_head[: len(above_arms)] != above_arms or not neck or on_an_arm:
             raise InputError(f'its head "{skeleton.names[roles["head"]]}" does not sit on top of its spine.')
     return Anatomy(
@@ -143,7 +143,7 @@ def _share_a_trunk(skeleton: Skeleton, arms: Pair, legs: Pair) -> bool:
     lines = [skeleton.lineage(limb.upper) for limb in (*arms.limbs, *legs.limbs)]
     if any(line[0] != lines[0][0] for line in lines):
         return False
-    starts = [(*limb.lead, limb.upper)[0] for limb in (*arms.limbs, *legs.limbs)]
+    starts = [limb.first for limb in (*arms.limbs, *legs.limbs)]
     return all(sum(start in line for line in lines) == 1 for start in starts)
 
 
@@ -187,7 +187,7 @@ def _pelvis(outline: Outline, joint: int, hips: Floats, torso: float) -> int:
 
 def _neck(outline: Outline, arms: Pair, shoulders: Floats, up: Floats, torso: float) -> tuple[int, ...]:
     skeleton = outline.skeleton
-    taken = {(*limb.lead, limb.upper)[0] for limb in arms.limbs}
+    taken = {limb.first for limb in arms.limbs}
     chains = [outline.chain(child)[:5] for child in outline.children(arms.branch) if child not in taken]
 
     def height(point: Floats) -> float:

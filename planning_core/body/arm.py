@@ -18,6 +18,7 @@ from ..geometry.rotations import (
     swing_twist,
     to_vectors,
     unit,
+    wrapped,
 )
 from . import coordinates as co
 from .anatomy import OUTWARD
@@ -50,7 +51,7 @@ class Arm:
         self.reach = float(sum(limb.lengths) + norm(self.palm - self.wrist))
         self.hand_axes = pose.rotations[limb.end] @ basis(hand.direction, hand.normal)
         rest_axes = np.column_stack([sign * anatomy.left, anatomy.forward, anatomy.up])
-        chest = skeleton.parents[(*limb.lead, limb.upper)[0]]
+        chest = skeleton.parents[limb.first]
         self.axes = pose.rotations[chest] @ rest_axes
         outward, forward, up = self.axes.T
         self._clavicle_axes = np.array([np.cross(outward, up), np.cross(outward, forward)])
@@ -160,7 +161,7 @@ class Arm:
 
     def _wrist_coordinates(self, forearms: Floats, hands: Floats) -> Floats:
         swing, twist = swing_twist(inverse(inverse(forearms) @ hands @ self._wrist_swing), self._forearm)
-        pronation = (self.start[co.PRONATE] - OUTWARD[self.side] * twist + np.pi) % (2 * np.pi) - np.pi
+        pronation = wrapped(self.start[co.PRONATE] - OUTWARD[self.side] * twist)
         return np.concatenate([pronation[..., None], -swing @ self._wrist_axes.T], axis=-1)
 
     def elbow_directions(self, chests: Floats, lines: Floats, swivels: Floats) -> Floats:

@@ -54,13 +54,12 @@ def find_toe(skeleton: Skeleton, skin: Skin, leg: Limb, forward: Floats, up: Flo
     """Return the one joint that carries the front of a foot, or -1."""
     if leg.end == leg.lower:
         return -1
-    below = skeleton.inherit({leg.end: 1}, 0) > 0
-    flesh = skin.flesh(np.flatnonzero(below))
+    flesh = skin.flesh(skeleton.below(leg.end))
     if len(flesh) < 4:
         return -1
     ahead, floor = (flesh - leg.end_position) @ forward, (flesh @ up).min()
     for joint in skeleton.children[leg.end]:
-        own = skin.flesh(np.flatnonzero(skeleton.inherit({joint: 1}, 0)))
+        own = skin.flesh(skeleton.below(joint))
         place = skeleton.positions[joint]
         is_low = place @ up - floor < 0.7 * (leg.end_position @ up - floor)
         is_ahead = 0.3 < (place - leg.end_position) @ forward / max(ahead.max(), 1e-30) < 0.92

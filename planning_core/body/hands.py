@@ -47,7 +47,7 @@ def describe_hand(skeleton: Skeleton, skin: Skin, arm: Limb, outward: int, neutr
     """Describe the hand of an arm. `neutral_normal` is where its palm would face with no forearm twist."""
     wrist = arm.end_position
     forearm = unit(wrist - skeleton.positions[arm.lower])
-    flesh = skin.flesh(np.flatnonzero(skeleton.inherit({arm.end: 1}, 0)))
+    flesh = skin.flesh(skeleton.below(arm.end))
     flesh = flesh[(flesh - wrist) @ forearm > 0] if arm.end == arm.lower else flesh
     if len(flesh) < 4:
         flesh = wrist + np.outer(np.linspace(0.02, 0.3, 4) * arm.lengths[1], forearm)
@@ -197,7 +197,7 @@ def _thin_axis(offsets: Floats, direction: Floats, guess: Floats) -> Floats:
 def heel_height(skeleton: Skeleton, skin: Skin, arm: Limb, hand: Hand) -> float:
     """Return how far the flat hand's skin stands out beyond the middle of its palm, in metres."""
     rotations, positions = np.tile(np.eye(3), (len(skeleton), 1, 1)), skeleton.positions.copy()
-    below = np.flatnonzero(skeleton.inherit({arm.end: 1}, 0))
+    below = skeleton.below(arm.end)
     for joint in below[1:]:
         parent = skeleton.parents[joint]
         offset = skeleton.positions[joint] - skeleton.positions[parent]

@@ -54,6 +54,11 @@ class Limb:
     tip: Floats  # the far end of the hand or foot, at rest
     lengths: tuple[float, float]
 
+    @property
+    def first(self) -> int:
+        """The joint by which it hangs on the trunk."""
+        return self.lead[0] if self.lead else self.upper
+
 
 class Pair(NamedTuple):
     """Two matching limbs that branch from one joint (-1 if each is a root)."""

@@ -164,7 +164,7 @@ class Puppet:
             axis = unit(wrist - self.neutral[joint] + 1e-4 * bones.lower)
             twisters.append(Twister(joint, above, offset, axis, share - shares.get(above, 0.0)))
         direction, normal = hand.direction @ self.axes, hand.normal @ self.axes
-        first = (*limb.lead, limb.upper)[0]
+        first = limb.first
         return Arm(
             side,
             int(self._drivers[parents[first]]),
@@ -242,6 +242,13 @@ class Puppet:
             frames |= solved.frames
             targets.append(solved.target)
         return frames, np.array(targets)
+
+    def shortfalls(self, tracks: Tracks) -> Floats:
+        """Return the (limbs, N) lengths that limbs lack to keep their holds. A free one lacks nothing."""
+        frames, targets = self.frames(tracks)
+        spans = norm(targets - np.array([frames[limb.upper].positions for limb in self.limbs]))
+        is_free = [tracks.limb(index)[:, tr.FREE] > 0 for index in range(len(self.limbs))]
+        return np.where(is_free, 0.0, spans - [[limb.bones.length] for limb in self.limbs])
 
     def poses(self, tracks: Tracks) -> Pose:
         """Return N poses, in the world's own metres."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
+from ..geometry.rigid import placed
 from ..geometry.rotations import apply, inverse
 
 
@@ -46,6 +47,10 @@ class Skeleton:
             result[joint] = values.get(joint, result[parent] if parent >= 0 else default)
         return result
 
+    def below(self, *joints: int) -> Ints:
+        """Return these joints and all their descendants, parents first."""
+        return np.flatnonzero(self.inherit(dict.fromkeys(joints, 1), 0))
+
     def rest_pose(self) -> "Pose":
         return Pose(np.tile(np.eye(3), (len(self), 1, 1)), self.positions)
 
@@ -60,6 +65,18 @@ class Pose:
     def __getitem__(self, moments: int | slice | Ints) -> "Pose":
         return Pose(self.rotations[moments], self.positions[moments])
 
+    def copy(self) -> "Pose":
+        return Pose(self.rotations.copy(), self.positions.copy())
+
+    def repeated(self, frames: int) -> "Pose":
+        """Return a single pose, so many times over."""
+        return Pose(np.tile(self.rotations, (frames, 1, 1, 1)), np.tile(self.positions, (frames, 1, 1)))
+
+    def moved(self, placements: Floats) -> "Pose":
+        """Move each pose as a whole by its (..., 4, 4) rigid placement."""
+        each = placements[..., None, :, :]
+        return Pose(each[..., :3, :3] @ self.rotations, placed(each, self.positions))
+
     def carry(self, skeleton: Skeleton, joints: int | Ints, rest_points: Floats) -> Floats:
         """Return where points that are fixed to joints have gone from their rest positions."""
         offsets = rest_points - skeleton.positions[joints]
@@ -71,3 +88,7 @@ class Pose:
             (skeleton.parents >= 0)[:, None, None], self.rotations[..., skeleton.parents, :, :], np.eye(3)
         )
         return inverse(above) @ self.rotations
+
+
+def concatenated(*runs: Pose) -> Pose:
+    return Pose(*map(np.concatenate, ([each.rotations for each in runs], [each.positions for each in runs])))

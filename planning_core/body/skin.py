@@ -7,6 +7,7 @@ from scipy.sparse import csr_matrix, vstack
 
 from ..arrays import Floats, Ints, Mask
 from ..geometry.rotations import apply, norm
+from ..geometry.sampling import ranks_within
 from .skeleton import Pose, Skeleton
 
 # As fractions of the skin's size; for an adult about 4 mm and 4 cm.
@@ -31,7 +32,7 @@ class Skin:
         # A low-poly limb has vertices only at its ends, and a board could pass between them.
         extra = (norm(vertices[edges[:, 0]] - vertices[edges[:, 1]]) / (_COARSEST * size)).astype(int)
         first, second = np.repeat(edges, extra, axis=0).T
-        rank = np.arange(len(first)) - np.repeat(np.cumsum(extra) - extra, extra)
+        rank = ranks_within(extra)
         share = ((rank + 1) / np.repeat(extra + 1, extra))[:, None]
         vertices = np.vstack([vertices, (1 - share) * vertices[first] + share * vertices[second]])
         weights = vstack(

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, Mask
 from ..geometry.world import World
 from .collision import CLEAR, Collider, check_path, check_states
 
@@ -42,7 +42,7 @@ class Space:
     limits: Limits
     weights: Floats  # (n,) distance is the length of the weighted difference
 
-    def valid(self, qs: Floats) -> Floats:
+    def valid(self, qs: Floats) -> Mask:
         """Tell which of (N, n) configurations are clear and balanced."""
         return check_states(self.collider, self.world.tree, qs) == CLEAR
 

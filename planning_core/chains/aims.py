@@ -8,12 +8,14 @@ from ..arrays import Floats
 from ..errors import PlanningError, spell_length
 from ..fields import Target
 from ..geometry.rotations import inner, norm, unit
+from ..geometry.sampling import scattered
+from ..geometry.touch import SLIGHTLY_INSIDE, near_surface
 from ..geometry.world import World
 from .mechanism import Mechanism
 
 # In an adult's metres.
 STANDOFF = 0.0015
-_NEAR_SURFACE, _SLIGHTLY_INSIDE = 0.05, 0.005
+_NEAR_SURFACE = 0.05
 _SURFACE_SAMPLES, _SURFACE_OPTIONS = 600, 60
 
 
@@ -34,7 +36,7 @@ def aim_for(mechanism: Mechanism, target: Target, rng: np.random.Generator) -> A
     """
     aim = _aim_at_surface(mechanism, target, rng) if target.obstacle else _aim_at_point(mechanism, target)
     shortfall = float(norm(aim.positions - mechanism.root).min()) - mechanism.length
-    if shortfall > _SLIGHTLY_INSIDE * mechanism.body.scale:
+    if shortfall > SLIGHTLY_INSIDE * mechanism.body.scale:
         raise PlanningError(
             f'The target is out of reach of "{mechanism.body.tip_name}" by at least '
             f"{spell_length(shortfall)}. Move it closer, or raise chain_length.",
@@ -46,29 +48,15 @@ def aim_for(mechanism: Mechanism, target: Target, rng: np.random.Generator) -> A
 
 
 def _aim_at_point(mechanism: Mechanism, target: Target) -> Aim:
-    world, scale, point = mechanism.world, mechanism.body.scale, target.position
-    (distance,), (triangle,), (surface,) = world.nearest(point, point, _NEAR_SURFACE * scale)
+    scale = mechanism.body.scale
     # The first joint may be sunk into whatever the rig is mounted on; the middle of a capsule is not.
     outside = mechanism.body.capsule_ends(mechanism.pose)[
         mechanism.clearances(mechanism.start).argmax()
     ].mean(0)
-    solid = world.encloser(point, outside)
-    if solid and distance > _SLIGHTLY_INSIDE * scale:
-        raise PlanningError(
-            f'The target {target.name} is buried inside "{solid}". Move it out, or make that the target.',
-            "target",
-            solid,
-            point,
-        )
-    if triangle < 0:
-        return Aim(point[None])
-    outwards = unit(point - surface)[None]
-    if solid or distance < 1e-4 * scale:  # either side of the surface may be the open one
-        outwards, distance = np.outer([1, -1], world.normals(triangle)), 0.0
-        probes = surface + 2 * _SLIGHTLY_INSIDE * scale * outwards
-        is_open = [world.encloser(probe, outside) is None for probe in probes]
-        outwards = outwards[is_open] if any(is_open) else outwards
-    height = max(float(distance), STANDOFF * scale)
+    if not (near := near_surface(mechanism.world, target, outside, scale, _NEAR_SURFACE)):
+        return Aim(target.position[None])
+    surface, outwards, distance = near
+    height = max(distance, STANDOFF * scale)
     return Aim(surface + height * outwards, outwards, height)
 
 
@@ -77,16 +65,13 @@ def _aim_at_surface(mechanism: Mechanism, target: Target, rng: np.random.Generat
     world, scale, root = mechanism.world, mechanism.body.scale, mechanism.root
     surface = World(each for each in world.obstacles if each.name == target.obstacle)
     triangles = np.concatenate([each.triangles for each in surface.obstacles])
-    crosses = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
-    areas = norm(crosses) + 1e-30
-    picked = rng.choice(len(triangles), _SURFACE_SAMPLES, p=areas / areas.sum())
-    points = np.einsum("nc,nci->ni", rng.dirichlet(np.ones(3), _SURFACE_SAMPLES), triangles[picked])
+    points, normals = scattered(triangles, _SURFACE_SAMPLES, rng)
     # Hardly any of those lie within reach on a floor or a wall, so add the places nearest to the chain.
     tip = mechanism.tips(mechanism.start)[0]
     probes = np.vstack([root, tip, tip + 0.3 * mechanism.length * rng.normal(size=(_SURFACE_OPTIONS, 3))])
     nearest = surface.nearest(probes, probes, np.inf)
     points = np.tile(np.vstack([points, nearest.points]), (2, 1))
-    normals = np.vstack([unit(crosses[picked]), surface.normals(nearest.triangles)])
+    normals = np.vstack([normals, surface.normals(nearest.triangles)])
     outwards = np.vstack([normals, -normals])
 
     low, high = triangles.min((0, 1)), triangles.max((0, 1))

@@ -17,16 +17,6 @@ from .goals import GoalFinder, Goals
 from .mechanism import Mechanism
 
 
-def buried_tip(mechanism: Mechanism, sunk: Intrusion) -> PlanningError:
-    """Report a tip that starts too deep in something to be resting on it."""
-    message = (
-        f"The starting pose is in collision: the {mechanism.body.parts[sunk.joint]} is "
-        f'{spell_length(sunk.depth)} inside "{sunk.obstacle}". '
-        "Move or pose the character clear of it, or hide it from renders."
-    )
-    return PlanningError(message, "start", sunk.obstacle, sunk.point)
-
-
 def no_posture(
     finder: GoalFinder, task: Reach, tried: list[Goals], rng: np.random.Generator
 ) -> Steps[PlanningError]:

@@ -1,7 +1,5 @@
 """Connect a chain's start to a goal posture with a smooth, clear curve."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.interpolate import BSpline
 
@@ -13,7 +11,7 @@ from ..geometry.rotations import UP, basis, norm, unit
 from ..progress import Progress, Steps
 from ..search.rrt import Search
 from ..search.shortcut import shorten
-from ..search.smoothing import smooth
+from ..search.smoothing import Connection, smooth
 from .mechanism import Mechanism
 
 _SAMPLES_PER_SLICE = 48
@@ -22,13 +20,6 @@ _STRAIGHT_TIP = 1.6  # per chain length, against a radian at the first joint
 _WITHDRAWAL = 0.35  # of the chain's length
 _STEP_HEIGHT, _LIFT = 0.15, 0.06  # of the tip's travel, and of the chain's length
 _CROWDED = 0.5  # the mean clearance penalty that an arc may add
-
-
-class Connection(NamedTuple):
-    """A curve over [0, 1] if one was found, and the configurations that the search got to."""
-
-    curve: BSpline | None
-    reached: Floats
 
 
 def connect(

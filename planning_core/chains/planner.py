@@ -12,7 +12,7 @@ from ..geometry.rotations import norm
 from ..geometry.world import World
 from ..motion.motion import Contact, Motion
 from ..motion.timing import SAMPLES_PER_FRAME, STATIONS, PacedStroke, join_strokes, snap
-from ..motion.verification import check_start, first_fault
+from ..motion.verification import check_start, first_fault, start_error
 from ..progress import Progress, Steps
 from ..reaching.task import Reach
 from . import diagnosis
@@ -105,7 +105,7 @@ def _resting_contacts(mechanism: Mechanism) -> dict[int, float]:
     resting = check_start(body, mechanism.world, mechanism.pose)
     if sunk := mechanism.sunk_tip():
         if sunk.depth > _RESTING_TIP_DEPTH * body.scale:
-            raise diagnosis.buried_tip(mechanism, sunk)
+            raise start_error(mechanism.body, sunk)
         resting[last] = max(resting.get(last, 0.0), sunk.depth)
     return resting
 

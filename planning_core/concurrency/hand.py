@@ -119,7 +119,7 @@ class Hand:
     ) -> Clip:
         """Open the fingers on the way, close them on arrival, and open and relax them on leaving."""
         skeleton, rows, own = clip.body.skeleton, np.arange(len(clip)), clip.body.hands[self.reacher.side]
-        joints = np.flatnonzero(skeleton.inherit({self.reacher.end: 1}, 0))[1:].tolist()
+        joints = skeleton.below(self.reacher.end)[1:].tolist()
         local = to_vectors(clip.poses.local_rotations(skeleton)[:, joints])
         opened, span = self._turns(self.grasps.shape_of(grasp).closings, grasp)[joints], _CLOSING * clip.hertz
         stages = []

@@ -117,7 +117,7 @@ class Passing:
         clip, last = handling.gesture.clip, handling.gesture.last
         if last >= len(clip) - clip.rows(0.3) or handling.attachment.last < last:
             return handling, ()
-        touching = np.flatnonzero(self._body.skeleton.inherit({handling.attachment.joint: 1}, 0)).tolist()
+        touching = self._body.skeleton.below(handling.attachment.joint).tolist()
         scanner, arm = (
             Scanner(clip, self.setting.stage, touching=touching),
             limb_of(self._body.parts[handling.attachment.joint]),

@@ -10,7 +10,6 @@ from functools import partial
 import numpy as np
 
 from ..arrays import Floats
-from ..body.skeleton import Pose
 from ..body.vocabulary import SIDES
 from ..errors import PlanningError
 from ..fields import Target
@@ -50,7 +49,7 @@ class Standing:
     def plan(self) -> Steps[Motion]:
         passing, task, pose = self._passing, self._task, self._passing.character.pose
         passing.check()
-        motion = Motion(self._fps, Pose(pose.rotations[None], pose.positions[None]), (), (), {}, 0)
+        motion = Motion(self._fps, pose.repeated(1), (), (), {}, 0)
         if passing.prop is None:
             return (yield from self._in_time(motion, task, self._touch))
         prop, holder, goal = passing.prop, passing.holder, passing.goal()

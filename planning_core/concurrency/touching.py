@@ -11,8 +11,9 @@ from ..body.arm import has_posed_fingers
 from ..body.whole_body import WholeBody
 from ..errors import PlanningError
 from ..fields import Target
-from ..geometry.rigid import all_placed, placed, rigid, shifted, spread_out
+from ..geometry.rigid import all_placed, placed, rigid, shifted
 from ..geometry.rotations import basis, from_vectors, norm, to_vectors
+from ..geometry.sampling import spread_out
 from ..geometry.stage import Track
 from ..motion.motion import Phase
 from ..progress import Progress, Steps

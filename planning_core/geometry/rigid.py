@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from .rotations import UP, about, apply, basis, from_vectors, inner, inverse, to_vectors
+from ..arrays import Floats
+from .rotations import UP, about, apply, basis, inverse, mixed, to_vectors
 
 
 def rigid(rotations: Floats, positions: Floats) -> Floats:
@@ -56,15 +56,5 @@ def sampled(placements: Floats, rows: Floats) -> Floats:
     """Interpolate (N, 4, 4) placements at fractional rows."""
     before = np.minimum(rows.astype(int), len(placements) - 2)
     first, second, shares = placements[before], placements[before + 1], (rows - before)[:, None]
-    turns = from_vectors(shares * turns_between(first, second)) @ first[:, :3, :3]
+    turns = mixed(first[:, :3, :3], second[:, :3, :3], shares)
     return rigid(turns, first[:, :3, 3] + shares * (second - first)[:, :3, 3])
-
-
-def spread_out(features: Floats, most: int, least_gap: float = 0.0) -> Ints:
-    """Choose rows of (N, D) features, from the first on, each as far as can be from all before it."""
-    chosen, gaps = list[int](), np.full(len(features), np.inf)
-    while len(chosen) < min(most, len(gaps)) and gaps[farthest := int(gaps.argmax())] > least_gap**2:
-        chosen.append(farthest)
-        offsets = features - features[farthest]
-        np.minimum(gaps, inner(offsets, offsets), out=gaps)
-    return np.array(chosen, int)

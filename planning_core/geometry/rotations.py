@@ -69,6 +69,11 @@ def basis(first: Floats, second: Floats) -> Floats:
     return np.stack(np.broadcast_arrays(x, y, cross(x, y)), axis=-1)
 
 
+def basis_along(directions: Floats) -> Floats:
+    """Return a frame whose first column is given, where it does not matter how the others are turned."""
+    return basis(directions, np.eye(3)[np.abs(directions).argmin(-1)])
+
+
 def nearest_rotations(matrices: Floats) -> Floats:
     """Take scale and shear out of (..., 3, 3) matrices."""
     left, _, right = np.linalg.svd(matrices)
@@ -97,6 +102,11 @@ def facing(yaws: Floats | float) -> Floats:
 
 def yaw_of(vectors: Floats) -> Floats:
     return np.arctan2(vectors[..., 1], vectors[..., 0])
+
+
+def yaw_of_turn(rotation: Floats) -> float:
+    """Return the turn about the vertical that is nearest to a (3, 3) rotation."""
+    return float(np.arctan2(rotation[1, 0] - rotation[0, 1], rotation[0, 0] + rotation[1, 1]))
 
 
 def wrapped(angles: Floats | float) -> Floats:
@@ -130,10 +140,22 @@ def to_quaternions(rotations: Floats) -> Floats:
     return np.where(quaternions[..., 3:] < 0, -quaternions, quaternions)
 
 
+def without_flips(quaternions: Floats) -> Floats:
+    """Give (F, ..., 4) quaternions the signs that keep each near the one before. The first keeps its own."""
+    signs = np.cumprod(np.where(inner(quaternions[1:], quaternions[:-1]) < 0, -1, 1), axis=0)
+    return np.concatenate([quaternions[:1], signs[..., None].astype(quaternions.dtype) * quaternions[1:]])
+
+
 def to_vectors(rotations: Floats) -> Floats:
     quaternions = to_quaternions(rotations)
     axes = quaternions[..., :3]
     return unit(axes) * 2 * np.arctan2(norm(axes), quaternions[..., 3])[..., None]
+
+
+def mixed(first: Floats, second: Floats, shares: Floats) -> Floats:
+    """Go from (F, ..., 3, 3) rotations to others by the shortest way, by (F,) shares."""
+    ways = to_vectors(second @ inverse(first))
+    return from_vectors(shares.reshape(-1, *[1] * (ways.ndim - 1)) * ways) @ first
 
 
 def unwrapped(turns: Floats, from_first: bool = False) -> Floats:

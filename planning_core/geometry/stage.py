@@ -10,6 +10,7 @@ import numpy as np
 from ..arrays import Floats, Ints, Mask
 from .rigid import all_placed, inverted, placed, sampled, turns_between
 from .rotations import norm
+from .sampling import ranks_within
 from .world import Obstacle, World
 
 _MOST_STEPS = 256  # between two samples
@@ -221,7 +222,7 @@ class Stage:
             firsts = np.maximum((spare * counts).astype(int), 1)
             extra = np.maximum(counts - firsts, 0) * is_doubtful
             which = np.repeat(np.arange(len(rows)), extra)
-            ranks = np.arange(len(which)) - np.repeat(np.cumsum(extra) - extra, extra)
+            ranks = ranks_within(extra)
             shares = (firsts[which] + ranks) / counts[which]
             at, on = rows[which], columns[which]
             between = ends[at, on] + shares[:, None, None] * (ends[at + 1, on] - ends[at, on])

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..geometry.rotations import yaw_of
 from ..motion.footprints import Stand
+from ..motion.gait import ADULT_LEG
 from ..motion.hull import Hull
 from ..progress import Progress, Steps
 from ..search.a_star import a_star
@@ -104,7 +105,7 @@ def _stand(site: Site, ladder: Ladder, end: int) -> Stand:
     elif ahead > 0:
         options = [(extra - foot.heel, 0) for extra in np.arange(0.03, 0.6, 0.05)]
     else:
-        nearest = (STAND_OFF + 0.06) * site.puppet.leg_length / 0.85 - 0.8 * face.lean @ face.forward
+        nearest = (STAND_OFF + 0.06) * site.puppet.leg_length / ADULT_LEG - 0.8 * face.lean @ face.forward
         options = [(-max(float(nearest), foot.toe + 0.1) - extra, 0) for extra in np.arange(0, 0.5, 0.08)]
     for offset in options:
         place = face.at(point[2]) + np.array(offset) @ [face.forward, face.left]

@@ -35,8 +35,8 @@ class Palm:
         puppet, body = site.puppet, site.puppet.body
         assert isinstance(body, Body)
         self.site, self._body, self._arm, self._hand = site, body, puppet.arms[side], body.hands[side]
-        below = body.skeleton.inherit({self._arm.end: 1}, 0) > 0
-        self._skin = np.flatnonzero(below[body.skin.owners] & ~body.skin.gear)
+        below = body.skeleton.below(self._arm.end)
+        self._skin = np.flatnonzero(np.isin(body.skin.owners, below) & ~body.skin.gear)
         self._joints = [self._arm.end, *puppet.fingers[side]]
         self._points = np.vstack([each[0] for each in self._shapes(np.zeros((1, tr.FINGER_JOINTS)))])
         self.length = self._hand.length / puppet.scale

@@ -14,6 +14,7 @@ from scipy.spatial import KDTree
 
 from ..arrays import Floats, Ints, Mask
 from ..geometry.rotations import FORWARD, UP, inner, norm, reject, unit
+from ..geometry.sampling import ranks_within
 from ..geometry.scenery import Scenery
 from .marks import FEET, HANDS
 from .site import Site
@@ -129,7 +130,7 @@ def _edge_points(scenery: Scenery, region: Region) -> tuple[Floats, Floats, Mask
     first, last = limits.min(0).max(1).clip(0, 1), limits.max(0).min(1).clip(0, 1)
     counts = np.ceil(np.maximum(last - first, 0) * norm(spans) / _SPACING).astype(int)
     edge = np.repeat(np.arange(len(counts)), counts)
-    shares = (np.arange(len(edge)) - np.repeat(np.cumsum(counts) - counts, counts) + 0.5) / counts[edge]
+    shares = (ranks_within(counts) + 0.5) / counts[edge]
     points = starts[edge] + (first[edge] + shares * (last - first)[edge])[:, None] * spans[edge]
     axes = unit(spans)[edge]
     axes *= np.sign(axes @ [0.83, 0.47, 0.29])[:, None]

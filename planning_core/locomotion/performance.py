@@ -10,7 +10,6 @@ from ..body import tracks as tr
 from ..body.shell import Part
 from ..body.skeleton import Pose
 from ..body.tracks import Tracks
-from ..geometry.rotations import norm
 from ..motion import pacing
 from ..motion.burden import bearing_sides, keep_bearing
 from ..motion.correction import Correction
@@ -36,8 +35,6 @@ _BEARING = {
 }
 _ROUNDS, _SLIP = 5, 0.0012
 _POSES_AT_ONCE = 99
-# The frame rates at which half frames are checked. Below them no curve between keys could follow a step.
-_HALF_FRAMES = 10, 90
 
 
 @dataclass
@@ -139,7 +136,7 @@ class Performance:
         """Check the suspect parts of a motion as it will play. The faults' moments are rows of the Tracks."""
         body, per_frame, found = (
             self.site.puppet.body,
-            2 if _HALF_FRAMES[0] <= fps < _HALF_FRAMES[1] else 1,
+            pacing.checks_per_frame(fps),
             [],
         )
         yield Progress("Verifying", progress.fraction)
@@ -175,10 +172,7 @@ class Performance:
 
     def _check_contacts(self, tracks: Tracks) -> None:
         puppet = self.site.puppet
-        frames, targets = puppet.frames(tracks)
-        for index, limb in enumerate(puppet.limbs):
-            short = norm(targets[index] - frames[limb.upper].positions) - limb.bones.length
-            short[tracks.limb(index)[:, tr.FREE] > 0] = 0
+        for limb, short in zip(puppet.limbs, puppet.shortfalls(tracks), strict=True):
             if short.max() > _SLIP:
                 raise self._stuck(
                     int(short.argmax()), f"the {puppet.body.parts[limb.end]} cannot keep its hold"

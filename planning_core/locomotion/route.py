@@ -8,8 +8,9 @@ from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import connected_components, dijkstra
 
 from ..arrays import Floats, Ints
-from ..geometry.rotations import norm
+from ..geometry.rotations import UP, norm
 from ..progress import Progress, Steps
+from ..search.graphs import way_to
 from .gaps import Gap, find_gaps
 from .holds import find_holds
 from .ladders import find_ladders
@@ -123,7 +124,7 @@ class Router:
         """Return the places from which a point is a short, unobstructed step away."""
         terrain, build = self._terrain, self.site.build
         places = terrain.near(point, 0.45, build.step_height)
-        low = (build.crawling or build.upright).bottom * np.array([0, 0, 1.0])
+        low = (build.crawling or build.upright).bottom * UP
         places = places[~self.site.scenery.cast(point + low, terrain.places[places] + low).found]
         return places, 20 * norm(terrain.places[places] - point)
 
@@ -163,10 +164,7 @@ class Router:
                     if not len(places) or self._is_cut_off(graph, source) or self._is_cut_off(graph, places):
                         raise failure
                     break
-                way = [int(places[totals.argmin()])]
-                while before[way[-1]] >= 0:
-                    way.append(int(before[way[-1]]))
-                ways.append(np.array(way[::-1]))
+                ways.append(np.array(way_to(places[totals.argmin()], before)))
                 source, cost = ways[-1][-1:], cost + totals.min()
             # A costly way may have a cheap one just outside a narrow region.
             straight = norm(np.diff(self._corners, axis=0)).sum()

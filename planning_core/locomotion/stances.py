@@ -9,6 +9,7 @@ from ..arrays import Floats
 from ..body import tracks as tr
 from ..geometry.rotations import UP, facing, norm, reject, unit
 from ..motion.easing import ease
+from ..motion.gait import ADULT_LEG
 from ..motion.hull import Hull
 from .ladders import STAND_OFF
 from .options import Options
@@ -49,7 +50,7 @@ class Stances:
 
     def _postures(self, hull: Hull) -> tuple[Floats, Floats]:
         face, low, high, hips = self._face, self._low.place, self._high.place, self.site.carriage.hip_height
-        back = STAND_OFF * self.site.puppet.leg_length / 0.85 * face.forward
+        back = STAND_OFF * self.site.puppet.leg_length / ADULT_LEG * face.forward
         corners = [low + 0.85 * hips * UP, face.at(low[2] + hips) - back]
         aside = (high - face.at(high[2])) @ face.left * face.left
         corners += [face.at(high[2] + share * hips) - 0.85 * back for share in (0.55, 0.85)] + [
@@ -185,7 +186,7 @@ class Stances:
 
     def neighbours(self, stance: Stance, backwards: bool = False) -> list[Stance]:
         """Return the stances that one limb can move to while the other three hold on."""
-        found, longest = [], _LONGEST_MOVE * self.site.puppet.leg_length / 0.85
+        found, longest = [], _LONGEST_MOVE * self.site.puppet.leg_length / ADULT_LEG
         for limb in [limb for limb in (2, 3) if not stance[limb]] or range(4):
             options, held = self.options[limb], self.options[limb][stance[limb]]
             # A foot steps down from a sill, or round a rail, only from the level of the sill itself.

@@ -11,7 +11,7 @@ from ..arrays import Floats, Mask
 from ..body import tracks as tr
 from ..body.skeleton import Pose
 from ..body.tracks import Tracks
-from ..geometry.rotations import facing, norm
+from ..geometry.rotations import facing
 from ..motion.burden import bearing_sides, keep_bearing
 from ..motion.correction import Correction
 from ..motion.departure import eased_in, from_start, lead_in_seconds
@@ -150,7 +150,7 @@ class PersonActor(Actor):
         } | dict.fromkeys(self._laden, np.ones(len(sources)))
         poses = from_start(puppet, puppet.poses(self._at(sources)), rate, gripping)
         if self.worker.is_seated:
-            legs = np.flatnonzero(puppet.body.skeleton.inherit({leg.upper: 1 for leg in puppet.legs}, 0))
+            legs = puppet.body.skeleton.below(*(leg.upper for leg in puppet.legs))
             poses.rotations[:, legs], poses.positions[:, legs] = (
                 puppet.start.rotations[legs],
                 puppet.start.positions[legs],
@@ -159,13 +159,10 @@ class PersonActor(Actor):
 
     def slip(self) -> tuple[int, int] | None:
         puppet = self.worker.puppet
-        frames, targets = puppet.frames(self._tracks)
-        for index, limb in list(enumerate(puppet.limbs))[2 * self.worker.is_seated :]:
-            short = norm(targets[index] - frames[limb.upper].positions) - limb.bones.length
-            short[self._tracks.limb(index)[:, tr.FREE] > 0] = 0
+        for index, short in list(enumerate(puppet.shortfalls(self._tracks)))[2 * self.worker.is_seated :]:
             short[: self.settled // 2] = 0  # a limb may start quite straight
             if short.max() > _SLIP * (2 if index < 2 else 1):
-                return limb.end, int(short.argmax())
+                return puppet.limbs[index].end, int(short.argmax())
         return None
 
     def planted(self, sources: Floats) -> dict[int, Mask]:

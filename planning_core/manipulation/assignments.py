@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
-from ..geometry.rigid import all_placed, placed, spread_out
+from ..geometry.rigid import all_placed, placed
+from ..geometry.sampling import spread_out
 from ..progress import Progress, Steps
 from ..search.a_star import a_star
 from .load import Grip, Load, has_partner, needs_partner, opposes

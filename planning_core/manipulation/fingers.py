@@ -8,9 +8,9 @@ from ..arrays import Floats, Ints
 from ..body import tracks as tr
 from ..body.body import Body
 from ..body.puppet import Puppet
-from ..body.skeleton import Pose
-from ..geometry.rigid import all_placed, inverted, placed, shifted, spread_out
+from ..geometry.rigid import all_placed, inverted, shifted
 from ..geometry.rotations import FORWARD, LEFT, UP, about, inner, norm, unit
+from ..geometry.sampling import spread_out
 from ..geometry.world import World
 from ..motion.verification import faults
 from .grasps import Gripper, Shape
@@ -149,8 +149,8 @@ class Fingers:
         poses = self._puppet.hand_poses(
             self._side, shape.closings + shares * (closed - shape.closings), shape.opposed
         )
-        hands = shifted(frame, -np.outer([0.8, 0.4, 0, 0, 0, 0], lead * frame[:3, 0]))[:, None] @ shape.hand
-        poses = Pose(hands[..., :3, :3] @ poses.rotations, placed(hands, poses.positions))
+        hands = shifted(frame, -np.outer([0.8, 0.4, 0, 0, 0, 0], lead * frame[:3, 0])) @ shape.hand
+        poses = poses.moved(hands)
         joints = dict.fromkeys([self._end, *self._bones], _DEEPEST_GRIP * self._body.scale)
         skin = self._body.skin.posed(self._body.skeleton, poses[-1], self._skin)
         is_near = surface.nearest(skin, skin, _LOOSEST_GRIP * self._body.scale).triangles >= 0

@@ -31,6 +31,7 @@ from ..motion.easing import RATE, blurred, ease
 from ..motion.footprints import Guide
 from ..motion.gait import Gait, step_length, usual_speed
 from ..progress import Steps
+from ..search.graphs import way_to
 from .person import Person
 from .walks import Carry
 from .workers import Station
@@ -156,12 +157,10 @@ class _Floor:
         graph = csr_matrix(
             (np.concatenate(costs), (np.concatenate(rows), np.concatenate(columns))), shape=(count, count)
         )
-        before, way = dijkstra(graph, indices=first, return_predecessors=True)[1], [last]
-        while before[way[-1]] >= 0:
-            way.append(before[way[-1]])
-        if way[-1] != first:
+        way = way_to(last, dijkstra(graph, indices=first, return_predecessors=True)[1])
+        if way[0] != first:
             return None
-        cells = np.column_stack(np.unravel_index(np.searchsorted(numbers.ravel(), way[::-1]), free.shape))
+        cells = np.column_stack(np.unravel_index(np.searchsorted(numbers.ravel(), way), free.shape))
         states = np.vstack([np.zeros(3), cells * [self.cell, self.cell, turn] + [*self.low, 0], self.goal])
         states[:, 2] = np.unwrap(states[:, 2])
         return states

@@ -12,6 +12,7 @@ from ..arrays import Floats
 from ..geometry.rigid import inverted, placed, turns_between
 from ..geometry.rotations import norm, wrapped, yaw_of
 from ..progress import Steps
+from ..search.graphs import way_to
 from .carrying import carry, carrying_poses, hands_bulk
 from .load import Grip
 from .resting import resting_poses
@@ -262,12 +263,8 @@ class Itineraries:
             costs += 0.6 * norm(turns_between(placements[:, None], placements))
             costs[np.greater.outer([*places, 1], [*places, 1])] = costs[0, -1] = np.inf
             for _ in range(12):
-                before, chain = (
-                    dijkstra(np.where(np.isfinite(costs), costs, 0), indices=0, return_predecessors=True)[1],
-                    [len(nodes) - 1],
-                )
-                while before[chain[0]] >= 0:
-                    chain.insert(0, int(before[chain[0]]))
+                graph = np.where(np.isfinite(costs), costs, 0)
+                chain = way_to(len(nodes) - 1, dijkstra(graph, indices=0, return_predecessors=True)[1])
                 if chain[0]:
                     break
                 for first, second in pairwise(chain):

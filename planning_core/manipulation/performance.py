@@ -41,7 +41,7 @@ class Performance:
         ]
         self._slowness, self._arrives = np.ones(len(schedule)), round(schedule.arrival * RATE)
         self._wanted = None if arrival is None else max(round(arrival * fps), 1)
-        self._per_frame = 2 if 10 <= fps < 90 else 1
+        self._per_frame = pacing.checks_per_frame(fps)
 
     def _neighbours(self, actor: Actor) -> list[Bulk]:
         return [each.bulk() for each in self._actors if each is not actor]
@@ -201,8 +201,8 @@ class Performance:
         rows = np.rint(between).astype(int)
         inside = inverted(
             pacing.placements_as_played(sampled(self._schedule.placements, sources), self._per_frame)
-        )[:, None]
-        at_prop = Pose(inside[..., :3, :3] @ poses.rotations, placed(inside, poses.positions))
+        )
+        at_prop = poses.moved(inside)
         feet = {part for part in body.parts.values() if part.kind == "foot"}
         tips = [
             joint

@@ -116,7 +116,7 @@ def make_worksite(
     world: World,
     prop: Prop,
     task: Move | Pick,
-    placements: np.ndarray,
+    placements: Floats,
     seed: int = 0,
     marks: Sequence[Mark] = (),
     grasp_marks: Sequence[GraspMark] = (),

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.spatial import ConvexHull, KDTree
 
 from ..arrays import Floats, Mask
-from ..geometry.rigid import all_placed, placed, shifted, spread_out
+from ..geometry.rigid import all_placed, placed, shifted
 from ..geometry.rotations import UP, cross, inner, norm, unit
+from ..geometry.sampling import spread_out
 from ..geometry.world import Obstacle, World
 
 # For a guess at a mass: kilograms per cubic metre of a solid thing, and per square metre of a hollow one.

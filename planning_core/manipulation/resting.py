@@ -4,7 +4,18 @@ import numpy as np
 
 from ..arrays import Floats
 from ..geometry.rigid import all_placed, placed, rigid, shifted
-from ..geometry.rotations import UP, about, from_vectors, inner, norm, reject, swing_between, unit
+from ..geometry.rotations import (
+    UP,
+    about,
+    basis_along,
+    from_vectors,
+    inner,
+    norm,
+    reject,
+    swing_between,
+    unit,
+)
+from ..geometry.sampling import area_normals
 from ..geometry.scenery import Scenery
 from ..geometry.world import World
 from .prop import Prop
@@ -33,7 +44,7 @@ def stable_faces(prop: Prop) -> Floats:
     """Return (F, 3) outward normals of the hull's faces that it stands on, the steadiest first."""
     planes, faces = prop.hull.equations, list[tuple[float, Floats]]()
     corners = prop.hull.points[prop.hull.simplices]
-    order = np.argsort(-norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])))
+    order = np.argsort(-norm(area_normals(corners)))
     angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
     for normal in planes[order[:200], :3]:
         if any(normal @ each > _FLAT for _, each in faces):
@@ -41,7 +52,7 @@ def stable_faces(prop: Prop) -> Floats:
         offsets = prop.corners - prop.centre
         heights = offsets @ normal
         feet = offsets[heights > heights.max() - 0.004 * prop.radius]
-        across = unit(reject(np.eye(3)[np.abs(normal).argmin()], normal))
+        across = basis_along(normal)[:, 1]
         ways = np.outer(np.cos(angles), across) + np.outer(np.sin(angles), np.cross(normal, across))
         faces.append(((feet @ ways.T).max(0).min() / max(heights.max(), 1e-9), normal))
     steady = sorted((each for each in faces if each[0] > _LEAST_TIPPING), key=lambda each: -each[0])

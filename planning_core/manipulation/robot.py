@@ -13,8 +13,9 @@ from ..chains.body import ChainBody
 from ..chains.mechanism import Mechanism
 from ..chains.paths import connect
 from ..geometry.lines import interpolated
-from ..geometry.rigid import all_placed, inverted, level, placed, rigid, shifted, spread_out
+from ..geometry.rigid import all_placed, inverted, level, placed, rigid, shifted
 from ..geometry.rotations import basis, inner, norm, unit, yaw_of
+from ..geometry.sampling import spread_out
 from ..geometry.scenery import Scenery
 from ..geometry.world import World
 from ..motion.easing import RATE

@@ -12,7 +12,7 @@ from ..arrays import Floats
 from ..body.body import ARM_PARTS
 from ..body.tracks import Tracks
 from ..geometry.rigid import inverted, placed, sampled
-from ..geometry.rotations import norm, unit
+from ..geometry.rotations import UP, norm, unit
 from ..motion.easing import RATE, clock, ease
 from ..motion.timing import minimum_jerk, natural_duration
 from .assignments import Change
@@ -230,7 +230,7 @@ class Schedule:
         if is_near:
             return _NEAR_AT_HAND
         footing = station.footings[worker.number]
-        hip = footing.place + worker.scale * worker.site.carriage.hip_height * np.array([0, 0, 1.0])
+        hip = footing.place + worker.scale * worker.site.carriage.hip_height * UP
         travel = (
             norm(placed(station.placement, clasp.effector.grasps.contacts[clasp.row]) - hip) / worker.scale
         )

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
-from ..geometry.rigid import rigid, shifted, spread_out
-from ..geometry.rotations import about, basis, cross, inner, norm, reject, unit
+from ..geometry.rigid import rigid, shifted
+from ..geometry.rotations import about, basis, basis_along, cross, inner, norm, reject, unit
+from ..geometry.sampling import spread_out
 from ..geometry.scenery import Scenery
 from .prop import Prop
 
@@ -70,7 +71,7 @@ def grip_sites(prop: Prop, hand: float, widest: float) -> Sites:
     centres, widths = 0.5 * (points + far.points)[kept], norm(points - far.points)[kept]
     closings = unit(normals - far.normals)[kept]
 
-    first = basis(closings, np.eye(3)[np.abs(closings).argmin(1)])[:, :, 1:]
+    first = basis_along(closings)[:, :, 1:]
     angles = 2 * np.pi * np.arange(_APPROACHES) / _APPROACHES
     approaches = (first @ [np.cos(angles), np.sin(angles)]).swapaxes(1, 2).reshape(-1, 3)
     centres, widths, closings = (np.repeat(each, _APPROACHES, axis=0) for each in (centres, widths, closings))
@@ -121,7 +122,7 @@ def grip_sites(prop: Prop, hand: float, widest: float) -> Sites:
 
 def _is_solid(shape: Scenery, points: Floats, normals: Floats, radius: float) -> Mask:
     """Tell which points are walled in all round, as a finger inside the material would be."""
-    frames = basis(normals, np.eye(3)[np.abs(normals).argmin(1)]).swapaxes(1, 2)
+    frames = basis_along(normals).swapaxes(1, 2)
     ways = np.concatenate([frames, -frames], axis=1)
     return np.asarray(shape.cast(points[:, None], points[:, None] + 2 * radius * ways).found.all(1))
 

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..geometry.rigid import all_placed, inverted, level, placed, scaled, spread_out
-from ..geometry.rotations import UP, facing, norm, wrapped, yaw_of
+from ..geometry.rigid import all_placed, inverted, level, placed, scaled
+from ..geometry.rotations import UP, facing, norm, wrapped, yaw_of, yaw_of_turn
+from ..geometry.sampling import spread_out
 from ..locomotion.footholds import find_stand
 from ..progress import Steps
 from .load import needs_partner
@@ -116,9 +117,9 @@ class Stands:
             self._near[key] = found
         return self._near[key]
 
-    def station(self, footing: Footing, placement: Floats, rests: bool = False) -> Station:
+    def station(self, footing: Footing, placement: Floats) -> Station:
         number, homes = self.worker.number, self._site.homes
-        return Station(placement, (*homes[:number], footing, *homes[number + 1 :]), (number,), rests=rests)
+        return Station(placement, (*homes[:number], footing, *homes[number + 1 :]), (number,))
 
     def outlook(self, footing: Footing, placement: Floats) -> list[Floats]:
         """Return for each arm the costs of a sample of its grasps."""
@@ -290,6 +291,6 @@ def _sample(arm: Effector, placements: Floats) -> Ints:
 def level_move(prop_centre: Floats, first: Floats, last: Floats) -> Floats:
     """Return the move over the ground that takes one placement nearest to another."""
     turn = (last @ inverted(first))[:3, :3]
-    yaw = float(np.arctan2(turn[1, 0] - turn[0, 1], turn[0, 0] + turn[1, 1])) if turn[2, 2] > -0.7 else 0.0
+    yaw = yaw_of_turn(turn) if turn[2, 2] > -0.7 else 0.0
     start, end = placed(first, prop_centre) * [1, 1, 0], placed(last, prop_centre) * [1, 1, 0]
     return level(yaw, end) @ level(0.0, -start)

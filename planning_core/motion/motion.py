@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Floats, Mask
 from ..body.shell import Part
-from ..body.skeleton import Pose
+from ..body.skeleton import Pose, concatenated
 from ..search.lessons import Lesson
 
 
@@ -97,10 +97,7 @@ class Motion:
     def then(self, other: "Motion") -> "Motion":
         """Append a motion that begins in the last pose. The traces and the arrival are the later one's."""
         shift = len(self) - 1
-        poses = Pose(
-            np.concatenate([self.poses.rotations[:-1], other.poses.rotations]),
-            np.concatenate([self.poses.positions[:-1], other.poses.positions]),
-        )
+        poses = concatenated(self.poses[:-1], other.poses)
         phases = (Phase(each.label, each.first + shift, each.last + shift) for each in other.phases)
         contacts = (Contact(each.part, each.first + shift, each.last + shift) for each in other.contacts)
         traces = {name: np.pad(trace, ((shift, 0), (0, 0)), "edge") for name, trace in other.traces.items()}

@@ -12,11 +12,19 @@ from ..body.shell import Shell
 from ..body.skeleton import Pose, Skeleton
 from ..body.tracks import Tracks
 from ..geometry.rigid import rigid
-from ..geometry.rotations import apply, from_quaternions, inner, inverse, norm, to_quaternions, to_vectors
+from ..geometry.rotations import (
+    apply,
+    from_quaternions,
+    inverse,
+    norm,
+    to_quaternions,
+    to_vectors,
+    without_flips,
+)
 from .easing import RATE, blurred
 
-MOST_SNAP = math.radians(18_500)  # a second², measured at this frame rate:
-_STANDARD_FPS = 24
+MOST_SNAP = math.radians(18_500)  # a second²
+_STANDARD_FPS = 24  # at which that is measured
 
 
 class Sampled(NamedTuple):
@@ -38,6 +46,11 @@ def sample(tracks: Tracks, slowness: Floats, frames: int) -> Sampled:
     return Sampled(Tracks(PchipInterpolator(rows, tracks.values)(sources), tracks.limb_count), sources)
 
 
+def checks_per_frame(fps: float) -> int:
+    """Half frames are checked too. At lower rates no key could follow a step; at higher, nothing strays."""
+    return 2 if 10 <= fps < 90 else 1
+
+
 def as_played(skeleton: Skeleton, frames: Pose, per_frame: int) -> Pose:
     """Add the poses between frames as keys will play them: joint by joint, with no regard for contacts."""
     if per_frame == 1:
@@ -52,8 +65,7 @@ def as_played(skeleton: Skeleton, frames: Pose, per_frame: int) -> Pose:
         slopes[[0, -1]] = 0
         return CubicHermiteSpline(whole, values, slopes)(times)
 
-    turns = to_quaternions(frames.local_rotations(skeleton))
-    turns[1:] *= np.cumprod(np.where(inner(turns[1:], turns[:-1]) < 0, -1, 1), axis=0)[..., None]
+    turns = without_flips(to_quaternions(frames.local_rotations(skeleton)))
     rotations, parents = from_quaternions(between(turns)), skeleton.parents
     bones = apply(inverse(frames.rotations[:, parents]), frames.positions - frames.positions[:, parents])
     positions = between(np.where((parents >= 0)[:, None], bones, frames.positions))

@@ -107,7 +107,7 @@ def _pierced_bones(
 
 def contacts_at(body: Shell, world: World, pose: Pose) -> Iterator[tuple[Intrusion, bool]]:
     """Yield where one pose is in something, and whether that is too deep to be resting on it."""
-    poses = Pose(pose.rotations[None], pose.positions[None])
+    poses = pose.repeated(1)
     for found in [*intrusions(body, world, poses), *_pierced_bones(body, world, poses, with_digits=False)]:
         allowed = _RESTING_SOLE_DEPTH if body.parts[found.joint].kind == "foot" else _RESTING_DEPTH
         yield found, found.depth > body.scale * allowed

@@ -8,14 +8,15 @@ from ..arrays import Floats
 from ..body.anatomy import LEFT, OUTWARD, RIGHT
 from ..body.hands import heel_height
 from ..body.whole_body import WholeBody
-from ..errors import PlanningError
 from ..fields import Target
 from ..geometry.rotations import UP, basis, inner, norm, reject, unit
+from ..geometry.sampling import scattered
+from ..geometry.touch import near_surface, refuse_buried
+from ..search.lessons import HANDS
 from .task import Reach
 
 # In an adult's metres.
 _ON_SURFACE, _NEAR_SURFACE = 0.02, 0.06
-_SLIGHTLY_INSIDE = 0.005
 _CLASP = 0.035  # half the gap between two palms that share a point
 _SURFACE_SAMPLES, _SURFACE_OPTIONS = 600, 40
 
@@ -55,7 +56,7 @@ def aims_for(whole: WholeBody, task: Reach, sides: tuple[int, ...], rng: np.rand
         if target.obstacle:
             aims.append(_aim_at_surface(whole, target, side, facing, frame, rng))
         elif facing is not None and shared:
-            _refuse_buried(whole, target)
+            refuse_buried(whole.space.world, target, whole.arms[side].shoulder, whole.body.scale)
             position = target.position - _CLASP * whole.body.scale * facing
             aims.append(Aim(side, position[None], facing[None], frame, np.zeros(1), None))
         else:
@@ -66,7 +67,7 @@ def aims_for(whole: WholeBody, task: Reach, sides: tuple[int, ...], rng: np.rand
 def hand_choices(whole: WholeBody, task: Reach) -> list[tuple[int, ...]]:
     """Return the sets of sides that may do the task, the likeliest first."""
     if task.hand != "auto":
-        return [{"left": (LEFT,), "right": (RIGHT,), "both": (LEFT, RIGHT)}[task.hand]]
+        return [HANDS[task.hand]]
     left, right = (norm(task.target.position - arm.shoulder) for arm in whole.arms)
     return [(LEFT,), (RIGHT,)] if left < right - 0.02 * whole.body.scale else [(RIGHT,), (LEFT,)]
 
@@ -78,33 +79,11 @@ def _standoff(whole: WholeBody, side: int) -> float:
     return body.scale * max(float(np.clip(heel - 0.002, 0.001, 0.0042)), heel - 0.008)
 
 
-def _refuse_buried(whole: WholeBody, target: Target) -> str | None:
-    """Return the solid that the target is only just inside, if any."""
-    world, scale = whole.space.world, whole.body.scale
-    solid = world.encloser(target.position, whole.arms[0].shoulder)
-    if solid and world.nearest(target.position, target.position, _SLIGHTLY_INSIDE * scale).triangles[0] < 0:
-        raise PlanningError(
-            f'The target {target.name} is buried inside "{solid}". Move it out, or make that the target.',
-            "target",
-            solid,
-            target.position,
-        )
-    return solid
-
-
 def _aim_at_point(whole: WholeBody, target: Target, side: int, frame: Floats | None) -> Aim:
-    world, scale, point = whole.space.world, whole.body.scale, target.position
-    inside = _refuse_buried(whole, target)
-    (distance,), (triangle,), (surface,) = world.nearest(point, point, _NEAR_SURFACE * scale)
-    if triangle < 0:
-        return Aim(side, point[None], None, frame, np.zeros(1), None)
-    if inside or distance < 1e-4 * scale:  # either side of the surface may be the open one
-        outwards = np.outer([1, -1], world.normals(triangle))
-        probes = surface + 2 * _SLIGHTLY_INSIDE * scale * outwards
-        is_open = [world.encloser(probe, whole.arms[side].shoulder) is None for probe in probes]
-        outwards, distance = outwards[is_open] if any(is_open) else outwards, 0.0
-    else:
-        outwards = unit(point - surface)[None]
+    scale = whole.body.scale
+    if not (near := near_surface(whole.space.world, target, whole.arms[side].shoulder, scale, _NEAR_SURFACE)):
+        return Aim(side, target.position[None], None, frame, np.zeros(1), None)
+    surface, outwards, distance = near
     standoff = _standoff(whole, side) if distance < _ON_SURFACE * scale else None
     height = max(distance, standoff or 0.0)
     return Aim(
@@ -127,16 +106,13 @@ def _aim_at_surface(
     middle, size = 0.5 * (low + high), float(norm(high - low))
     if size > 0.8 * scale:  # of a table or a wall, the part at hand is meant
         middle = np.clip(shoulder + scale * (0.4 * whole.axes[:, 1] - 0.3 * UP), low, high)
-    crosses = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
-    areas = norm(crosses) + 1e-30
-    picked = rng.choice(len(triangles), _SURFACE_SAMPLES, p=areas / areas.sum())
-    points = np.einsum("nc,nci->ni", rng.dirichlet(np.ones(3), _SURFACE_SAMPLES), triangles[picked])
+    points, normals = scattered(triangles, _SURFACE_SAMPLES, rng)
     # On something large, even samples are too far apart; more are dropped on it round the middle.
     probes = middle + 0.2 * scale * rng.normal(size=(_SURFACE_SAMPLES // 4, 3))
     _, rows, dropped = world.nearest(probes, probes, 0.6 * scale)
     on_a_face = (rows >= 0) & (norm(np.cross(unit(probes - dropped), world.normals(rows))) < 0.01)
     own = [index for index in np.flatnonzero(on_a_face) if world.owner(rows[index]) == target.obstacle]
-    normals = np.vstack([unit(crosses[picked]), world.normals(rows[own])])
+    normals = np.vstack([normals, world.normals(rows[own])])
     points, outwards = np.tile(np.vstack([points, dropped[own]]), (2, 1)), np.vstack([normals, -normals])
 
     # Winding cannot be trusted, so an outside is a side with room for a hand, and open to the air.

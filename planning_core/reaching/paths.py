@@ -2,10 +2,8 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
-from scipy.interpolate import BSpline
 
 from ..arrays import Floats
 from ..body import coordinates as co
@@ -18,7 +16,7 @@ from ..progress import Progress, Steps
 from ..search.attractors import follow
 from ..search.rrt import Search
 from ..search.shortcut import shorten
-from ..search.smoothing import smooth
+from ..search.smoothing import Connection, smooth
 
 _SAMPLES_PER_SLICE = 48
 _DISTANT_SHARE = 0.4
@@ -32,13 +30,6 @@ GROUPS += [
 ]
 PATH_WEIGHTS = 70, 400  # of the soft and the hard margin
 _STRAIGHT_HAND, _STEADY_MASS = 2.2, 6.0  # weights per adult's metre, against a radian at the shoulder
-
-
-class Connection(NamedTuple):
-    """A curve over [0, 1] if one was found, and the configurations that the search got to."""
-
-    curve: BSpline | None
-    reached: Floats
 
 
 def sample_postures(

@@ -12,7 +12,7 @@ from ..arrays import Floats, Ints, Mask
 from ..body.body import Body
 from ..body.skeleton import Pose
 from ..geometry.rigid import inverted, rigid
-from ..geometry.rotations import apply, from_vectors, inverse, norm, to_vectors
+from ..geometry.rotations import apply, inverse, mixed, norm, to_vectors
 from ..manipulation.prop import Prop
 from ..motion.pacing import MOST_SNAP
 
@@ -98,14 +98,14 @@ class Clip:
 
     def changed(self, first: int, poses: Pose) -> "Clip":
         """Return it with other poses from a row on."""
-        rows, result = slice(first, first + len(poses.positions)), self.poses[np.arange(len(self))]
+        rows, result = slice(first, first + len(poses.positions)), self.poses.copy()
         result.rotations[rows], result.positions[rows] = poses.rotations, poses.positions
         return replace(self, poses=result)
 
     def with_turns(self, turns: Mapping[int, Floats], chosen: Mask) -> "Clip":
         """Return it with other (T, 3, 3) local rotations of some joints, in the chosen rows."""
-        skeleton, old, new = self.body.skeleton, self.poses, self.poses[np.arange(len(self))]
-        for joint in np.flatnonzero(skeleton.inherit(dict.fromkeys(turns, 1), 0)).tolist():
+        skeleton, old, new = self.body.skeleton, self.poses, self.poses.copy()
+        for joint in skeleton.below(*turns).tolist():
             parent = skeleton.parents[joint]
             change = new.rotations[:, parent] @ inverse(old.rotations[:, parent])
             bone = apply(change, old.positions[:, joint] - old.positions[:, parent])
@@ -136,12 +136,7 @@ def between(poses: Pose, places: Floats) -> Pose:
     places = np.clip(places, 0, len(poses.positions) - 1)
     result, inner = poses[places.astype(int)], np.flatnonzero(places % 1)
     if len(inner):
-        first, second, shares = (
-            result[inner],
-            poses[places[inner].astype(int) + 1],
-            places[inner, None, None] % 1,
-        )
-        turns = from_vectors(shares * to_vectors(second.rotations @ inverse(first.rotations)))
-        result.rotations[inner] = turns @ first.rotations
-        result.positions[inner] += shares * (second.positions - first.positions)
+        first, second, shares = result[inner], poses[places[inner].astype(int) + 1], places[inner] % 1
+        result.rotations[inner] = mixed(first.rotations, second.rotations, shares)
+        result.positions[inner] += shares[:, None, None] * (second.positions - first.positions)
     return result

@@ -7,8 +7,9 @@ from ..arrays import Floats, Ints, Mask
 from ..body.body import ARM_PARTS, LEG_PARTS
 from ..body.self_collision import self_collision_pairs
 from ..body.shell import Part
-from ..geometry.rigid import all_placed, spread_out
+from ..geometry.rigid import all_placed
 from ..geometry.rotations import norm
+from ..geometry.sampling import spread_out
 from ..geometry.scenery import Scenery
 from ..geometry.stage import Stage
 from .clip import Clip

@@ -73,7 +73,7 @@ class ArmLimb(Limb):
     def __init__(self, arm: Arm, poses: Pose) -> None:
         self.arm, body, limb, side, skeleton = arm, arm.body, arm.limb, arm.side, arm.body.skeleton
         self.base, builder, links = (
-            int(skeleton.parents[(*limb.lead, limb.upper)[0]]),
+            int(skeleton.parents[limb.first]),
             LinkageBuilder(),
             dict[int, int](),
         )
@@ -234,7 +234,7 @@ class Limbs:
     def posed(self, qs: Floats) -> Pose:
         """Return the poses of (T, n) coordinates. Where those are the Clip's, so is the pose, to the bit."""
         changed = np.flatnonzero(norm(qs - self.original) > 0)
-        moves, result = self.moves(changed, qs[changed]), self.poses[np.arange(len(qs))]
+        moves, result = self.moves(changed, qs[changed]), self.poses.copy()
         result.rotations[changed] = moves.rotations[:, self.drivers] @ result.rotations[changed]
         result.positions[changed] = moves.carry(self.drivers, result.positions[changed])
         return result

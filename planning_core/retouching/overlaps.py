@@ -7,7 +7,7 @@ from scipy.spatial import ConvexHull
 
 from ..arrays import Floats
 from ..body.skeleton import Pose
-from ..geometry.rigid import spread_out
+from ..geometry.sampling import spread_out
 from .figure import Figure
 
 _POINTS = 120

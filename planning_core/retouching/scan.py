@@ -8,7 +8,6 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..body.shell import Part
-from ..body.skeleton import Pose
 from ..geometry.pairs import pair_gaps
 from ..geometry.rigid import all_placed, inverted, placed
 from ..geometry.rotations import inner, norm
@@ -164,8 +163,7 @@ class Scanner:
     ) -> Iterator[tuple[int, float, int, Floats]]:
         poses, body = between(clip.poses, places), clip.body
         if view.placements is not None:
-            back = inverted(view.placements)[:, None]
-            poses = Pose(back[..., :3, :3] @ poses.rotations, placed(back, poses.positions))
+            poses = poses.moved(inverted(view.placements))
         moments, depths, triangles, points = skin_depths(body, view.world, poses, joint)
         deep = np.flatnonzero(depths > _DEPTH * self._scale)
         for index in {moments[each]: each for each in deep[np.argsort(depths[deep])]}.values():

@@ -28,6 +28,13 @@ class _Model(NamedTuple):
     hessian: Floats
 
 
+class Connection(NamedTuple):
+    """A curve over [0, 1] if one was found, and the configurations that the search got to."""
+
+    curve: BSpline | None
+    reached: Floats
+
+
 def smooth(
     space: Space, margins: Margins, path: Floats, free: Ints, landmarks: Residuals, progress: Progress
 ) -> Steps[BSpline | None]:

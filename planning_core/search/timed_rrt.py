@@ -11,6 +11,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from ..arrays import Floats, Ints, Mask
+from ..geometry.lines import interpolated
 from ..progress import Progress, Steps
 
 # Takes (N,) rows, (N, n) configurations and whether each moves on to the next. Tells which are clear.
@@ -70,9 +71,7 @@ class TimedSearch:
                 halves = (grown, grown.branch(new[met[0]])), (other, other.branch(near[met[0]]))
                 rows = np.concatenate([tree.rows[nodes] for tree, nodes in halves])
                 qs, order = np.vstack([tree.qs[nodes] for tree, nodes in halves]), np.argsort(rows)
-                return np.column_stack(
-                    [np.interp(np.arange(self.count), rows[order], each) for each in qs[order].T]
-                )
+                return interpolated(np.arange(self.count), rows[order], qs[order])
             self._keep(other, near, grown.qs[new], spans, clear)
         return None
 

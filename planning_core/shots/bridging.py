@@ -4,10 +4,10 @@ import numpy as np
 
 from ..arrays import Floats
 from ..body.skeleton import Pose
-from ..geometry.rotations import norm, to_vectors
+from ..geometry.rotations import mixed, norm, to_vectors
 from ..motion.easing import ease
 from ..motion.timing import minimum_jerk
-from .postures import Joints, Poser, mixed, repeated
+from .postures import Joints, Poser
 
 _SHIFT, _STEP = 0.22, 0.4  # seconds before a foot lifts, and in the air
 _IN_PLACE, _LIFT = 0.003, 0.035  # an adult's metres
@@ -16,7 +16,7 @@ _IN_PLACE, _LIFT = 0.003, 0.035  # an adult's metres
 def bridge(poser: Poser, first: Pose, last: Pose) -> Pose:
     """Return poses from rest in one to rest in the other. Nothing is known of obstacles."""
     scale, legs = poser.body.scale, poser.puppet.legs
-    ends = repeated(first, 1), repeated(last, 1)
+    ends = first.repeated(1), last.repeated(1)
     before, after = map(poser.joints, ends)
     travels = [norm(b - a).max() / scale for a, b in zip(*map(poser.soles, ends), strict=True)]
     stepping = sorted((leg for leg in range(2) if travels[leg] > _IN_PLACE), key=lambda leg: -travels[leg])
@@ -29,7 +29,7 @@ def bridge(poser: Poser, first: Pose, last: Pose) -> Pose:
     def between(weights: Floats, start: Floats, end: Floats) -> Floats:
         return start + weights.reshape(-1, *[1] * (start.ndim - 1)) * (end - start)
 
-    smooth, feet = minimum_jerk(shares), repeated(first, len(shares))
+    smooth, feet = minimum_jerk(shares), first.repeated(len(shares))
     joints = Joints(mixed(before.turns, after.turns, smooth), between(smooth, before.offsets, after.offsets))
     for index, leg in enumerate(legs):
         weights, arch = smooth, 0 * smooth

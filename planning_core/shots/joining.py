@@ -12,13 +12,13 @@ import numpy as np
 
 from ..arrays import Floats
 from ..body.self_collision import axis_distances, self_collision_pairs
-from ..body.skeleton import Pose
-from ..geometry.rotations import UP, inverse, norm, unit
+from ..body.skeleton import Pose, concatenated
+from ..geometry.rotations import UP, inverse, mixed, norm, unit
 from ..geometry.world import World
 from ..motion import pacing
 from ..motion.easing import ease
 from ..motion.motion import Motion
-from .postures import Joints, Poser, Swing, mixed
+from .postures import Joints, Poser, Swing
 
 LONGEST = 2.4  # seconds of each motion that are looked at
 # In seconds.
@@ -112,7 +112,8 @@ class Joiner:
                 shares = ease(rows, 0, land) * ease(rows, rows[-1], land)
                 joints.offsets[:, poser.pelvis] += np.outer(0.45 * shares, ahead)
             else:
-                shares, own = ease(rows, max(lift, 0), self._openings[0].land), poser.below(leg.upper)
+                shares = ease(rows, max(lift, 0), self._openings[0].land)
+                own = poser.body.skeleton.below(leg.upper)
                 joints.turns[:, own] = mixed(first.turns[:, own], second.turns[:, own], shares)
                 feet.rotations[:, own] = mixed(before.rotations[:, own], after.rotations[:, own], shares)
                 ankles = before.positions[:, leg.end], after.positions[:, leg.end]
@@ -137,8 +138,7 @@ class Joiner:
     def _is_sound(self, poses: Pose, before: Pose, after: Pose, shift: int) -> bool:
         """Tell whether a join keeps the standard, or at least is no worse than what it joins."""
         poser, body, count = self._poser, self._poser.body, len(poses.positions)
-        around = self._tail[max(shift - 2, 0) : shift], poses, self._head[count : count + 2]
-        whole = Pose(*(np.concatenate([getattr(each, name) for each in around]) for name in vars(poses)))
+        whole = concatenated(self._tail[max(shift - 2, 0) : shift], poses, self._head[count : count + 2])
         snaps = [pacing.snaps(body, each, poser.fps)[1:-2].max(initial=0) for each in (whole, before, after)]
         slips = [poser.slips(each).min(0) for each in (poses, before, after)]
         gaps = [self._gaps(each) for each in (poses, before, after)]

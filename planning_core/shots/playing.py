@@ -6,7 +6,7 @@ from ..arrays import Floats
 from ..body.body import Body
 from ..body.skeleton import Pose
 from ..errors import PlanningError
-from ..geometry.rotations import UP, about, apply, norm, yaw_of
+from ..geometry.rotations import UP, about, apply, mixed, norm, yaw_of
 from ..geometry.world import World
 from ..locomotion.site import Site
 from ..motion import pacing
@@ -20,7 +20,7 @@ from ..navigation.recording import Recording
 from ..progress import Progress, Steps
 from .bridging import bridge
 from .joining import distance
-from .postures import FEET, Joints, Poser, chained, mixed
+from .postures import FEET, Joints, Poser, chained
 from .task import Play
 
 _RAMP = 0.35  # seconds in which a clip gathers its speed, and loses it
@@ -98,7 +98,7 @@ def _placed(poser: Poser, poses: Pose, standing: Pose) -> Pose:
 
     def place(pose: Pose) -> tuple[Floats, float]:
         hips = pose.positions[[leg.upper for leg in poser.puppet.legs]]
-        soles = np.concatenate(poser.soles(Pose(pose.rotations[None], pose.positions[None])), axis=1)[0]
+        soles = np.concatenate(poser.soles(pose.repeated(1)), axis=1)[0]
         return np.append(soles[:, :2].mean(0), soles[:, 2].min()), float(yaw_of(hips[0] - hips[1]))
 
     (origin, yaw), (wanted, heading) = place(poses[0]), place(standing)

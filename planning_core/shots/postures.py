@@ -14,8 +14,8 @@ from ..arrays import Floats, Ints
 from ..body.body import Body
 from ..body.puppet import Puppet
 from ..body.shell import Part
-from ..body.skeleton import Pose
-from ..geometry.rotations import apply, from_vectors, inverse, norm, to_vectors
+from ..body.skeleton import Pose, concatenated
+from ..geometry.rotations import apply, inverse, mixed, norm
 from ..geometry.world import World
 from ..motion import pacing
 from ..motion.departure import pin_limb
@@ -44,20 +44,9 @@ class Swing(NamedTuple):
     land: int
 
 
-def mixed(first: Floats, second: Floats, shares: Floats) -> Floats:
-    """Go from (F, ..., 3, 3) rotations to others by the shortest way, by (F,) shares."""
-    ways = to_vectors(second @ inverse(first))
-    return from_vectors(shares.reshape(-1, *[1] * (ways.ndim - 1)) * ways) @ first
-
-
-def repeated(pose: Pose, frames: int) -> Pose:
-    return Pose(np.tile(pose.rotations, (frames, 1, 1, 1)), np.tile(pose.positions, (frames, 1, 1)))
-
-
 def chained(*parts: Pose) -> Pose:
     """Join runs of poses, each of which begins as the one before ends."""
-    kept = [parts[0], *(each[1:] for each in parts[1:])]
-    return Pose(*(np.concatenate([getattr(each, name) for each in kept]) for name in vars(parts[0])))
+    return concatenated(parts[0], *(each[1:] for each in parts[1:]))
 
 
 class Poser:
@@ -75,9 +64,6 @@ class Poser:
         heights = skin.points[rows] @ self.body.anatomy.up
         rows = rows[heights < heights.min() + _SOLE * self.body.scale]
         return rows[:: len(rows) // _SOLE_POINTS + 1]
-
-    def below(self, joint: int) -> Ints:
-        return np.flatnonzero(self.body.skeleton.inherit({joint: 1}, 0))
 
     def joints(self, poses: Pose) -> Joints:
         has_parent = self._parents >= 0
@@ -109,7 +95,7 @@ class Poser:
             drops = np.maximum(drops, line[:, 2] - rise)
         # A long motion would make the smoothest arch slow to find, and its sway is smooth as it is.
         drops = least_arch(drops) if 4 < len(drops) < 4 * self.fps + 30 else drops
-        poses.positions[:, self.below(self.pelvis), 2] -= drops[:, None]
+        poses.positions[:, self.body.skeleton.below(self.pelvis), 2] -= drops[:, None]
         for limb in (0, 1, *(2 + side for side in hands)):
             pin_limb(self.puppet, limb, poses, wanted)
 

@@ -27,7 +27,7 @@ from ..motion.idling import idle_waves
 from ..motion.motion import Motion, Phase
 from ..motion.timing import minimum_jerk
 from ..progress import Progress, Steps
-from .postures import Poser, chained, repeated
+from .postures import Poser, chained
 from .task import Look
 
 _UPRIGHT, _AT_EASE = 0.85, 0.04  # of the hips' standing height; an adult's metres
@@ -42,15 +42,15 @@ def settled(body: Body, world: World, pose: Pose, fps: float) -> Steps[Pose]:
         touching, stand = touching_at_first(site), starting_stand(site)
         height = pose.positions[body.anatomy.legs[0].upper, 2] / body.scale - stand.place[2]
         if height < _UPRIGHT * site.carriage.hip_height:
-            return repeated(pose, 1)
+            return pose.repeated(1)
         at_ease = site.carriage.standing(stand)
         piece = Piece("walk", at_ease.repeated(round((FADE + 0.1) * RATE)), stand, stand)
         hull, progress = Hull(site.puppet, site.scenery, at_ease), Progress("Standing", 0.3)
         motion = yield from Performance(site, [piece], 1.0).motion(hull, touching, fps, None, progress)
     except (PlanningError, StuckError):
-        return repeated(pose, 1)
+        return pose.repeated(1)
     is_there = norm(motion.poses.positions[-1] - pose.positions).max() < _AT_EASE * body.scale
-    return repeated(pose, 1) if is_there else motion.poses
+    return pose.repeated(1) if is_there else motion.poses
 
 
 def turn_to(body: Body, world: World, pose: Pose, place: Floats, yaw: float, fps: float) -> Steps[Motion]:
@@ -81,9 +81,10 @@ def alive(poser: Poser, poses: Pose, seed: int, vigour: float = 1.0) -> Pose:
     body, times = poser.body, np.arange(len(poses.positions)) / poser.fps
     fade = vigour * ease(times, 0, 1.2) * ease(times[::-1], 0, 1.2)
     breath, sway, glance = fade * idle_waves(times, seed)
-    result, yaws = poses[np.arange(len(times))], _heading(body, poses, poser.pelvis)
+    result, yaws = poses.copy(), _heading(body, poses, poser.pelvis)
     forward, left = facing(yaws), facing(yaws + np.pi / 2)
-    result.positions[:, poser.below(poser.pelvis)] += (0.014 * body.scale * sway[:, None] * left)[:, None]
+    shifts = 0.014 * body.scale * sway[:, None] * left
+    result.positions[:, body.skeleton.below(poser.pelvis)] += shifts[:, None]
     turn_joint(body.skeleton, result, poser.pelvis, from_vectors(0.022 * sway[:, None] * forward))
     for joint in body.anatomy.spine:
         turns = -0.026 * sway[:, None] * forward - 0.014 * breath[:, None] * left
@@ -136,15 +137,15 @@ def plan_look(
         raise LateError("the turn", round(0.5 * turning * fps) + 1, arrival)
     lead = max(arrival - round(turning * fps), 0)
     if abs(bearing) > _BEHIND:
-        poses = chained(repeated(pose, lead + 1), poses)
+        poses = chained(pose.repeated(lead + 1), poses)
     leaving = max(
         arrival + round(task.hold * fps), len(poses.positions) - 1 - round(0.7 * fps) * task.go_back
     )
     last = leaving + round(0.7 * fps) * task.go_back
     rows, base = np.arange(last + 1), _held(poses, last)
-    weights = minimum_jerk(np.clip((rows - lead) / min(arrival - lead, 0.9 * fps), 0, 1))
+    weights = minimum_jerk((rows - lead) / min(arrival - lead, 0.9 * fps))
     if task.go_back:
-        weights = weights * minimum_jerk(np.clip((last - rows) / (last - leaving), 0, 1))
+        weights = weights * minimum_jerk((last - rows) / (last - leaving))
     # What ends looking must also end at rest.
     places = follow(last)[np.minimum(rows, last - round(0.5 * fps) * (not task.go_back)).clip(0)]
     places, fault = gaussian_filter1d(places, 0.12 * fps, axis=0, mode="nearest"), None
@@ -172,7 +173,7 @@ def plan_look(
 
 def _gazing(poser: Poser, poses: Pose, places: Floats, weights: Floats, trunk: float) -> Pose:
     """Turn the neck, and by a share the spine, towards (F, 3) places."""
-    body, anatomy, before = poser.body, poser.body.anatomy, poses[np.arange(len(weights))]
+    body, anatomy, before = poser.body, poser.body.anatomy, poses.copy()
     head = (anatomy.pelvis, *anatomy.spine, *anatomy.neck)[-1]
     axes = poses.rotations[:, head] @ poser.puppet.axes
     lines = places - poses.positions[:, head] - body.scale * axes @ _EYES

@@ -17,6 +17,7 @@ from ...fixtures.fixture import Fixture
 from ...geometry.rigid import placed
 from ...geometry.rotations import UP, norm, unit
 from ...geometry.scenery import Scenery
+from ...search.graphs import way_to
 from .situation import NO_ROOM
 
 _CELL, _MOST_CELLS, _LAYERS = 0.12, 90_000, 10
@@ -158,11 +159,9 @@ class FloorPlan:
         links = np.vstack([self._links, np.reshape(self._gates, (-1, 2)).astype(int)])
         graph = self._graph(links, 1 + _TOLL * (hits[links] >= 0).any(1))
         costs, before = dijkstra(graph, False, first, True)
-        rows = [self.place_for(end, np.isfinite(costs))]
-        while rows[-1] >= 0:
-            rows.append(int(before[rows[-1]]))
+        last = self.place_for(end, np.isfinite(costs))
         # A door's two sides are joined directly, but things are often put just in front of one.
-        corners = self.places[rows[-2::-1]] if len(rows) > 1 else np.zeros((0, 3))
+        corners = self.places[way_to(last, before)] if last >= 0 else np.zeros((0, 3))
         path = np.linspace(corners[:-1], corners[1:], 4, axis=1).reshape(-1, 3)
         met = loose.nearest(path + 0.4 * UP, path + _CHEST * UP, 0.22).triangles
         return path, list(dict.fromkeys(loose.world.owner(each) for each in met[met >= 0]))

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...arrays import Floats, Mask
 from ...geometry.rigid import all_placed, rigid, shifted
-from ...geometry.rotations import UP, about, norm, yaw_of
+from ...geometry.rotations import UP, about, norm, yaw_of, yaw_of_turn
 from ...manipulation.prop import Prop
 from .facts import ASIDE, Fact
 from .layout import ROUND, Layout
@@ -139,9 +139,8 @@ def resting_spots(layout: Layout, wish: Wish, prop: Prop, upright: Floats) -> It
     radius, height = float(norm((corners - foot)[:, :2]).max()) / scale, np.ptp(corners[:, 2]) / scale
     soles = corners[corners[:, 2] < foot[2] + 0.004] - foot
     soles = 0.9 * soles[(soles @ ROUND.T).argmax(0)] * [1, 1, 0] / scale
-    swing = prop.start[:3, :3] @ upright.T
-    yaw = np.arctan2(swing[1, 0] - swing[0, 1], swing[0, 0] + swing[1, 1])
-    yaw -= yaw_of(all_placed(prop.start, prop.centre[None])[0] / scale - feet)
+    bearing = yaw_of(all_placed(prop.start, prop.centre[None])[0] / scale - feet)
+    yaw = yaw_of_turn(prop.start[:3, :3] @ upright.T) - bearing
     place, given = wish.fact.other, list[Floats]()
     for box in _regions(layout, wish):
         points = _candidates(layout, wish, box, radius)
