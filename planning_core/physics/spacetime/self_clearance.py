@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import ConvexHull, QhullError
 
 from ...arrays import Floats, Ints
-from ...geometry.rigid import spread_out
+from ...geometry.sampling import spread_out
 from .frames import Frames
 from .performer import Performer
 from .problem import Constraint
