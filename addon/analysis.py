@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from .behaviours import FORMAT, read_stored
 from .clip_sources import Changes, ClipSource, clip_names
 from .meshes import Memo
 from .request import Request
+from .slicing import in_steps
 
 _files: Memo[Recording] = Memo(MOST_CLIPS)
 _last: list[Any] = []  # what the last library was built from, and that library
@@ -82,8 +84,9 @@ def _build(
     """Only the `required` changes must fit, since those that are stored may be of clips that were removed."""
     recordings, names = list[Recording](), clip_names(sources)
     for source, name in zip(sources, names, strict=True):
-        yield Progress("Reading clips", len(recordings) / len(sources))
-        recordings.append(read_clip(source, character)._replace(name=name))
+        yield (progress := Progress("Reading clips", len(recordings) / len(sources)))
+        recording = yield from in_steps(partial(read_clip, source, character), progress)
+        recordings.append(recording._replace(name=name))
     clips = {name: source.edit for source, name in zip(sources, names, strict=True)}
     edits = {name: BehaviourEdit(**change) for name, change in changes.items()}
     # Poses are compared by identity, and a clip that has not changed is not read again.

@@ -70,7 +70,7 @@ def watch(request: Request, planner: Planner, reading: Reading, start: int) -> S
     is_animated &= not planner.waits
     names = [request.values.get(each) for each in ("target", "left_target", "object", "goal")]
     followed = [each for each in names if isinstance(each, str) and not planner.waits]
-    recorder = Recorder(rig, request.options, followed, (), [*reading.left_out])
+    recorder = Recorder(rig, request.options, start, followed, (), [*reading.left_out])
     if mode == "auto" and not is_animated and not recorder.records:
         return None
 

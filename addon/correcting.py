@@ -11,6 +11,7 @@ from ..planning_core.arrays import Floats
 from ..planning_core.errors import InputError, PlanningError
 from ..planning_core.geometry.rigid import inverted
 from ..planning_core.geometry.rotations import norm, transform
+from ..planning_core.geometry.world import World
 from ..planning_core.motion.motion import Motion
 from ..planning_core.progress import Progress, Steps
 from ..planning_core.retouching.clip import Clip
@@ -31,6 +32,7 @@ from .request import MOST_FRAMES, Request
 from .result import Result, numbered_phases
 from .rig import Rig, read_rig, unchanged
 from .scene import is_part_of
+from .slicing import READING, in_steps
 from .timeline import Timeline, held_objects, read_timeline
 
 
@@ -48,7 +50,7 @@ def correct(request: Request) -> Steps[Result]:
             f"Frames {first} to {last} cannot be corrected. Choose a range of 3 to {MOST_FRAMES} frames."
         )
     open_ends = first <= scene.frame_start, last >= scene.frame_end
-    yield Progress("Reading the scene", 0.0)
+    yield READING
     rig, (clip, stage, _) = yield from _read(request, first, last)
     overlay.forget_outcome()
     overlay.show_character(rig)
@@ -110,6 +112,12 @@ def correct(request: Request) -> Steps[Result]:
 
 
 def _read(request: Request, first: int, last: int) -> Steps[tuple[Rig, Timeline]]:
+    rig, world, recorder = yield from in_steps(lambda: _read_start(request, first))
+    fps = bpy.context.scene.render.fps / bpy.context.scene.render.fps_base
+    return rig, (yield from read_timeline(recorder, rig, world, first, last, fps, np.zeros((0, 3))))
+
+
+def _read_start(request: Request, first: int) -> tuple[Rig, World, Recorder]:
     scene, options = bpy.context.scene, request.options
     armature = find_character(scene, request.character)
     with outside_tweak_mode(armature), visiting(scene, armature, first, as_keyed=True):
@@ -119,9 +127,7 @@ def _read(request: Request, first: int, last: int) -> Steps[tuple[Rig, Timeline]
         world = read_world(
             armature, bpy.context.evaluated_depsgraph_get(), rig.to_plan, options.include, options.exclude
         )
-        recorder = Recorder(rig, options, (), held)
-    fps = scene.render.fps / scene.render.fps_base
-    return rig, (yield from read_timeline(recorder, rig, world, first, last, fps, np.zeros((0, 3))))
+        return rig, world, Recorder(rig, options, first, (), held)
 
 
 def read_unladen(armature: bpy.types.Object) -> tuple[Rig, dict[str, int]]:

@@ -1,6 +1,6 @@
 """Bulk reads of Blender data into arrays, and a cache for what is computed from them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any, Generic, TypeVar
 
@@ -10,6 +10,7 @@ from mathutils import Matrix
 
 from ..planning_core.arrays import Floats, Ints
 from ..planning_core.errors import InputError
+from ..planning_core.progress import Steps
 
 Value = TypeVar("Value")
 
@@ -59,12 +60,27 @@ class Memo(Generic[Value]):
 
     def get(self, key: Sequence[Any], compute: Callable[[], Value]) -> Value:
         """Return the result for a sequence of arrays and plain values, computing it if it is new."""
+        for value in self._recall(key):
+            return value
+        return self._keep(key, compute())
+
+    def steps(self, key: Sequence[Any], work: Callable[[], Steps[Value]]) -> Steps[Value]:
+        """Likewise for work that takes steps. A result that is known takes none."""
+        for value in self._recall(key):
+            return value
+        return self._keep(key, (yield from work()))
+
+    def _recall(self, key: Sequence[Any]) -> Iterator[Value]:
+        """Yield the result if it is known. If not, free the memory of the oldest for it."""
         for stored, value in self._entries:
             if len(stored) == len(key) and all(map(np.array_equal, stored, key)):
-                return value
+                yield value
+                return
         del self._entries[self._size - 1 :]
-        self._entries.insert(0, (key, compute()))
-        return self._entries[0][1]
+
+    def _keep(self, key: Sequence[Any], value: Value) -> Value:
+        self._entries.insert(0, (key, value))
+        return value
 
 
 def curve_line(obj: Any) -> Floats:

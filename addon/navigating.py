@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import bpy
 
@@ -28,6 +29,7 @@ from .reading import Reading, read_scene
 from .regions import read_regions
 from .request import LONGEST_SECONDS, Request
 from .result import Result, numbered_phases
+from .slicing import READING, in_steps
 from .traffic import read_traffic
 
 _SLOW_PACE, _SPARE_SECONDS = 0.7, 10.0  # an adult's metres a second in a straight line; for starts and waits
@@ -38,15 +40,9 @@ _ON_THE_GOAL = 0.3  # an adult's metres
 def navigate(request: Request, judge: Callable[[Journey], None] = lambda _: None) -> Steps[Result]:
     """Closing the generator early changes nothing, and neither does a PlanningError from the `judge`."""
     began, scene, options = time.perf_counter(), bpy.context.scene, request.options
-    yield Progress("Reading the scene", 0.0)
+    yield READING
     start = scene.frame_current if options.start_frame is None else options.start_frame
-    with untweaked(request), visiting(scene, find_character(scene, request.character), start):
-        goals = (find_object(scene, "goal", name) for name in _goal_names(request))
-        with others_as_keyed(scene, [*keyed_objects(request), *goals]):
-            reading = read_scene(request, start)
-        regions = read_regions(bpy.context.evaluated_depsgraph_get(), reading.rigs[0].to_plan)
-        request = replace(request, options=replace(options, output=_output(request, reading)))
-        _fitting_warnings(request, start, start)  # what is refused need not be planned first
+    request, reading, regions = yield from in_steps(partial(_read, request, start))
     check_length((reading.task.arrival or 0) * reading.fps, start)
     library = yield from read_library(request)
     overlay.forget_outcome()
@@ -86,6 +82,19 @@ def navigate(request: Request, judge: Callable[[Journey], None] = lambda _: None
         warnings=tuple(dict.fromkeys(warnings))[:_MOST_WARNINGS],
         seconds=time.perf_counter() - began,
     )
+
+
+def _read(request: Request, start: int) -> tuple[Request, Reading, Sequence[Region]]:
+    """The request that is returned has its output settled."""
+    scene = bpy.context.scene
+    with untweaked(request), visiting(scene, find_character(scene, request.character), start):
+        goals = (find_object(scene, "goal", name) for name in _goal_names(request))
+        with others_as_keyed(scene, [*keyed_objects(request), *goals]):
+            reading = read_scene(request, start)
+        regions = read_regions(bpy.context.evaluated_depsgraph_get(), reading.rigs[0].to_plan)
+        request = replace(request, options=replace(request.options, output=_output(request, reading)))
+        _fitting_warnings(request, start, start)  # what is refused need not be planned first
+    return request, reading, regions
 
 
 def _output(request: Request, reading: Reading) -> str:

@@ -17,6 +17,7 @@ from ..planning_core.geometry.world import Obstacle, World
 from .meshes import Memo, local_vertices, triangle_count, triangle_vertices
 from .render_state import as_rendered
 from .scene import Lineage, PlacedMesh, carriers_of, is_crowd, rendered_meshes
+from .slicing import now_or_later
 
 MOST_TRIANGLES = 30_000_000
 
@@ -55,8 +56,9 @@ def read_world(
         with np.errstate(invalid="ignore"):  # the World names an object that is not finite
             matrices = to_plan @ matrices
     key = ["\0".join(chain.from_iterable(owners)), [len(each) for each in owners], matrices]
-    return _worlds.get(
-        [*key, *vertices, *triangles], lambda: World(_place(vertices, triangles, owners, matrices))
+    key += [*vertices, *triangles]
+    return now_or_later(
+        _worlds.steps(key, lambda: World.in_steps(_place(vertices, triangles, owners, matrices)))
     )
 
 

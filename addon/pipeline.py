@@ -30,6 +30,7 @@ from .request import LAST_FRAME, MOST_FRAMES, Request
 from .result import Result, numbered_phases
 from .rig import Rig, unchanged
 from .scene import world_matrix
+from .slicing import READING, in_steps
 
 
 def carry_out(request: Request, planner: Planner | None = None) -> Steps[Result]:
@@ -40,11 +41,10 @@ def carry_out(request: Request, planner: Planner | None = None) -> Steps[Result]
     if request.kind == "correct":
         return (yield from correct(request))
     began, options, planner = time.perf_counter(), request.options, planner or PLANNERS[request.kind]
-    yield Progress("Reading the scene", 0.0)
+    yield READING
     start = bpy.context.scene.frame_current if options.start_frame is None else options.start_frame
-    with untweaked(request):
-        reading = _read(request, planner, start)
-    yield Progress("Reading the scene", 0.0)
+    reading = yield from in_steps(lambda: _read(request, planner, start))
+    yield READING
     goings = yield from concurrency.watch(request, planner, reading, start)
     with untweaked(request):
         reading = _fitted_in(request, planner, reading, start, goings)
@@ -142,7 +142,7 @@ def check_length(frames: float, start: int) -> None:
 
 def _read(request: Request, planner: Planner, start: int) -> Reading:
     scene = bpy.context.scene
-    with visiting(scene, find_character(scene, request.character), start):
+    with untweaked(request), visiting(scene, find_character(scene, request.character), start):
         reading = planner.read(request, start)
     check_length(planner.seconds(reading.rigs[0], reading.task) * reading.fps, start)
     return reading

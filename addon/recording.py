@@ -1,5 +1,7 @@
 """Play the scene, and note where the character and all that moves are at each moment."""
 
+import time
+from collections import deque
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -16,7 +18,7 @@ from ..planning_core.geometry.rigid import all_placed
 from ..planning_core.geometry.rotations import transform
 from ..planning_core.progress import Progress, Steps
 from .baking.channels import playing_curves
-from .frames import excursion, outside_tweak_mode
+from .frames import excursion, outside_tweak_mode, visiting
 from .lookup import find_character
 from .meshes import triangle_count, triangle_vertices, world_vertices
 from .obstacles import obstacle_filters
@@ -32,10 +34,10 @@ from .scene import (
     rendered_objects,
     world_matrix,
 )
+from .slicing import for_a_while
 
 MOST_VERTICES = 50_000_000  # of all deforming meshes near the character, summed over all samples
 _NEAR = 3.0  # an adult's metres
-_SAMPLES_AT_ONCE = 40
 
 Mesh = tuple[Floats, Ints]  # (V, 3) vertices in planning space, and (T, 3) triangles
 NOTHING: Mesh = np.zeros((0, 3), np.float32), np.zeros((0, 3), np.int32)
@@ -99,11 +101,15 @@ class Recorder:
         self,
         rig: Rig | Onlooker,
         options: Options,
+        start: int,
         followed: Collection[str],
         held: Collection[str],
         others: Sequence[str] = (),
     ) -> None:
-        """The `held` objects count as obstacles although the character carries them. The `others` do not."""
+        """What the character carries on the `start` frame is no obstacle, unless it is named as `held`.
+
+        Neither are the `others`, or what they carry then.
+        """
         self._rig, self._options, self._others = rig, options, others
         self.joints: dict[float, Floats] = {}
         self._vertices = 0
@@ -111,13 +117,14 @@ class Recorder:
         scene, armature = bpy.context.scene, self._armature()
         may_count, _ = self._filters(armature)
         depsgraph = bpy.context.evaluated_depsgraph_get()
-        with excursion(scene, armature), as_rendered(depsgraph, may_count):
+        with visiting(scene, armature, start, as_keyed=True), as_rendered(depsgraph, may_count):
+            counted = set(filter(may_count, scene.objects))
             animated, rendered = animated_objects(scene), set(rendered_objects(depsgraph))
         self.records = {
             obj.name: Record(True, deforms, armature is not None and _may_be_held(obj, armature))
             for obj, deforms in animated.items()
             if (obj in rendered or is_keyed(obj, "hide_render"))
-            and may_count(obj)
+            and obj in counted
             and (obj.type not in ("EMPTY", "ARMATURE", "CAMERA", "LIGHT") or obj.is_instancer)
         }
         self.records |= {name: Record(True, False, True) for name in held}
@@ -144,9 +151,10 @@ class Recorder:
         wanted = [frame for frame in frames.tolist() if frame not in self.joints]
         if self.simulates and wanted and not self.joints:
             self._simulate(ceil(wanted[-1]))
-        for first in range(0, len(wanted), _SAMPLES_AT_ONCE):
-            yield Progress("Playing the scene", 0.2 * first / len(wanted))
-            scene, armature = bpy.context.scene, self._armature()
+        waiting = deque(wanted)
+        while waiting:
+            yield Progress("Playing the scene", 0.2 * (1 - len(waiting) / len(wanted)))
+            began, scene, armature = time.perf_counter(), bpy.context.scene, self._armature()
             if gone := [name for name in self.records if name not in scene.objects]:
                 raise InputError(f'"{gone[0]}" was deleted while it was being planned. Plan again.')
             objects = {scene.objects[name]: record for name, record in self.records.items()}
@@ -156,9 +164,10 @@ class Recorder:
                 excursion(scene, armature),
                 self._shown(depsgraph, objects),
             ):
-                for frame in wanted[first : first + _SAMPLES_AT_ONCE]:
+                for frame in for_a_while(waiting, began):
                     scene.frame_set(floor(frame), subframe=frame % 1)
                     self._look(frame, armature, objects, places, whole)
+        yield Progress("Playing the scene", 0.2)
 
     def _shown(
         self, depsgraph: bpy.types.Depsgraph, objects: Collection[Any]

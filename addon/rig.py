@@ -4,8 +4,9 @@ Planning space is the world in real metres, with any stretch of the armature obj
 everything. Bones then move rigidly in it, and what is clear there is clear in the scene.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import bpy
@@ -13,9 +14,10 @@ import numpy as np
 
 from ..planning_core.arrays import Floats
 from ..planning_core.body.body import Body, build_body
-from ..planning_core.body.creature import Creature, build_creature
-from ..planning_core.body.shell import Shell
+from ..planning_core.body.creature import build_creature
+from ..planning_core.body.shell import FITTING, Shell
 from ..planning_core.body.skeleton import Pose, Skeleton
+from ..planning_core.body.skin import Skin
 from ..planning_core.body.vocabulary import Corrections
 from ..planning_core.errors import InputError, suggest
 from ..planning_core.geometry.rotations import (
@@ -27,6 +29,7 @@ from ..planning_core.geometry.rotations import (
     signed_angle,
     unit,
 )
+from ..planning_core.progress import Steps
 from .frames import visiting
 from .layouts import general, rigify
 from .layouts.layout import Control, Layout
@@ -34,6 +37,7 @@ from .lookup import find_character
 from .meshes import Memo, fetch
 from .setups import Setup, read_setup
 from .sizes import check_limbs
+from .slicing import now_or_later
 from .surface import Surface, read_surface
 from .units import metres_per_unit
 
@@ -41,7 +45,7 @@ MOST_BONES = 10_000
 _LONGEST_CHAIN = 200
 _NEARLY_RIGID = 1e-5
 _MOST_RIGIFY_STRETCH = 1.004  # longest axis over shortest; beyond it the deform bones miss any plan
-_bodies: Memo[tuple[Shell, Pose]] = Memo(4)
+_bodies: Memo[tuple[Shell, Pose] | str] = Memo(8)  # or why there is none
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,18 +197,13 @@ def read_rig(
         from .chain_rig import read_chain
 
         chain = read_chain(armature, skeleton, rest, bone, chain_length)
-        body, pose = _bodies.get(
-            [*key, *chain.key()],
-            lambda: (
-                build_chain_body(skeleton, surface.skin(skeleton, pose) if surface else None, pose, chain),
-                pose,
-            ),
-        )
+        build = partial(build_chain_body, chain=chain)
+        body, pose = _remembered([*key, *chain.key()], lambda: _fitted(build, skeleton, pose, surface))
     else:
         corrections = _corrections(armature, setup, layout, placement)
         tails = pose.positions + posed[:, :3, 1] * lengths[:, None]
         try:
-            body, pose = _bodies.get(
+            body, pose = _remembered(
                 [*key, repr(corrections)], lambda: _humanoid(skeleton, pose, tails, surface, corrections)
             )
         except InputError as error:
@@ -213,7 +212,12 @@ def read_rig(
                 raise InputError(
                     refusal + " For any other creature, choose the bone that reaches." * (not on_legs)
                 ) from None
-            body, pose = _bodies.get([*key, "legs"], lambda: _creature(skeleton, pose, surface, refusal))
+            try:
+                body, pose = _remembered(
+                    [*key, "legs"], lambda: _fitted(build_creature, skeleton, pose, surface)
+                )
+            except InputError as other:
+                raise InputError(f"{refusal} Nor is it an animal: {other}") from None
     check_limbs(armature.name, body, posed, placement)
     return Rig(
         armature.name,
@@ -277,27 +281,42 @@ def _corrections(armature: bpy.types.Object, setup: Setup, layout: Layout, place
     )
 
 
+def _remembered(key: list[Any], fit: Callable[[], Steps[tuple[Shell, Pose]]]) -> tuple[Shell, Pose]:
+    """A refusal is remembered too, since an animal is tried as a humanoid each time that it is read."""
+
+    def attempt() -> Steps[tuple[Shell, Pose] | str]:
+        try:
+            return (yield from fit())
+        except InputError as error:
+            return str(error)
+
+    if isinstance(found := now_or_later(_bodies.steps(key, attempt)), str):
+        raise InputError(found)
+    return found
+
+
+def _fitted(
+    build: Callable[[Skeleton, Skin | None, Pose], Steps[Shell]],
+    skeleton: Skeleton,
+    pose: Pose,
+    surface: Surface | None,
+) -> Steps[tuple[Shell, Pose]]:
+    yield FITTING
+    skin = surface.skin(skeleton, pose) if surface else None
+    yield FITTING
+    return (yield from build(skeleton, skin, pose)), pose
+
+
 def _humanoid(
     skeleton: Skeleton, pose: Pose, tails: Floats, surface: Surface | None, corrections: Corrections
-) -> tuple[Body, Pose]:
+) -> Steps[tuple[Shell, Pose]]:
+    build = partial(build_body, corrections=corrections)
     try:
-        return build_body(
-            skeleton, surface.skin(skeleton, pose) if surface else None, pose, corrections
-        ), pose
+        return (yield from _fitted(build, skeleton, pose, surface))
     except InputError:
         # Motion capture skeletons often rest in no human shape at all; the present pose then serves.
         skeleton = replace(skeleton, positions=pose.positions, tails=tails)
-        pose = skeleton.rest_pose()
-        return build_body(
-            skeleton, surface.skin(skeleton, pose) if surface else None, pose, corrections
-        ), pose
-
-
-def _creature(skeleton: Skeleton, pose: Pose, surface: Surface | None, refusal: str) -> tuple[Creature, Pose]:
-    try:
-        return build_creature(skeleton, surface.skin(skeleton, pose) if surface else None, pose), pose
-    except InputError as error:
-        raise InputError(f"{refusal} Nor is it an animal: {error}") from None
+        return (yield from _fitted(build, skeleton, skeleton.rest_pose(), surface))
 
 
 def _controls(armature: bpy.types.Object, body: Shell, setup: Setup, is_rigify: bool) -> tuple[Control, ...]:

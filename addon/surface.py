@@ -11,13 +11,16 @@ from scipy.sparse import csr_matrix, vstack
 from ..planning_core.arrays import Floats, Ints, Mask
 from ..planning_core.body.skeleton import Pose, Skeleton
 from ..planning_core.body.skin import Skin
+from ..planning_core.errors import InputError
 from ..planning_core.geometry.rotations import transform
+from ..planning_core.progress import Steps
 from .layouts.layout import Layout
 from .meshes import Memo, fetch, world_vertices
 from .scene import holding_bone, is_part_of, is_skinned_to, rendered_meshes
 from .sizes import check_character
+from .slicing import READING, now_or_later
 
-_WEIGHT_PROBES = 400
+_WEIGHT_PROBES, _WEIGHTS_AT_ONCE = 400, 15_000  # vertices
 _weights: Memo[tuple[Ints, Ints, Floats]] = Memo(64)
 
 
@@ -105,17 +108,37 @@ def vertex_weights(mesh: bpy.types.Mesh, source: bpy.types.Object) -> tuple[Ints
 
     Blender offers weights only one at a time, so they are read again only if a sample of them has changed.
     """
+    name, count = source.name, len(mesh.vertices)
+    probes = range(0, count, count // _WEIGHT_PROBES + 1)
+    sample = _weights_of(mesh, probes)
 
-    def read(vertices: range) -> Floats:
-        table = mesh.vertices
-        rows = [(vertex, each.group, each.weight) for vertex in vertices for each in table[vertex].groups]
-        return np.array(rows).reshape(-1, 3)
-
-    def read_all() -> tuple[Ints, Ints, Floats]:
-        table = read(range(count))
+    def read_all() -> Steps[tuple[Ints, Ints, Floats]]:
+        if count > _WEIGHTS_AT_ONCE and _shown_mesh(name) == mesh:
+            parts = []
+            for first in range(0, count, _WEIGHTS_AT_ONCE):
+                yield READING
+                shown = _shown_mesh(name)
+                if not (shown and len(shown.vertices) == count) or not np.array_equal(
+                    _weights_of(shown, probes), sample, equal_nan=True
+                ):
+                    raise InputError(f'"{name}" was changed or deleted while it was being read.')
+                parts.append(_weights_of(shown, range(count)[first : first + _WEIGHTS_AT_ONCE]))
+            table = np.vstack(parts)
+        else:
+            table = _weights_of(mesh, range(count))
         return table[:, 0].astype(int), table[:, 1].astype(int), table[:, 2]
 
-    count = len(mesh.vertices)
-    return _weights.get(
-        [source.data.session_uid, count, read(range(0, count, count // _WEIGHT_PROBES + 1))], read_all
+    return now_or_later(_weights.steps([source.data.session_uid, count, sample], read_all))
+
+
+def _shown_mesh(name: str) -> Any:
+    obj: Any = bpy.context.scene.objects.get(name)
+    return (
+        obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data if obj and obj.type == "MESH" else None
     )
+
+
+def _weights_of(mesh: bpy.types.Mesh, vertices: range) -> Floats:
+    table = mesh.vertices
+    rows = [(vertex, each.group, each.weight) for vertex in vertices for each in table[vertex].groups]
+    return np.array(rows).reshape(-1, 3)

@@ -97,17 +97,17 @@ def read_timeline(
             rows = np.searchsorted(times, track.times + 1e-9, "right") - 1
             movers.append(RigidMover(name, World([Obstacle(name, local)]), track, present[rows]))
         loads += own
-    return Timeline(Clip(rig.body, poses, fps, tuple(loads)), Stage(without(world, records), movers), tracks)
+    still = yield from without(world, records)
+    return Timeline(Clip(rig.body, poses, fps, tuple(loads)), Stage(still, movers), tracks)
 
 
-def without(world: World, names: Collection[str], instead: Collection[Obstacle] = ()) -> World:
+def without(world: World, names: Collection[str], instead: Collection[Obstacle] = ()) -> Steps[World]:
     kept = [each for each in world.obstacles if each.name not in names]
     if len(kept) == len(world.obstacles):
         return world
     kept += instead
-    return _worlds.get(
-        [*(each.name for each in kept), *(each.triangles for each in kept)], lambda: World(kept)
-    )
+    key = [*(each.name for each in kept), *(each.triangles for each in kept)]
+    return (yield from _worlds.steps(key, lambda: World.in_steps(kept)))
 
 
 def has_changed(record: Record, scale: float) -> bool:

@@ -26,6 +26,7 @@ from .timeline import without
 _RATE, _HALVINGS = 8, 3  # samples a second, and how often the time between two may be halved
 _CROWD = 30  # more characters than this take Blender so long to pose that they get half the samples
 _FAST, _ASTRAY = 0.12, 0.02  # an adult's metres from one sample to the next, and from a straight line
+_FOLLOWING = Progress("Following what moves", 0.2)
 _EVERYWHERE = np.array([[-np.inf] * 3, [np.inf] * 3])
 
 
@@ -43,7 +44,7 @@ def read_traffic(
     The given World is the scene on that frame. Objects that are `left_out` never count, nor do their parts,
     except that the points of a baked crowd give a Passer for its instances.
     """
-    recorder = _Watcher(rig, options, left_out, world)
+    recorder = _Watcher(rig, options, start, left_out, world)
     scale, passers = recorder.scale, crowd_passers(left_out, options, start, seconds, fps)
     if not recorder.records and not recorder.bystanders:
         return world, passers
@@ -64,28 +65,31 @@ def read_traffic(
         if each.deforms
     }
     standing = [part for name, own in meshes.items() for part in _split_off_standing(name, own, scale)]
-    world = without(
+    world = yield from without(
         world, {*records, *(part for bystander, _ in people for part in bystander.parts)}, standing
     )
     feet = rig.body.skin.posed(rig.body.skeleton, rig.pose)[:, 2].min() if isinstance(rig, Rig) else rig.feet
     coverer = Coverer(Scenery(world, scale), float(feet))
     for bystander, joints in people:
+        yield _FOLLOWING
         passers += coverer.person(bystander.name, (frames - start) / fps, joints, bystander.skin)
-        yield Progress("Following what moves", 0.2)
     for name, record in records.items():
+        yield _FOLLOWING
         if record.deforms:
             passers += coverer.changing(name, (tracks - start) / fps, meshes[name])
         else:
             passers += _rigid(coverer, name, record, start, fps)
-        yield Progress("Following what moves", 0.2)
+    yield _FOLLOWING
     return world, passers
 
 
 class _Watcher(Recorder):
     """Follows other characters by their bones, and spares Blender the work of posing their skin."""
 
-    def __init__(self, rig: Rig | Onlooker, options: Options, left_out: Sequence[str], world: World) -> None:
-        super().__init__(rig, options, (), (), left_out)
+    def __init__(
+        self, rig: Rig | Onlooker, options: Options, start: int, left_out: Sequence[str], world: World
+    ) -> None:
+        super().__init__(rig, options, start, (), (), left_out)
         self.bystanders = find_bystanders(bpy.context.scene, self.records, world) if self.records else []
         self._heads: dict[str, dict[float, Floats]] = {each.name: {} for each in self.bystanders}
         for part in {part for each in self.bystanders for part in each.parts}:

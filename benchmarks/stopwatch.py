@@ -16,7 +16,7 @@ _FILES = {
     "verify": r"/(verification|baking/playback|stand_in)\.py",
     "write": r"/addon/(baking/|crowds/(instances|copies|replacing)|shots/(writing|tracks))",
     "read": r"/addon/(\w+/)?(reading|rig|obstacles|recording|timeline|analysis|traffic|survey|figures|places"
-    r"|surroundings|signatures|checkup)\.py",
+    r"|surroundings|surface|slicing|signatures|checkup)\.py",
 }
 _SAMPLE_SECONDS = 0.004
 

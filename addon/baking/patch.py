@@ -19,7 +19,7 @@ from .bases import control_bases, direct_bases
 from .changes import STILL, Change, Channels, changes_of, padded, tables_of, windows_of
 from .channels import is_layered, joint_levers
 from .keys import Patching
-from .playback import astray_error, play
+from .playback import astray_error, play, sampled
 from .props import astray_prop_error
 
 _ASTRAY, _ASTRAY_AT_A_CONTACT = 0.003, 0.001  # an adult's metres
@@ -128,18 +128,20 @@ def _bone_changes(keying: Patching, rig: Rig, frames: Ints, before: Pose, after:
     both = Pose(
         np.stack([before.rotations, after.rotations], 1), np.stack([before.positions, after.positions], 1)
     )
-    own, placements, solved = [], [], []
-    for index, frame in enumerate(frames.tolist()):
+
+    def look(depsgraph: bpy.types.Depsgraph) -> tuple[Floats, dict[str, Channels]]:
+        bones = armature.evaluated_get(depsgraph).pose.bones
+        placement = rig.to_plan @ np.array(world_matrix(armature, depsgraph), float)
+        return placement, {name: Channels.of(bones[name]) for name in joints}
+
+    seen, solved = [] if rig.controls else sampled(keying.scene, armature, keying.start + frames, look), []
+    # Where controls hang, and which of them count, may change from frame to frame.
+    for index, frame in enumerate(frames.tolist() if rig.controls else ()):
         keying.scene.frame_set(keying.start + frame)
-        placements.append(
-            rig.to_plan @ np.array(world_matrix(armature, bpy.context.evaluated_depsgraph_get()), float)
-        )
-        own.append({name: Channels.of(armature.pose.bones[name]) for name in joints})
-        if rig.controls:  # where they hang, and which of them count, may change from frame to frame
-            here = replace(
-                rig, pose=before[index], placement=placements[-1], matrices=rig.evaluated(armature)
-            )
-            solved.append(control_bases(armature, here, both[index]))
+        seen.append(look(bpy.context.evaluated_depsgraph_get()))
+        here = replace(rig, pose=before[index], placement=seen[-1][0], matrices=rig.evaluated(armature))
+        solved.append(control_bases(armature, here, both[index]))
+    placements, own = zip(*seen, strict=True)
     if np.linalg.cond(np.array(placements)[:, :3, :3]).max() > _MOST_STRETCH:
         raise InputError(
             f'"{armature.name}" is scaled unevenly, and turns or is rescaled as it plays. '

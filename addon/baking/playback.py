@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import bpy
 import numpy as np
@@ -21,12 +22,13 @@ from ...planning_core.progress import Progress, Steps, finish
 from ..layouts.layout import active_constraints
 from ..layouts.rigify import is_rigify
 from ..rig import Rig
-from .stand_in import play_alone
+from .stand_in import Seen, play_alone
 
 # In an adult's metres, at a joint and at a lever's distance from it.
 ON_THE_WAY, _AT_A_STOP, _AT_A_FOOT, _AT_A_GRIP = 0.01, 0.002, 0.001, 0.0006
 _CLOSE, _FRAMES_AT_ONCE = 0.0015, 100
 _BONES_A_FRAME, _OBJECTS_A_FRAME = 8, 100  # that take as long to set up in another scene as a frame to play
+_BONES_OF_A_CARRIER = 60  # which any other object may bring along
 PLAYING = Progress("Playing the keys", 0.95)
 _SNAP = np.radians(7000)
 _STRETCH, _DEEPER_THAN_PLANNED = 0.0008, 0.001
@@ -160,15 +162,26 @@ def _strayed(
 
 def play(scene: bpy.types.Scene, armature: bpy.types.Object, rig: Rig, frames: Floats) -> Floats:
     """Return the (F, J, 4, 4) matrices that Blender shows on some frames. Leaves the scene at the last."""
-    few = len(armature.pose.bones) / _BONES_A_FRAME + len(bpy.data.objects) / _OBJECTS_A_FRAME
-    if len(frames) > few and (alone := play_alone(scene, armature, rig, frames)) is not None:
+    return np.array(sampled(scene, armature, frames, partial(rig.evaluated, armature)))
+
+
+def sampled(
+    scene: bpy.types.Scene, obj: bpy.types.Object, frames: Floats, look: Callable[[Any], Seen]
+) -> list[Seen]:
+    """Call `look` on some frames, with a graph that may hold only `obj`. Leaves the scene at the last."""
+    bones = len(obj.pose.bones) if obj.pose else _BONES_OF_A_CARRIER
+    if (
+        len(frames) > bones / _BONES_A_FRAME + len(bpy.data.objects) / _OBJECTS_A_FRAME
+        and obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).is_evaluated
+        and (alone := play_alone(scene, obj, frames, look)) is not None
+    ):
         scene.frame_set(frames[-1].item())
         return alone
-    matrices = []
+    seen = []
     for frame in frames.tolist():
         scene.frame_set(frame)
-        matrices.append(rig.evaluated(armature))
-    return np.array(matrices)
+        seen.append(look(bpy.context.evaluated_depsgraph_get()))
+    return seen
 
 
 def hindrance(armature: bpy.types.Object, name: str) -> str:

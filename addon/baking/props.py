@@ -23,6 +23,7 @@ from ..rig import Rig
 from . import curves
 from .channels import Channel, held_channels, present_rotation, rotation_property, rotation_values
 from .keys import Keying, Tables
+from .playback import sampled
 
 HOLD = "Motionwright Hold"
 _FIT, _ASTRAY = 0.0001, 0.0008  # metres
@@ -100,12 +101,13 @@ class PropBake:
             keying.accept(action, tables, phases, keying.start + phases[-1].last)
 
     def _played(self, frames: Any) -> Floats:
-        matrices = []
-        for frame in np.asarray(frames).tolist():
-            self._keying.scene.frame_set(self._keying.start + frame)
-            matrices.append(
-                np.array(self._keying.obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).matrix_world)
-            )
+        scene, obj, start = self._keying.scene, self._keying.obj, self._keying.start
+        matrices = sampled(
+            scene,
+            obj,
+            start + np.asarray(frames),
+            lambda graph: np.array(obj.evaluated_get(graph).matrix_world),
+        )
         return np.array(matrices, float)
 
     def _spaces(self, count: int) -> Floats:

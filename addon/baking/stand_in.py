@@ -1,7 +1,9 @@
 """Play an armature in a scene of its own, where Blender need not deform its skin or move anything else."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 import bpy
 import numpy as np
@@ -11,15 +13,19 @@ from .. import versions
 from ..rig import Rig
 from .keys import Tables, new_action
 
+Seen = TypeVar("Seen")
+
 _NAME = ".Motionwright Stand-In"  # Blender's lists leave out names that begin with a dot
 _PACKAGE = __name__.rsplit(".", 3)[0]
 
 
-def play_alone(scene: bpy.types.Scene, armature: bpy.types.Object, rig: Rig, frames: Floats) -> Floats | None:
-    """Return the (F, J, 4, 4) matrices that the scene would show, or None if only it can tell."""
+def play_alone(
+    scene: bpy.types.Scene, obj: bpy.types.Object, frames: Floats, look: Callable[[Any], Seen]
+) -> list[Seen] | None:
+    """Look at an object's dependency graph on some frames, or return None if only its scene will do."""
     with ExitStack() as undo:
-        undo.callback(bpy.data.scenes.remove, own := _scene_for(armature, scene))
-        return _played(own, rig, frames) if _plays_alike(own, scene) else None
+        undo.callback(bpy.data.scenes.remove, own := _scene_for(obj, scene))
+        return _played(own, frames, look) if _plays_alike(own, scene) else None
 
 
 class StandIn:
@@ -50,7 +56,9 @@ class StandIn:
 
     def play(self, rig: Rig, frames: Floats) -> Floats | None:
         """Return (F, J, 4, 4) matrices, or None if the copy is gone."""
-        return None if (own := self._scene()) is None else _played(own, rig, frames)
+        if (own := self._scene()) is None:
+            return None
+        return np.array(_played(own, frames, partial(rig.evaluated, own.objects[0])))
 
     def close(self) -> None:
         data: Any
@@ -64,23 +72,23 @@ class StandIn:
         )
 
 
-def _scene_for(armature: bpy.types.Object, scene: bpy.types.Scene) -> bpy.types.Scene:
+def _scene_for(obj: bpy.types.Object, scene: bpy.types.Scene) -> bpy.types.Scene:
     own = bpy.data.scenes.new(_NAME)
     own.render.fps, own.render.fps_base = scene.render.fps, scene.render.fps_base
-    own.collection.objects.link(armature)
+    own.collection.objects.link(obj)
     return own
 
 
-def _played(own: bpy.types.Scene, rig: Rig, frames: Floats) -> Floats:
-    matrices, armature = [], own.objects[0]
+def _played(own: bpy.types.Scene, frames: Floats, look: Callable[[Any], Seen]) -> list[Seen]:
+    seen = []
     for frame in frames.tolist():
         own.frame_set(frame)
-        matrices.append(rig.evaluated(armature, own.view_layers[0].depsgraph))
-    return np.array(matrices)
+        seen.append(look(own.view_layers[0].depsgraph))
+    return seen
 
 
 def _evaluated(own: bpy.types.Scene) -> list[Any]:
-    """Return the scene's armature and all that it depends on, which Blender brings along."""
+    """Return the scene's one object and all that it depends on, which Blender brings along."""
     return [each.original for each in own.view_layers[0].depsgraph.ids if each.original != own]
 
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 import bpy
@@ -17,6 +18,7 @@ from .. import overlay
 from ..frames import visiting
 from ..lookup import find_object
 from ..scene import carriers_of
+from ..slicing import in_steps
 from ..units import metres_per_unit
 from . import records
 from .casting import choose_armatures, describe, make_group, marks_of, scale_of, with_shepherds
@@ -82,12 +84,15 @@ def direct(values: Mapping[str, Any]) -> Steps[CrowdResult]:
 def _read_cast(
     characters: Sequence[Sequence[str]], collection: bpy.types.Collection, start: int, undo: ExitStack
 ) -> Steps[list[list[Figure]]]:
-    scene, figures = bpy.context.scene, dict[str, Figure]()
-    for name in dict.fromkeys(name for own in characters for name in own or [""]):
-        yield Progress("Reading the characters", 0.02)
-        with visiting(scene, None, start):
+    def read(name: str) -> Figure:
+        with visiting(scene := bpy.context.scene, None, start):
             obj = find_object(scene, "character", name) if name else None
-            figures[name] = read_figure(obj) if obj else default_figure(collection, undo)
+            return read_figure(obj) if obj else default_figure(collection, undo)
+
+    figures = dict[str, Figure]()
+    for name in dict.fromkeys(name for own in characters for name in own or [""]):
+        yield (progress := Progress("Reading the characters", 0.02))
+        figures[name] = yield from in_steps(partial(read, name), progress)
     return [[figures[name] for name in own or [""]] for own in characters]
 
 

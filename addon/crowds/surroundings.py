@@ -16,6 +16,7 @@ from ..frames import visiting
 from ..obstacles import read_world
 from ..options import Options
 from ..recording import Onlooker
+from ..slicing import in_steps
 from ..traffic import read_traffic
 from ..units import to_metres
 from . import records
@@ -32,19 +33,22 @@ def read_surroundings(
     feet: float,
 ) -> Steps[tuple[World, Sequence[Passer]]]:
     """The `settings` have "include" and "exclude". The crowd's `own` earlier bake is left out."""
-    yield Progress("Reading the scene", 0.03)
+    yield (progress := Progress("Reading the scene", 0.03))
     scene, options = bpy.context.scene, Options(include=settings["include"], exclude=settings["exclude"])
-    to_plan, parts = to_metres(scene), records.parts_of(own) if own else []
-    left_out = [*parts, *records.all_points(scene)]
-    with visiting(scene, None, frames.start, as_keyed=True):  # as it will be played
-        depsgraph = bpy.context.evaluated_depsgraph_get()
-        world = read_world(None, depsgraph, to_plan, options.include, options.exclude, left_out)
-    names, seconds = [obj.name for obj in left_out], (len(frames) - 1) / fps
+    to_plan, parts = to_metres(scene), [obj.name for obj in records.parts_of(own)] if own else []
+    names, seconds = [*parts, *(obj.name for obj in records.all_points(scene))], (len(frames) - 1) / fps
+
+    def read() -> World:
+        with visiting(bpy.context.scene, None, frames.start, as_keyed=True):  # as it will be played
+            left_out = [obj for obj in bpy.context.scene.objects if obj.name in names]
+            depsgraph = bpy.context.evaluated_depsgraph_get()
+            return read_world(None, depsgraph, to_plan, options.include, options.exclude, left_out)
+
+    world = yield from in_steps(read, progress)
     world, passers = yield from read_traffic(
         Onlooker(to_plan, scale, feet), names, options, world, frames.start, seconds, fps
     )
-    ignored = {obj.name for obj in parts}
-    return world, [each for each in passers if each.name not in ignored]
+    return world, [each for each in passers if each.name not in parts]
 
 
 def missing_ground(world: World, groups: Sequence[Group], scale: float) -> float | None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import bpy
 
 from ...planning_core.errors import InputError, PlanningError
-from ...planning_core.progress import Progress, Steps
+from ...planning_core.progress import Steps
 from ...planning_core.shots.goals.actions import Action
 from ...planning_core.shots.goals.domain import Domain, Step
 from ...planning_core.shots.goals.facts import INSIDE, OUTSIDE, Fact
@@ -19,11 +19,12 @@ from ..lookup import armature_of, find_character
 from ..request import whole_number
 from ..shots import cues, directing, lists
 from ..shots.result import ShotResult
+from ..slicing import in_steps
 from . import stored
 from .drafting import Draft
 
 if TYPE_CHECKING:
-    from .reading import Reader
+    from .reading import Reader, Reading
 
 _ROUNDS = 3  # in which what a plan has undone without knowing is made good
 
@@ -60,7 +61,8 @@ def achieve(goal: Any, actions: Any, seed: Any, responsive: bool = False) -> Ste
             earlier.goal, {u: e for u, e in earlier.tasks.items() if u not in draft.replaced}
         )
         written = [*(each for each in written if each is not earlier), own]
-        run = _Run(Reader(asked, grammar.relations), facts, declared, draft, responsive)
+        reader = yield from in_steps(lambda: Reader(asked, grammar.relations))
+        run = _Run(reader, facts, declared, draft, responsive)
         yield from run.pursue(seed, written)
         undo.pop_all()
     draft.finish()
@@ -107,12 +109,12 @@ class _Run:
     def pursue(self, seed: int, written: list[stored.Written]) -> Steps[None]:
         """The last of what is `written` is this goal's, and gets its tasks."""
         from .performing import Performer
+        from .reading import last_frame
 
         inferred = list[Fact]()
         yield from self._settle()
         for _ in range(_ROUNDS):
-            yield Progress("Reading the scene", 0.0)
-            domain = self._domain()
+            domain = yield from self._reader.look(last_frame(bpy.context.scene), self._domain)
             performer = Performer(self._reader, domain, self._draft, seed, self._responsive)
             pursuit = Pursuit(domain, performer)
             steps = [each.step for each in (yield from pursuit.run())]
@@ -130,11 +132,11 @@ class _Run:
                 if each.action in domain.actions and not domain.actions[each.action].tasks
             ]
             inferred += [fact for each in taskless for fact in domain.effects(each) if fact.is_own]
-            if not self._unmet(inferred):
+            if not (yield from self._unmet(inferred)):
                 break
         self._draft.resume_later()
         yield from self._settle()
-        if unmet := self._unmet(inferred):
+        if unmet := (yield from self._unmet(inferred)):
             raise PlanningError(
                 f"The tasks could be planned, but in the end it is not so that {unmet[0]}. "
                 "Make more room, or state that as a goal of its own.",
@@ -147,23 +149,21 @@ class _Run:
             self.planned |= {each["name"] for each in result.tasks if each["replanned"]}
             self.notes += result.warnings
 
-    def _domain(self) -> Domain:
-        from .reading import last_frame
-
-        with self._reader.at(last_frame(bpy.context.scene)) as reading:
-            situation, layout = reading.situation(), reading.layout
-            check_goal(self._goal, situation)
-            domain = Domain(situation, self._goal, self._actions)
-            for fact in (each for each in self._goal if each.other in (OUTSIDE, INSIDE) and each.is_so):
-                # Where a wall could be walked round, it is still the door that leads out.
-                if (door := layout.exit(fact.other)[0]) not in situation.passages:
-                    step = Step("go", fact.subject, ("in", fact.other))
-                    domain.lessons.needs.append((step, Fact("open", door)))
+    def _domain(self, reading: "Reading") -> Domain:
+        situation, layout = reading.situation(), reading.layout
+        check_goal(self._goal, situation)
+        domain = Domain(situation, self._goal, self._actions)
+        for fact in (each for each in self._goal if each.other in (OUTSIDE, INSIDE) and each.is_so):
+            # Where a wall could be walked round, it is still the door that leads out.
+            if (door := layout.exit(fact.other)[0]) not in situation.passages:
+                step = Step("go", fact.subject, ("in", fact.other))
+                domain.lessons.needs.append((step, Fact("open", door)))
         return domain
 
-    def _unmet(self, inferred: list[Fact]) -> list[Fact]:
+    def _unmet(self, inferred: list[Fact]) -> Steps[list[Fact]]:
         from .reading import last_frame
 
-        with self._reader.at(last_frame(bpy.context.scene, self._draft.uids or None)) as reading:
-            facts = reading.facts({name for each in self._goal for name in each.names})
+        frame = last_frame(bpy.context.scene, self._draft.uids or None)
+        names = {name for each in self._goal for name in each.names}
+        facts = yield from self._reader.look(frame, lambda reading: reading.facts(names))
         return [each for each in self._goal if (each.plain in facts) != each.is_so and each not in inferred]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -52,22 +53,23 @@ class Performer:
 
     def perform(self, attempt: Attempt) -> Steps[None]:
         scene, step, effects = bpy.context.scene, attempt.step, self._domain.effects(attempt.step)
-        yield Progress(f"{step.who}: {self._domain.describe(step)}", 0.0)
+        yield (progress := Progress(f"{step.who}: {self._domain.describe(step)}", 0.0))
         try:
             concerns = None if ASIDE in step.args else self._domain.concerns(step, attempt.needs)
-            for table in self._tables(attempt):
+            for table in (yield from self._tables(attempt)):
                 seed = (self._seed + attempt.variant) % _LAST_SEED
                 self._write({"character": step.who, "seed": seed} | table, concerns)
             if len(self._draft.uids) > self._counts[-1]:
+                yield progress
                 result = yield from directing.plan(self._responsive)
                 self.planned |= {each["name"] for each in result.tasks if each["replanned"]}
                 name = self._draft.entry(self._draft.uids[-1]).name
                 for grip in next(each["grips"] for each in result.tasks if each["name"] == name)[-1:]:
                     self._hands.setdefault(step, grip["hand"])
                 self.effects[self._draft.uids[-1]] = [each for each in effects if each.is_own]
-            with self._reader.at(last_frame(scene)) as reading:
-                checked = [each for each in effects if not each.is_own and each.relation != ASIDE]
-                facts = reading.facts([name for each in checked for name in each.names])
+            checked = [each for each in effects if not each.is_own and each.relation != ASIDE]
+            names = [name for each in checked for name in each.names]
+            facts = yield from self._reader.look(last_frame(scene), lambda reading: reading.facts(names))
             if wrong := [each for each in checked if (each.plain in facts) != each.is_so]:
                 raise PlanningError(f"Afterwards it is still not so that {wrong[0]}.", "verify")
         except MotionwrightError as error:
@@ -99,14 +101,14 @@ class Performer:
                 entries = [self._draft.entry(each.uid) for each in self._tasks if each.character == who]
         self._tasks.append(_Task(self._draft.add(table).uid, who, concerns))
 
-    def _tables(self, attempt: Attempt) -> list[Table]:
+    def _tables(self, attempt: Attempt) -> Steps[list[Table]]:
         action, who, args = step = attempt.step
         if own := self._domain.actions.get(action):
             name = " ".join([action[0].upper() + action[1:], *args[:1]])
             return [{"name": name} | each for each in filled(own.tasks, own.binding(who, args))]
         if action in ("go", "place"):
-            with self._reader.at(last_frame(bpy.context.scene)) as reading:
-                return (self._go if action == "go" else self._place)(attempt, reading)
+            ask = partial(self._go if action == "go" else self._place, attempt)
+            return (yield from self._reader.look(last_frame(bpy.context.scene), ask))
         table = {"kind": action, "object": args[0]} | ({"to": args[1]} if action == "give" else {})
         if attempt.swaps_hands:
             table["hand"] = "left" if self._hands.get(step) == "right" else "right"

@@ -1,8 +1,8 @@
 """Read the facts of a scene as it is on some frame."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import bpy
 import numpy as np
@@ -11,6 +11,7 @@ from ...planning_core.arrays import Floats
 from ...planning_core.errors import InputError
 from ...planning_core.geometry.rigid import unscaled
 from ...planning_core.geometry.rotations import transform
+from ...planning_core.progress import Steps
 from ...planning_core.shots.goals.facts import INSIDE, OUTSIDE, PLACING, Fact
 from ...planning_core.shots.goals.layout import LARGEST, Item, Layout
 from ...planning_core.shots.goals.rooms import Doorway, doorway_of
@@ -26,8 +27,11 @@ from ..obstacles import read_world
 from ..reading import read_humanoid
 from ..scene import carriers_of, holding_bone, is_part_of, is_skinned_to, world_matrix
 from ..shots import cues, lists
+from ..slicing import READING, in_steps
 from ..units import to_metres
 from . import stored
+
+Answer = TypeVar("Answer")
 
 _OPEN, _SHUT = 0.6, 0.02  # shares of its travel. In between a fixture is neither
 _LOWEST_DOOR, _MOST_KEYS = 0.8, 3
@@ -81,6 +85,16 @@ class Reader:
     def at(self, frame: int) -> Iterator["Reading"]:
         with visiting(bpy.context.scene, None, frame):
             yield Reading(self, frame)
+
+    def look(self, frame: int, ask: Callable[["Reading"], Answer]) -> Steps[Answer]:
+        """Like `at`, but in steps."""
+
+        def read() -> Answer:
+            with self.at(frame) as reading:
+                return ask(reading)
+
+        yield READING
+        return (yield from in_steps(read))
 
     def matrix(self, obj: bpy.types.Object) -> Floats:
         """Return an object's (4, 4) matrix on the present frame, in metres."""

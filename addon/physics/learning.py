@@ -112,7 +112,7 @@ def _track(request: Request, start: int, reading: Reading) -> Steps[Floats | Non
     """Return (K, 3) places of the target on each frame, until it stays put."""
     if (target := reading.task.target) is None:
         return None
-    recorder = Recorder(reading.rigs[0], request.options, [target.source] if target.source else [], ())
+    recorder = Recorder(reading.rigs[0], request.options, start, [target.source] if target.source else [], ())
     if target.source not in recorder.records:
         return target.position[None]
     recorder.records = {target.source: recorder.records[target.source]}

@@ -169,6 +169,7 @@ class _Director:
             self._agenda.finish(cue.done, cue.frames[1])
             if item.name in self.replanned and self._pacer.dawdle(cue, self._done[:-1]):
                 return False
+            yield Progress(f"{item.name}: Planned", len(self._done) / len(named))
         return True
 
     def _bring_up_to_date(self, cue: Cue) -> Steps[None]:

@@ -13,16 +13,18 @@ from ...planning_core.geometry.rotations import norm
 from ...planning_core.geometry.world import World
 from ...planning_core.motion.motion import Motion
 from ...planning_core.navigation.planner import Journey
-from ...planning_core.progress import Progress, Steps
+from ...planning_core.progress import Steps
 from ...planning_core.shots.avoiding import LONGEST_WAIT, Way, as_it_ends
 from .. import pipeline
 from ..crowds.records import all_points
 from ..frames import visiting
+from ..lookup import find_character
 from ..navigating import navigate
 from ..planners import PLANNERS, Planner
 from ..reading import Reading, read_scene
 from ..request import Request, all_fields
 from ..result import Result
+from ..slicing import READING, in_steps
 from ..traffic import read_traffic
 
 # In an adult's metres. A clip needs a few strides, and has none for stairs.
@@ -36,9 +38,9 @@ class _UnevenError(PlanningError):
 
 def carry_out(request: Request) -> Steps[Result]:
     """With the means "auto", the error is that of contact planning, which tries the most."""
-    yield Progress("Reading the scene", 0.0)
+    yield READING
     means, errors = request.values["means"], list[PlanningError]()
-    order = [means] if means != "auto" else _order(request)
+    order = [means] if means != "auto" else (yield from in_steps(lambda: _order(request)))
     while order:
         each = order.pop(0)
         try:
@@ -67,7 +69,7 @@ def _as(kind: str, request: Request) -> Request:
 
 def _order(request: Request) -> list[str]:
     scene, start = bpy.context.scene, _start(request)
-    with pipeline.untweaked(request), visiting(scene, scene.objects[request.character], start):
+    with pipeline.untweaked(request), visiting(scene, find_character(scene, request.character), start):
         (rig,), world, _, task, *_ = read_scene(_as("traverse", request), start)
     if not isinstance(rig.body, Body):
         return ["contacts"]
@@ -122,7 +124,9 @@ def _planner(request: Request) -> Planner:
                 return motion.delayed(delay)
             if (needed := way.least_delay(passers)) is None:
                 stays = way.blocker(passers, round(LONGEST_WAIT * fps)) or blocker
-                world = World([*world.obstacles, *as_it_ends(stays, floor, rig.body.scale)])
+                world = yield from World.in_steps(
+                    [*world.obstacles, *as_it_ends(stays, floor, rig.body.scale)]
+                )
             elif reading.task.arrival is None:
                 return motion.delayed(needed)
             elif (left := reading.task.arrival - needed / fps) > 0:

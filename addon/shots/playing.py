@@ -10,11 +10,12 @@ from ..planners import Planner
 from ..reading import Reading
 from ..request import Request
 from ..result import Result
+from ..slicing import in_steps
 
 
 def carry_out(request: Request) -> Steps[Result]:
-    yield Progress("Reading the clip", 0.0)
-    clip = read_clip(request.values["clip"], request.character)
+    yield (progress := Progress("Reading the clip", 0.0))
+    clip = yield from in_steps(lambda: read_clip(request.values["clip"], request.character), progress)
 
     def plan(reading: Reading, _seed: int, _take: int) -> Steps[Motion]:
         (rig,), world, _, task, fps, *_ = reading

@@ -1,6 +1,5 @@
 """Read how two tasks of a character meet as Blender plays them, and key what joins them."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
@@ -17,19 +16,21 @@ from ...planning_core.geometry.rotations import norm, transform, wrapped, yaw_of
 from ...planning_core.geometry.world import World
 from ...planning_core.motion.motion import Motion, Phase
 from ...planning_core.navigation.ground import Passer
-from ...planning_core.progress import Progress, Steps, finish
+from ...planning_core.progress import Progress, Steps
 from ...planning_core.shots import joining
 from ...planning_core.shots.avoiding import Way
 from ...planning_core.shots.bridging import bridge
 from ...planning_core.shots.postures import Poser
 from ...planning_core.shots.standing import idling, turn_to
 from ..baking.channels import held_channels
-from ..baking.playback import play
+from ..baking.playback import play, sampled
 from ..crowds.records import all_points
 from ..frames import excursion, visiting
+from ..meshes import fetch
 from ..obstacles import read_world
 from ..rig import Rig, read_rig
 from ..scene import holding_bone
+from ..slicing import in_steps
 from ..traffic import read_traffic
 from . import signatures, tracks
 from .cues import Cue
@@ -42,6 +43,7 @@ _ON_FOOT = ("walk", "jog", "carry", "wait", "duck", "look", "lead in", "return")
 _CLEAR_OF_A_CONTACT, _INTO_ANYTHING, _AFTER_A_GRIP = 0.15, 0.25, 0.45
 _SAME_POSE, _A_STEP_AWAY, _ROUND_THE_BONES = 0.003, 0.3, 0.14
 _FRAMES_AT_ONCE = 64
+JOINING = Progress("Joining", 0.95)
 
 
 def _label(phase: str) -> str:
@@ -76,30 +78,38 @@ def free_tail(record: Record, fps: float) -> int:
     return max(record.last - max([begin, *(each + round(_AFTER_A_GRIP * fps) for each in changes)]), 0)
 
 
-def read_figure(name: str, frame: int) -> Rig | None:
+def read_figure(name: str, frame: int) -> Steps[Rig | None]:
     """Return None for a rig that does not walk, such as a robot arm."""
-    scene = bpy.context.scene
-    with visiting(scene, scene.objects[name], frame, as_keyed=True), suppress(InputError):
-        return read_rig(scene.objects[name], bpy.context.evaluated_depsgraph_get(), on_legs=True)
-    return None
+
+    def read() -> Rig | None:
+        scene = bpy.context.scene
+        with visiting(scene, scene.objects[name], frame, as_keyed=True), suppress(InputError):
+            return read_rig(scene.objects[name], bpy.context.evaluated_depsgraph_get(), on_legs=True)
+        return None
+
+    return in_steps(read, JOINING)
 
 
 def played(rig: Rig, first: int, last: int) -> Steps[Pose]:
     scene, parts = bpy.context.scene, []
     for frame in range(first, last + 1, _FRAMES_AT_ONCE):
+        yield JOINING
         with excursion(scene, None):
             frames = np.arange(frame, min(frame + _FRAMES_AT_ONCE, last + 1))
             parts.append(play(scene, scene.objects[rig.name], rig, frames))
-        yield Progress("Joining", 0.95)
+    yield JOINING
     return rig.poses_from(np.concatenate(parts))
 
 
-def still_world(rig: Rig, cue: Cue, frame: int, left_out: list[str]) -> World:
-    scene, options = bpy.context.scene, cue.request.options
-    armature, movers = scene.objects[rig.name], [scene.objects[name] for name in left_out]
-    with visiting(scene, armature, frame, as_keyed=True):
-        depsgraph = bpy.context.evaluated_depsgraph_get()
-        return read_world(armature, depsgraph, rig.to_plan, options.include, options.exclude, movers)
+def still_world(rig: Rig, cue: Cue, frame: int, left_out: list[str]) -> Steps[World]:
+    def read() -> World:
+        scene, options = bpy.context.scene, cue.request.options
+        armature, movers = scene.objects[rig.name], [scene.objects[name] for name in left_out]
+        with visiting(scene, armature, frame, as_keyed=True):
+            depsgraph = bpy.context.evaluated_depsgraph_get()
+            return read_world(armature, depsgraph, rig.to_plan, options.include, options.exclude, movers)
+
+    return in_steps(read, JOINING)
 
 
 def trace(cue: Cue) -> tuple[list[list[float]], list[float]]:
@@ -107,14 +117,16 @@ def trace(cue: Cue) -> tuple[list[list[float]], list[float]]:
     scene, (first, last) = bpy.context.scene, cue.frames
     armature, step = scene.objects[cue.item.character], max(round(scene.render.fps / 4), 1)
     thing: Any = scene.objects.get(cue.item.thing or "")
-    points, box = [], []
+    box = []
     rows = [row for row, bone in enumerate(armature.pose.bones) if bone.bone.use_deform] or slice(None)
+
+    def look(depsgraph: bpy.types.Depsgraph) -> Floats:
+        shown: Any = armature.evaluated_get(depsgraph)
+        ends = np.stack([fetch(shown.pose.bones, end, 3, np.float32) for end in ("head", "tail")], axis=1)
+        return transform(np.array(shown.matrix_world), ends[rows].reshape(-1, 3).astype(float))
+
     with excursion(scene, None):
-        for frame in (*range(first, last, step), last):
-            scene.frame_set(frame)
-            shown: Any = armature.evaluated_get(bpy.context.evaluated_depsgraph_get())
-            ends = np.array([(bone.head[:], bone.tail[:]) for bone in shown.pose.bones])[rows]
-            points.append(transform(np.array(shown.matrix_world), ends.reshape(-1, 3)))
+        points = sampled(scene, armature, np.r_[first:last:step, last], look)
         if thing and not any(holding_bone(thing, scene.objects[each]) for each in cue.request.characters):
             box = signatures.box_round(signatures.corners(thing, thing.matrix_world))
     margin = _ROUND_THE_BONES * float(np.ptp(points[0], axis=0).max()) / 1.8
@@ -140,30 +152,23 @@ class Seam:
 
     def read(self, horizon: int) -> Steps[None]:
         """What moves is followed up to a frame. The task's join must not be playing."""
-        yield Progress("Joining", 0.95)
+        yield JOINING
         cue, previous, scene, record = self._cue, self._previous, bpy.context.scene, self._cue.record
         assert record
         with silenced(tracks.layers(cue.entry)):
-            self._rig = rig = read_figure(cue.item.character, self.ready)
+            self._rig = rig = yield from read_figure(cue.item.character, self.ready)
         if rig is None or record.in_passing:
             return
         (first, last), longest = cue.frames, round(joining.LONGEST * self._fps)
         self.most = min(self.most, longest, last - first) if previous and isinstance(rig.body, Body) else 0
         self._since = self.ready - self.most
         taken = {*cue.item.takes, *(previous.item.takes if self.most and previous else ())} - {rig.name}
-        with visiting(scene, None, self.ready, as_keyed=True):  # what it carries is never in its way
-            armature = scene.objects[rig.name]
-            taken |= {obj.name for obj in scene.objects if obj.constraints and holding_bone(obj, armature)}
         left_out = sorted(taken) + [each.name for each in all_points(scene)]
         seconds = (max(horizon, self.ready + last - first) - self._since) / self._fps
+        world = yield from still_world(rig, cue, self._since, left_out)
+        yield JOINING
         self._world, self._passers = yield from read_traffic(
-            rig,
-            left_out,
-            cue.request.options,
-            still_world(rig, cue, self._since, left_out),
-            self._since,
-            seconds,
-            self._fps,
+            rig, left_out, cue.request.options, world, self._since, seconds, self._fps
         )
         free = min(free_head(record, self._fps), longest, last - first)
         if self._passers or self.most:
@@ -176,27 +181,38 @@ class Seam:
             poser = Poser(rig.body, rig.pose, self._fps)
             if joining.distance(poser, tail[-1], own[0]) < _SAME_POSE:
                 self._joiner = joining.Joiner(poser, self._world, tail, own[: free + 1])
-                yield Progress("Joining", 0.95)
 
     def blocker(self, lead: int) -> str:
         """Name what the character runs into if it starts so many frames before it is ready."""
         found = self._way.blocker(self._passers, self.most - lead) if self._way else None
         return found.name if found else ""
 
-    def joins(self, lead: int | None = None) -> Iterator[tuple[int, Motion]]:
-        """Yield sound joins with their overlaps, the best first. A `lead` is the only one that will do."""
+    def overlaps(self, lead: int | None = None) -> list[joining.Overlap]:
+        """Return the overlaps worth trying, the best first. A `lead` is the only one that will do."""
         if self._joiner is None or lead == 0:
-            return
+            return []
         overlaps = list(self._joiner.overlaps(self.most))
-        if lead is not None:
-            styles = [each.style for each in overlaps if abs(each.frames - lead) <= 2]
-            overlaps = [joining.Overlap(lead, each) for each in dict.fromkeys([*styles, "plain"])]
-        for overlap in overlaps:
-            if motion := self._joiner.motion(overlap):
-                yield overlap.frames, motion
+        if lead is None:
+            return overlaps
+        styles = [each.style for each in overlaps if abs(each.frames - lead) <= 2]
+        return [joining.Overlap(lead, each) for each in dict.fromkeys([*styles, "plain"])]
 
-    def write(self, lead: int, motion: Motion) -> bool:
-        """Key a join. Returns False if the rig does not play it as planned."""
+    def join(self, overlap: joining.Overlap) -> Steps[Motion | None]:
+        """Return the motion for one of the `overlaps`, if that is sound."""
+        assert self._joiner
+        yield JOINING
+        return self._joiner.motion(overlap)
+
+    def best_lead(self) -> Steps[int]:
+        """Return the frames by which the best sound join overlaps, or 0 if there is none."""
+        for overlap in self.overlaps():
+            if (yield from self.join(overlap)):
+                return overlap.frames
+        return 0
+
+    def write(self, lead: int, motion: Motion) -> Steps[bool]:
+        """Key a join, in the last step. Returns False if the rig does not play it as planned."""
+        yield JOINING
         cue, rig, scene, start = self._cue, self._rig, bpy.context.scene, self.ready - lead
         assert rig
         assert self._previous
@@ -210,7 +226,7 @@ class Seam:
                     if holding_bone(each, scene.objects[rig.name])
                 }
             try:
-                added = finish(write_motion(rig, self._world, motion, start, cue.request.options.keys))
+                added = yield from write_motion(rig, self._world, motion, start, cue.request.options.keys)
             except (InputError, PlanningError):
                 return False
             for thing, channels in held.items():
@@ -227,14 +243,14 @@ def lead_to_locked(cue: Cue, ready: int, soonest: int) -> Steps[int]:
     scene, first = bpy.context.scene, cue.frames[0]
     fps = scene.render.fps / scene.render.fps_base
     with silenced(tracks.layers(cue.entry)):
-        rig = read_figure(cue.item.character, ready)
+        rig = yield from read_figure(cue.item.character, ready)
     if rig is None or not isinstance(rig.body, Body):
         return ready
     wanted, poser = (yield from played(rig, first, first))[0], Poser(rig.body, rig.pose, fps)
     if joining.distance(poser, rig.pose, wanted) < _SAME_POSE:
         return ready
     with silenced(tracks.layers(cue.entry)):
-        world = still_world(rig, cue, ready, [])
+        world = yield from still_world(rig, cue, ready, [])
     (here, yaw), (there, heading) = (_stand(poser, each) for each in (rig.pose, wanted))
     walk, pose = None, rig.pose
     if norm(there - here) > _A_STEP_AWAY * rig.body.scale or abs(wrapped(heading - yaw)) > 0.6:
@@ -254,8 +270,9 @@ def lead_to_locked(cue: Cue, ready: int, soonest: int) -> Steps[int]:
         if walk
         else motion
     )
+    yield JOINING
     with silenced(tracks.layers(cue.entry)):
-        added = finish(write_motion(rig, world, motion, ready, cue.request.options.keys))
+        added = yield from write_motion(rig, world, motion, ready, cue.request.options.keys)
     last = max(ready + len(motion) - 1, soonest)
     for layer in added:
         layer.strip.use_sync_length, layer.strip.action_frame_end = False, last
@@ -273,12 +290,13 @@ def _stand(poser: Poser, pose: Pose) -> tuple[Floats, float]:
 
 def write_idle(cue: Cue, name: str, first: int, last: int, mark: str) -> Steps[None]:
     """Keep a character alive between two frames after a task. Where that cannot be, it stands still."""
-    scene, rig = bpy.context.scene, read_figure(name, first)
+    scene, rig = bpy.context.scene, (yield from read_figure(name, first))
     if rig and isinstance(rig.body, Body):
         with suppress(InputError, PlanningError):
             poser = Poser(rig.body, rig.pose, scene.render.fps / scene.render.fps_base)
-            world = still_world(rig, cue, first, [])
+            world = yield from still_world(rig, cue, first, [])
             poses = idling(poser, world, rig.pose.repeated(last - first + 1), first % 2**31)
+            yield JOINING
             motion = poser.motion(poses, Phase("wait", 0, last - first))
             added = yield from write_motion(rig, world, motion, first, cue.request.options.keys)
             tracks.claim(cue.entry, "idle", added, "Idle", mark=mark)

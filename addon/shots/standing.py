@@ -1,5 +1,7 @@
 """Carry out a Wait or a Look."""
 
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import bpy
@@ -13,6 +15,7 @@ from ...planning_core.motion.motion import Motion
 from ...planning_core.progress import Steps
 from ...planning_core.shots.standing import plan_look, plan_wait
 from .. import pipeline
+from ..baking.playback import sampled
 from ..frames import excursion, visiting
 from ..humanoids import humanoid_reader
 from ..lookup import armature_of
@@ -21,6 +24,7 @@ from ..reading import Reading
 from ..request import Request
 from ..result import Result
 from ..rig import read_rig
+from ..slicing import in_steps
 from .signatures import corners
 
 
@@ -37,9 +41,9 @@ def carry_out(request: Request) -> Steps[Result]:
 
     def look(reading: Reading, seed: int, _take: int) -> Steps[Motion]:
         (rig,), world, _, task, fps, *_ = reading
-        return plan_look(
-            rig.body, world, rig.pose, task, fps, seed, lambda last: _follow(reading, start, last)
-        )
+        head = yield from in_steps(lambda: _head(task.target.source, start))
+        follow = partial(_follow, reading, head, start)
+        return (yield from plan_look(rig.body, world, rig.pose, task, fps, seed, follow))
 
     return pipeline.carry_out(
         request, Planner(look, lambda _, task: (task.arrival or 2) + task.hold + 1, read=humanoid_reader)
@@ -52,28 +56,31 @@ def _wait(reading: Reading, seed: int, _take: int) -> Steps[Motion]:
     return plan_wait(rig.body, world, rig.pose, seconds or None, fps, seed)
 
 
-def _follow(reading: Reading, start: int, frames: int) -> Floats:
+def _head(name: str | None, start: int) -> str:
+    """Name the head bone of the character that an object belongs to, or return an empty string."""
+    scene = bpy.context.scene
+    if armature := armature_of(scene.objects.get(name or "")):
+        with visiting(scene, None, start), suppress(InputError, IndexError):
+            body = read_rig(armature, bpy.context.evaluated_depsgraph_get()).body
+            return body.skeleton.names[body.anatomy.neck[-1]] if isinstance(body, Body) else ""
+    return ""
+
+
+def _follow(reading: Reading, head: str, start: int, frames: int) -> Floats:
     """Return where a target is on a frame and so many after it: a character's head, or a thing's middle."""
     scene, target = bpy.context.scene, reading.task.target
     obj: Any = scene.objects.get(target.source or "")
     if obj is None:
         return np.tile(target.position, (frames + 1, 1))
-    bone, places = "", []
-    if armature := armature_of(obj):
-        with visiting(scene, None, start):
-            try:
-                body = read_rig(armature, bpy.context.evaluated_depsgraph_get()).body
-                bone = body.skeleton.names[body.anatomy.neck[-1]] if isinstance(body, Body) else ""
-            except (InputError, IndexError):
-                pass  # it has no head, and is looked at like a thing
+    if has_head := (armature := armature_of(obj)) and head in armature.pose.bones:
+        obj = armature
+
+    def look(depsgraph: bpy.types.Depsgraph) -> Floats:
+        shown = obj.evaluated_get(depsgraph)
+        if has_head:
+            return np.array(shown.matrix_world @ shown.pose.bones[head].center)
+        return corners(shown, shown.matrix_world).mean(0)
+
     with excursion(scene, None):
-        for frame in range(start, start + frames + 1):
-            scene.frame_set(frame)
-            shown = (armature if armature and bone else obj).evaluated_get(
-                bpy.context.evaluated_depsgraph_get()
-            )
-            if bone:
-                places.append(np.array(shown.matrix_world @ shown.pose.bones[bone].center))
-            else:
-                places.append(corners(shown, shown.matrix_world).mean(0))
+        places = sampled(scene, obj, start + np.arange(frames + 1), look)
     return transform(reading.rigs[0].to_plan, np.array(places))

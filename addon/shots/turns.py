@@ -18,7 +18,7 @@ from ..result import Result
 from . import tracks
 from .cues import Cue, Judge, paced_arrival
 from .records import Record
-from .seams import Seam, free_tail, lead_to_locked
+from .seams import JOINING, Seam, free_tail, lead_to_locked
 from .tracks import silenced
 from .writing import Watch
 
@@ -102,12 +102,12 @@ class Turn:
                 return True
         seam = yield from self._seam()
         if not self._is_timed:
-            if self._join_freely(seam) or not seam.blocker(0) or cue.is_locked:
+            if (yield from self._join_freely(seam)) or not seam.blocker(0) or cue.is_locked:
                 self._move_to(self._start)
                 return True
             return False
         if first == self._ready or (
-            0 < self._ready - first <= seam.most and self._join(seam, self._ready - first)
+            0 < self._ready - first <= seam.most and (yield from self._join(seam, self._ready - first))
         ):
             return True
         if cue.is_locked:
@@ -123,16 +123,21 @@ class Turn:
         tracks.shift(tracks.layers(self._cue.entry, "task"), start - self._cue.frames[0])
         tracks.refresh()
 
-    def _join(self, seam: Seam, lead: int) -> bool:
-        return any(seam.write(*each) for each in seam.joins(lead))
+    def _join(self, seam: Seam, lead: int) -> Steps[bool]:
+        for overlap in seam.overlaps(lead):
+            if (motion := (yield from seam.join(overlap))) and (yield from seam.write(lead, motion)):
+                return True
+        return False
 
-    def _join_freely(self, seam: Seam) -> bool:
+    def _join_freely(self, seam: Seam) -> Steps[bool]:
         """Key the best join, if the task can simply be moved to it."""
-        for lead, motion in seam.joins():
-            if seam.blocker(lead) and not self._cue.is_locked:
+        for overlap in seam.overlaps():
+            if (motion := (yield from seam.join(overlap))) is None:
+                continue
+            if seam.blocker(lead := overlap.frames) and not self._cue.is_locked:
                 self._wish = self._wish or lead
                 return False
-            if seam.write(lead, motion):
+            if (yield from seam.write(lead, motion)):
                 self._start = self._ready - lead
                 return True
         return False
@@ -209,12 +214,12 @@ class Turn:
                     continue
                 seam = yield from self._seam()
                 if lead or self._is_timed:
-                    best = next(seam.joins(), (0, None))[0]
+                    best = yield from seam.best_lead()
                     is_good = abs(best - lead) <= 2 or best in tried or len(tried) > 2
-                    if not (is_good and (not lead or self._join(seam, lead))):
+                    if not (is_good and (not lead or (yield from self._join(seam, lead)))):
                         lead = 0 if is_good else best
                         continue
-                elif len(tried) == 1 and self._join_freely(seam):
+                elif len(tried) == 1 and (yield from self._join_freely(seam)):
                     self._move_to(self._start)
                 elif self._wish and self._wish not in tried:
                     lead = self._wish
@@ -222,6 +227,7 @@ class Turn:
                 if must_be_clear and seam.blocker(self._ready - self._cue.frames[0]):
                     raise PlanningError("Something comes too near.")
                 warnings = self._give_way(seam)
+                yield JOINING  # the last at which the task can still be withdrawn
                 attempt.pop_all()
                 return warnings
 

@@ -7,11 +7,12 @@ import numpy as np
 
 from ..arrays import Floats
 from ..geometry.rotations import angle_between, basis, norm, reject, unit
+from ..progress import Steps
 from .anatomy import OUTWARD, Anatomy, map_anatomy
 from .feet import find_toe
 from .hands import Hand, describe_hand
 from .limb_search import Limb, plausible_tails
-from .shell import Part, Shell, fit_part_capsules
+from .shell import FITTING, Part, Shell, fit_part_capsules
 from .skeleton import Pose, Skeleton
 from .skin import Skin
 from .vocabulary import Corrections
@@ -61,7 +62,7 @@ def build_body(
     skin: Skin | None = None,
     pose: Pose | None = None,
     corrections: Corrections | None = None,
-) -> Body:
+) -> Steps[Body]:
     """Map a humanoid and fit capsules to its skin as it is in `pose` (default: at rest).
 
     Raises:
@@ -72,6 +73,7 @@ def build_body(
     if flesh is None:
         skeleton = replace(skeleton, tails=plausible_tails(skeleton))
     anatomy = map_anatomy(skeleton, flesh, corrections.roles)
+    yield FITTING
     parts = _name_parts(anatomy)
     covered = flesh or _stand_in_skin(skeleton, anatomy, parts)
     scale = float(np.ptp(covered.points[~covered.gear] @ anatomy.up)) / ADULT_HEIGHT
@@ -89,7 +91,7 @@ def build_body(
         parts |= {joint: Part("finger", side) for joint in hand.flat}
     skin = flesh or _stand_in_skin(skeleton, anatomy, parts).joined(skin)
     carriers = skeleton.inherit({joint: joint for joint in parts}, -1)
-    capsules = fit_part_capsules(skeleton, skin, pose or skeleton.rest_pose(), parts, carriers)
+    capsules = yield from fit_part_capsules(skeleton, skin, pose or skeleton.rest_pose(), parts, carriers)
     padding = [corrections.padding.get(parts[joint].kind.replace(" ", "_"), 0.0) for joint in capsules.joints]
     capsules = replace(capsules, radii=np.maximum(capsules.radii + padding, 0.2 * capsules.radii))
     masses = _place_masses(skeleton, anatomy, scale)

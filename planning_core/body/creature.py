@@ -7,6 +7,7 @@ import numpy as np
 from ..arrays import Floats
 from ..errors import InputError
 from ..geometry.rotations import UP, norm, reject, unit
+from ..progress import Steps
 from .limb_search import Limb, Outline
 from .shell import Part, Shell, fit_part_capsules
 from .skeleton import Pose, Skeleton
@@ -30,7 +31,7 @@ class Creature(Shell):
     left: Floats
 
 
-def build_creature(skeleton: Skeleton, skin: Skin | None, pose: Pose) -> Creature:
+def build_creature(skeleton: Skeleton, skin: Skin | None, pose: Pose) -> Steps[Creature]:
     """Find the legs of a rig that stands on them at rest.
 
     Raises:
@@ -72,7 +73,7 @@ def build_creature(skeleton: Skeleton, skin: Skin | None, pose: Pose) -> Creatur
             parts[joint] = Part(kind, int(offsets[leg.upper, 1] < 0))
     carriers = skeleton.inherit({joint: joint for joint in parts}, -1)
     skin = flesh if flesh is skin else flesh.joined(skin)
-    capsules = fit_part_capsules(skeleton, skin, pose, parts, carriers)
+    capsules = yield from fit_part_capsules(skeleton, skin, pose, parts, carriers)
     scale = length / _ADULT_LEG
     return Creature(
         skeleton,

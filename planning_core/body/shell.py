@@ -8,10 +8,12 @@ import numpy as np
 from ..arrays import Floats, Ints, Mask
 from ..geometry.capsules import fit_capsules
 from ..geometry.rotations import apply, inverse
+from ..progress import Progress, Steps
 from .skeleton import Pose, Skeleton
 from .skin import Skin
 from .vocabulary import SIDES
 
+FITTING = Progress("Fitting capsules", 0.0)
 _MOST_CAPSULES = {"finger": 1, "shoulder": 1, "neck": 1, "hand": 4, "head": 4, "pelvis": 3, "torso": 3}
 _MOST_GEAR_CAPSULES = 6
 
@@ -61,11 +63,12 @@ class Shell:
 
 def fit_part_capsules(
     skeleton: Skeleton, skin: Skin, pose: Pose, parts: dict[int, Part], carriers: Ints
-) -> Capsules:
+) -> Steps[Capsules]:
     """Fit to the posed skin, which covers whatever rides along in a pose of its own, such as a tail."""
     posed, riders = skin.posed(skeleton, pose), carriers[skin.owners]
     rows = []
     for joint in sorted(parts):
+        yield FITTING
         for gear in (False, True):
             points = posed[(riders == joint) & (skin.gear == gear)]
             if len(points):

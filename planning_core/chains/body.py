@@ -6,12 +6,13 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..body.body import ADULT_HEIGHT
-from ..body.shell import Capsules, Part, Shell
+from ..body.shell import FITTING, Capsules, Part, Shell
 from ..body.skeleton import Pose, Skeleton
 from ..body.skin import Skin
 from ..errors import InputError
 from ..geometry.capsules import fit_capsules
 from ..geometry.rotations import apply, basis, inverse, norm, unit
+from ..progress import Steps
 from .chain import MOST_JOINTS, Chain
 from .ranges import Ranges, joint_ranges
 
@@ -41,7 +42,7 @@ class ChainBody(Shell):
         return pose.carry(self.skeleton, self.chain.joints[-1], self.tip)
 
 
-def build_chain_body(skeleton: Skeleton, skin: Skin | None, pose: Pose, chain: Chain) -> ChainBody:
+def build_chain_body(skeleton: Skeleton, skin: Skin | None, pose: Pose, chain: Chain) -> Steps[ChainBody]:
     """Fit capsules to the skin as it is in `pose`. Bones stand in for a skin that is missing.
 
     Raises:
@@ -79,12 +80,12 @@ def build_chain_body(skeleton: Skeleton, skin: Skin | None, pose: Pose, chain: C
     scale = min(length / _ADULT_ARM, max(float(np.ptp(posed, axis=0).max()), length) / ADULT_HEIGHT)
 
     from_tip = norm(posed - pose.carry(skeleton, last, tip))
-    capsules, at_tip = _fit_chain(chain, line, points, riders, from_tip, scale)
+    capsules, at_tip = yield from _fit_chain(chain, line, points, riders, from_tip, scale)
 
     from_root = norm(posed - pose.positions[joints[0]])
     within = (riders < 0) & (from_root < 1.2 * max(length, from_root[riders >= 0].max()))
     others = [(joint, points[within & (skin.owners == joint)]) for joint in np.unique(skin.owners[within])]
-    still = _fit(others, _CAPSULES_PER_JOINT if len(others) < 60 else 1)
+    still = yield from _fit(others, _CAPSULES_PER_JOINT if len(others) < 60 else 1)
     parts = {joint: Part(f'bone "{skeleton.names[joint]}"') for joint in joints}
     ranges = joint_ranges(chain, line)
     return ChainBody(
@@ -99,7 +100,7 @@ def _as_flesh(skin: Skin | None) -> Skin | None:
 
 def _fit_chain(
     chain: Chain, line: Floats, points: Floats, riders: Ints, from_tip: Floats, scale: float
-) -> tuple[Capsules, Mask]:
+) -> Steps[tuple[Capsules, Mask]]:
     """Enclose the (V, 3) rest points that ride on the chain. Also tells which capsules are at its tip.
 
     `line` (N + 1, 3) runs through the joints to the working point, and `from_tip` (V,) is in metres.
@@ -114,14 +115,18 @@ def _fit_chain(
             ends.append((joint, own[zone < 1]))
             own = own[zone > 0.75]
         shafts.append((joint, own))
-    shaft, end = _fit(shafts, _CAPSULES_PER_JOINT), _fit(ends, _CAPSULES_PER_JOINT)
+    shaft = yield from _fit(shafts, _CAPSULES_PER_JOINT)
+    end = yield from _fit(ends, _CAPSULES_PER_JOINT)
     capsules = Capsules(*map(np.concatenate, zip(astuple(shaft), astuple(end), strict=True)))
     return capsules, np.arange(len(capsules.radii)) >= len(shaft.radii)
 
 
-def _fit(groups: list[tuple[int, Floats]], most: int) -> Capsules:
+def _fit(groups: list[tuple[int, Floats]], most: int) -> Steps[Capsules]:
     """Enclose each joint's (V, 3) rest points in at most so many capsules."""
-    rows = [(joint, each) for joint, points in groups if len(points) for each in fit_capsules(points, most)]
+    rows = []
+    for joint, points in (each for each in groups if len(each[1])):
+        yield FITTING
+        rows += [(joint, each) for each in fit_capsules(points, most)]
     return Capsules(
         np.array([joint for joint, _ in rows], np.int64),
         np.array([(each.start, each.end) for _, each in rows]).reshape(-1, 2, 3),

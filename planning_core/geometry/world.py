@@ -7,10 +7,13 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..errors import InputError
+from ..progress import Progress, Steps, finish
 from .bvh import build_tree, nearest_triangles
 from .rotations import inner, norm
 
 _LONGEST_FACE = 1e10  # metres; distances to a longer one are lost in rounding
+_AT_ONCE = 200_000  # triangles
+_INDEXING = Progress("Indexing the scene", 0.0)
 
 
 class Obstacle(NamedTuple):
@@ -32,9 +35,19 @@ class World:
     """Static obstacles, indexed once for distance queries. Only their surfaces collide."""
 
     def __init__(self, obstacles: Iterable[Obstacle] = ()) -> None:
-        self.obstacles, corners = _gathered(obstacles)
-        if not -_LONGEST_FACE < 2 * corners.min(initial=0) <= 2 * corners.max(initial=0) < _LONGEST_FACE:
-            self.obstacles, corners = _gathered(map(_within_range, self.obstacles))
+        finish(self._index(obstacles))
+
+    @classmethod
+    def in_steps(cls, obstacles: Iterable[Obstacle]) -> Steps["World"]:
+        """Make one in short steps. A small one takes none."""
+        world = cls.__new__(cls)
+        yield from world._index(obstacles)
+        return world
+
+    def _index(self, obstacles: Iterable[Obstacle]) -> Steps[None]:
+        self.obstacles, corners, is_near = yield from _gathered(obstacles)
+        if not is_near:
+            self.obstacles, corners, _ = yield from _gathered(map(_within_range, self.obstacles))
         self.tree, order = build_tree(corners)
         sizes = [len(each.triangles) for each in self.obstacles]
         self._owners = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)[order]
@@ -77,9 +90,18 @@ class World:
         return None
 
 
-def _gathered(obstacles: Iterable[Obstacle]) -> tuple[tuple[Obstacle, ...], Floats]:
-    kept = tuple(each for each in obstacles if len(each.triangles))
-    return kept, np.concatenate([np.empty((0, 3, 3)), *(each.triangles for each in kept)])
+def _gathered(obstacles: Iterable[Obstacle]) -> Steps[tuple[tuple[Obstacle, ...], Floats, bool]]:
+    """Return those that have triangles, all their (T, 3, 3) corners, and whether these are within range."""
+    kept, count = [], 0
+    for each in (each for each in obstacles if len(each.triangles)):
+        kept.append(each)
+        if count // _AT_ONCE < (count := count + len(each.triangles)) // _AT_ONCE:
+            yield _INDEXING
+    corners = np.concatenate([np.empty((0, 3, 3)), *(each.triangles for each in kept)])
+    if count > _AT_ONCE:
+        yield _INDEXING
+    is_near = -_LONGEST_FACE < 2 * corners.min(initial=0) <= 2 * corners.max(initial=0) < _LONGEST_FACE
+    return tuple(kept), corners, bool(is_near)
 
 
 def _within_range(obstacle: Obstacle) -> Obstacle:

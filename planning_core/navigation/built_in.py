@@ -15,7 +15,7 @@ from ..motion.carriage import Carriage
 from ..motion.easing import RATE
 from ..motion.footprints import Footprint, Guide, Relief, Stand, Step
 from ..motion.gait import USUAL_SPEED, Gait, step_length
-from ..progress import Progress, Steps
+from ..progress import Progress, Steps, finish
 from . import athletics
 from . import reel as rl
 from .capture import Capture, capture
@@ -64,7 +64,7 @@ def _standard_figure() -> Puppet:
         points[foot, 1] = places[foot] + (0.04, 0, -0.07) + cube * (0.19, 0.08, 0.02)
     points[0, 1] = places[0] + cube * (0.2, 0.33, 0.25)
     skin = Skin.rigid(points.reshape(-1, 3), np.repeat(np.arange(len(rows)), 16), len(rows))
-    return Puppet(build_body(skeleton, skin), skeleton.rest_pose())
+    return Puppet(finish(build_body(skeleton, skin)), skeleton.rest_pose())
 
 
 def print_beside(side: int, place: Floats, heading: float, width: float) -> Footprint:

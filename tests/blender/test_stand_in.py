@@ -36,7 +36,9 @@ def rehearsing():
 
 def alone(character):
     rig = read_rig(character, bpy.context.evaluated_depsgraph_get())
-    return rig, play_alone(bpy.context.scene, character, rig, FRAMES)
+    return rig, play_alone(
+        bpy.context.scene, character, FRAMES, lambda graph: rig.evaluated(character, graph)
+    )
 
 
 def test_an_armature_plays_alone_as_in_its_scene(character):

@@ -6,6 +6,7 @@ from motionwright.planning_core.body.anatomy import map_anatomy
 from motionwright.planning_core.body.body import build_body
 from motionwright.planning_core.body.skeleton import Skeleton
 from motionwright.planning_core.errors import InputError
+from motionwright.planning_core.progress import finish
 from support.figures import ARMS_DOWN, FINGERS, T_POSE, turn
 
 ARM, LEG = ("upper_arm", "forearm", "hand"), ("thigh", "shin", "foot")
@@ -119,7 +120,7 @@ def test_any_size_and_facing_is_recognised(rig, scale, degrees):
 
 
 def test_a_rig_without_skin_gets_a_body_of_its_size(rig):
-    body = build_body(rig.skeleton)
+    body = finish(build_body(rig.skeleton))
     assert body.scale == pytest.approx(1, abs=0.06)
     assert sum(mass for _, mass, _ in body.masses) == pytest.approx(1, abs=0.001)
 
@@ -132,10 +133,10 @@ def test_a_single_chain_is_refused(count):
         tuple(map(str, range(count))), np.arange(count) - 1, points[:-1], points[1:], flags, ~flags
     )
     with pytest.raises(InputError, match="no matching pair of arms and of legs"):
-        build_body(snake)
+        finish(build_body(snake))
 
 
 def test_a_rig_without_legs_is_refused(rig):
     rig = rig.without(*LEG, "toe")
     with pytest.raises(InputError, match="no matching pair of arms and of legs"):
-        build_body(rig.skeleton, rig.skin)
+        finish(build_body(rig.skeleton, rig.skin))

@@ -40,7 +40,9 @@ def chain_of(joints, **settings):
 
 def limb(points=LEG, skin=None, **settings):
     skeleton = bones(points)
-    return build_chain_body(skeleton, skin, skeleton.rest_pose(), chain_of(range(len(skeleton)), **settings))
+    return finish(
+        build_chain_body(skeleton, skin, skeleton.rest_pose(), chain_of(range(len(skeleton)), **settings))
+    )
 
 
 def plan(body, target, world=None, pose=None, seed=0, take=0, **fields):
@@ -184,7 +186,7 @@ def test_takes_differ_visibly_and_repeat_exactly():
 def test_the_rest_of_the_rig_stays_still_and_is_in_the_way():
     rig = mannequin()
     joints, pose = last_joints(rig.skeleton, rig["hand.R"], 3), rig.pose()
-    body = build_chain_body(rig.skeleton, rig.skin, pose, chain_of(joints))
+    body = finish(build_chain_body(rig.skeleton, rig.skin, pose, chain_of(joints)))
     motion = plan(body, (-0.3, -0.5, 1.2))
     assert np.ptp(motion.poses.positions[:, body.carriers < 0], axis=0).max() < 1e-12
     with pytest.raises(PlanningError, match='hits bone "') as failure:

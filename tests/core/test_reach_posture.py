@@ -11,6 +11,7 @@ from motionwright.planning_core.fields import Target
 from motionwright.planning_core.geometry.rotations import angle_between, norm
 from motionwright.planning_core.geometry.world import World
 from motionwright.planning_core.motion.timing import snap
+from motionwright.planning_core.progress import finish
 from support.figures import ARMS_DOWN, FINGERS, T_POSE, box, room, shelf, turn
 
 NEAR, LOW = (-0.25, -0.4, 1.2), (-0.2, -0.4, 0.1)
@@ -119,7 +120,7 @@ def test_the_floor_need_not_meet_the_soles(reach, body, floor, target):
 
 
 BODIES = {
-    "no skin": lambda rig: build_body(rig.skeleton),
+    "no skin": lambda rig: finish(build_body(rig.skeleton)),
     "no hands": lambda rig: rig.without("hand", *FINGERS).body,
     "no clavicles or neck": lambda rig: rig.without("shoulder", "neck").body,
     "no spine or head": lambda rig: rig.without("spine", "chest", "neck", "head").body,

@@ -13,6 +13,7 @@ from motionwright.planning_core.body.body import build_body
 from motionwright.planning_core.body.skeleton import Pose, Skeleton
 from motionwright.planning_core.body.skin import Skin
 from motionwright.planning_core.geometry.world import Obstacle, World
+from motionwright.planning_core.progress import finish
 
 
 def turn(*degrees):
@@ -52,7 +53,7 @@ class Rig:
 
     @functools.cached_property
     def body(self):
-        return build_body(self.skeleton, self.skin)
+        return finish(build_body(self.skeleton, self.skin))
 
     def pose(self, turns=None, shift=(0, 0, 0)):
         """Turn named bones against their parents, by rotation vectors in degrees about the rest axes."""
