@@ -6,6 +6,7 @@ from scipy.spatial import ConvexHull
 
 from ..arrays import Floats, Ints
 from ..geometry.rotations import UP, norm, transform, unit
+from ..geometry.sampling import ranks_within
 from ..geometry.scenery import Scenery
 from ..geometry.world import Obstacle, World
 from .agents import DISC_BOTTOM, DISC_TOP
@@ -57,7 +58,7 @@ def _picture(place: Place) -> tuple[Ints, Floats, float]:
     starts, ends = triangles[..., :2].reshape(-1, 2), np.roll(triangles, 1, axis=1)[..., :2].reshape(-1, 2)
     counts = (norm(ends - starts) / cell).astype(int) + 1
     edges = np.repeat(np.arange(len(starts)), counts)
-    shares = (np.arange(len(edges)) - (np.cumsum(counts) - counts)[edges]) / counts[edges]
+    shares = ranks_within(counts) / counts[edges]
     points = starts[edges] + shares[:, None] * (ends - starts)[edges]
     covered[tuple(np.rint((points - origin) / cell).astype(int).T)] = True
     return covered, origin, cell

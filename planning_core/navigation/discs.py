@@ -9,6 +9,7 @@ from scipy.spatial import ConvexHull, QhullError
 from ..arrays import Floats, Ints, Mask
 from ..geometry.rigid import all_placed
 from ..geometry.rotations import facing, norm
+from ..geometry.sampling import ranks_within
 
 # In an adult's metres.
 HEAD = 1.95  # what is higher above the ground is not in the way
@@ -90,7 +91,7 @@ def _spread(shapes: Floats, scale: float) -> tuple[Ints, Floats, float]:
     across = np.ceil(2 * areas / (longest + 1e-30) / spacing).clip(1).astype(int) + 1
     counts = along * across
     rows = np.repeat(np.arange(len(counts)), counts)
-    up, on = np.divmod(np.arange(len(rows)) - np.repeat(np.cumsum(counts) - counts, counts), along[rows])
+    up, on = np.divmod(ranks_within(counts), along[rows])
     up, on = up / (across[rows] - 1), on / (along[rows] - 1)
     turned = (np.arange(3) - sides.argmax(1)[rows, None]) % 3
     weights = np.take_along_axis(np.column_stack([(1 - up) * (1 - on), (1 - up) * on, up]), turned, 1)

@@ -158,7 +158,7 @@ def skin_faults(
     Hands and knees may press on the ground in the rows that it `crawls`. The `excused` joints start in
     something, and have until it is settled to get out.
     """
-    body, sampled, per_frame = puppet.body, span.sample(fps), 2 if 10 <= fps < 90 else 1
+    body, sampled, per_frame = puppet.body, span.sample(fps), pacing.checks_per_frame(fps)
     frames = as_keyed(puppet, sampled.tracks, fps, bool(span.settled), True)
     poses = pacing.as_played(body.skeleton, frames, per_frame)
     moments = np.arange(len(poses.positions))

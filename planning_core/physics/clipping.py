@@ -6,6 +6,7 @@ from scipy.sparse.csgraph import connected_components
 
 from ..arrays import Floats, Ints, Mask
 from ..geometry.rotations import norm
+from ..geometry.sampling import area_normals
 
 _WELD = 1e-5  # corners in one cell of this size are one
 
@@ -40,7 +41,7 @@ def clip(triangles: Floats, low: Floats, high: Floats) -> tuple[Floats, Ints]:
 
 def area_vectors(triangles: Floats) -> Floats:
     """Return (T, 3) normals whose lengths are the triangles' areas."""
-    return 0.5 * np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+    return 0.5 * area_normals(triangles)
 
 
 def neighbours(triangles: Floats, owners: Ints) -> Ints:

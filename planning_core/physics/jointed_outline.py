@@ -9,7 +9,7 @@ from ..arrays import Floats, Ints, Mask
 from ..body.skeleton import Skeleton
 from ..body.skin import Skin
 from ..errors import InputError
-from ..geometry.rotations import UP, basis, norm, reject, unit
+from ..geometry.rotations import UP, basis_along, norm, reject, unit
 
 # Shares of the creature's size.
 _STICK_RADIUS, _MIRRORED, ON_THE_GROUND = 0.025, 0.02, 0.04
@@ -139,7 +139,7 @@ def _sticks(skeleton: Skeleton, joints: Ints) -> Skin:
     """Wrap bones in tubes, which are cut off level with the lowest bone so that it stands as it seems to."""
     starts, spans = skeleton.positions[joints], (skeleton.tails - skeleton.positions)[joints]
     ends = np.vstack([starts, starts + spans])
-    frames = basis(spans, np.eye(3)[np.abs(spans).argmin(1)])
+    frames = basis_along(spans)
     angles = np.linspace(0, 2 * np.pi, 8, endpoint=False)
     rings = np.column_stack([np.cos(angles), np.sin(angles)]) @ frames[..., 1:].swapaxes(1, 2)
     stations, widths = np.linspace(0, 1, 9)[:, None, None], np.r_[0.3, np.ones(7), 0.3][:, None, None]

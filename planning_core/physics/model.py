@@ -16,7 +16,16 @@ from scipy.spatial.transform import Rotation
 
 from ..arrays import Floats, Ints, Mask
 from ..body.skeleton import Pose
-from ..geometry.rotations import about, apply, basis, from_quaternions, inverse, to_quaternions, wrapped
+from ..geometry.rotations import (
+    about,
+    apply,
+    basis,
+    basis_along,
+    from_quaternions,
+    inverse,
+    to_quaternions,
+    wrapped,
+)
 
 # A state's coordinates are the root link's place, its quaternion as w, x, y, z, and then the hinges' angles.
 # Its velocities are the root's in the world, the root's spin about its own axes, and the hinges' rates.
@@ -174,7 +183,7 @@ def links_below(links: Sequence[Link]) -> Mask:
 def hinge_angles(turns: Floats, hinges: tuple[Hinge, ...]) -> Floats:
     """Split (..., 3, 3) turns into angles about a joint's axes, and drop what those cannot do."""
     first = hinges[0].axis
-    axes = basis(first, hinges[1].axis if len(hinges) > 1 else np.eye(3)[np.abs(first).argmin()])
+    axes = basis(first, hinges[1].axis) if len(hinges) > 1 else basis_along(first)
     local = (axes.T @ turns @ axes).reshape(-1, 3, 3)
     if len(hinges) == 1:
         twist = np.arctan2(local[:, 2, 1] - local[:, 1, 2], local[:, 1, 1] + local[:, 2, 2])

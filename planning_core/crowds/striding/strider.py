@@ -164,7 +164,7 @@ def _with_flat_feet(body: Body | Creature, pose: Pose) -> Pose:
     """Soles are measured at rest, so a bone within a foot must not keep the bend that it is posed with."""
     skeleton, rotations, positions = body.skeleton, pose.rotations.copy(), pose.positions.copy()
     for leg in body.anatomy.legs if isinstance(body, Body) else body.legs:
-        within = np.flatnonzero(skeleton.inherit({leg.end: 1}, 0))
+        within = skeleton.below(leg.end)
         rotations[within] = pose.rotations[leg.end]
         positions[within] = pose.carry(skeleton, leg.end, skeleton.positions[within])
     return Pose(rotations, positions)

@@ -168,9 +168,8 @@ class Stride:
     def aim(self, step: Step) -> tuple[complex, Ground]:
         """Return where a swinging foot is to head for now. It crosses only once it has passed the other."""
         (place, ground), feet = self._foothold(step), self._legs.feet
-        place += self._legs.senses.velocity * clamped(
-            self._now - step.land - TICK, 0, 0.1
-        )  # a late foot keeps up
+        # A late foot keeps up.
+        place += self._legs.senses.velocity * clamped(self._now - step.land - TICK, 0, 0.1)
         if not step.runs and step.land - self._now > _AROUND:
             other = feet[1 - step.side]
             out = outward(step.side, other.step.yaw)

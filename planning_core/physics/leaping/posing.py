@@ -162,6 +162,6 @@ def _misfit(setting: Setting, end: End, side: int, ankles: Floats) -> tuple[Floa
 
 def _reach(puppet: Puppet, poses: Pose, limb: PuppetLimb, places: Floats, rotations: Floats) -> None:
     """Bring a foot or a hand to (F, 3) places and (F, 3, 3) rotations, in place."""
-    wanted = Pose(poses.rotations.copy(), poses.positions.copy())
+    wanted = poses.copy()
     wanted.positions[:, limb.end], wanted.rotations[:, limb.end] = places, rotations
     pin_limb(puppet, [each.end for each in puppet.limbs].index(limb.end), poses, wanted)

@@ -48,9 +48,9 @@ def steady_feet(puppet: Puppet, world: World, poses: Pose, states: Sequence[str]
             hits = scenery.ground(points[some], 0.03, 0.03)
             heights[some] = np.where(hits.found, points[some, :, 2] - hits.points[..., 2], np.inf)
         heights[~running] = np.inf
-        wanted = Pose(poses.rotations.copy(), poses.positions.copy())
+        wanted = poses.copy()
         wanted.positions[:] += puppet.scale * _offsets(points, heights, fps * puppet.scale**0.5)[:, None]
-        start = Pose(poses.rotations[0].copy(), poses.positions[0].copy())
+        start = poses[0].copy()
         pin_limb(puppet, index, poses, wanted)
         poses.rotations[0], poses.positions[0] = start.rotations, start.positions
 

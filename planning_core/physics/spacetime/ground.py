@@ -8,6 +8,7 @@ from scipy.spatial import ConvexHull, QhullError
 from ...arrays import Floats
 from ...body.body import Body
 from ...geometry.rotations import UP, from_vectors, norm, reject, swing_between, unit
+from ...geometry.sampling import area_normals
 from ...geometry.scenery import Scenery
 from ...geometry.world import World
 from .frames import Frames
@@ -91,7 +92,7 @@ def _levelling(places: Floats, normal: Floats) -> Floats:
     except QhullError:  # too few points, or all in a plane
         return np.eye(3)
     faces, outward = places[hull.simplices], hull.equations[:, :3]
-    areas = norm(np.cross(faces[:, 1] - faces[:, 0], faces[:, 2] - faces[:, 0]))
+    areas = norm(area_normals(faces))
     areas *= outward @ normal < -np.cos(_TILT)
     if areas.max() < (2 * _POINT) ** 2:
         return np.eye(3)

@@ -9,7 +9,7 @@ from scipy.interpolate import CubicSpline
 from ...arrays import Floats
 from ...body.shell import Shell
 from ...body.skeleton import Pose
-from ...geometry.rotations import UP, inner, norm, unit
+from ...geometry.rotations import UP, norm, unit, without_flips
 from ...motion.motion import Contact, Motion, Phase, runs
 from ...motion.verification import Intrusion, faults
 from ...progress import Progress, Steps
@@ -51,7 +51,7 @@ def on_frames(board: Storyboard, schedule: Schedule, problem: Problem, solution:
 def _filled_in(board: Storyboard, schedule: Schedule, beats: Floats) -> Floats:
     """Interpolate smoothly from one change of contact to the next, and in flight along the parabola."""
     stride, model, quaternions = board.clock.stride, board.model, beats[:, 3:ROOT_COORDINATES]
-    quaternions[1:] *= np.cumprod(np.where(inner(quaternions[1:], quaternions[:-1]) < 0, -1, 1))[:, None]
+    quaternions[:] = without_flips(quaternions)
     changes = {0, len(beats) - 1, *(end for each in schedule.contacts for end in (each.first, each.last))}
     frames = np.empty(((len(beats) - 1) * stride + 1, beats.shape[1]))
     for first, last in pairwise(sorted(changes)):
