@@ -1,10 +1,10 @@
 """The share of seeded random moves that three public rigs make within the motion standard."""
 
-import argparse
 import json
 import statistics
 
 from move_runs import judged_move  # also puts the tests' support package on the path
+from seeds import chosen_seeds
 
 from support.data import load_character, load_things
 from support.errands import THINGS, random_errand
@@ -14,13 +14,8 @@ CHARACTERS = ["rocketbox", "quaternius", "readyplayerme"]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--count", type=int, default=100)
-    parser.add_argument("--seeds", type=int, nargs="+", help="only these")
-    options = parser.parse_args()
-    things, runs = THINGS | load_things(), {}
-    for seed in options.seeds or range(options.first, options.first + options.count):
+    seeds, things, runs = chosen_seeds(__doc__, 100), THINGS | load_things(), {}
+    for seed in seeds:
         errand, name = random_errand(seed, things), CHARACTERS[seed % len(CHARACTERS)]
         character, scale = load_character(name)
         runs[seed] = run = judged_move(character, scale, build_errand(errand, things))

@@ -1,6 +1,5 @@
 """The share of seeded reaches, picks and moves in passing that four rigs make within the motion standard."""
 
-import argparse
 import json
 import statistics
 import sys
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import bpy
 import numpy as np
+from seeds import chosen_seeds
 
 import motionwright
 from motionwright.addon.demos.sets import add_boxes, add_marker, add_vessel
@@ -77,12 +77,8 @@ def run_case(seed: int) -> dict:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--count", type=int, default=40)
-    parser.add_argument("--seeds", type=int, nargs="+", help="only these")
-    options, runs = parser.parse_args(), {}
-    for seed in options.seeds or range(options.first, options.first + options.count):
+    runs = {}
+    for seed in chosen_seeds(__doc__, 40):
         runs[seed] = run = run_case(seed)
         print(
             f"{seed} ({run['summary']}): {run['failure'] or 'ok'}, {run.get('seconds', 0):.1f} s", flush=True

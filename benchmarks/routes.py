@@ -1,6 +1,5 @@
 """The share of seeded mazes and courses that public rigs navigate within the motion standard."""
 
-import argparse
 import json
 import statistics
 import sys
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import bpy
 import numpy as np
+from seeds import chosen_seeds
 
 import motionwright
 
@@ -47,13 +47,8 @@ def judged_run(seed: int) -> dict:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--count", type=int, default=42)
-    parser.add_argument("--seeds", type=int, nargs="+", help="only these")
-    options = parser.parse_args()
     runs = {}
-    for seed in options.seeds or range(options.first, options.first + options.count):
+    for seed in chosen_seeds(__doc__, 42):
         runs[seed] = run = judged_run(seed)
         print(f"{seed} ({run['case']}): {run['failure'] or 'ok'}", flush=True)
     failures = {seed: run["failure"] for seed, run in runs.items() if run["failure"]}
