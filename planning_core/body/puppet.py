@@ -106,11 +106,11 @@ class Puppet:
 
     def _foot(self, limb: Limb, toe: int) -> Foot:
         skin, skeleton = self.body.skin, self.body.skeleton
-        chosen = np.flatnonzero((self.body.carriers[skin.owners] == limb.end) & ~skin.gear)
+        chosen = self.body.points_on(limb.end, gear=False)
         if limb.end == limb.lower:
             return describe_foot(np.array([[0, 0, -0.004], [1e-3, 1e-3, 0]]), np.zeros(2), None, False)
         if len(chosen) < 4:  # a foot bone without weights; the shin's skin then shows where the sole is
-            chosen = np.flatnonzero(np.isin(self.body.carriers[skin.owners], [limb.lower, limb.end]))
+            chosen = self.body.points_on(limb.lower, limb.end)
         points = self.from_joint(limb.end, skin.points[chosen])
         weights = skin.weights[chosen] @ skeleton.inherit({toe: 1}, 0)
         # Some rigs have a joint on the sole itself, and a bone must not pass through the ground either.

@@ -55,6 +55,10 @@ class Shell:
         ends = [pose.carry(self.skeleton, self.capsules.joints, self.capsules.ends[:, end]) for end in (0, 1)]
         return np.stack(ends, axis=-2)
 
+    def points_on(self, *joints: int, gear: bool = True) -> Ints:
+        """Return the rows of the skin that ride on these of `parts`, with or without what is worn or held."""
+        return np.flatnonzero(np.isin(self.carriers[self.skin.owners], joints) & (gear | ~self.skin.gear))
+
     def name_capsule(self, capsule: int) -> str:
         """Say what a capsule stands for, as in "right forearm"."""
         part = self.parts[self.capsules.joints[capsule]]

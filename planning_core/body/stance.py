@@ -45,7 +45,7 @@ def read_stance(body: Body, world: World, pose: Pose) -> Stance:
     heading = basis(left, UP) @ inverse(basis(anatomy.left, anatomy.up))
     skins = []
     for leg, ankle in zip(legs, ankles, strict=True):
-        own = np.flatnonzero((body.carriers[body.skin.owners] == leg.end) & ~body.skin.gear)
+        own = body.points_on(leg.end, gear=False)
         skins.append(np.vstack([ankle, body.skin.posed(body.skeleton, pose, own)]))
     lowest = np.array([skin[skin[:, 2].argmin()] for skin in skins])
     high = int(lowest[:, 2].argmax())

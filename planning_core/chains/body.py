@@ -11,7 +11,7 @@ from ..body.skeleton import Pose, Skeleton
 from ..body.skin import Skin
 from ..errors import InputError
 from ..geometry.capsules import fit_capsules
-from ..geometry.rotations import apply, basis, inverse, norm, unit
+from ..geometry.rotations import apply, basis_along, inverse, norm, unit
 from ..progress import Steps
 from .chain import MOST_JOINTS, Chain
 from .ranges import Ranges, joint_ranges
@@ -173,7 +173,7 @@ def _stand_in_skin(skeleton: Skeleton, chain: Chain, skin: Skin | None) -> Skin:
         ends = [positions[child] for child in skeleton.children[joint] if counts[child]]
         for end in ends or [skeleton.tails[joint]]:
             span = end - positions[joint]
-            frame = basis(span, np.eye(3)[np.abs(span).argmin()])
+            frame = basis_along(span)
             ring = np.column_stack([np.cos(angles), np.sin(angles)]) @ frame[:, 1:].T
             centres = positions[joint] + stations * span
             radii = np.minimum(radius, 0.3 * norm(centres - line[-1]))[..., None]

@@ -50,7 +50,7 @@ class GoalFinder:
         self._easy = mechanism.start * (1 - _TO_REST * np.repeat(body.chain.organic, 3)) + lean
         # Capsules bulge beyond the skin, so at a surface the skin itself is kept above it instead.
         self.space = mechanism.space if aim.outwards is None else mechanism.for_touching()
-        chosen = np.flatnonzero(np.isin(body.carriers[body.skin.owners], body.chain.joints[-2:]))
+        chosen = body.points_on(*body.chain.joints[-2:])
         points = np.vstack(
             [body.skin.posed(body.skeleton, pose, chosen), pose.positions[body.chain.joints[-1]]]
         )

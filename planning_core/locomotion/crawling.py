@@ -56,7 +56,7 @@ class Crawl:
         for index, limb in enumerate(puppet.limbs):
             trial.limb(index)[:, tr.PLACE] = [self._ankle[0], limb.root[1], self._ankle[2]]
             trial.limb(index)[:, tr.TIP], trial.limb(index)[:, tr.REST] = _ON_THE_TOES, -0.4 * UP
-        own = np.flatnonzero(np.isin(body.carriers[body.skin.owners], [leg.upper, leg.lower]))
+        own = body.points_on(leg.upper, leg.lower)
         points = body.skin.posed(body.skeleton, puppet.poses(trial), own).reshape(-1, 3) / puppet.scale
         return float(
             points[points[:, 0] > self._ankle[0] + 0.3 * self._shin, 2].min(initial=self._knee_height - 0.02)

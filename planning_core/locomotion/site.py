@@ -21,6 +21,7 @@ from .marks import FEET, Mark
 from .task import MODES
 
 _PREFERRED, _SHUNNED = 0.12, 3.0  # times the usual cost of a mode
+ON_FOOT = dict.fromkeys(("climb", "crawl", "swing"), "unused")  # the wishes of a task that only takes steps
 
 
 class Column(NamedTuple):

@@ -40,16 +40,15 @@ class Fingers:
         slots = {joint: slot for slot, joint in enumerate(puppet.fingers[side]) if slot < tr.FINGER_JOINTS}
         self._fingers = [finger for finger in hand.fingers if finger[-1] in slots]
         self._slots = [[slots[joint] for joint in finger] for finger in self._fingers]
-        riders = np.where(body.skin.gear, -1, body.carriers[body.skin.owners])
 
         def few(joint: int, count: int) -> Ints:
-            own = np.flatnonzero(riders == joint)
+            own = body.points_on(joint, gear=False)
             return own[spread_out(body.skin.points[own], count)]
 
         self._bones = [joint for finger in self._fingers for joint in finger]
         palm = few(self._end, 60 if self._bones else 100)
         self._skin = np.concatenate([palm, *(few(joint, _POINTS_PER_BONE) for joint in self._bones)])
-        self._riders = riders[self._skin]
+        self._riders = body.carriers[body.skin.owners[self._skin]]
         self._capsules = np.flatnonzero(
             np.isin(body.capsules.joints, [self._end, *self._bones]) & ~body.capsules.gear
         )

@@ -19,7 +19,7 @@ from ..geometry.scenery import Scenery
 from ..geometry.world import World
 from ..locomotion.footholds import track_widths
 from ..locomotion.marks import Mark
-from ..locomotion.site import Site
+from ..locomotion.site import ON_FOOT, Site
 from ..locomotion.stops import starting_stand, touching_at_first
 from ..motion.departure import started_tracks
 from ..motion.footprints import Footprint, Stand
@@ -64,7 +64,7 @@ class Person(Worker):
             raise InputError(
                 f'"{self.name}" needs hand bones to hold things. Choose them in the Character panel.'
             )
-        self.site = Site(body, world, self.pose, marks, dict.fromkeys(("climb", "crawl", "swing"), "unused"))
+        self.site = Site(body, world, self.pose, marks, ON_FOOT)
         self.puppet, self.shape = self.site.puppet, Scenery(prop.surface, self.scale)
         self.is_seated = not read_stance(body, world, self.pose).standing
         self.can_walk = may_walk and not self.is_seated

@@ -64,9 +64,7 @@ class Robot(Worker):
         inside, size = inverted(self._tool), _TOOL * body.scale
         points = all_placed(
             inside,
-            body.skin.posed(
-                body.skeleton, pose, np.flatnonzero(body.carriers[body.skin.owners] == body.chain.joints[-1])
-            ),
+            body.skin.posed(body.skeleton, pose, body.points_on(body.chain.joints[-1])),
         )
         points = np.vstack([np.zeros(3), points[norm(points) < size]])
         self._at_tip = body.at_tip | (body.capsules.joints == body.chain.joints[-1])

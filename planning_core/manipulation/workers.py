@@ -229,7 +229,7 @@ class Worker(ABC):
         An attachment alone is no hold: a prop that was put down stays a child of the hand.
         """
         body, gap = self.body, (0.05 if is_holder else 0.008) * self.body.scale
-        chosen = np.flatnonzero(np.isin(body.carriers[body.skin.owners], joints) & ~body.skin.gear)
+        chosen = body.points_on(*joints, gear=False)
         points = all_placed(inverted(self.prop.start), body.skin.posed(body.skeleton, self.pose, chosen))
         points = points[norm(points - self.prop.centre) < self.prop.radius + 2 * gap]
         return bool((self.prop.surface.nearest(points, points, gap).triangles >= 0).any())

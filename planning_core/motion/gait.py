@@ -14,6 +14,7 @@ import numpy as np
 from ..arrays import Floats
 from ..body import tracks as tr
 from ..body.tracks import Tracks
+from ..geometry.lines import interpolated
 from ..geometry.rotations import facing, inner, norm, wrapped, yaw_of
 from .carriage import STANDING_KNEE, Carriage
 from .easing import GRAVITY, RATE, balanced_over, beneath, blurred, clock, ease, keyed
@@ -160,7 +161,7 @@ class Gait:
             prints[stride.step.leg], before = stride.step.to, stride.ahead
         keys.append((strides[-1].land + 0.3, *np.mean([each.place for each in prints], axis=0), 0.0))
         table = np.array(keys)
-        columns = np.column_stack([np.interp(times, table[:, 0], column) for column in table.T[1:]])
+        columns = interpolated(times, table[:, 0], table[:, 1:])
         return columns[:, :3], columns[:, 3]
 
     def _carry(

@@ -60,7 +60,7 @@ def intrusions(
 
 def skin_depths(body: Shell, world: World, poses: Pose, joint: int) -> tuple[Ints, Floats, Ints, Floats]:
     """For the skin on one joint that is behind a surface, return the pose, depth, triangle and place."""
-    chosen = np.flatnonzero(body.carriers[body.skin.owners] == joint)
+    chosen = body.points_on(joint)
     if not len(chosen):
         return chosen, np.zeros(0), chosen, np.zeros((0, 3))
     points, flesh = body.skin.posed(body.skeleton, poses, chosen), ~body.skin.gear[chosen]

@@ -15,7 +15,7 @@ from ..geometry.world import World
 from ..locomotion.marks import Mark
 from ..locomotion.planner import FARTHEST, Journey
 from ..locomotion.route import Stop
-from ..locomotion.site import Site
+from ..locomotion.site import ON_FOOT, Site
 from ..locomotion.stops import furnished
 from ..locomotion.terrain import UPRIGHT, Terrain
 from ..motion.motion import Motion
@@ -57,13 +57,7 @@ def plan_reach_with_steps(
 
     tried: list[Floats] = []
     try:
-        site = Site(
-            body,
-            furnished(body, world, pose, marks, point[None]),
-            pose,
-            marks,
-            dict.fromkeys(("climb", "crawl", "swing"), "unused"),
-        )
+        site = Site(body, furnished(body, world, pose, marks, point[None]), pose, marks, ON_FOOT)
         stop = Stop(
             f"target {task.target.name}",
             point / body.scale,

@@ -96,7 +96,7 @@ def planted_feet(clip: Clip, stage: Stage) -> tuple[Mask, Floats]:
     """Return when each foot bears weight, (T, 2), and the (T, 2) height of the ground under it."""
     body, heights, speeds, rests, soles = clip.body, [], [], [], []
     for leg in body.anatomy.legs:
-        own = np.flatnonzero((body.carriers[body.skin.owners] == leg.end) & ~body.skin.gear)
+        own = body.points_on(leg.end, gear=False)
         ankles = clip.poses.carry(body.skeleton, leg.end, leg.end_position)[:, None]
         skin = (
             body.skin.posed(body.skeleton, clip.poses, own[spread_out(body.skin.points[own], _FOOT_POINTS)])

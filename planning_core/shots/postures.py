@@ -59,9 +59,8 @@ class Poser:
         self._soles = [self._sole(leg.end, leg.lower) for leg in self.puppet.legs]
 
     def _sole(self, foot: int, shin: int) -> Ints:
-        skin, riders = self.body.skin, self.body.carriers[self.body.skin.owners]
-        rows = np.flatnonzero(np.isin(riders, [foot, shin]) & ~skin.gear)
-        heights = skin.points[rows] @ self.body.anatomy.up
+        rows = self.body.points_on(foot, shin, gear=False)
+        heights = self.body.skin.points[rows] @ self.body.anatomy.up
         rows = rows[heights < heights.min() + _SOLE * self.body.scale]
         return rows[:: len(rows) // _SOLE_POINTS + 1]
 

@@ -7,6 +7,7 @@ from motionwright.addon.course import Course
 from motionwright.planning_core.errors import InputError, PlanningError
 from motionwright.planning_core.fields import Target
 from motionwright.planning_core.progress import finish
+from motionwright.planning_core.reaching import approach
 from motionwright.planning_core.reaching.approach import plan_reach_with_steps
 from motionwright.planning_core.reaching.task import Reach
 from support.courses import world_of
@@ -233,3 +234,20 @@ def test_a_reach_takes_no_step_that_it_does_not_need_or_may_not_take(rig):
     assert "walk" not in reach_with_steps(rig, room(), (-0.25, -0.65, 1.2)).modes
     with pytest.raises(PlanningError, match="out of reach"):
         reach_with_steps(rig, room(), (0, -2.5, 1), step=False)
+
+
+def test_a_reach_that_cannot_step_after_all_keeps_its_seed_and_take(rig, monkeypatch):
+    asked = []
+
+    def refuse(*_):
+        raise InputError("There is no ground.")
+
+    def planted(*arguments):
+        asked.append(arguments[5:7])
+        yield from ()
+
+    monkeypatch.setattr(approach, "Site", refuse)
+    monkeypatch.setattr(approach, "plan_reach", planted)
+    task = Reach(Target("it", np.array([0, -3, 1.0])))
+    finish(plan_reach_with_steps(rig.body, room(), rig.pose(), task, 24, seed=3, take=2))
+    assert asked == [(3, 2)]

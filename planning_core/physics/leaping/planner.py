@@ -16,7 +16,7 @@ from ...locomotion.diagnosis import spell_place
 from ...locomotion.marks import Mark
 from ...locomotion.passages import StuckError
 from ...locomotion.planner import Journey, check_distance
-from ...locomotion.site import Site
+from ...locomotion.site import ON_FOOT, Site
 from ...locomotion.stops import furnished, locate
 from ...motion.footprints import Stand
 from ...motion.motion import Motion
@@ -31,7 +31,6 @@ from .takeoffs import find_takeoffs, landing_place
 from .task import Jump, Vault
 from .vaulting import Box, vault_script
 
-_ON_FOOT = dict.fromkeys(("climb", "crawl", "swing"), "unused")
 _COMFORTABLE = 0.8  # the vigour up to which it jumps from where it stands, rather than walk nearer
 _TAKEOFFS_TRIED = 3
 _PLACING, _OPTIMISING = Progress("Choosing the take-off", 0.1), Progress("Optimising", 0.4)
@@ -182,5 +181,5 @@ def _journey(
 ) -> Journey:
     points = check_distance(body, pose, targets)
     return Journey(
-        Site(body, furnished(body, world, pose, marks, points), pose, marks, _ON_FOOT), fps, seed, 0
+        Site(body, furnished(body, world, pose, marks, points), pose, marks, ON_FOOT), fps, seed, 0
     )

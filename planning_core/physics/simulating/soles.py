@@ -35,7 +35,7 @@ def steady_feet(puppet: Puppet, world: World, poses: Pose, states: Sequence[str]
         return
     body, scenery, count = puppet.body, Scenery(world, puppet.scale), len(poses.positions)
     for index, leg in enumerate(puppet.legs):
-        chosen = np.flatnonzero((body.carriers[body.skin.owners] == leg.end) & ~body.skin.gear)
+        chosen = body.points_on(leg.end, gear=False)
         depths = puppet.from_joint(leg.end, body.skin.points[chosen])[:, 2] + leg.foot.ankle[2]
         chosen = chosen[depths < 0.4 * leg.foot.ankle[2]]
         if not len(chosen := chosen[:: len(chosen) // _POINTS + 1]):

@@ -51,7 +51,7 @@ def standing_in(body: Body, world: World, pose: Pose) -> tuple[dict[int, float],
         PlanningError: It is inside something else.
     """
     feet = [joint for joint, part in body.parts.items() if part.kind == "foot"]
-    chosen = np.flatnonzero(np.isin(body.carriers[body.skin.owners], feet))
+    chosen = body.points_on(*feet)
     points = body.skin.posed(body.skeleton, pose, chosen)
     hits = Scenery(world, 1.0).ground(points, _DEEPEST * body.scale, 0.0)
     sunk = float((hits.points - points)[hits.found, 2].max(initial=0))
