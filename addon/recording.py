@@ -151,7 +151,7 @@ class Recorder:
         wanted = [frame for frame in frames.tolist() if frame not in self.joints]
         if self.simulates and wanted and not self.joints:
             self._simulate(ceil(wanted[-1]))
-        waiting = deque(wanted)
+        waiting, coming_back = deque(wanted), 0.0
         while waiting:
             yield Progress("Playing the scene", 0.2 * (1 - len(waiting) / len(wanted)))
             began, scene, armature = time.perf_counter(), bpy.context.scene, self._armature()
@@ -164,9 +164,11 @@ class Recorder:
                 excursion(scene, armature),
                 self._shown(depsgraph, objects),
             ):
-                for frame in for_a_while(waiting, began):
+                for frame in for_a_while(waiting, max(time.perf_counter() - began, coming_back)):
                     scene.frame_set(floor(frame), subframe=frame % 1)
                     self._look(frame, armature, objects, places, whole)
+                began = time.perf_counter()
+            coming_back = time.perf_counter() - began
         yield Progress("Playing the scene", 0.2)
 
     def _shown(

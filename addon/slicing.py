@@ -12,13 +12,13 @@ from contextvars import ContextVar
 from typing import TypeVar
 
 from ..planning_core.errors import InputError
-from ..planning_core.progress import Progress, Steps, finish, relayed
+from ..planning_core.progress import Progress, Steps, finish, telling
 
 Value = TypeVar("Value")
 
 READING = Progress("Reading the scene", 0.0)
 _MOST_POSTPONED = 6  # each costs another reading, and a Memo holds only so much
-_SLICE_SECONDS, _WORK_OVER_SET_UP, _FEWEST_IN_A_SLICE = 0.05, 4, 6
+_SLICE_SECONDS, _WORK_OVER_SET_UP = 0.06, 4
 _may_postpone = ContextVar("may_postpone", default=False)
 
 
@@ -40,7 +40,7 @@ def in_steps(read: Callable[[], Value], progress: Progress = READING) -> Steps[V
         with closing(work):
             yield progress
             try:
-                yield from relayed(work, lambda _: progress)
+                yield from telling(work, progress)
             except InputError:
                 break  # the reader knows what to make of it
         yield progress
@@ -59,13 +59,13 @@ def now_or_later(work: Steps[Value]) -> Value:
     raise _PostponedError(work)
 
 
-def for_a_while(waiting: deque[Value], began: float) -> Iterator[Value]:
-    """Take items off a queue for as long as a step may last, which `began` at a time of `perf_counter`.
+def for_a_while(waiting: deque[Value], set_up: float = 0.0) -> Iterator[Value]:
+    """Take items off a queue for as long as a step may last.
 
-    A step that was slow to set up lasts longer, or most of the time would go into that.
+    One that took many seconds to `set_up` lasts longer, or most of the time would go into that.
     """
-    now = time.perf_counter()
-    end, taken = now + max(_SLICE_SECONDS, _WORK_OVER_SET_UP * (now - began)), 0
-    while waiting and (taken < _FEWEST_IN_A_SLICE or time.perf_counter() < end):
+    end = time.perf_counter() + max(_SLICE_SECONDS, _WORK_OVER_SET_UP * set_up)
+    while waiting:
         yield waiting.popleft()
-        taken += 1
+        if time.perf_counter() > end:
+            return

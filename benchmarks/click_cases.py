@@ -1,6 +1,7 @@
 """For each task, a scene as it is just before the click. They are the demos' own, where there is one."""
 
 import pickle
+import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -31,6 +32,7 @@ from motionwright.addon.demos import (
 from motionwright.addon.demos.sets import add_studio
 from motionwright.addon.goals import achieving
 from motionwright.addon.shots import directing
+from support.rigify_human import saved_human
 
 
 def _dense_reach() -> None:
@@ -43,6 +45,14 @@ def _dense_reach() -> None:
         obj.data = bpy.data.meshes.new_from_object(obj.evaluated_get(bpy.context.evaluated_depsgraph_get()))
         obj.modifiers.clear()
     mw.reach(character, "Target")
+
+
+def _rigify() -> bpy.types.Object:
+    """Open a file with a Rigify human on a floor."""
+    with tempfile.TemporaryDirectory() as folder:
+        bpy.ops.wm.open_mainfile(filepath=str(saved_human(Path(folder))))
+    add_studio()
+    return bpy.data.objects["rig"]
 
 
 def _pick_and_place() -> None:
@@ -77,7 +87,9 @@ def _learn() -> None:
 CASES: dict[str, Callable[[], Any]] = {
     "reach": reach.play,
     "reach-dense": _dense_reach,
+    "reach-rigify": lambda: mw.reach(_rigify(), (0.3, -0.45, 0.4)),
     "traverse": partial(traverse.play, "stairs"),
+    "traverse-rigify": lambda: mw.traverse(_rigify(), (0, -3, 0)),
     "move": partial(move.play, "regrasp"),
     "pick": _pick_and_place,
     "place": _pick_and_place,

@@ -1,8 +1,10 @@
 """Key a rig's motion: as few keys as play it right."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import NamedTuple
 
 import bpy
@@ -16,9 +18,12 @@ from ...planning_core.motion.keyframing import Keys, fit_keys, thin_keys
 from ...planning_core.motion.motion import Motion
 from ...planning_core.progress import Steps
 from ..frames import excursion, outside_tweak_mode, visiting
+from ..layouts.layout import Control
 from ..options import Options
 from ..rig import Rig, unchanged
+from ..slicing import for_a_while
 from . import curves
+from .bases import ControlSolver
 from .blending import blended, is_animated_after
 from .channels import Channel, chain_solvers, is_layered, motion_channels
 from .keys import Keying, Tables
@@ -33,6 +38,7 @@ _TRAVELLING_FITS = {"sparse": ((0.3, 1.0), (0.0, 1.0)), "every_frame": ((0.0, 1.
 _BALLISTIC = ("flight", "jump")  # labels of phases
 _SHORT = 60  # frames, which can be keyed and played in one step
 _CHANNELS_AT_ONCE, _BONE_POSES_AT_ONCE = 8, 4000
+_MECHANISM = 8  # a control rig takes about so many times as long to play as its joints would
 _SPOT_CHECKS, _SAME = 12, 2e-5
 
 
@@ -67,20 +73,21 @@ def rehearse(
     rig: Rig, world: World, motions: list[Motion], options: Options, start: int, under_way: bool = False
 ) -> Steps[list[Take]]:
     """Do most of a Bake's work in short steps, on a stand-in. Where that cannot be, it returns nothing."""
-    if sum(map(len, motions)) <= _SHORT or any(each.original is not None for each in motions):
+    is_short = sum(map(len, motions)) <= _SHORT and not rig.controls
+    if is_short or any(each.original is not None for each in motions):
         return []
     yield PLAYING
-    scene = bpy.context.scene
     with ExitStack() as stack:
-        with outside_tweak_mode(scene.objects.get(rig.name)):
-            armature = unchanged(rig, start)
-            if _blends(armature, motions, options, start):
+        with _at_the_start(rig, start) as armature:
+            if (blends := _blends(armature, motions, options, start)) and not rig.controls:
                 return []
-            with visiting(scene, armature, start):
-                stand_in = stack.enter_context(closing(StandIn(scene, armature)))
-                if not stand_in.is_faithful:
-                    return []
-                takes = _takes(armature, rig, motions)
+            stand_in = stack.enter_context(closing(StandIn(bpy.context.scene, armature)))
+            if not stand_in.is_faithful:
+                return []
+            takes = [] if rig.controls else _takes(armature, rig, motions)
+        takes = takes or (yield from _solved_takes(stand_in, rig, motions, start))
+        if blends or not takes:  # only the armature itself can play a blend
+            return takes
         for number, (motion, (channels, _)) in enumerate(zip(motions, takes, strict=True)):
             for fit in _fits(motion, options.keys):
                 tables: Tables = {}
@@ -94,13 +101,39 @@ def rehearse(
     return takes
 
 
+@contextmanager
+def _at_the_start(rig: Rig, start: int) -> Iterator[bpy.types.Object]:
+    scene = bpy.context.scene
+    armature: bpy.types.Object | None = scene.objects.get(rig.name)
+    with outside_tweak_mode(armature), visiting(scene, armature, start):
+        yield unchanged(rig, start)
+
+
+def _solved_takes(stand_in: StandIn, rig: Rig, motions: list[Motion], start: int) -> Steps[list[Take]]:
+    """Return the `_takes` of a control rig, or nothing if its stand-in is gone."""
+    solved = []
+    for motion in motions:
+        yield PLAYING
+        with _at_the_start(rig, start) as armature:
+            solver = ControlSolver(armature, rig, motion.poses)
+        waiting = deque(range(1, len(motion)))
+        while waiting:
+            yield PLAYING
+            if not stand_in.solve(solver, for_a_while(waiting)):
+                return []
+        solved.append(solver.bases)
+    yield PLAYING
+    with _at_the_start(rig, start) as armature:
+        return _takes(armature, rig, motions, solved)
+
+
 def _try(
     stand_in: StandIn, tables: Tables, rig: Rig, world: World, motion: Motion, start: int, fitted: bool
 ) -> Steps[Trial | None]:
     yield PLAYING
     stand_in.take(tables)
     frames, matrices, poses = start + frames_to_play(motion), [], []
-    at_once = _BONE_POSES_AT_ONCE // len(rig.matrices) + 1
+    at_once = _BONE_POSES_AT_ONCE // (len(rig.matrices) * (_MECHANISM if rig.controls else 1)) + 1
     for first in range(0, len(frames), at_once):
         yield PLAYING
         if (shown := stand_in.play(rig, frames[first : first + at_once])) is None:
@@ -240,8 +273,12 @@ def _tables(
     return tables
 
 
-def _takes(armature: bpy.types.Object, rig: Rig, motions: list[Motion]) -> list[Take]:
+def _takes(
+    armature: bpy.types.Object, rig: Rig, motions: list[Motion], solved: Sequence[dict[Control, Floats]] = ()
+) -> list[Take]:
     """Give all takes the same channels, or flipping to one would leave behind what another had moved."""
-    takes = [motion_channels(armature, rig, motion.poses) for motion in motions]
+    takes = [
+        motion_channels(armature, rig, motion.poses, bases) for motion, bases in zip_longest(motions, solved)
+    ]
     still = {channel.path: channel._replace(values=channel.values[:1]) for take in takes for channel in take}
     return [Take(list((still | {channel.path: channel for channel in take}).values())) for take in takes]

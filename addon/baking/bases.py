@@ -1,5 +1,6 @@
 """Work out the local matrices that make a rig take planned poses."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import bpy
@@ -69,70 +70,85 @@ def direct_bases(armature: bpy.types.Object, rig: Rig, poses: Pose) -> dict[Cont
 
 
 def control_bases(armature: bpy.types.Object, rig: Rig, poses: Pose) -> dict[Control, Floats]:
-    """Return (F, 4, 4) local matrices for a rig's controls. The rig must be in its starting pose.
+    """Return (F, 4, 4) local matrices for a rig's controls. The rig must be in its starting pose."""
+    solver = ControlSolver(armature, rig, poses)
+    solver.solve(armature, range(1, len(poses.positions)))
+    return solver.bases
+
+
+class ControlSolver:
+    """Finds `control_bases` a few frames at a time, and holds no Blender data between.
 
     Where a control has to be is known, but its parent hangs on constraints that only Blender can work
     out. So each frame is posed, evaluated and corrected until the parents stop moving.
     """
-    names = tuple(armature.pose.bones.keys())
-    row = {name: index for index, name in enumerate(names)}
-    bones = [armature.pose.bones[control.bone] for control in rig.controls]
-    parents = [row[bone.parent.name] if bone.parent else -1 for bone in bones]
-    to_armature = np.linalg.inv(rig.placement)
-    metres = abs(np.linalg.det(rig.placement)) ** (1 / 3) / rig.body.scale
 
-    def evaluate() -> Floats:
-        return named_matrices(
-            armature.evaluated_get(bpy.context.evaluated_depsgraph_get()).pose.bones, "matrix", names
-        )
+    def __init__(self, armature: bpy.types.Object, rig: Rig, poses: Pose) -> None:
+        self._controls, self._names = rig.controls, tuple(armature.pose.bones.keys())
+        row = {name: index for index, name in enumerate(self._names)}
+        bones = [armature.pose.bones[control.bone] for control in rig.controls]
+        self._parents = np.array([row[bone.parent.name] if bone.parent else -1 for bone in bones])
+        self._metres = abs(np.linalg.det(rig.placement)) ** (1 / 3) / rig.body.scale
+        self._shown, to_armature = self._evaluate(armature), np.linalg.inv(rig.placement)
+        at_start = [
+            _convert(bone.bone, bone.matrix_basis, self._above(index, self._shown), False)
+            for index, bone in enumerate(bones)
+        ]
+        self._wanted = to_armature @ _displacements(rig, poses) @ rig.placement @ np.array(at_start, float)
+        # A parent is first guessed to move as the nearest bone above it whose move is known.
+        known = {name: joint for joint, name in enumerate(rig.body.skeleton.names)}
+        known |= {bone: known[joint] for bone, joint in rig.layout.followers.items()}
+        known |= {bone.name: len(rig.matrices) + index for index, bone in enumerate(bones)}
+        guides = {
+            row[bone.parent.name]: known[above.name]
+            for bone in bones
+            for above in reversed(bone.parent_recursive)
+            if above.name in known
+        }
+        places = np.concatenate([to_armature @ rig.bone_matrices(poses), self._wanted], axis=1)
+        self._guided, self._guides = list(guides), places[:, list(guides.values())]
+        self._bases = np.tile(np.array([bone.matrix_basis for bone in bones], float), (len(places), 1, 1, 1))
 
-    def convert(index: int, matrix: Any, shown: Floats, to_local: bool) -> Matrix:
-        return _convert(
-            bones[index].bone, matrix, shown[parents[index]] if parents[index] >= 0 else None, to_local
-        )
+    @property
+    def bases(self) -> dict[Control, Floats]:
+        return dict(zip(self._controls, self._bases.transpose(1, 0, 2, 3), strict=True))
 
-    shown = evaluate()
-    at_start = np.array(
-        [convert(index, bone.matrix_basis, shown, False) for index, bone in enumerate(bones)], float
-    )
-    wanted = to_armature @ _displacements(rig, poses) @ rig.placement @ at_start
-    joints = to_armature @ rig.bone_matrices(poses)
-    # A parent is first guessed to move as the nearest bone above it whose move is known.
-    known = {name: joint for joint, name in enumerate(rig.body.skeleton.names)}
-    known |= {bone: known[joint] for bone, joint in rig.layout.followers.items()}
-    known |= {bone.name: len(rig.matrices) + index for index, bone in enumerate(bones)}
-    guides = {
-        row[bone.parent.name]: known[above.name]
-        for bone in bones
-        for above in reversed(bone.parent_recursive)
-        if above.name in known
-    }
-    places = np.concatenate([joints, wanted], axis=1)[:, list(guides.values())]
-    moves, watched = places[1:] @ np.linalg.pinv(places[:-1]), [parent for parent in parents if parent >= 0]
+    def solve(self, armature: bpy.types.Object, frames: Iterable[int]) -> None:
+        """Do the next frames, counted on from 1, with the armature or a copy. Its pose is put back."""
+        bones = [armature.pose.bones[control.bone] for control in self._controls]
+        restore = remember_poses([armature])
+        try:
+            for frame in frames:
+                if np.array_equal(self._wanted[frame], self._wanted[frame - 1]):
+                    self._bases[frame] = self._bases[frame - 1]
+                else:
+                    self._settle(armature, bones, frame)
+        finally:
+            restore()
 
-    bases = np.tile(np.array([bone.matrix_basis for bone in bones], float), (len(wanted), 1, 1, 1))
-    restore = remember_poses([armature])
-    try:
-        for frame in range(1, len(wanted)):
-            if np.array_equal(wanted[frame], wanted[frame - 1]):
-                bases[frame] = bases[frame - 1]
-                continue
-            expected = shown.copy()
-            expected[list(guides)] = moves[frame - 1] @ shown[list(guides)]
-            stale = np.ones(len(bones), bool)
-            for _ in range(_MOST_PASSES):
-                for index in np.flatnonzero(stale).tolist():
-                    local = convert(index, Matrix(wanted[frame, index].tolist()), expected, True)
-                    bones[index].matrix_basis = bases[frame, index] = local
-                shown = evaluate()
-                stale = (np.abs(shown - expected)[parents] * [1, 1, 1, metres]).max((1, 2)) > _SETTLED
-                stale &= np.array(parents) >= 0
-                if not stale.any():
-                    break
-                expected[watched] = shown[watched]
-    finally:
-        restore()
-    return dict(zip(rig.controls, bases.transpose(1, 0, 2, 3), strict=True))
+    def _settle(self, armature: bpy.types.Object, bones: list[Any], frame: int) -> None:
+        parents, expected, stale = self._parents, self._shown.copy(), np.ones(len(bones), bool)
+        watched, moves = parents[parents >= 0], self._guides[frame] @ np.linalg.pinv(self._guides[frame - 1])
+        expected[self._guided] = moves @ self._shown[self._guided]
+        for _ in range(_MOST_PASSES):
+            for index in np.flatnonzero(stale).tolist():
+                wanted = Matrix(self._wanted[frame, index].tolist())
+                local = _convert(bones[index].bone, wanted, self._above(index, expected), True)
+                bones[index].matrix_basis = self._bases[frame, index] = local
+            shown = self._shown = self._evaluate(armature)
+            stale = (np.abs(shown - expected)[parents] * [1, 1, 1, self._metres]).max((1, 2)) > _SETTLED
+            stale &= parents >= 0
+            if not stale.any():
+                break
+            expected[watched] = shown[watched]
+
+    def _evaluate(self, armature: bpy.types.Object) -> Floats:
+        shown = armature.evaluated_get(bpy.context.evaluated_depsgraph_get())
+        return named_matrices(shown.pose.bones, "matrix", self._names)
+
+    def _above(self, index: int, matrices: Floats) -> Floats | None:
+        """Return the matrix of a control's parent, out of those of all bones."""
+        return matrices[self._parents[index]] if self._parents[index] >= 0 else None
 
 
 def _displacements(rig: Rig, poses: Pose) -> Floats:

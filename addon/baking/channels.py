@@ -39,9 +39,12 @@ def read_channel(armature: bpy.types.Object, path: str, indices: tuple[int, ...]
     return [float(value[index] if is_array else value) for index in indices]
 
 
-def motion_channels(armature: bpy.types.Object, rig: Rig, poses: Pose) -> list[Channel]:
-    """Return all that it takes to play the poses. The rig must be in the first of them."""
-    channels = {channel.path: channel for channel in bone_channels(armature, rig, poses)}
+def motion_channels(
+    armature: bpy.types.Object, rig: Rig, poses: Pose, bases: dict[Control, Floats] | None = None
+) -> list[Channel]:
+    """Return all that it takes to play poses, whose `bases` may be known. The rig must be in the first."""
+    own = channels_of(armature, rig, bases) if bases else bone_channels(armature, rig, poses)
+    channels = {channel.path: channel for channel in own}
     for solver in chain_solvers(armature, rig):
         path = solver.path_from_id("influence")
         channels[path] = Channel(path, (0,), "", np.zeros((1, 1)), 1e-3, solver.influence)

@@ -1,6 +1,6 @@
 """Play an armature in a scene of its own, where Blender need not deform its skin or move anything else."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import partial
 from typing import Any, TypeVar
@@ -11,6 +11,7 @@ import numpy as np
 from ...planning_core.arrays import Floats
 from .. import versions
 from ..rig import Rig
+from .bases import ControlSolver
 from .keys import Tables, new_action
 
 Seen = TypeVar("Seen")
@@ -44,6 +45,14 @@ class StandIn:
         self._made = {own.session_uid, copy.session_uid}
         # What the copy hangs on would still follow the original.
         self.is_faithful = _plays_alike(own, scene) and armature not in _evaluated(own)
+
+    def solve(self, solver: ControlSolver, frames: Iterable[int]) -> bool:
+        """Lend the copy to a solver, before it has keys. Returns False if it is gone."""
+        if (own := self._scene()) is None:
+            return False
+        with bpy.context.temp_override(scene=own, view_layer=own.view_layers[0]):
+            solver.solve(own.objects[0], frames)
+        return True
 
     def take(self, tables: Tables) -> None:
         """Replace its keys."""

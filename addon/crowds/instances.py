@@ -13,9 +13,10 @@ import numpy as np
 from ...planning_core.arrays import Ints, Mask
 from ...planning_core.crowds.cycles.phasing import choose_phases
 from ...planning_core.crowds.cycles.repertoire import Clip, Repertoire
+from ...planning_core.crowds.cycles.stepping import MATCHING
 from ...planning_core.crowds.trails import Trails
 from ...planning_core.errors import InputError
-from ...planning_core.progress import Progress, Steps, relayed
+from ...planning_core.progress import Progress, Steps, finish, relayed, telling
 from ..scene import CROWD_KEY, is_crowd
 from ..units import metres_per_unit
 from .blocks import Blocks, load, store
@@ -72,8 +73,9 @@ def write_instances(
             repertoires.append(repertoire)
             kinds[agents] = kind
             for batch in np.array_split(agents, min(frames * len(agents) // _AT_ONCE + 1, len(agents))):
-                yield Progress("Matching clips to trails", 0.9 * (kind + 0.5) / len(roles))
-                for values, own in zip(phases, choose_phases(trails, batch, repertoire), strict=True):
+                yield (progress := MATCHING._replace(fraction=0.9 * (kind + 0.5) / len(roles)))
+                chosen = yield from telling(choose_phases(trails, batch, repertoire), progress)
+                for values, own in zip(phases, chosen, strict=True):
                     values[:, batch] = own
     else:
         groups, kinds[shown] = np.unique(trails.groups[shown], return_inverse=True)
@@ -186,7 +188,7 @@ def replace_trail(obj: bpy.types.Object, trails: Trails, agent: int) -> None:
     if header["repertoires"] and (kind := int(load(mesh, "kind")[agent, 0])) >= 0:
         manner, clips, *others = header["repertoires"][kind]
         repertoire = Repertoire(manner, tuple(Clip(*each) for each in clips), *others)
-        phases = choose_phases(trails, np.array([agent]), repertoire)
+        phases = finish(choose_phases(trails, np.array([agent]), repertoire))
         columns |= {name: values[:, 0] for (name, _), values in zip(_PHASES, phases, strict=True)}
     rows = agent + row_width(*shape) * np.arange(shape[0])
     for name, values in columns.items():

@@ -84,8 +84,17 @@ class Actor(ABC):
 class PersonActor(Actor):
     worker: Person
 
-    def __init__(self, person: Person, schedule: Schedule, mass: float) -> None:
-        super().__init__(person, schedule)
+    @classmethod
+    def cast(
+        cls, person: Person, schedule: Schedule, mass: float, progress: Progress
+    ) -> Steps["PersonActor"]:
+        """Make one, with the first draft of its motion under a load of some mass."""
+        actor = cls(person, schedule)
+        yield from actor._draft(mass, progress)
+        return actor
+
+    def _draft(self, mass: float, progress: Progress) -> Steps[None]:
+        person, schedule = self.worker, self.schedule
         tracks = bearing.standing_and_walking(person, schedule)
         seconds = lead_in_seconds(person.puppet, tracks, STILL_AT_FIRST if self.walking[0] else 0.8)
         self.settled = round(RATE * (seconds + 0.1))
@@ -96,10 +105,11 @@ class PersonActor(Actor):
             + shifts
         )
         bearing.add_idling(person, schedule, tracks)
-        bearing.add_postures(person, schedule, tracks, shifts)
+        yield from bearing.add_postures(person, schedule, tracks, shifts, progress)
         bearing.add_gaze(person, schedule, tracks)
         self._tracks = eased_in(person.puppet, tracks, seconds)
         for side in range(2):
+            yield progress
             add_arm(person, schedule, self._tracks, side)
         working = {each.effector.side for each in self.clasps}
         self._laden = [side for side in bearing_sides(person.puppet) if side not in working]
@@ -111,6 +121,7 @@ class PersonActor(Actor):
     ) -> Steps[None]:
         person, self._hazards.neighbours = self.worker, list(neighbours)
         yield from find_detours(person, self.schedule, self._tracks, self._hazards, rng, progress)
+        yield progress
         self._correction = Correction(person.hull, self._tracks, self._hazards, person.is_seated, stride=2)
         self._correction.excuse(
             person.touching, len(self.schedule) if person.is_seated else self.settled - RATE // 6

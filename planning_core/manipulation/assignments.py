@@ -339,13 +339,17 @@ class Assignments:
             ]
             if not widths or not able or demands.load.arms_needed(able) > len(able):
                 break
+            yield progress
             self._width, self._visits = widths[0], Counter()
             budget = 2 * widths[0] * len(self._keys)
             path, arrived, self.cost = yield from a_star(
                 [start], self._expand, lambda node: node.key == len(self._keys), budget, progress
             )
             grips = dict.fromkeys(grip for node in path for grip in self._grips(node.hold) if arrived)
-            misfits = {(arm, row): arm.worker.misfit(arm, row) for arm, row in grips if row != arm.present}
+            misfits = {}
+            for arm, row in (grip for grip in grips if grip[1] != grip[0].present):
+                yield progress
+                misfits[arm, row] = arm.worker.misfit(arm, row)
             # A loose grasp is only avoided as long as there are good hopes of a better one.
             misfits = {
                 grip: cost
@@ -355,6 +359,7 @@ class Assignments:
             if not arrived:
                 del widths[0]
             elif not misfits:
+                yield progress
                 return self._changes(path)
             for (arm, row), cost in misfits.items():
                 number = self._arms.index(arm)

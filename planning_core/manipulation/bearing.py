@@ -13,6 +13,7 @@ from ..geometry.rigid import inverted, placed, shifted
 from ..geometry.rotations import UP, about, apply, facing, inverse, norm, unit
 from ..motion.easing import RATE, blurred, ease, keyed
 from ..motion.idling import idle_waves
+from ..progress import Progress, Steps
 from .balance import ADULT_MASS, FOLLOWS_HIPS
 from .person import Person
 from .postures import TURNS
@@ -82,7 +83,9 @@ def counterpoise(person: Person, schedule: Schedule, tracks: Tracks, mass: float
     return blurred(shifts, 0.16) * (not person.is_seated)
 
 
-def add_postures(person: Person, schedule: Schedule, tracks: Tracks, shifts: Floats) -> None:
+def add_postures(
+    person: Person, schedule: Schedule, tracks: Tracks, shifts: Floats, progress: Progress
+) -> Steps[None]:
     """Bow, squat and turn as the hands need it."""
     clasps, times = schedule.clasps_of(person), schedule.times
     if not clasps:
@@ -105,6 +108,7 @@ def add_postures(person: Person, schedule: Schedule, tracks: Tracks, shifts: Flo
             sample = min(round(moment * RATE), len(times) - 1)
             held = [each for each in clasps if each.touch <= moment <= each.let_go]
             if (key := (schedule.rows[sample], sum(map(id, held)))) not in known:
+                yield progress
                 local = about(UP, -tracks.trunk[sample, tr.YAW]) @ shifts[sample]
                 known[key] = _posture(person, schedule, sample, held, local / FOLLOWS_HIPS)
             keys.append((moment - 0.1 * (moment == touch) + 0.15 * (moment == let_go), known[key]))

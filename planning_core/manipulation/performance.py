@@ -29,16 +29,30 @@ _GRIP_DEPTH, _MOST_DRIFT = 0.004, 0.0011  # an adult's metres
 _HASTIEST, _SLOWEST = 0.7, 1.3  # how far time may be scaled to meet an arrival
 
 
+def perform(
+    site: Worksite, schedule: Schedule, fps: float, arrival: float | None, progress: Progress
+) -> Steps[Motion]:
+    """Return the first worker's motion, with the others' as its partners.
+
+    Raises:
+        FaultError: Something could not be corrected.
+        LateError: The arrival is too soon.
+    """
+    actors = list[Actor]()
+    for worker in site.workers:
+        yield progress
+        if isinstance(worker, Robot):
+            actors.append(RobotActor(worker, schedule))
+        elif isinstance(worker, Person):
+            actors.append((yield from PersonActor.cast(worker, schedule, site.load.mass, progress)))
+    return (yield from Performance(site, schedule, actors, fps, arrival).motion(progress))
+
+
 class Performance:
-    def __init__(self, site: Worksite, schedule: Schedule, fps: float, arrival: float | None) -> None:
-        self._site, self._schedule, self._fps = site, schedule, fps
-        self._actors: list[Actor] = [
-            RobotActor(each, schedule)
-            if isinstance(each, Robot)
-            else PersonActor(each, schedule, site.load.mass)
-            for each in site.workers
-            if isinstance(each, Person | Robot)
-        ]
+    def __init__(
+        self, site: Worksite, schedule: Schedule, actors: list[Actor], fps: float, arrival: float | None
+    ) -> None:
+        self._site, self._schedule, self._actors, self._fps = site, schedule, actors, fps
         self._slowness, self._arrives = np.ones(len(schedule)), round(schedule.arrival * RATE)
         self._wanted = None if arrival is None else max(round(arrival * fps), 1)
         self._per_frame = pacing.checks_per_frame(fps)
@@ -47,12 +61,6 @@ class Performance:
         return [each.bulk() for each in self._actors if each is not actor]
 
     def motion(self, progress: Progress) -> Steps[Motion]:
-        """Return the first worker's motion, with the others' as its partners.
-
-        Raises:
-            FaultError: Something could not be corrected.
-            LateError: The arrival is too soon.
-        """
         for actor in sorted(self._actors, key=lambda each: isinstance(each, PersonActor)):
             yield progress
             yield from actor.rehearse(self._neighbours(actor), self._site.rng, progress)

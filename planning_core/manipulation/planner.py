@@ -30,7 +30,7 @@ from .carrying import others
 from .casting import Casting
 from .itinerary import Itineraries, Itinerary, NoWayError
 from .marks import GraspMark
-from .performance import Performance
+from .performance import perform
 from .person import Person
 from .prop import Prop
 from .resting import set_onto
@@ -85,6 +85,7 @@ def plan_move(
     diagnosis.check_prop(site)
     warnings = diagnosis.check_marks(site, grasp_marks)
     warnings += diagnosis.check_targets(site, targets, [_name(task, each) for each in aims])
+    yield site.progress
     motion = yield from Planner(site, targets, fps, task.arrival).plan()
     return replace(motion, warnings=tuple(warnings))
 
@@ -205,6 +206,7 @@ class Planner:
             cast = min(left, key=lambda each: tries[each] + 1.5 * casts.index(each))
             site.progress = Progress("Choosing grasps", 1 - 0.88 * 0.65**attempt)
             tries[cast] += 1
+            yield site.progress
             if (stations := (yield from self._casting.stations(cast))) is None:
                 tries[cast] = _TRIES_OF_A_CAST
                 self._failures.append(NoWayError("grasp", self._casting.hardest(cast)))
@@ -279,8 +281,7 @@ class Planner:
                 schedule = self._scheduling(
                     site, itinerary, changes, (yield from self._approach(itinerary.stations[0]))
                 )
-                yield progress
-                return (yield from Performance(site, schedule, self._fps, self._arrival).motion(progress))
+                return (yield from perform(site, schedule, self._fps, self._arrival, progress))
             except NoWayError as error:
                 self._failures.append(error)
             except FaultError as error:

@@ -56,6 +56,7 @@ class Stands:
         person = self.worker
         if not self.walker or not isinstance(person, Person):
             return Spots(np.zeros((0, 3)), *np.zeros((3, 0)))
+        yield self._site.progress
         scenery, scale, postures = person.site.scenery, person.scale, person.postures
         ground, headings, costs = _ring(person, placement)
         frames = level(headings, ground)

@@ -83,6 +83,7 @@ class Worksite:
         for arm in arms:
             yield self.progress
             ratings.append(arm.worker.rate(arm, stations, np.flatnonzero(~arm.banned), keeps))
+        yield self.progress
         required = tuple(self.workers[0].effectors) if self.hand == "both" else ()
         demands = Demands(
             self.load, wanted, required, lets_go, not keeps, self.is_start(stations[0].placement)

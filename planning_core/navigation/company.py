@@ -32,6 +32,7 @@ from .troupe import Troupe
 
 FARTHEST = 500.0  # an adult's metres, in a straight line
 _MARGINS = 8.0, 30.0, 100.0  # round the starts and goals, within which a way is looked for
+_PREPARING = Progress("Surveying the ground", 0.2)
 
 
 class Walker(NamedTuple):
@@ -129,7 +130,9 @@ class Company:
         ends = places_to_end([each.name for each in self._walkers], self.performers, grounds, tasks, goals)
 
         def at(pace: str) -> Steps[tuple[list[Route], list[Query]]]:
+            yield _PREPARING
             self.router = yield from self._router(pace, tasks[0])
+            yield _PREPARING
             queries = [
                 make_query(walker.name, performer, task, goal, ground, pace)
                 for walker, performer, task, goal, ground in zip(

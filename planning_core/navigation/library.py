@@ -67,7 +67,14 @@ class Library:
         self.behaviours, self._weights = dict[str, Behaviour](), dict[str, float]()
         self._paths = dict[str, Floats]()
 
-    def fill(self, behaviours: Sequence[Behaviour], edits: Mapping[str, BehaviourEdit]) -> Steps[None]:
+    @classmethod
+    def of(cls, proposal: Proposal, edits: Mapping[str, BehaviourEdit]) -> Steps["Library"]:
+        """Make one with the behaviours that are proposed, as they are edited."""
+        library = cls(proposal)
+        yield from library._fill(proposal.behaviours(), edits)
+        return library
+
+    def _fill(self, behaviours: Sequence[Behaviour], edits: Mapping[str, BehaviourEdit]) -> Steps[None]:
         proposed = {each.name: each for each in behaviours}
         for name in edits.keys() - proposed.keys():
             self.warnings.append(
@@ -198,8 +205,7 @@ def build_library(
     yield (progress := Progress("Proposing behaviours", 0.0))
     proposal = Proposal(cuts, (yield from built_in_cuts(progress)))
     yield progress
-    library = Library(proposal)
-    yield from library.fill(proposal.behaviours(), behaviours)
+    library = yield from Library.of(proposal, behaviours)
     library.warnings += [
         f'The clip "{each.name}" has nothing that fits its role "{role}", so it is unused.'
         for each in summaries

@@ -1,6 +1,6 @@
 """Find where a Clip collides: with the scene, with what moves in it, and with itself."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ _RESTING_DEPTHS = {"pelvis": 0.02, "thigh": 0.02, "torso": 0.02}  # as on a seat
 _TOUCH_DEPTH, _RESTING_SPEED = 0.0095, 0.12
 _STEP, _BEYOND_CAPSULES = 0.004, 0.02
 _SAME_COLLISION = 0.15
-_ROWS_AT_ONCE = 240
+_ROWS_AT_ONCE, _POINTS_AT_ONCE = 240, 60_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +86,7 @@ class Scanner:
     def hits(
         self, clip: Clip, first: int = 0, last: int | None = None, only: Mask | None = None
     ) -> Iterator[list[_Hit]]:
-        """Yield what `gather` needs, a few seconds at a time."""
+        """Yield what `gather` needs, in portions that each take little time."""
         figure, last = self.figure, len(clip) - 1 if last is None else last
         for begin in range(first, max(last, first + 1), _ROWS_AT_ONCE):
             rows = np.arange(begin, min(begin + _ROWS_AT_ONCE, last) + 1)
@@ -101,12 +101,10 @@ class Scanner:
                 np.where(near.distances < figure.radii + 3 * _STEP * self._scale, figure.radii, 0) * chosen
             )
             close = self.stage.sweep(clip.times[rows], ends, limits, _STEP * self._scale)
-            hits = [*self._cut(rows, close), *self._sunk(clip, rows, near, close)]
-            yield hits + (
-                list(self._own(clip, rows, ends, present, np.asarray(chosen.any(0))))
-                if self.self_collisions
-                else []
-            )
+            yield list(self._cut(rows, close))
+            yield from self._sunk(clip, rows, near, close)
+            if self.self_collisions:
+                yield list(self._own(clip, rows, ends, present, np.asarray(chosen.any(0))))
 
     def _cut(self, rows: Ints, close: Passes) -> Iterator[_Hit]:
         """Find obstacles deep in the flesh. They may be too thin, or too fast, to get behind any skin."""
@@ -125,9 +123,9 @@ class Scanner:
         is_low = self.figure.kinds[segment] in ("foot", "shin")
         return is_low and bool(point[2] < self._grounds[row, side] + _SOLE_DEPTH * self._scale)
 
-    def _sunk(self, clip: Clip, rows: Ints, near: Passes, close: Passes) -> Iterator[_Hit]:
+    def _sunk(self, clip: Clip, rows: Ints, near: Passes, close: Passes) -> Iterator[list[_Hit]]:
         """Look at the skin itself wherever a capsule is near something, and at its closest passes."""
-        figure = self.figure
+        figure, body = self.figure, clip.body
         for joint, load in dict.fromkeys(zip(figure.joints.tolist(), figure.loads.tolist(), strict=True)):
             own = np.flatnonzero((figure.joints == joint) & (figure.loads == load))
             at = np.flatnonzero((near.movers[:, own] >= 0).any(1))
@@ -140,9 +138,11 @@ class Scanner:
             ends = figure.ends(clip, places.astype(int))[:, own]
             margin = figure.radii[own].max() + 3 * _BEYOND_CAPSULES * self._scale + np.ptp(ends, axis=0).max()
             low, high = ends.min((1, 2)) - margin, ends.max((1, 2)) + margin
+            at_once = _POINTS_AT_ONCE // max((body.carriers[body.skin.owners] == joint).sum(), 1) + 1
             for mover in self.stage.layers:
                 some = places[mover.is_near(places / clip.hertz, low, high)]
-                for view in mover.views(some / clip.hertz) if len(some) else ():
+                for view in _portions(mover.views(some / clip.hertz), at_once) if len(some) else ():
+                    hits = []
                     found = (
                         self._skin(clip, joint, some[view.rows], view)
                         if load < 0
@@ -154,9 +154,9 @@ class Scanner:
                         if self._is_ground(int(place), own[0], spot):
                             continue
                         speed = self._speed(clip, joint, place, mover)
-                        yield _Hit(
-                            place, own[0], mover.name or view.world.owner(triangle), depth, spot, speed
-                        )
+                        obstacle = mover.name or view.world.owner(triangle)
+                        hits.append(_Hit(place, own[0], obstacle, depth, spot, speed))
+                    yield hits
 
     def _skin(
         self, clip: Clip, joint: int, places: Floats, view: View
@@ -257,3 +257,11 @@ class Scanner:
             return False
         speeds = [0.0 if figure.joints[hit.segment] in self._touching else hit.speed for hit in run]
         return bool(np.median(speeds) < _RESTING_SPEED * self._scale)
+
+
+def _portions(views: Iterable[View], most: int) -> Iterator[View]:
+    """Cut views into such as have at most so many rows."""
+    for rows, world, placements in views:
+        for first in range(0, len(rows), most):
+            some = slice(first, first + most)
+            yield View(rows[some], world, None if placements is None else placements[some])

@@ -1,8 +1,5 @@
 """Find a first clear motion near a reference, on either side of what is in its way. It need not be smooth."""
 
-from collections.abc import Iterator
-from itertools import islice
-
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
@@ -35,7 +32,7 @@ def find_seeds(
         if not len(stretch.blocked):
             continue
         yield progress
-        found = list(islice(stretch.plateaus(), 2))
+        found = yield from stretch.plateaus(2, progress)
         # Where only flesh is in something, the way out is plain.
         is_simple &= (is_shallow := not room.is_pierced(stretch.rows, reference[stretch.rows]))
         if not found and not is_shallow:
@@ -99,12 +96,12 @@ class _Stretch:
             / np.maximum(self._weights, 0.75)
         )
 
-    def plateaus(self) -> Iterator[Floats]:
-        """Yield clear motions that ease into one change, hold it past the trouble, and ease out.
+    def plateaus(self, most: int, progress: Progress) -> Steps[list[Floats]]:
+        """Return a few clear motions that ease into one change, hold it past the trouble, and ease out.
 
         Small changes come first, and each goes another way than those before it.
         """
-        blocked, ways, batches_since = self.blocked, list[Floats](), 0
+        blocked, ways, found, batches_since = self.blocked, list[Floats](), list[Floats](), 0
         drawn = self._offsets(np.geomspace(0.06, 0.9, _PLATEAUS))
         outside = np.maximum(blocked[0] - 1 - self._own, self._own - blocked[-1] - 1) * self._step
         shape = minimum_jerk(1 - outside / _RAMP)[:, None]
@@ -113,6 +110,7 @@ class _Stretch:
             offsets = batch
             for row in spots:  # most fail in a few rows, which cost far less than all of them
                 if len(offsets):
+                    yield progress
                     rows = np.tile([row, min(row + 1, len(shape) - 1)], len(offsets))
                     offsets = offsets[
                         self._is_clear(rows, np.repeat(offsets, 2, axis=0), np.arange(len(rows)) % 2 == 0)[
@@ -120,15 +118,19 @@ class _Stretch:
                         ]
                     ]
             for offset in offsets[:_CHECKED_IN_A_BATCH]:
+                yield progress
                 way = unit(offset * self._weights)
                 if (
                     all(way @ each < 0.5 for each in ways)
                     and self._is_clear(self._own, shape * offset, True).all()
                 ):
                     ways.append(way)
-                    yield self._shifted(self._own, shape * offset)
+                    found.append(self._shifted(self._own, shape * offset))
+                    if len(found) == most:
+                        return found
             if (batches_since := batches_since + bool(ways)) > 1:  # a far larger change would not win
-                return
+                break
+        return found
 
     def search(self, rounds: int, progress: Progress) -> Steps[Floats | None]:
         """Return a clear motion from the RRT, whose samples stray ever farther from the reference."""

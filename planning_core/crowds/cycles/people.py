@@ -61,7 +61,12 @@ class _Stride(NamedTuple):
 
 
 def human_clips(
-    body: Body, pose: Pose, fastest: float, climbs: bool, vertices: int, usage: Callable[[list[Clip]], Floats]
+    body: Body,
+    pose: Pose,
+    fastest: float,
+    climbs: bool,
+    vertices: int,
+    usage: Callable[[list[Clip]], Steps[Floats]],
 ) -> Steps[tuple[list[Clip], Pose]]:
     """Return clips for speeds up to the `fastest`, and their poses at the origin, facing +X.
 
@@ -99,7 +104,8 @@ def human_clips(
         )
         clips.append(clip._replace(rise=body.scale * each.rise))
     wanted = [2 * max(float(norm(each.step)) / _SPACING, each.seconds * _POSE_RATE) for each in strides]
-    idle, *counts = afforded(np.array([_IDLE_POSES, *wanted]), vertices, usage(clips)).tolist()
+    shares = yield from usage(clips)
+    idle, *counts = afforded(np.array([_IDLE_POSES, *wanted]), vertices, shares).tolist()
     clips[0], rows = clips[0]._replace(poses=idle), [_idling(standing, idle)]
     for number, (stride, both) in enumerate(zip(strides, counts, strict=True), 1):
         count = max(both // 2, _FEWEST)

@@ -8,9 +8,10 @@ from scipy.ndimage import gaussian_filter1d
 from ...arrays import Floats, Ints
 from ...geometry.rotations import wrapped, yaw_of
 from ...motion.easing import GRAVITY, ease
+from ...progress import Steps
 from ..trails import Trails
 from .repertoire import Repertoire
-from .stepping import step_along
+from .stepping import MATCHING, step_along
 
 _STAIRS, _TURNING, _TILTING = 0.2, 0.2, 0.15  # seconds over which each is smoothed
 _PIVOT = 0.78  # of a person's height: the shoulders
@@ -27,7 +28,7 @@ class Phases(NamedTuple):
     tilts: Floats  # (F, N, 3) roll, pitch, and a yaw from the trail's heading
 
 
-def choose_phases(trails: Trails, agents: Ints, repertoire: Repertoire) -> Phases:
+def choose_phases(trails: Trails, agents: Ints, repertoire: Repertoire) -> Steps[Phases]:
     """An agent's result does not depend on the others."""
     positions, headings = trails.positions[:, agents].astype(float), trails.headings[:, agents].astype(float)
     fps, sizes = trails.fps, trails.sizes[agents]
@@ -43,7 +44,7 @@ def choose_phases(trails: Trails, agents: Ints, repertoire: Repertoire) -> Phase
     yaws, level = headings + tilts[..., 2], way[..., 0] + 1j * way[..., 1]
     if repertoire.manner == "steps":
         slopes = velocities[..., 2] / np.maximum(np.abs(_rates(level, fps)), 0.2 * repertoire.speed)
-        poses, shifts, turns, jolts = step_along(level, slopes, yaws, repertoire, fps, chances)
+        poses, shifts, turns, jolts = yield from step_along(level, slopes, yaws, repertoire, fps, chances)
         tilts[..., 2] += turns
         # Tipping the body over its feet makes up for the jolts.
         tilts[..., 0], tilts[..., 1] = np.array([jolts.imag, -jolts.real]) / (_PIVOT * repertoire.height)
@@ -51,18 +52,18 @@ def choose_phases(trails: Trails, agents: Ints, repertoire: Repertoire) -> Phase
         poses, shifts = _stride_along(level, yaws, repertoire, fps, chances[:, 0])
     else:
         poses, shifts = _beat_along(velocities, repertoire, fps, chances), np.zeros(level.shape)
+    yield MATCHING
     if repertoire.manner != "steps":
         tilts[..., :2] = leaning(velocities, yaws, repertoire.speed, repertoire.flies, fps)
     offsets[..., 0], offsets[..., 1] = sizes * shifts.real, sizes * shifts.imag
     return Phases(poses.astype(np.int32), offsets.astype(np.float32), tilts.astype(np.float32))
 
 
-def clip_usage(trails: Trails, agents: Ints, repertoire: Repertoire) -> Floats:
+def clip_usage(trails: Trails, agents: Ints, repertoire: Repertoire) -> Steps[Floats]:
     """Estimate the share of the time for which each clip is seen."""
     agents = agents[:: len(agents) // _SAMPLE + 1]
-    poses = choose_phases(trails, agents, repertoire).poses[
-        np.arange(trails.frames)[:, None] < trails.ends[agents]
-    ]
+    phases = yield from choose_phases(trails, agents, repertoire)
+    poses = phases.poses[np.arange(trails.frames)[:, None] < trails.ends[agents]]
     clips = np.searchsorted([each.first for each in repertoire.clips], poses, "right") - 1
     return np.bincount(clips, minlength=len(repertoire.clips)) / max(len(clips), 1)
 

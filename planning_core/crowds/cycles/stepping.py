@@ -10,6 +10,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from ...arrays import Floats, Ints
+from ...progress import Progress, Steps
 from .repertoire import STANDING, WALKING, Clip, Repertoire
 
 _ASTRAY = 0.4  # of its radius
@@ -18,6 +19,8 @@ _SLOWEST, _FASTEST = 0.55, 1.7  # of a step's own rate
 # What makes one take a step: of the usual speed, and radians a second.
 _STARTS, _STOPS, _TURNS = 0.085, 0.045, 0.5
 _MOST_STEER = 0.2
+_FRAMES_AT_ONCE = 50
+MATCHING = Progress("Matching clips to trails", 0.0)
 
 
 class _Chooser:
@@ -78,7 +81,7 @@ class Stepping(NamedTuple):
 
 def step_along(
     way: Floats, slopes: Floats, yaws: Floats, repertoire: Repertoire, fps: float, chances: Floats
-) -> Stepping:
+) -> Steps[Stepping]:
     """Follow (F, N) places, with their slopes and yaws. `chances` are (N, 2) numbers between 0 and 1."""
     chooser, (frames, count) = _Chooser(way, slopes, yaws, repertoire, fps), way.shape
     steps, seconds, is_step = chooser.steps, chooser.seconds, chooser.is_step
@@ -90,6 +93,8 @@ def step_along(
     strays, jolts = np.zeros_like(way), np.zeros_like(way)
     facing, limit, track = np.exp(1j * yaws[0]), _ASTRAY * repertoire.radius, 0.35 * repertoire.radius
     for frame in range(frames):
+        if frame % _FRAMES_AT_ONCE == 0:
+            yield MATCHING
         step, move = steps[clips], way[frame] - way[max(frame - 1, 0)]
         pace = np.abs(step) / seconds[clips] / repertoire.speed
         aim = ((gaps / facing).imag / (3 * repertoire.radius)).clip(-_MOST_STEER, _MOST_STEER)
