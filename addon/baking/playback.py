@@ -17,7 +17,7 @@ from ...planning_core.geometry.world import World
 from ...planning_core.motion.motion import Motion
 from ...planning_core.motion.pacing import MOST_SNAP
 from ...planning_core.motion.timing import snap
-from ...planning_core.motion.verification import faults, first_fault, intrusions
+from ...planning_core.motion.verification import all_faults, first_fault, intrusions
 from ...planning_core.progress import Progress, Steps, finish
 from ..layouts.layout import active_constraints
 from ..layouts.rigify import is_rigify
@@ -151,8 +151,9 @@ def _strayed(
     body = rig.body
     for some in np.split(frames, range(_FRAMES_AT_ONCE, len(frames), _FRAMES_AT_ONCE)) if len(frames) else ():
         yield PLAYING
-        if found := list(faults(body, world, shown[some], {}, pressed)):
-            planned = {each.joint for each in faults(body, world, meant[some], {}, pressed)}
+        if found := (yield from all_faults(body, world, shown[some], {}, pressed, PLAYING)):
+            known = yield from all_faults(body, world, meant[some], {}, pressed, PLAYING)
+            planned = {each.joint for each in known}
             if fault := next((each for each in found if each.joint not in planned), None):
                 part = body.parts[fault.joint]
                 message = f'Playing the keys takes the {part} into "{fault.obstacle}". Make room.'

@@ -24,6 +24,7 @@ from .figure import Figure
 from .figures import take_templates
 from .library import build_library
 from .playback import add_playback, marker, row_width
+from .pose_trees import switch_on
 
 __all__ = ["is_crowd", "read_shown", "read_trails", "remove_crowd", "replace_trail", "write_instances"]
 
@@ -104,6 +105,8 @@ def write_instances(
     metres = metres_per_unit(bpy.context.scene)
     add_playback(obj, blocks.tree("Playback"), sources, (frames, count), start, metres, posed)
     collection.objects.link(obj)
+    for source in sources if posed else ():
+        yield from switch_on(source, Progress("Posing the instances", 0.98))
     made: bpy.types.Object = obj
     return made
 

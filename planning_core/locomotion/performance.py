@@ -17,7 +17,7 @@ from ..motion.departure import from_start, lead_in
 from ..motion.easing import RATE, blurred
 from ..motion.hull import Hull
 from ..motion.motion import Contact, Motion, Phase, runs
-from ..motion.verification import Intrusion, faults
+from ..motion.verification import Intrusion, all_faults
 from ..progress import Progress, Steps
 from .passages import Piece, StuckError
 from .site import Site
@@ -149,8 +149,9 @@ class Performance:
         checked = moments[suspect[rows] & ~early]
         batches = [moments[early], *np.split(checked, range(_POSES_AT_ONCE, len(checked), _POSES_AT_ONCE))]
         for some in filter(len, batches):
-            yield Progress("Verifying", progress.fraction)
-            for fault in faults(body, self.site.scenery.world, poses[some], {}, self._pressed(rows[some])):
+            yield (verifying := Progress("Verifying", progress.fraction))
+            world, pressed = self.site.scenery.world, self._pressed(rows[some])
+            for fault in (yield from all_faults(body, world, poses[some], {}, pressed, verifying)):
                 if not (
                     early[some[0]] and (fault.joint in touching or body.parts[fault.joint].kind == "foot")
                 ):

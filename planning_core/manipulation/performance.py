@@ -14,7 +14,7 @@ from ..geometry.rotations import norm
 from ..motion import pacing
 from ..motion.easing import RATE
 from ..motion.motion import Attachment, Contact, Motion, Phase, runs
-from ..motion.verification import Intrusion, faults
+from ..motion.verification import Intrusion, all_faults, faults
 from ..progress import Progress, Steps
 from .acting import Actor, PersonActor
 from .person import Person
@@ -78,6 +78,7 @@ class Performance:
             found = []
             for actor, own in zip(self._actors, poses, strict=True):
                 found.append((yield from self._faults(actor, sources, own, progress)))
+                yield progress
                 found[-1] += self._brushes(actor, sources, poses)
             if not any(found):
                 return self._finished(sources, poses)
@@ -230,18 +231,22 @@ class Performance:
         for some in filter(
             len, [moments[early], *np.array_split(moments[~early], len(moments) // _POSES_AT_ONCE + 1)]
         ):
-            yield Progress("Verifying", progress.fraction)
+            yield (verifying := Progress("Verifying", progress.fraction))
+            own = yield from all_faults(body, worker.world, poses[some], worker.resting, feet, verifying)
             own = [
                 each
-                for each in faults(body, worker.world, poses[some], worker.resting, feet)
+                for each in own
                 if not (early[some[0]] and (each.joint in worker.touching or body.parts[each.joint] in feet))
                 and not (each.joint in sunk and not worker.can_walk and not np.isfinite(each.depth))
             ]
             found += [each._replace(moments=rows[some[each.moments]]) for each in own]
             if len(known := some[firm[some]]):
+                own = yield from all_faults(
+                    body, worker.prop.surface, at_prop[known], pressing, (), verifying
+                )
                 found += [
                     each._replace(moments=rows[known[each.moments]])
-                    for each in faults(body, worker.prop.surface, at_prop[known], pressing, ())
+                    for each in own
                     if each.joint not in given
                 ]
         return found

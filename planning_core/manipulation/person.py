@@ -25,7 +25,7 @@ from ..motion.departure import started_tracks
 from ..motion.footprints import Footprint, Stand
 from ..motion.hull import Hull
 from ..motion.verification import check_start
-from ..progress import Progress, Steps
+from ..progress import Progress, Steps, finish
 from .fingers import Fingers
 from .grasps import GraspSet, finding_grasps
 from .marks import GraspMark
@@ -57,7 +57,7 @@ class Person(Worker):
         marks: Sequence[Mark],
         may_walk: bool,
     ) -> None:
-        """It can work only after `get_ready`."""
+        """This is for `ready`, which goes on from here."""
         super().__init__(character, number, world, prop)
         body, self.scale = self.body, self.body.scale
         if any(arm.end == arm.lower for arm in body.anatomy.arms):
@@ -76,8 +76,24 @@ class Person(Worker):
         self.home = self.footing(self._seat() if self.is_seated else starting_stand(self.site))
         self.hull = Hull(self.puppet, self.site.scenery, self.at_ease(self.home))
 
-    def get_ready(self, strength: float | None, grasp_marks: Sequence[GraspMark]) -> Steps[None]:
-        """Work out its postures, and its grasps of the prop."""
+    @classmethod
+    def ready(
+        cls,
+        character: Character,
+        world: World,
+        prop: Prop,
+        marks: Sequence[Mark],
+        grasp_marks: Sequence[GraspMark],
+        number: int = 0,
+        strength: float | None = None,
+        may_walk: bool = True,
+    ) -> Steps["Person"]:
+        """Make one, with its postures and its grasps of the prop."""
+        person = cls(character, number, world, prop, marks, may_walk)
+        yield from person._prepare(strength, grasp_marks)
+        return person
+
+    def _prepare(self, strength: float | None, grasp_marks: Sequence[GraspMark]) -> Steps[None]:
         body, progress = self.body, Progress("Finding grasps", 0.05)
         yield progress
         model = self.home if self.is_seated else self.footing(self._square_stand())
@@ -282,14 +298,21 @@ class Person(Worker):
         return known[rows]
 
     def rate(self, effector: Effector, stations: Sequence[Station], rows: Ints, keeps: bool) -> Ratings:
+        return finish(self.rating(effector, stations, rows, keeps, Progress("Choosing grasps", 0.0)))
+
+    def rating(
+        self, effector: Effector, stations: Sequence[Station], rows: Ints, keeps: bool, progress: Progress
+    ) -> Steps[Ratings]:
         costs, alive = np.full((len(rows), len(stations)), np.inf), np.ones(len(rows), bool)
         keys = [number for number, station in enumerate(stations) if station.is_key]
         for key in dict.fromkeys([keys[0], keys[-1], *keys]):
+            yield progress
             costs[alive, key] = self._costs(effector, rows[alive], stations[key])
             alive &= np.isfinite(costs[:, key]) | (not keeps)
         for first, last in pairwise(keys):
             alive = np.isfinite(costs[:, [first, last]]).all(1)
             for between in range(first + 1, last):
+                yield progress
                 costs[alive, between] = self._costs(effector, rows[alive], stations[between])
         kept = np.isfinite(costs).any(1)
         return Ratings(rows[kept], costs[kept])

@@ -129,8 +129,8 @@ def make_worksite(
         yield Progress("Finding grasps", 0.05)
         strength = task.helper_strength if number else task.strength
         if isinstance(each.body, Body):
-            workers.append(person := Person(each, number, world, prop, marks, task.step))
-            yield from person.get_ready(strength, grasp_marks)
+            steps = Person.ready(each, world, prop, marks, grasp_marks, number, strength, task.step)
+            workers.append((yield from steps))
         else:
             workers.append(Robot(each, number, world, prop, strength, grasp_marks))
     yield Progress("Finding grasps", 0.1)

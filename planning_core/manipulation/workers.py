@@ -14,6 +14,7 @@ from ..geometry.rigid import all_placed, inverted, shifted
 from ..geometry.rotations import norm
 from ..geometry.world import World
 from ..motion.footprints import Stand
+from ..progress import Progress, Steps
 from .grasps import GraspSet
 from .prop import Prop
 from .sites import PALM, POWER
@@ -198,6 +199,13 @@ class Worker(ABC):
     @abstractmethod
     def rate(self, effector: Effector, stations: Sequence[Station], rows: Ints, keeps: bool) -> Ratings:
         """Rate grasps along a way. With `keeps`, those that fail anywhere may be dropped."""
+
+    def rating(
+        self, effector: Effector, stations: Sequence[Station], rows: Ints, keeps: bool, progress: Progress
+    ) -> Steps[Ratings]:
+        """Do `rate` in steps."""
+        yield progress
+        return self.rate(effector, stations, rows, keeps)
 
     @abstractmethod
     def bulk(self, footing: Footing, placement: Floats | None) -> Bulk:

@@ -81,8 +81,8 @@ class Worksite:
         """Rate every grasp along a way. With `keeps`, only those that last all of it."""
         arms, ratings = self.arms(sorted({number for each in stations for number in each.crew})), []
         for arm in arms:
-            yield self.progress
-            ratings.append(arm.worker.rate(arm, stations, np.flatnonzero(~arm.banned), keeps))
+            rows = np.flatnonzero(~arm.banned)
+            ratings.append((yield from arm.worker.rating(arm, stations, rows, keeps, self.progress)))
         yield self.progress
         required = tuple(self.workers[0].effectors) if self.hand == "both" else ()
         demands = Demands(

@@ -11,12 +11,15 @@ from ..body.skeleton import Pose
 from ..errors import PlanningError, spell_length
 from ..geometry.rotations import inner
 from ..geometry.world import World
+from ..progress import Progress, Steps
 
 # In an adult's metres.
 _RESTING_DEPTH, _RESTING_SOLE_DEPTH = 0.02, 0.05
 _DEPTH, _TOUCH_DEPTH = 0.003, 0.0095
 _UNMOVED = 0.0001
 _SKIN_BEYOND_CAPSULES = 0.025  # blending can draw skin this far out of the capsules
+
+_POINTS_AT_ONCE = 40_000
 
 
 class Intrusion(NamedTuple):
@@ -37,6 +40,13 @@ def intrusions(
     Skin is behind a surface if that lies between it and the inside of its part, which also holds for open
     meshes. Its depth is its distance from the nearest surface, or from that one's plane if that is less.
     """
+    return filter(None, _search(body, world, poses, only))
+
+
+def _search(
+    body: Shell, world: World, poses: Pose, only: Collection[int] | None
+) -> Iterator[Intrusion | None]:
+    """Yield the `intrusions`, and None wherever the work may pause."""
     ends = body.capsule_ends(poses)
     limits = np.tile(body.capsules.radii + _SKIN_BEYOND_CAPSULES * body.scale, len(ends))
     near = (
@@ -50,12 +60,22 @@ def intrusions(
         near &= np.isin(body.capsules.joints, list(only))
     for joint in np.unique(body.capsules.joints[near.any(0)]):
         rows = np.flatnonzero(near[:, body.capsules.joints == joint].any(1))
-        moments, depths, triangles, points = skin_depths(body, world, poses[rows], joint)
+        parts, at_once = [], poses_at_once(body, joint)
+        for some in np.split(rows, range(at_once, len(rows), at_once)):
+            yield None
+            moments, *others = skin_depths(body, world, poses[some], joint)
+            parts.append((some[moments], *others))
+        moments, depths, triangles, points = map(np.concatenate, zip(*parts, strict=True))
         if len(depths):
-            worst, deep = depths.argmax(), rows[np.unique(moments[depths >= 0.5 * depths.max()])]
+            worst, deep = depths.argmax(), np.unique(moments[depths >= 0.5 * depths.max()])
             yield Intrusion(
                 float(depths[worst]), int(joint), world.owner(triangles[worst]), points[worst], deep
             )
+
+
+def poses_at_once(body: Shell, joint: int) -> int:
+    """Return in how many poses `skin_depths` can look at a joint within a short step."""
+    return _POINTS_AT_ONCE // max(len(body.points_on(joint)), 1) + 1
 
 
 def skin_depths(body: Shell, world: World, poses: Pose, joint: int) -> tuple[Ints, Floats, Ints, Floats]:
@@ -150,11 +170,33 @@ def faults(
 
     `resting` is the result of `check_start`, and `pressed` holds the parts that press on something.
     """
-    for found in intrusions(body, world, poses, only):
-        allowed = _TOUCH_DEPTH if body.parts[found.joint] in pressed else _DEPTH
-        if found.depth > resting.get(found.joint, 0.0) + allowed * body.scale:
-            yield found
+    yield from (
+        each for each in intrusions(body, world, poses, only) if _is_too_deep(body, each, resting, pressed)
+    )
     yield from _pierced_bones(body, world, poses, True, only)
+
+
+def all_faults(
+    body: Shell,
+    world: World,
+    poses: Pose,
+    resting: dict[int, float],
+    pressed: Collection[Part],
+    progress: Progress,
+) -> Steps[list[Intrusion]]:
+    """List the `faults`, in steps that stay short however dense the skin is."""
+    found = []
+    for each in _search(body, world, poses, None):
+        if each is None:
+            yield progress
+        elif _is_too_deep(body, each, resting, pressed):
+            found.append(each)
+    return [*found, *_pierced_bones(body, world, poses, True)]
+
+
+def _is_too_deep(body: Shell, found: Intrusion, resting: dict[int, float], pressed: Collection[Part]) -> bool:
+    allowed = _TOUCH_DEPTH if body.parts[found.joint] in pressed else _DEPTH
+    return found.depth > resting.get(found.joint, 0.0) + allowed * body.scale
 
 
 def first_fault(

@@ -206,7 +206,7 @@ class Performer:
         """Make Steps that are this character's alone."""
         puppet, troupe = self.site.puppet, self.troupe
         yield (progress := Progress("Placing the behaviours", 0.4))
-        parts, counts = self._fitted(steps, joins, is_level)
+        parts, counts = yield from self._fitted(steps, joins, is_level, progress)
         yield progress
         tracks = Tracks(np.vstack([parts[0].values, *(part.values[1:] for part in parts[1:])]), 4)
         slowness = np.repeat(
@@ -243,13 +243,14 @@ class Performer:
         return bool(is_flat and is_upright and self.site.scenery.clear(centre, centre + 0.3 * UP, radius))
 
     def _fitted(
-        self, steps: list[_Step], joins: tuple[bool, bool], is_level: bool
-    ) -> tuple[list[Tracks], list[int]]:
+        self, steps: list[_Step], joins: tuple[bool, bool], is_level: bool, progress: Progress
+    ) -> Steps[tuple[list[Tracks], list[int]]]:
         """Return the parts on foot and on all fours, each ending as the next begins, and each Step's rows."""
         parts, counts, actor = list[Tracks](), list[int](), self.troupe.actor
         prints: tuple[Footprint, ...] | None = None if joins[0] else self.stand.prints
         groups = [list(group) for _, group in groupby(steps, lambda step: step.kind == "crawl")]
         for number, own in enumerate(groups):
+            yield progress
             ends = joins[0] and not number, joins[1] and number == len(groups) - 1
             if own[0].kind == "crawl":
                 tracks, prints = self._crawl(own, prints, ends[1])

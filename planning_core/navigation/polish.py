@@ -20,7 +20,7 @@ from ..motion.correction import Correction
 from ..motion.departure import FADE, from_start
 from ..motion.easing import RATE, ease
 from ..motion.hull import Hull
-from ..motion.verification import Intrusion, faults
+from ..motion.verification import Intrusion, all_faults
 from ..progress import Progress, Steps
 from .footing import placed
 
@@ -174,13 +174,13 @@ def skin_faults(
     for some in filter(
         len, [moments[early], *np.split(later, range(_POSES_AT_ONCE, len(later), _POSES_AT_ONCE))]
     ):
-        yield Progress("Verifying", 0.6)
+        yield (progress := Progress("Verifying", 0.6))
         pressed = {
             Part(kind, side)
             for kind in ("foot", *_CRAWLING * int(crawls[rows[some]].any()))
             for side in range(2)
         }
-        for fault in faults(body, scenery.world, poses[some], {}, pressed):
+        for fault in (yield from all_faults(body, scenery.world, poses[some], {}, pressed, progress)):
             if rows[some[0]] >= span.settled or not (
                 fault.joint in excused or body.parts[fault.joint].kind == "foot"
             ):

@@ -12,7 +12,7 @@ from ..geometry.pairs import pair_gaps
 from ..geometry.rigid import all_placed, inverted, placed
 from ..geometry.rotations import inner, norm
 from ..geometry.stage import Mover, Passes, Stage, View
-from ..motion.verification import pierced_bones, skin_depths
+from ..motion.verification import pierced_bones, poses_at_once, skin_depths
 from .clip import Clip, between, joint_frames
 from .figure import Figure, limb_of, planted_feet
 from .overlaps import Overlaps
@@ -23,7 +23,7 @@ _RESTING_DEPTHS = {"pelvis": 0.02, "thigh": 0.02, "torso": 0.02}  # as on a seat
 _TOUCH_DEPTH, _RESTING_SPEED = 0.0095, 0.12
 _STEP, _BEYOND_CAPSULES = 0.004, 0.02
 _SAME_COLLISION = 0.15
-_ROWS_AT_ONCE, _POINTS_AT_ONCE = 240, 60_000
+_ROWS_AT_ONCE = 240
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +125,7 @@ class Scanner:
 
     def _sunk(self, clip: Clip, rows: Ints, near: Passes, close: Passes) -> Iterator[list[_Hit]]:
         """Look at the skin itself wherever a capsule is near something, and at its closest passes."""
-        figure, body = self.figure, clip.body
+        figure = self.figure
         for joint, load in dict.fromkeys(zip(figure.joints.tolist(), figure.loads.tolist(), strict=True)):
             own = np.flatnonzero((figure.joints == joint) & (figure.loads == load))
             at = np.flatnonzero((near.movers[:, own] >= 0).any(1))
@@ -138,7 +138,7 @@ class Scanner:
             ends = figure.ends(clip, places.astype(int))[:, own]
             margin = figure.radii[own].max() + 3 * _BEYOND_CAPSULES * self._scale + np.ptp(ends, axis=0).max()
             low, high = ends.min((1, 2)) - margin, ends.max((1, 2)) + margin
-            at_once = _POINTS_AT_ONCE // max((body.carriers[body.skin.owners] == joint).sum(), 1) + 1
+            at_once = poses_at_once(clip.body, joint)
             for mover in self.stage.layers:
                 some = places[mover.is_near(places / clip.hertz, low, high)]
                 for view in _portions(mover.views(some / clip.hertz), at_once) if len(some) else ():

@@ -92,14 +92,18 @@ class Strider:
         for _ in range(_PLANS):
             yield progress
             take, footwork = copy.copy(blank), stepper.plan()
+            yield progress
             swings, caution = swings_of(site, footwork), np.zeros(len(headings))
             # There is no time to slow down where a joint would snap, so the legs take more care there.
             for _ in range(_CALMINGS):
                 yield progress
                 tracks = site.puppet.blank(len(headings))
                 knees = move_legs(site, tracks, way, footwork, swings, caution)
+                yield progress
                 carry(site, tracks, way, headings, footwork, knees, style)
+                yield progress
                 take.show(tracks)
+                yield progress
                 if not len(snapping := self._snapping(take)):
                     break
                 caution += blurred(1.0 * _near(len(caution), snapping, 0.3), 0.1)

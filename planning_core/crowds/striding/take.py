@@ -13,7 +13,7 @@ from ...geometry.rotations import norm
 from ...geometry.world import Nearest, World
 from ...motion import pacing
 from ...motion.easing import RATE
-from ...motion.verification import Intrusion, faults
+from ...motion.verification import Intrusion, all_faults
 from ...navigation.polish import as_keyed
 from ...progress import Progress, Steps
 from .way import MARGIN
@@ -95,7 +95,7 @@ class Take:
         for first in range(0, len(moments), _POSES_AT_ONCE):
             yield progress
             some = moments[first : first + _POSES_AT_ONCE]
-            for fault in faults(body, self.world, poses[some], {}, feet):
+            for fault in (yield from all_faults(body, self.world, poses[some], {}, feet, progress)):
                 found.append(fault._replace(moments=rows[some[fault.moments]]))
         self.found: list[Intrusion] = found
 
