@@ -14,24 +14,25 @@ from recheck import Rechecker
 from roboplan import core, rrt
 from shelf_problem import FOLDER, Problem
 
-from motionwright.planning_core.body.space import Space
 from motionwright.planning_core.search.rrt import Search
 
 LIMIT_SECONDS = 2.0
 PEER_RANGES = {7: 3.0, 22: 2.0}  # radians, by joints; as good as any from 1.5 to 8 for roboplan here
-SAMPLES_PER_SLICE = 256
+SLICES, SAMPLES_PER_SLICE = 100, 256  # our budget, which runs out well within the peer's limit
 
 
-def plan_ours(
-    space: Space, start: np.ndarray, goal: np.ndarray, rng: np.random.Generator
-) -> np.ndarray | None:
-    deadline = time.process_time() + LIMIT_SECONDS
-    search = Search(space, start, goal[None])
-    low, span = space.limits.low, space.limits.high - space.limits.low
-    while time.process_time() < deadline:
-        if (path := search.grow(low + span * rng.random((SAMPLES_PER_SLICE, len(start))))) is not None:
-            return path
-    return None
+class Ours:
+    def __init__(self, problem: Problem) -> None:
+        self.space = problem.space()
+        low, high = self.space.limits.low, self.space.limits.high
+        self.low, self.span = (np.tile(row, (SAMPLES_PER_SLICE, 1)) for row in (low, high - low))
+
+    def plan(self, start: np.ndarray, goals: np.ndarray, rng: np.random.Generator) -> np.ndarray | None:
+        search = Search(self.space, start, goals)
+        for _ in range(SLICES):
+            if (path := search.grow(self.low + self.span * rng.random(self.low.shape))) is not None:
+                return path
+        return None
 
 
 class Peer:
@@ -74,16 +75,16 @@ class Peer:
 
 
 def run_case(problem: Problem, repeats: int) -> dict:
-    space, peer, rechecker = problem.space(), Peer(problem), Rechecker(problem)
-    plan_ours(space, problem.start, problem.goals[0], np.random.default_rng(0))  # compiles
+    planner, peer, rechecker = Ours(problem), Peer(problem), Rechecker(problem)
+    planner.plan(problem.start, problem.goals[:1], np.random.default_rng(0))  # compiles
     times: dict[str, list[float]] = {"ours": [], "peer": []}
     paths: dict[str, list[np.ndarray | None]] = {"ours": [], "peer": []}
     for seed, goal in enumerate(np.tile(problem.goals, (repeats, 1))):
-        query, rng = peer.query(problem.start, goal, seed), np.random.default_rng(seed)
+        query, goals, rng = peer.query(problem.start, goal, seed), goal[None], np.random.default_rng(seed)
         began = time.process_time()
         theirs = peer.plan(query)
         between = time.process_time()
-        ours = plan_ours(space, problem.start, goal, rng)
+        ours = planner.plan(problem.start, goals, rng)
         times["ours"].append(time.process_time() - between)
         times["peer"].append(between - began)
         paths["ours"].append(ours)

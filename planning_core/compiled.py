@@ -11,8 +11,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they do without Numba's reference counting, which would otherwise cost
 # atomic operations for every array in every call. The fast-math flags leave infinities alone.
-_FAST_MATH = {"contract", "nsz", "arcp"}
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": _FAST_MATH}
+FAST_MATH = {"contract", "nsz", "arcp"}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": FAST_MATH}
 
 
 def kernel(function: Function, parallel: bool = False) -> Function:
@@ -43,7 +43,7 @@ def inlined(function: Function) -> Function:
 
 def summing(function: Function) -> Function:
     """Compile a subroutine that may add in any order, and so in SIMD lanes."""
-    options = _OPTIONS | {"fastmath": _FAST_MATH | {"reassoc"}}
+    options = _OPTIONS | {"fastmath": FAST_MATH | {"reassoc"}}
     return cast("Function", numba.extending.register_jitable(no_cfunc_wrapper=True, **options)(function))
 
 

@@ -95,7 +95,7 @@ def _penalise(
                     for index in range(len(q)):
                         q[index] = qs[state, index]
                     q[free[slot]] += NUDGE
-                    place_links(collider.linkage, q, nudged[slot])
+                    place_links(collider.linkage, q, nudged[slot], 0, len(collider.frames))
                 have_nudged = True
             apart = minus(_point(ends, first, s), other)
             direction = times(apart, 1.0 / (distance * NUDGE))

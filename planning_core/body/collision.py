@@ -7,9 +7,10 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..compiled import inlined, kernel, subroutine
-from ..geometry.bvh import TriangleTree, nearest_triangle
+from ..geometry.bvh import TriangleTree, any_touches, nearest_triangle
 from ..geometry.distances import segment_to_segment
 from ..geometry.vectors import along, clamp, dot, length, load, minus, store
+from ..simd import as_packs, room_for_packs
 from .linkage import (
     COORDINATE,
     DRIVES,
@@ -51,6 +52,8 @@ class Collider(NamedTuple):
     ends: Floats  # (2, C, 6)
     sweep: Floats  # (max(C, L), 13)
     between: Floats  # (n,)
+    packed_between: Floats  # (n, WIDTH)
+    packed_places: Floats  # (L + C, 7, WIDTH) frames, then capsule ends
 
 
 def make_collider(
@@ -77,14 +80,16 @@ def make_collider(
         np.empty((2, count, 6)),
         np.empty((max(count, links), 13)),
         np.empty(coordinates),
+        room_for_packs(coordinates),
+        room_for_packs(links + count, 7),
     )
 
 
 @inlined
-def _place_capsule(collider: Collider, capsule: int, ends: Floats) -> None:
+def _place_capsule(collider: Collider, frames: Floats, capsule: int, ends: Floats) -> None:
     link = collider.capsule_links[capsule]
-    first = carried(collider.frames, link, load(collider.capsules, capsule, 0))
-    second = carried(collider.frames, link, load(collider.capsules, capsule, 3))
+    first = carried(frames, link, load(collider.capsules, capsule, 0))
+    second = carried(frames, link, load(collider.capsules, capsule, 3))
     store(ends, capsule, 0, first)
     store(ends, capsule, 3, second)
 
@@ -92,9 +97,9 @@ def _place_capsule(collider: Collider, capsule: int, ends: Floats) -> None:
 @subroutine
 def place_capsules(collider: Collider, q: Floats, ends: Floats) -> None:
     """Fill (C, 6) world-space capsule ends, and the collider's link frames."""
-    place_links(collider.linkage, q, collider.frames)
+    place_links(collider.linkage, q, collider.frames, 0, len(collider.frames))
     for capsule in range(len(collider.capsules)):
-        _place_capsule(collider, capsule, ends)
+        _place_capsule(collider, collider.frames, capsule, ends)
 
 
 @inlined
@@ -106,17 +111,17 @@ def pair_distance(
     u, v = minus(load(ends, first, 3), a), minus(load(ends, second, 3), b)
     apart = minus(along(a, u, 0.5), along(b, v, 0.5))
     bound = limit + capsules[first, HALF_LENGTH] + capsules[second, HALF_LENGTH]
-    if dot(apart, apart) >= bound * bound:
+    if not dot(apart, apart) < bound * bound:
         return limit, 0.0, 0.0
     squared, s, t = segment_to_segment(a, u, b, v)
     return min(math.sqrt(squared), limit), s, t
 
 
 @inlined
-def _is_balanced(collider: Collider) -> bool:
+def _is_balanced(collider: Collider, frames: Floats) -> bool:
     support = collider.support
     if len(support):
-        x, y, _ = mass_centre(collider.linkage.links, collider.frames)
+        x, y, _ = mass_centre(collider.linkage.links, frames)
         for side in range(len(support)):
             if dot(load(support, side, 0), (x, y, 1.0)) > 0.0:
                 return False
@@ -130,18 +135,39 @@ def interpolate(start: Floats, end: Floats, fraction: float, result: Floats) -> 
 
 
 @inlined
-def check_state(collider: Collider, tree: TriangleTree, q: Floats, world_only: bool) -> int:
+def check_state(collider: Collider, tree: TriangleTree, q: Floats) -> int:
     """Return CLEAR, or the first thing wrong with a configuration."""
     ends, capsules, pairs = collider.ends[0], collider.capsules, collider.pairs
-    place_links(collider.linkage, q, collider.frames)
+    place_capsules(collider, q, ends)
     for capsule in range(len(capsules) - 1, -1, -1):  # extremities come last, and collide most
-        radius = capsules[capsule, RADIUS]
+        a, b, radius = load(ends, capsule, 0), load(ends, capsule, 3), capsules[capsule, RADIUS]
+        if radius and nearest_triangle(tree, a, b, radius, radius)[1] >= 0:
+            return capsule
+    for pair in range(len(pairs)):
+        least = collider.pair_distances[pair]
+        if pair_distance(capsules, ends, pairs[pair, 0], pairs[pair, 1], least)[0] < least:
+            return len(capsules) + pair
+    return CLEAR if _is_balanced(collider, collider.frames) else UNBALANCED
+
+
+@inlined
+def check_pack(collider: Collider, tree: TriangleTree, q: Floats, suspect: int, world_only: bool) -> int:
+    """Return CLEAR, or something wrong with one of the configurations in (n,) packs.
+
+    The capsule `suspect` is tried first, and links are placed only as they are needed.
+    """
+    places = as_packs(collider.packed_places)
+    frames, ends = places[: len(collider.frames)], places[len(collider.frames) :]
+    capsules, pairs, placed = collider.capsules, collider.pairs, 0
+    for turn in range(len(capsules)):
+        capsule = suspect - turn + (len(capsules) if turn > suspect else 0)
+        radius, needed = capsules[capsule, RADIUS], collider.capsule_links[capsule] + 1
         if radius or not world_only:
-            _place_capsule(collider, capsule, ends)
-        if (
-            radius
-            and nearest_triangle(tree, load(ends, capsule, 0), load(ends, capsule, 3), radius, radius)[1] >= 0
-        ):
+            if placed < needed:
+                place_links(collider.linkage, q, frames, placed, needed)
+                placed = needed
+            _place_capsule(collider, frames, capsule, ends)
+        if radius and any_touches(tree, load(ends, capsule, 0), load(ends, capsule, 3), radius):
             return capsule
     if world_only:
         return CLEAR
@@ -149,7 +175,8 @@ def check_state(collider: Collider, tree: TriangleTree, q: Floats, world_only: b
         least = collider.pair_distances[pair]
         if pair_distance(capsules, ends, pairs[pair, 0], pairs[pair, 1], least)[0] < least:
             return len(capsules) + pair
-    return CLEAR if _is_balanced(collider) else UNBALANCED
+    place_links(collider.linkage, q, frames, placed, len(frames))
+    return CLEAR if _is_balanced(collider, frames) else UNBALANCED
 
 
 @subroutine
@@ -225,7 +252,7 @@ def _check_step(
         distance = sweep[capsule, _MEASURED] - _travel(sweep, after, capsule)
         if distance < needed:
             a, b = load(after, capsule, 0), load(after, capsule, 3)
-            distance = nearest_triangle(tree, a, b, needed + 2.0 * travel, radius)[0]
+            distance = nearest_triangle(tree, a, b, needed + 0.5 * travel, radius)[0]
             if distance < radius:
                 return capsule, True
             store(sweep, capsule, 0, a)
@@ -248,7 +275,7 @@ def _check_step(
             earlier = pair_distance(capsules, before, first, second, least + travel)[0]
             if not _stays_apart(earlier, distance, travel, least):
                 return len(capsules) + pair, False
-    return (CLEAR, False) if _is_balanced(collider) else (UNBALANCED, True)
+    return (CLEAR, False) if _is_balanced(collider, collider.frames) else (UNBALANCED, True)
 
 
 @subroutine
@@ -277,7 +304,7 @@ def check_edge(
         place_capsules(collider, collider.between, after)
         obstruction, certain = _check_step(collider, tree, before, after, reached - done)
         if obstruction == CLEAR:
-            done, step, before, after = reached, 1.4 * step, after, before
+            done, step, before, after = reached, 1.25 * step, after, before
             for capsule in range(len(before)):
                 sweep[capsule, _BEFORE] = sweep[capsule, _AFTER]
         elif certain or step < _SMALLEST_STEP:
@@ -290,7 +317,7 @@ def check_edge(
 @kernel
 def _check_states(collider: Collider, tree: TriangleTree, qs: Floats, verdicts: Ints) -> None:
     for index in range(len(qs)):
-        verdicts[index] = check_state(collider, tree, qs[index], False)
+        verdicts[index] = check_state(collider, tree, qs[index])
 
 
 @kernel

@@ -186,10 +186,10 @@ def _stand(leg_links: Ints, legs: Floats, q: Floats, frames: Floats) -> None:
 
 
 @subroutine
-def place_links(linkage: Linkage, q: Floats, frames: Floats) -> None:
-    """Fill (L, 7) frames, each a quaternion and a position, for one configuration."""
+def place_links(linkage: Linkage, q: Floats, frames: Floats, first: int, end: int) -> None:
+    """Fill rows first..end of (L, 7) frames, each a quaternion and a position, from the rows before."""
     wiring, links, leg_links, legs = linkage
-    for link in range(len(wiring)):
+    for link in range(first, end):
         parent = wiring[link, PARENT]
         if parent == SOLVED:
             continue
@@ -224,7 +224,7 @@ def _place_all(
     linkage: Linkage, qs: Floats, chosen: Ints, scratch: Floats, frames: Floats, centres: Floats
 ) -> None:
     for index in range(len(qs)):
-        place_links(linkage, qs[index], scratch)
+        place_links(linkage, qs[index], scratch, 0, len(scratch))
         store(centres, index, 0, mass_centre(linkage.links, scratch))
         for slot in range(len(chosen)):
             for column in range(7):

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..compiled import inlined, kernel, subroutine
+from ..simd import WIDTH, lane
 from .distances import FAR, segment_to_triangle
 from .vectors import Vector, along, cross, dot, length, load, minus, store, times
 
@@ -149,6 +150,15 @@ def _build(
 
 
 @inlined
+def _for_box_tests(a: Vector, b: Vector) -> tuple[Vector, Vector, Vector]:
+    """Return a segment's middle, its half, and one over the squared length of each axis crossed with that."""
+    half = times(minus(b, a), 0.5)
+    xx, yy, zz = half[0] * half[0], half[1] * half[1], half[2] * half[2]
+    weights = 1.0 / (yy + zz + 1e-30), 1.0 / (zz + xx + 1e-30), 1.0 / (xx + yy + 1e-30)
+    return along(a, half, 1.0), half, weights
+
+
+@inlined
 def _box_gap_squared(boxes: Floats, node: int, middle: Vector, half: Vector, weights: Vector) -> float:
     """Bound a segment's squared distance from a box from below, along their separating axes."""
     x, y, z = minus(middle, load(boxes, node, 0))
@@ -175,10 +185,7 @@ def nearest_triangle(
     The search ends at the first triangle nearer than `enough`.
     """
     boxes, contents, triangles, pending = tree
-    half = times(minus(b, a), 0.5)
-    middle = along(a, half, 1.0)
-    xx, yy, zz = half[0] * half[0], half[1] * half[1], half[2] * half[2]
-    weights = 1.0 / (yy + zz + 1e-30), 1.0 / (zz + xx + 1e-30), 1.0 / (xx + yy + 1e-30)
+    middle, half, weights = _for_box_tests(a, b)
     best, found = min(limit * limit, FAR), -1  # an empty tree's root lies beyond FAR
     pending[0, 0], pending[0, 1] = 0.0, _box_gap_squared(boxes, 0, middle, half, weights)
     waiting = 1
@@ -204,6 +211,32 @@ def nearest_triangle(
                 if best < enough * enough:
                     return math.sqrt(best), found
     return (math.sqrt(best), found) if found >= 0 else (limit, -1)
+
+
+@inlined
+def any_touches(tree: TriangleTree, a: Vector, b: Vector, radius: float) -> bool:
+    """Tell whether any of a pack of segments ab is nearer than `radius` to a triangle."""
+    boxes, contents, triangles, pending = tree
+    middle, half, weights = _for_box_tests(a, b)
+    squared = radius * radius
+    pending[0, 0], waiting = 0.0, 1
+    while waiting:
+        waiting -= 1
+        node = int(pending[waiting, 0])
+        near = _box_gap_squared(boxes, node, middle, half, weights) < squared
+        first, count = contents[node, 0], contents[node, 1]
+        if near and not count:
+            pending[waiting, 0], pending[waiting + 1, 0] = first, first + 1
+            waiting += 2
+        elif near:
+            for index in range(WIDTH):
+                if near >> index & 1:
+                    start = lane(a[0], index), lane(a[1], index), lane(a[2], index)
+                    end = lane(b[0], index), lane(b[1], index), lane(b[2], index)
+                    for row in range(first, first + count):
+                        if segment_to_triangle(start, end, triangles, row, squared)[0] < squared:
+                            return True
+    return False
 
 
 @kernel

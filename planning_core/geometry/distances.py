@@ -12,8 +12,8 @@ def segment_to_segment(a: Vector, u: Vector, b: Vector, v: Vector) -> tuple[floa
     """Return the squared distance between a + s u and b + t v, with the nearest s and t in [0, 1]."""
     w = minus(a, b)
     uu, vv, uv, uw, vw = dot(u, u) + 1e-30, dot(v, v) + 1e-30, dot(u, v), dot(u, w), dot(v, w)
-    skewness = uu * vv - uv * uv
-    s = clamp((uv * vw - vv * uw) / skewness, 0.0, 1.0) if skewness > 1e-14 * uu * vv else 0.0
+    skewness = max(uu * vv - uv * uv, 1e-14 * uu * vv)  # between parallels, any s will do to start from
+    s = clamp((uv * vw - vv * uw) / skewness, 0.0, 1.0)
     t = clamp((uv * s + vw) / vv, 0.0, 1.0)
     s = clamp((uv * t - uw) / uu, 0.0, 1.0)
     gap = along(along(w, u, s), v, -t)

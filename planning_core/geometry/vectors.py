@@ -65,7 +65,7 @@ def length(a: Vector) -> float:
 
 @subroutine
 def clamp(value: float, low: float, high: float) -> float:
-    return low if value < low else (high if value > high else value)
+    return min(max(value, low), high)
 
 
 @subroutine
@@ -91,7 +91,7 @@ def turn_by(rotation_vector: Vector) -> Quaternion:
     """Up to 4 radians, a series is exact to rounding, and much quicker than root, sine and cosine."""
     squared = dot(rotation_vector, rotation_vector) / 16.0  # of a quarter of the angle
     if squared > 1.0:
-        angle = length(rotation_vector)
+        angle = length(rotation_vector) + 1e-300  # in a pack, another lane may not turn at all
         x, y, z = times(rotation_vector, math.sin(0.5 * angle) / angle)
         return x, y, z, math.cos(0.5 * angle)
     sinc, cosine = 0.0, 0.0

@@ -9,17 +9,18 @@ import math
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..body.collision import CLEAR, Collider, check_edge, check_state, interpolate
+from ..body.collision import CLEAR, Collider, check_edge, check_pack, interpolate
 from ..body.space import Space
 from ..compiled import kernel, subroutine, summing
 from ..geometry.bvh import TriangleTree
 from ..geometry.vectors import clamp
+from ..simd import WIDTH, as_packs, lane_numbers
 
 STRIDE = 8.0  # the longest edge, in the space's distance
 SPOT_CHECK = 0.3  # the spacing of checks along a new edge
-_SELF_CHECK = 4  # one in so many also tests the body against itself, which is thicker than a board
+_SELF_CHECK = 4  # one pack in so many also tests the body against itself, which is thicker than a board
 # Each failure at a node beyond the first few adds to the divisor of its stride, up to a limit.
-_PATIENCE, _CAUTION, _MOST_CAUTION = 6, 0.4, 23.0
+_PATIENCE, _CAUTION, _MOST_CAUTION = 4, 0.15, 23.0
 
 # Columns of the node table, and values of its SIDE column.
 _PARENT, _SIDE, _PROVED, _FAILURES = 0, 1, 2, 3
@@ -42,19 +43,18 @@ def _nearest(
 
 
 @subroutine
-def _looks_clear(collider: Collider, tree: TriangleTree, start: Floats, end: Floats, checks: float) -> bool:
-    """Check the far end, and then ever more closely spaced states, which meets a collision soonest."""
-    count, skip = max(math.ceil(checks), 1), 1
-    while 2 * skip <= count:
-        skip *= 2
-    first, step = 0, skip
-    while skip:
-        for back in range(first, count, step):
-            interpolate(start, end, 1.0 - back / count, collider.between)
-            if check_state(collider, tree, collider.between, back % _SELF_CHECK != 0) != CLEAR:
-                return False
-        first, step, skip = skip // 2, skip, skip // 2
-    return True
+def _spot_check(
+    collider: Collider, tree: TriangleTree, start: Floats, end: Floats, checks: float, suspect: int
+) -> int:
+    """Return CLEAR or what blocks an edge. Each pack spans all of it, which meets a collision soonest."""
+    q = as_packs(collider.packed_between)
+    packs = max(math.ceil(checks / WIDTH), 1)
+    for pack in range(packs):
+        interpolate(start, end, 1.0 - (lane_numbers() + pack / packs) * (1.0 / WIDTH), q)
+        verdict = check_pack(collider, tree, q, suspect, pack % _SELF_CHECK != 0)
+        if verdict != CLEAR:
+            return verdict
+    return CLEAR
 
 
 @subroutine
@@ -87,6 +87,21 @@ def _prove_branch(
     return True
 
 
+@subroutine
+def _trace(nodes: Floats, table: Ints, from_start: int, from_goal: int) -> int:
+    """Copy the path through two coinciding nodes to the last rows of `nodes`, and return its length."""
+    row, node = len(nodes), from_goal
+    while node >= 0:
+        row, node = row - 1, table[node, _PARENT]
+    meeting = row
+    for first, direction in ((from_goal, 1), (from_start, -1)):
+        row, node = meeting, first
+        while node >= 0:
+            interpolate(nodes[node], nodes[node], 0.0, nodes[row])
+            row, node = row + direction, table[node, _PARENT]
+    return len(nodes) - row - 1
+
+
 @kernel
 def _grow(
     collider: Collider,
@@ -95,12 +110,18 @@ def _grow(
     samples: Floats,
     nodes: Floats,
     table: Ints,
+    starts: int,
+    roots: int,
     count: int,
-    stride: float,
-    spacing: float,
-) -> tuple[int, int, int]:
-    """Use up the samples. Returns the new node count, and two coinciding nodes if the trees have met."""
-    counted, balance = 0, 0
+) -> tuple[int, int]:
+    """Use up the samples. Returns the new node count, and how many last rows of `nodes` hold a path.
+
+    Roots are entered and the path is traced here, because in NumPy that takes as long as an easy search.
+    """
+    for node in range(roots if count == roots else 0):
+        table[node, _PARENT], table[node, _SIDE] = -1, _START if node < starts else _GOAL
+        table[node, _PROVED], table[node, _FAILURES] = 1, 0
+    counted, balance, suspect = 0, 0, len(collider.capsules) - 1
     for index in range(len(samples)):
         if counted != count:
             counted, balance = count, _imbalance(table, count)
@@ -108,14 +129,17 @@ def _grow(
         side = int((balance >= 0) == (index % 4 != 3))
         aim, joint = samples[index], -1
         node, distance = _nearest(nodes, table, count, side, aim, weights)
-        while count < len(nodes):
+        while count < len(table):
             # A node that keeps failing is in a tight place, where only short steps lead anywhere.
             step = min(
                 distance,
-                stride / (1.0 + clamp(_CAUTION * (table[node, _FAILURES] - _PATIENCE), 0.0, _MOST_CAUTION)),
+                STRIDE / (1.0 + clamp(_CAUTION * (table[node, _FAILURES] - _PATIENCE), 0.0, _MOST_CAUTION)),
             )
             interpolate(nodes[node], aim, step / (distance + 1e-300), nodes[count])
-            if not _looks_clear(collider, tree, nodes[node], nodes[count], step / spacing):
+            verdict = _spot_check(collider, tree, nodes[node], nodes[count], step / SPOT_CHECK, suspect)
+            if verdict != CLEAR:
+                # What blocked one edge is likely to block the next.
+                suspect = verdict if 0 <= verdict < len(collider.capsules) else suspect
                 table[node, _FAILURES] += 1
                 break
             table[count, _PARENT], table[count, _SIDE], table[count, _PROVED] = node, side, 0
@@ -130,9 +154,9 @@ def _grow(
                 for end in (from_goal, from_start):
                     met = met and _prove_branch(collider, tree, nodes, table, count, end)
                 if met:
-                    return count, from_start, from_goal
+                    return count, _trace(nodes, table, from_start, from_goal)
                 break
-    return count, -1, -1
+    return count, 0
 
 
 class Search:
@@ -140,40 +164,32 @@ class Search:
 
     def __init__(self, space: Space, start: Floats, goals: Floats, capacity: int = 4096) -> None:
         """Root one tree at a valid (n,) start, or at (S, n) of them, and the other at (G, n) valid goals."""
-        starts = start.reshape(-1, start.shape[-1])
         self._space = space
-        self._count = len(starts) + len(goals)
-        self._nodes = np.empty((self._count + capacity, starts.shape[1]))
-        self._table = np.empty((self._count + capacity, 4), np.int64)
-        self._nodes[: len(starts)], self._nodes[len(starts) : self._count] = starts, goals
-        self._table[: self._count] = -1, _GOAL, 1, 0
-        self._table[: len(starts), _SIDE] = _START
+        self._starts = start.size // goals.shape[1]
+        self._roots = self._count = self._starts + len(goals)
+        rows = self._roots + capacity
+        self._nodes = np.empty((2 * rows, goals.shape[1]))  # the second half is for a path
+        self._table = np.empty((rows, 4), np.int64)
+        self._nodes[: self._starts] = start
+        self._nodes[self._starts : self._roots] = goals
 
     def grow(self, samples: Floats) -> Floats | None:
         """Grow towards (N, n) samples. Returns a clear polyline from start to goal, once there is one."""
         space = self._space
-        self._count, from_start, from_goal = _grow(
+        self._count, corners = _grow(
             space.collider,
             space.world.tree,
             np.ascontiguousarray(space.weights, float),
             np.ascontiguousarray(samples, float),
             self._nodes,
             self._table,
+            self._starts,
+            self._roots,
             self._count,
-            STRIDE,
-            SPOT_CHECK,
         )
-        if from_start < 0:
-            return None
-        return self._nodes[self._branch(from_start)[::-1] + self._branch(from_goal)[1:]]
+        return self._nodes[-corners:].copy() if corners else None
 
     def reached(self) -> Floats:
         """Return the configurations that the start's tree holds."""
-        return self._nodes[: self._count][self._table[: self._count, _SIDE] == _START]
-
-    def _branch(self, node: int) -> list[int]:
-        branch = []
-        while node >= 0:
-            branch.append(node)
-            node = self._table[node, _PARENT]
-        return branch
+        grown = np.flatnonzero(self._table[self._roots : self._count, _SIDE] == _START)
+        return self._nodes[np.r_[: self._starts, self._roots + grown]]

@@ -1,13 +1,22 @@
 import fcl
+import numba
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
 from motionwright.planning_core.body import coordinates as co
-from motionwright.planning_core.body.collision import CLEAR, RADIUS, UNBALANCED, check_path, check_states
+from motionwright.planning_core.body.collision import (
+    CLEAR,
+    RADIUS,
+    UNBALANCED,
+    check_pack,
+    check_path,
+    check_states,
+)
 from motionwright.planning_core.body.linkage import forward_kinematics
 from motionwright.planning_core.body.whole_body import WholeBody
 from motionwright.planning_core.geometry.world import Obstacle, World
+from motionwright.planning_core.simd import WIDTH, as_packs
 from support.figures import board, room, shelf
 
 THIN = {
@@ -62,6 +71,26 @@ def test_state_verdicts_agree_with_fcl(chain, rng):
         else:
             assert verdict in fcl_hits(space, mesh, q, 1e-4)
     assert np.histogram(verdicts, [CLEAR, 0, 6, 9])[0].min() >= 5  # clear, world and self all occurred
+
+
+@numba.njit(_nrt=False)
+def pack_verdict(collider, tree, columns, suspect):
+    return check_pack(collider, tree, as_packs(columns), suspect, False)
+
+
+def test_a_pack_of_states_is_judged_as_they_are_one_by_one(rig, chain, rng):
+    whole = WholeBody(rig.body, room(shelf()), rig.pose())
+    near = whole.start + 0.4 * (postures(whole, rng, 1200) - whole.start)
+    wide = rng.uniform(-1, 1, (1200, 6)) * (7, 2, 2, 7, 2, 1) * (rng.random((1200, 6)) < 0.8)  # and no turn
+    for space, qs in ((whole.space, near), (chain(World([THIN["wire"], shelf()])), wide)):
+        collider, tree, seen = space.collider, space.world.tree, set()
+        for pack in qs.reshape(-1, WIDTH, qs.shape[1]):
+            alone = set(check_states(collider, tree, pack)) - {CLEAR}
+            verdict = pack_verdict(collider, tree, pack.T.copy(), rng.integers(len(collider.capsules)))
+            assert (verdict == CLEAR) == (not alone)
+            seen.add(verdict)
+        assert CLEAR in seen
+        assert len(seen) > 3
 
 
 def test_whole_body_verdicts_on_the_world_agree_with_fcl(rig, rng):
