@@ -16,10 +16,8 @@ from .hazards import safe_floor
 from .situation import Situation
 
 _CLAIMING = 4.0  # how far short of the outermost spot one is chosen
-_THERE, _PATIENCE = (
-    0.15,
-    3.0,
-)  # from its spot; seconds without headway, and more per metre left, until it stays put
+_THERE = 0.15  # from its spot
+_PATIENCE = 3.0  # seconds without headway, and more per metre left, until it stays put
 _SLOWING, _HELD_UP = 0.9, 1.0  # seconds: to come to a stop; without getting nearer
 _RESURVEY = 0.7  # how far a goal may move before the way to it is found anew
 _JAMMED = 0.05  # the share of agents held up that makes a jam

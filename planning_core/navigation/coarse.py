@@ -138,7 +138,7 @@ def place_way(needs: Ints, prices: Floats, block: int, stride: int, cells: Ints,
 
 
 def find_way(ground: Ground, prices: Floats, bitmap: Bitmap, start: Floats, goal: Floats) -> Floats | None:
-    """Return (K, 3) x, y and the length so far, between two points of the Groun, or else None."""
+    """Return (K, 3) x, y and the length so far, between two points of the Ground, or else None."""
     first, last = block_of(ground, bitmap.block, start), block_of(ground, bitmap.block, goal)
     costs, stride = distances(bitmap, last, first), bitmap.weights.shape[1]
     if (length := costs[first[0] + 1, first[1] + 1]) == np.inf:

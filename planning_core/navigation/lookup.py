@@ -45,7 +45,7 @@ class Tree(NamedTuple):
 
 
 @subroutine
-def _is_walled(trip: Record, needs: Ints, environment: Ints, stamp: int, node: Record, place: Frame) -> bool:
+def _is_walled(needs: Ints, environment: Ints, stamp: int, node: Record, place: Frame) -> bool:
     """Tell whether a node's cell of the environment gridmap is in an obstacle. It is mapped on first use.
 
     `place` is the root among the Ground's cells, and the cosine and sine that take lengths there.
@@ -95,7 +95,7 @@ def _lay_out(
         chain[count] = node
         count += 1
         if verdicts[node] == stamp or _is_walled(
-            trip, setting.needs, tree.environment, stamp, tree.nodes[node], place
+            setting.needs, tree.environment, stamp, tree.nodes[node], place
         ):
             blocked = count
         node = tree.nodes[node].parent

@@ -11,9 +11,8 @@ from ..compiled import subroutine
 
 Record: TypeAlias = Any  # one element of a structured array
 Records: TypeAlias = Any
-Frame: TypeAlias = tuple[
-    float, float, float, float
-]  # a yaw's cosine and sine times the size; a bend's x and y
+# A yaw's cosine and sine times the size, and a bend's x and y.
+Frame: TypeAlias = tuple[float, float, float, float]
 
 # Numba's own `int` keeps a narrow type, for which it would compile a subroutine once more.
 as_int = cast("Callable[[Any], int]", np.int64)

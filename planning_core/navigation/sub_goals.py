@@ -10,9 +10,8 @@ from .records import Records, Setting
 NEAREST = 1.8  # that a sub-goal may be, for the standard figure
 KEPT = 0.6  # the share of a leg that is taken before looking again
 ANY, ONWARD = 0.0, -1.0  # in place of a sub-goal: the best; and the best, for leg after leg
-_SHARES = np.array(
-    [0.0, 1.0, 0.7, 0.45, 0.25]
-)  # of the tree's reach, at which sub-goals follow the goal itself
+# Of the tree's reach, at which sub-goals follow the goal itself.
+_SHARES = np.array([0.0, 1.0, 0.7, 0.45, 0.25])
 _STOPPING = 1.5  # what is left of the reach for coming to stand
 _GOOD = 0.4  # the regret below which no nearer sub-goal is tried
 _SHORT_SIGHT = 0.3  # the regret for each nearer sub-goal, whose troubles may be yet to come

@@ -15,10 +15,8 @@ from ..vehicle import STEEPEST, turn_rates
 from .senses import Senses, nearest_of, posts
 
 _LOOK_AHEAD = 0.8  # seconds, besides the room to turn
-_FAN, _HALVINGS = (
-    10,
-    3,
-)  # directions that are tried on each side, up to straight back; refinements of the last
+_FAN = 10  # directions that are tried on each side, up to straight back
+_HALVINGS = 3  # refinements of the last
 _HABIT = 0.8  # how much it prefers a way near the one that it has, so that it does not dither
 _STRANGERS, _HORIZON = 4, 2.0  # how many it watches; seconds
 
