@@ -120,6 +120,8 @@ def field_properties(field: Field, for_operator: bool) -> dict[str, Any]:
         low, high = field.bounds
         make, settings = _OPTIONAL_NUMBERS.get(field.kind, (props.FloatProperty, {"min": low, "max": high}))
         default = {} if field.default in (None, MISSING) else {"default": field.default}
+        if field.kind == "number" and field.default is None:  # what it shows when it is first ticked
+            default = {"default": min(max(1, low), high)}
         properties[field.name] = make(**settings | default, **text)
     return properties
 
@@ -264,6 +266,7 @@ class MotionwrightSettings(bpy.types.PropertyGroup):
             if kind != "reroute"  # it is a part of the crowd's tab
         ],
         default="REACH",
+        update=lambda _, __: status.conclude("", failed=False),  # the message was about another task
         options=set(),
     )
 

@@ -14,7 +14,7 @@ from .character import CHARACTER_OPERATORS
 from .crowd import CROWD_OPERATORS, draw_crowd_menu
 from .exports import EXPORT_OPERATORS, draw_export_menu
 from .fixtures import FIXTURE_OPERATORS, draw_fixture_menu
-from .gaits import MOTIONWRIGHT_OT_forget_gaits, draw_gaits_menu
+from .gaits import MOTIONWRIGHT_OT_clear_gaits, draw_gaits_menu
 from .goals import GOAL_OPERATORS, draw_goal_menu
 from .grasps import GRASP_OPERATORS
 from .holds import HOLD_OPERATORS
@@ -35,7 +35,7 @@ _CLASSES = [
     *GRASP_OPERATORS,
     *REGION_OPERATORS,
     *REUSE_OPERATORS,
-    MOTIONWRIGHT_OT_forget_gaits,
+    MOTIONWRIGHT_OT_clear_gaits,
     *BEHAVIOUR_OPERATORS,
     *CROWD_OPERATORS,
     *SHOT_OPERATORS,

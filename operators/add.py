@@ -3,11 +3,15 @@
 from typing import Any
 
 import bpy
+from mathutils import Matrix, Vector
 
 from ..addon.api import add_mannequin, add_robot_arm
+from ..addon.properties import chosen_character
 from ..addon.registration import props
 from ..addon.request import all_fields
 from .selection import select_alone
+
+_IN_FRONT = {"reach": (-0.1, -0.28, 0.75), "look": (0.5, -0.8, 0.9)}  # in heights; else on the ground
 
 
 class MOTIONWRIGHT_OT_add_mannequin(bpy.types.Operator):
@@ -44,8 +48,21 @@ class MOTIONWRIGHT_OT_add_robot_arm(bpy.types.Operator):
         return {"FINISHED"}
 
 
+def _first_place(context: Any, kind: str) -> Vector:
+    """A new character stands on the cursor, and a target between its feet is neither seen nor of any use."""
+    cursor, character = context.scene.cursor.location, chosen_character(context)
+    if character is None or not character.pose or not len(character.pose.bones):
+        return cursor
+    matrix = character.matrix_world
+    height = max((matrix @ bone.head).z for bone in character.pose.bones) - cursor.z
+    if (matrix.translation - cursor).length > 0.05 * height:
+        return cursor
+    heading = Matrix.Rotation(matrix.to_euler().z, 3, "Z")
+    return cursor + height * (heading @ Vector(_IN_FRONT.get(kind, (0, -1, 0))))
+
+
 class MOTIONWRIGHT_OT_add_target(bpy.types.Operator):
-    """Add an Empty at the 3D cursor and make it the target or goal. Then move it into place"""
+    """Add an Empty as the target or goal: at the 3D cursor, or in front of a character that stands on it"""
 
     bl_idname = "motionwright.add_target"
     bl_label = "Add Target"
@@ -58,7 +75,7 @@ class MOTIONWRIGHT_OT_add_target(bpy.types.Operator):
             return {"CANCELLED"}
         target = bpy.data.objects.new(field.label, None)
         target.empty_display_type, target.empty_display_size = "ARROWS", 0.1
-        target.location = context.scene.cursor.location
+        target.location = _first_place(context, kind)
         if thing := getattr(getattr(settings, kind), "object", None):  # or the goal would turn it
             target.rotation_euler = thing.matrix_world.to_euler()
         context.collection.objects.link(target)

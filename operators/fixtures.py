@@ -45,7 +45,7 @@ class MOTIONWRIGHT_OT_set_fixture(_OnTheActiveObject):
     kind: props.EnumProperty(name="Kind", description="How it moves", items=_KINDS)
     axis: props.EnumProperty(name="Axis", items=_AXES, description="Its own axis that it turns or slides on")
     travel: props.FloatProperty(
-        name="Travel",
+        name="Travel (° or m)",
         description="Degrees or metres, with a sign for the way. At 0 it is told from the scene",
     )
     state: props.EnumProperty(

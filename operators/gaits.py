@@ -8,10 +8,10 @@ from ..addon.physics import gaits
 from ..addon.properties import chosen_character
 
 
-class MOTIONWRIGHT_OT_forget_gaits(bpy.types.Operator):
+class MOTIONWRIGHT_OT_clear_gaits(bpy.types.Operator):
     """Forget all the gaits that the creature has learned, and the trials that led to them"""
 
-    bl_idname = "motionwright.forget_gaits"
+    bl_idname = "motionwright.clear_gaits"
     bl_label = "Forget Gaits"
     bl_options = {"REGISTER", "UNDO"}
 
@@ -26,4 +26,4 @@ class MOTIONWRIGHT_OT_forget_gaits(bpy.types.Operator):
 
 
 def draw_gaits_menu(menu: bpy.types.Menu, _: bpy.types.Context) -> None:
-    menu.layout.operator(MOTIONWRIGHT_OT_forget_gaits.bl_idname)
+    menu.layout.operator(MOTIONWRIGHT_OT_clear_gaits.bl_idname)

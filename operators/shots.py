@@ -19,6 +19,8 @@ from ..planning_core.errors import InputError, MotionwrightError
 from ..planning_core.progress import Steps
 from .stepped import SteppedOperator
 
+_LETTING_GO = ("place", "give")
+
 
 class ListOperator(bpy.types.Operator):
     bl_options = {"REGISTER", "UNDO"}
@@ -50,6 +52,15 @@ def _append(context: Any, character: bpy.types.Object, kind: str, values: dict[s
     shot.active = len(shot.tasks) - 1
 
 
+def _last_picked(context: Any, character: bpy.types.Object) -> str | None:
+    """Name what the character still holds at the end of its list."""
+    held = None
+    for entry in lists.entries(context.scene):
+        if entry.character == character and not entry.mute and entry.kind in ("pick", *_LETTING_GO):
+            held = entry.pick.object if entry.kind == "pick" else None
+    return held.name if held and held.name in context.scene.objects else None
+
+
 class MOTIONWRIGHT_OT_add_task(ListOperator):
     bl_idname, bl_label = "motionwright.add_task", "Add Task to Shot"
     bl_description = "Append a task to the character's list. A selected object becomes what it is about"
@@ -62,14 +73,19 @@ class MOTIONWRIGHT_OT_add_task(ListOperator):
     def change(self, context: Any) -> None:
         character, kind = _character(context), self.properties.kind.lower()
         selected = [obj for obj in context.view_layer.objects.selected if not is_part_of(obj, character)]
-        about = [
+        values = (
+            {"object": held} if kind in _LETTING_GO and (held := _last_picked(context, character)) else {}
+        )
+        wanted = [
             each.name
             for each in lists.fields_in_list(kind)
-            if each.default is MISSING and each.kind in ("target", "object")
+            if each.default is MISSING
+            and each.kind in ("target", "object", "character")
+            and each.name not in values
         ]
-        _append(
-            context, character, kind, {about[0]: selected[0].name} if about and len(selected) == 1 else {}
-        )
+        if wanted and len(selected) == 1 and selected[0].name not in values.values():
+            values[wanted[0]] = selected[0].name
+        _append(context, character, kind, values)
 
 
 class MOTIONWRIGHT_OT_list_task(ListOperator):

@@ -74,7 +74,7 @@ class MOTIONWRIGHT_PT_controls(Section):
     bl_label = "Controls"
 
     def draw(self, context: Any) -> None:
-        self.layout.label(text="Only where keys are overruled")
+        self.layout.label(text="Only needed if keys have no effect")
         self.draw_bones(context, "controls")
 
 

@@ -30,7 +30,7 @@ class MOTIONWRIGHT_PT_gaits(SidebarPanel):
                 return
             for study in reversed(learned.studies):
                 self._draw_study(study, learned.metre)
-        self.layout.operator("motionwright.forget_gaits", icon="TRASH")
+        self.layout.operator("motionwright.clear_gaits", icon="TRASH")
 
     def _draw_study(self, study: Study, metre: float) -> None:
         column = self.layout.column(align=True)

@@ -15,6 +15,7 @@ from .base import SidebarPanel
 from .crowd import draw_crowd, draw_crowd_options
 
 _PIXELS_PER_LETTER, _MARGIN_PIXELS = 6.2, 75
+_DRAWN_ELSEWHERE = ("mend", "experience", "until")  # as buttons, in a panel, and in the Shot panel
 _USUAL = ("reach", "go", "move")
 _COLUMNS = {
     "Travel": ("go", "traverse", "navigate", "crowd"),
@@ -57,7 +58,11 @@ class MOTIONWRIGHT_PT_task(SidebarPanel):
             row.prop(settings, "character", placeholder=character.name if character else "", translate=False)
             if character is None:
                 row.operator("motionwright.add_mannequin", text="", icon="ADD")
-            fields = (each for each in fields_of(TASKS[kind]) if not each.advanced)
+            fields = (
+                each
+                for each in fields_of(TASKS[kind])
+                if not (each.advanced or each.name in _DRAWN_ELSEWHERE)
+            )
             draw_fields(layout, getattr(settings, kind), fields, character)
         button: Any = layout.row(align=True)
         button.scale_y = 1.5
@@ -93,7 +98,9 @@ class MOTIONWRIGHT_PT_task_options(SidebarPanel):
 
     def draw(self, context: Any) -> None:
         kind = context.scene.motionwright.task.lower()
-        fields = (each for each in fields_of(TASKS[kind]) if each.advanced and each.name != "mend")
+        fields = (
+            each for each in fields_of(TASKS[kind]) if each.advanced and each.name not in _DRAWN_ELSEWHERE
+        )
         draw_fields(self.form(), getattr(context.scene.motionwright, kind), fields, chosen_character(context))
 
 

@@ -62,7 +62,7 @@ def _strength() -> Any:
 
 
 def _helper_strength() -> Any:
-    return declare("mass", "Helper Strength (kg)", "What each arm of a helper can bear", None)
+    return declare("mass", "Helpers Bear (kg)", "What each arm of a helper can bear", None)
 
 
 def _upright() -> Any:

@@ -36,7 +36,6 @@ class Navigate:
         "With it, the character and its goal can be left out",
         (),
         bounds=(0, MOST_CHARACTERS),
-        advanced=False,
     )
     goals: tuple[Target, ...] = declare(
         "targets",
@@ -44,7 +43,6 @@ class Navigate:
         "A goal for each of the group, in the same order. That of a collection is the order of its names",
         (),
         bounds=(0, MOST_CHARACTERS),
-        advanced=False,
     )
     clips: Any = declare(
         "clips",

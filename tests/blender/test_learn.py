@@ -137,7 +137,7 @@ def test_the_panel_lists_the_gaits_and_they_can_be_forgotten(worm, registered):
     assert buttons.call_count >= 2
     last = {name: getattr(buttons.return_value, name) for name in ("objective", "seed", "gait", "trials")}
     assert last == {"objective": "SPEED", "seed": 0, "gait": buttons.call_count, "trials": 0}
-    bpy.ops.motionwright.forget_gaits()
+    bpy.ops.motionwright.clear_gaits()
     assert motionwright.get_gaits(worm) == {"format": 1, "studies": []}
     with pytest.raises(InputError, match="no saved gaits"):
         motionwright.learn(worm, trials=0)

@@ -103,6 +103,15 @@ def test_a_later_format_is_refused(cast):
         mw.plan_shot()
 
 
+def test_a_place_is_added_for_what_was_picked_with_the_selection_as_its_goal(character, registered):
+    for kind, name in (("PICK", "Mug"), ("PLACE", "Desk"), ("PLACE", "Book")):
+        select_only(add_marker(name, NEAR))
+        bpy.ops.motionwright.add_task(kind=kind)
+    _, place, unrelated = (each.place for each in lists.entries(bpy.context.scene))
+    assert (place.object.name, place.goal.name) == ("Mug", "Desk")
+    assert (unrelated.object.name, unrelated.goal) == ("Book", None)
+
+
 def test_operators_edit_and_plan_the_list(character, registered):
     ops = bpy.ops.motionwright
     select_only(add_marker("Knob", NEAR))

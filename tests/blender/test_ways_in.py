@@ -129,6 +129,16 @@ def test_add_target_puts_the_sidebars_target_at_the_cursor(character, registered
     assert bpy.context.scene.motionwright.reach.target.location[:] == pytest.approx(NEAR)
 
 
+def test_a_target_added_to_a_new_character_can_be_reached_as_it_is(character, registered):
+    character.rotation_euler.z = 2
+    bpy.context.view_layer.update()
+    bpy.ops.motionwright.add_target()
+    ahead = character.matrix_world.inverted() @ bpy.context.scene.motionwright.reach.target.location
+    assert ahead.y < -0.3
+    assert ahead.z > 1
+    assert bpy.ops.motionwright.reach() == {"FINISHED"}
+
+
 def test_registering_can_be_repeated_and_leaves_nothing_behind():
     for _ in range(2):
         motionwright.register()

@@ -43,7 +43,6 @@ class Learn:
         "or else for about ten strides",
         None,
         bounds=(1, 600),
-        advanced=False,
     )
     gait: int = declare(
         "count", "Gait", "Which of the gaits on offer is played. 1 is the best", 1, bounds=(1, MOST_GAITS)

@@ -68,14 +68,13 @@ class Simulate:
         advanced=False,
     )
     path: Floats | None = declare(
-        "curve", "Path", "A curve to follow from its nearer end, and stop at the other", None, advanced=False
+        "curve", "Path", "A curve to follow from its nearer end, and stop at the other", None
     )
     end_frame: float | None = declare(
         "frame",
         "End Frame",
         "The last frame. Without it, on arrival, or 4 seconds after the last command or push",
         None,
-        advanced=False,
     )
     heading: float | None = _heading("Without it, the way that it faces")
     commands: tuple[Command, ...] = declare(
