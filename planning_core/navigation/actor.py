@@ -151,6 +151,8 @@ class Actor:
                 falls[0] = falls[0]._replace(footprint=self.stand.prints[side])
             footing.plant(channels, leg.foot, falls)
             footing.clear_swings(channels, leg.foot, down[side], LEVEL)
+        for side in range(2):
+            footing.step_round(tracks, side, down[side], 2 * self._least_width)
         springs = blurred(maximum_filter1d(1.0 * (~down[0] & ~down[1]), RATE // 4, mode="wrap"), 0.05)
         footing.keep_in_reach(puppet, tracks, _LEAST_KNEE + (_SPRUNG_KNEE - _LEAST_KNEE) * springs)
         return Stock(tracks, path, down, reel[:, rl.LOW])

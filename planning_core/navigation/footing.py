@@ -10,17 +10,19 @@ import numpy as np
 
 from ..arrays import Floats, Mask
 from ..body import tracks as tr
+from ..body.anatomy import OUTWARD
 from ..body.feet import Foot
 from ..body.puppet import Puppet
 from ..body.puppet_limbs import end_rotations
 from ..body.tracks import Tracks
-from ..geometry.rotations import UP, about, apply
+from ..geometry.rotations import UP, about, apply, facing, inner, wrapped
 from ..motion.easing import RATE, beneath, ease, least_arch
 from ..motion.footprints import Footprint, Relief
 from ..motion.motion import runs
 
 _LIFTING = 0.1 * RATE
 _MARGIN = 0.012  # under a swinging sole
+_PASSING = 0.28  # how far ahead or behind one foot is still beside the other
 
 
 class Footfall(NamedTuple):
@@ -88,6 +90,26 @@ def clear_swings(channels: Floats, foot: Foot, down: Mask, relief: Relief, margi
     """Do `clear` for all the swings of a leg."""
     for first, last in runs(~down):
         clear(channels[max(first - 1, 0) : last + 2], foot, relief, (first > 0, last < len(down) - 1), margin)
+
+
+def step_round(tracks: Tracks, side: int, down: Mask, width: float) -> None:
+    """Keep a leg off the other in a sharp turn: its swings bow out until the ankles pass at `width`."""
+    channels, yaws = tracks.limb(side), tracks.trunk[:, tr.YAW]
+    apart, outwards = (
+        channels[:, tr.PLACE] - tracks.limb(1 - side)[:, tr.PLACE],
+        facing(yaws + OUTWARD[side] * np.pi / 2),
+    )
+    # The toes come level with the other shin well before the ankle does.
+    along = (inner(apart, facing(yaws)) + 0.25 * _PASSING) / _PASSING
+    needed = width * (1 - along**4) - inner(apart, outwards)
+    # A foot that the hips have turned away from would point its knee at the other leg.
+    toed_in = OUTWARD[side] * wrapped(yaws - channels[:, tr.YAW])
+    channels[:, tr.SWIVEL] += 0.7 * toed_in * ease(toed_in, 0.15, 0.8)
+    for first, last in runs(~down):
+        swing = slice(max(first - 1, 0), last + 2)
+        if len(rows := np.arange(len(needed[swing]))) > 4:
+            freedom = ease(rows, 0, 1.5 * _LIFTING) * ease(rows[::-1], 0, 1.5 * _LIFTING)
+            channels[swing, tr.PLACE] += least_arch(freedom * needed[swing])[:, None] * outwards[swing]
 
 
 def keep_in_reach(puppet: Puppet, tracks: Tracks, knee: Floats | float) -> None:
