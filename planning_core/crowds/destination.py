@@ -6,9 +6,10 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..geometry.rotations import unit
+from ..progress import Steps, finish
 from .areas import nodes_of, spaced_out
 from .floor import Floor, walk_all
-from .flow import distances_to
+from .flow import marching
 from .groups import Place
 from .hazards import leading_out
 from .jams import crowding_tolls
@@ -22,12 +23,7 @@ _CLEARED = 0.4  # the toll below which a jam is over
 
 
 class Destination:
-    """One goal, the way to it, and the spots there on which agents come to stand.
-
-    Attributes:
-        lengths: (K,) of the way from each node.
-        delays: (K,) the same, with what it costs to get through a jam.
-    """
+    """One goal, the way to it, and the spots there on which agents come to stand."""
 
     def __init__(self, situation: Situation, place: Place, radius: float, safe: Floor | None = None) -> None:
         self._ground, self._floor = situation.floor, safe or situation.floor
@@ -37,7 +33,28 @@ class Destination:
         self._spots: Ints | None = None
         self._tolls: Floats | None = None
         self._next_look = 2 * _LOOKS_APART  # by when all are up to speed
+        self._pending, self._work = situation.pending, list[Steps[None]]()
         self.survey(0.0)
+
+    @property
+    def lengths(self) -> Floats:
+        """(K,) of the way from each node."""
+        self._catch_up()
+        return self._lengths
+
+    @property
+    def delays(self) -> Floats:
+        """(K,) the `lengths`, with what it costs to get through a jam."""
+        self._catch_up()
+        return self._delays
+
+    def _begin(self, work: Steps[None]) -> None:
+        self._work.append(work)
+        self._pending.append(work)
+
+    def _catch_up(self) -> None:
+        while self._work:
+            finish(self._work.pop(0))
 
     def survey(self, seconds: float) -> None:
         """Find the ways to where it is then. While it is off the ground, the last ones hold."""
@@ -45,19 +62,25 @@ class Destination:
             self.place.shift(seconds),
             nodes_of(self._floor, self.place, self._radius, seconds),
         )
-        if not seconds:
-            self.nodes, self.lengths = nodes, self._distances(nodes, None, math.inf)
-        elif len(nodes):
-            self.nodes, self.lengths = nodes, self._distances(nodes, None, self._needed(self.lengths))
-        self.delays = self.lengths
+        if seconds and not len(nodes):
+            self._delays = self.lengths
+        else:
+            self.nodes = nodes
+            self._begin(self._find_lengths(nodes, self._needed(self.lengths) if seconds else math.inf))
+
+    def _find_lengths(self, nodes: Ints, farthest: float) -> Steps[None]:
+        self._lengths = self._delays = yield from self._distances(nodes, None, farthest)
+
+    def _find_delays(self, nodes: Ints, tolls: Floats | None) -> Steps[None]:
+        self._delays = yield from self._distances(nodes, tolls, math.inf)
 
     def _needed(self, lengths: Floats) -> float:
         """Return how far out ways are worth finding, judged by earlier ones."""
         own = lengths[self._agents.nodes[self.bound]]
         return 1.3 * float(own[np.isfinite(own)].max(initial=0) or math.inf) + _BEYOND_THE_LAST
 
-    def _distances(self, nodes: Ints, tolls: Floats | None, farthest: float) -> Floats:
-        lengths = distances_to(self._floor, nodes, self._radius, farthest, tolls)
+    def _distances(self, nodes: Ints, tolls: Floats | None, farthest: float) -> Steps[Floats]:
+        lengths = yield from marching(self._floor, nodes, self._radius, farthest, tolls)
         return leading_out(lengths, self._ground, self._floor, self._radius)
 
     def mind_jams(self, situation: Situation, jammed: bool) -> None:
@@ -71,7 +94,7 @@ class Destination:
         if self._tolls is not None:  # or all would turn at once
             tolls = 0.5 * (tolls + self._tolls)
         self._tolls = tolls if jammed or tolls.max() > _CLEARED else None
-        self.delays = self._distances(self.nodes, self._tolls, math.inf)
+        self._begin(self._find_delays(self.nodes, self._tolls))
 
     @property
     def rim(self) -> float:

@@ -1,6 +1,7 @@
 """Find the Floor of a scene. Lengths are an adult's metres."""
 
 import math
+from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
@@ -27,7 +28,7 @@ MOST_CELLS = 4_000_000  # beyond which they grow
 RISER = 0.26  # the highest step
 _OFFSET = np.array([0.13, 0.17])  # of a cell. Keeps the grid off round numbers, where edges of scenery lie.
 _WAYS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1)])
-_TRIANGLES_AT_ONCE = 200_000
+_TRIANGLES_AT_ONCE, _CELLS_AT_ONCE = 100_000, 500_000
 _STAGE = "Surveying the ground"
 
 
@@ -39,10 +40,11 @@ def survey_floor(scenery: Scenery, box: Floats, headroom: float) -> Steps[Floor]
     # Spans have cells of one size, so larger ones are had by taking the scene to be smaller.
     coarse, window = cell / CELL, (slice(0, shape[0]), slice(0, shape[1]))
     spans, triangles = no_spans(shape, 2 * shape[0] * shape[1]), scenery.world.tree.triangles
-    for first in range(0, len(triangles) if scenery.world.obstacles else 0, _TRIANGLES_AT_ONCE):
+    origin = scenery.scale * np.append(corner, 0.0)
+    for some in _portions(triangles, scenery.scale * cell, shape):
         yield Progress(_STAGE, 0.02)
-        some, origin = triangles[first : first + _TRIANGLES_AT_ONCE], scenery.scale * np.append(corner, 0.0)
         spans = add_triangles(spans, some, origin, scenery.scale * coarse, window)
+    yield Progress(_STAGE, 0.03)
     measure_floors(spans, bounds(window), headroom / coarse)
     yield Progress(_STAGE, 0.04)
     room, riser = int(spans.used[0]), max(RISER, 0.9 * cell)
@@ -56,6 +58,14 @@ def survey_floor(scenery: Scenery, box: Floats, headroom: float) -> Steps[Floor]
     rim = _find_rim(floor, scenery, headroom, riser)
     _spread_walls(floor, np.resize(rim, count + 1), len(rim), np.zeros(count, bool))
     return floor
+
+
+def _portions(triangles: Floats, cell: float, shape: tuple[int, ...]) -> Iterator[Floats]:
+    """Share out rows of a World's tree, so that each share covers a limited number of cells."""
+    for first in range(0, len(triangles), _TRIANGLES_AT_ONCE):
+        some = triangles[first : first + _TRIANGLES_AT_ONCE]
+        cells = np.minimum(np.ptp(some[:, :9].reshape(-1, 3, 3)[..., :2], axis=1) / cell + 1, shape).prod(1)
+        yield from np.split(some, np.flatnonzero(np.diff(np.cumsum(cells) // _CELLS_AT_ONCE)) + 1)
 
 
 @kernel

@@ -6,10 +6,13 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..compiled import kernel, subroutine
+from ..progress import Progress, Steps, finish
 from .floor import SQUEEZE, Floor
 
 _BERTH = 0.55  # beyond its radius, what a body likes to keep from walls
 _BRUSHING, _SQUEEZING = 0.9, 5.0  # how much longer a way feels along a wall, and where the body barely fits
+_NODES_AT_ONCE = 200_000
+FINDING_WAYS = Progress("Finding the ways", 0.12)
 
 
 def distances_to(
@@ -19,11 +22,21 @@ def distances_to(
 
     With (K,) float32 `tolls`, each metre counts as that many more.
     """
+    return finish(marching(floor, goals, radius, farthest, tolls))
+
+
+def marching(
+    floor: Floor, goals: Ints, radius: float, farthest: float, tolls: Floats | None
+) -> Steps[Floats]:
+    """Find the `distances_to` some nodes in steps."""
     count = len(floor.places)
     lengths, heap = np.full(count, np.inf, np.float32), np.empty(count, np.int32)
     goals = np.unique(goals).astype(np.int32)
     tolls = np.zeros(count, np.float32) if tolls is None else tolls
-    _march(floor, goals, float(radius), float(farthest), tolls, lengths, heap, np.full(count, -1, np.int32))
+    rows, waiting = np.full(count, -1, np.int32), len(goals)
+    heap[:waiting], rows[goals], lengths[goals] = goals, np.arange(waiting), 0.0
+    while waiting := _march(floor, waiting, float(radius), float(farthest), tolls, lengths, heap, rows):
+        yield FINDING_WAYS
     return lengths
 
 
@@ -88,19 +101,22 @@ def _settled(lengths: Floats, rows: Ints, one: int, other: int) -> float:
 @kernel
 def _march(
     floor: Floor,
-    goals: Ints,
+    count: int,
     radius: float,
     farthest: float,
     tolls: Floats,
     lengths: Floats,
     heap: Ints,
     rows: Ints,
-) -> None:
-    """`rows` has each node's place in the heap: -1 before it is there, and -2 after."""
-    cell, links, count = floor.grid[2], floor.links, len(goals)
-    for row in range(count):
-        heap[row], rows[goals[row]], lengths[goals[row]] = goals[row], row, 0.0
-    while count and lengths[heap[0]] < farthest:
+) -> int:
+    """Settle some nodes off a heap of `count`. Returns how many are then on it, or 0 if the march is over.
+
+    `rows` has each node's place in the heap: -1 before it is there, and -2 after.
+    """
+    cell, links = floor.grid[2], floor.links
+    for _ in range(_NODES_AT_ONCE):
+        if not (count and lengths[heap[0]] < farthest):
+            return 0
         node = heap[0]
         count -= 1
         _sink(lengths, heap, rows, count)
@@ -123,6 +139,7 @@ def _march(
                     rows[other] = count
                     count += 1
                 _rise(lengths, heap, rows, other)
+    return count
 
 
 @subroutine

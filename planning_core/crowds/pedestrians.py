@@ -23,6 +23,18 @@ _RESURVEY = 0.7  # how far a goal may move before the way to it is found anew
 _JAMMED = 0.05  # the share of agents held up that makes a jam
 
 
+def destinations_of(situation: Situation, group: int, goals: tuple[Place, ...]) -> list[Destination]:
+    """Return those of a group's goals that it has members for. Groups of a like size share them."""
+    safe, radius = safe_floor(situation, group), float(situation.agents.radii[situation.rows(group)].max())
+    found = []
+    for place in goals[: situation.groups[group].count]:
+        key = ("destination", place.name, place.beside, math.ceil(radius / 0.05), id(safe))
+        if key not in situation.shared:
+            situation.shared[key] = Destination(situation, place, radius, safe)
+        found.append(situation.shared[key])
+    return found
+
+
 class Pedestrians:
     """Without a goal they stand, and only make way. With several, they are dealt out evenly."""
 
@@ -32,29 +44,20 @@ class Pedestrians:
         agents.ranks[members] = -np.inf
         if goals is None:
             goals = own.goals if own.behaviour != "stand" else ()
-        self._safe = safe_floor(situation, group)
         if not goals:
             agents.states[members] = ARRIVED
-        shuffled, radius = situation.random(group).permutation(members), float(agents.radii[members].max())
+        shuffled = situation.random(group).permutation(members)
         self.parties = [
             Party(
                 situation,
-                self._destination(place, radius),
+                destination,
                 np.sort(shuffled[number :: len(goals)]),
                 own.leaves,
             )
-            for number, place in enumerate(goals[: own.count])
+            for number, destination in enumerate(destinations_of(situation, group, goals))
         ]
         for party in self.parties:
             self._check(party)
-
-    def _destination(self, place: Place, radius: float) -> Destination:
-        shared = self._situation.shared
-        key = ("destination", place.name, place.beside, math.ceil(radius / 0.05), id(self._safe))
-        if key not in shared:
-            shared[key] = Destination(self._situation, place, radius, self._safe)
-        destination: Destination = shared[key]
-        return destination
 
     def _check(self, party: "Party") -> None:
         situation, place, name = self._situation, party.destination.place, self._group.name

@@ -13,14 +13,16 @@ from ..geometry.rotations import norm, wrapped, yaw_of
 from ..geometry.scenery import Scenery
 from ..geometry.world import World
 from ..navigation.ground import Passer
-from ..progress import Progress, Steps
+from ..progress import Progress, Steps, finish, telling
 from .agents import GONE, STEP, UNDER_WAY, no_agents
 from .areas import within_reach
 from .flight import Flight
 from .floor import Floor
 from .floor_survey import survey_floor
+from .flow import FINDING_WAYS
 from .groups import Group
 from .minds import mind_of
+from .pedestrians import destinations_of
 from .scatter import scatter, shape_agents
 from .situation import Situation
 from .trails import Trails
@@ -44,8 +46,11 @@ class Simulation:
     def start(self) -> Steps[None]:
         """Make the minds, once the agents are in place."""
         situation, self._minds = self.situation, []
-        for number in range(len(situation.groups)):
-            yield Progress("Finding the ways", 0.12)
+        for number, group in enumerate(situation.groups):
+            yield FINDING_WAYS
+            if group.behaviour == "walk" and not group.flies:  # its mind would find the ways in one step
+                destinations_of(situation, number, group.goals)
+                yield from self.catch_up(FINDING_WAYS)
             self._minds.append(mind_of(situation, number))
         flies = np.array([group.flies for group in situation.groups])[situation.agents.groups]
         if not flies.all():
@@ -53,8 +58,16 @@ class Simulation:
         if flies.any():  # after those on the ground, whose way they keep out of
             self._movers.append(Flight(situation, np.flatnonzero(flies).astype(np.int32)).advance)
 
+    def catch_up(self, progress: Progress) -> Steps[None]:
+        """Do in steps what the minds have put off, and would otherwise do at once."""
+        while self.situation.pending:
+            yield progress
+            yield from telling(self.situation.pending.pop(0), progress)
+
     def step(self) -> None:
         situation = self.situation
+        while situation.pending:
+            finish(situation.pending.pop(0))
         self._place_discs(situation.seconds + 1.5 * STEP)  # trails show each step half a step late
         for mind in self._minds:
             mind.think()
@@ -163,7 +176,8 @@ def record(simulation: Simulation, frames: int, fps: float) -> Steps[Trails]:
     positions[0] = agents.positions
     facing = np.random.default_rng([situation.seed]).uniform(-np.pi, np.pi, count)
     for step in range(1, steps + 1):
-        yield Progress("Simulating", 0.15 + 0.45 * step / steps)
+        yield (progress := Progress("Simulating", 0.15 + 0.45 * step / steps))
+        yield from simulation.catch_up(progress)
         simulation.step()
         facing = _turned(facing, agents.velocities, agents.wishes, agents.polite, at_once=step == 1)
         positions[step], headings[step] = agents.positions, facing

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..geometry.scenery import Scenery
+from ..progress import Steps
 from .agents import Agents
 from .floor import Floor
 from .groups import Group
@@ -22,6 +23,8 @@ class Situation:
         discs: (M, 7) what moves in the scene, as it will be at the end of this step. See `agents.DISC_X`.
             The radius is 0 while one is not there.
         shared: What the minds of several groups use together, such as a roadmap, by a key of their choice.
+        pending: Work that may be done in steps before the minds think again. Whoever needs its result
+            sooner finishes it.
     """
 
     scenery: Scenery
@@ -32,6 +35,7 @@ class Situation:
     seconds: float = 0.0
     discs: Floats = field(default_factory=lambda: np.zeros((0, 7)))
     shared: dict[Any, Any] = field(default_factory=dict)
+    pending: list[Steps[None]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     def rows(self, group: int) -> slice:

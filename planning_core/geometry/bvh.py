@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..compiled import inlined, kernel, subroutine
+from ..progress import Progress, Steps
 from ..simd import WIDTH, lane
 from .distances import FAR, segment_to_triangle
 from .vectors import Vector, along, cross, dot, length, load, minus, store, times
@@ -15,6 +16,8 @@ from .vectors import Vector, along, cross, dot, length, load, minus, store, time
 _SMALL_LEAF, _LARGE_LEAF, _HUGE = 2, 5, 250_000
 _BINS = 8
 _MAX_DEPTH = 96
+_ROWS_AT_ONCE = 1_000_000  # summed over the nodes that are made in one step
+INDEXING = Progress("Indexing the scene", 0.0)
 
 
 class TriangleTree(NamedTuple):
@@ -26,19 +29,25 @@ class TriangleTree(NamedTuple):
     pending: Floats  # (depth, 2) scratch for traversal: node, and its squared distance
 
 
-def build_tree(corners: Floats) -> tuple[TriangleTree, Ints]:
-    """Index (T, 3, 3) triangles. Also returns, for each row of the tree, its index in the input."""
+def build_tree(corners: Floats) -> Steps[tuple[TriangleTree, Ints]]:
+    """Index (T, 3, 3) triangles. Also returns, for each row of the tree, its index in the input.
+
+    A few thousand take no step.
+    """
     count = len(corners)
     flat = np.ascontiguousarray(corners, float).reshape(count, 9)
     boxes, contents = np.empty((2 * count + 1, 6)), np.empty((2 * count + 1, 2), np.int32)
     triangles, order = np.empty((count, 12)), np.arange(count)
     boxes[0], contents[0] = (0, 0, 0, -1e100, -1e100, -1e100), 0  # an empty world is far from everything
-    used = 1
-    if count:
-        scratch = np.empty((count, 6)), np.empty((_BINS + 2, 8)), np.empty((_MAX_DEPTH + 2, 4), np.int64)
-        used = _build(
-            flat, order, boxes, contents, triangles, *scratch, _LARGE_LEAF if count > _HUGE else _SMALL_LEAF
+    scratch, todo = (np.empty((count, 6)), np.empty((_BINS + 2, 8))), np.empty((_MAX_DEPTH + 2, 4), np.int64)
+    todo[0], waiting, used = (0, 0, count, 0), min(count, 1), 1
+    leaf_size = _LARGE_LEAF if count > _HUGE else _SMALL_LEAF
+    while waiting:
+        waiting, used = _build(
+            flat, order, boxes, contents, triangles, *scratch, todo, waiting, used, leaf_size
         )
+        if waiting:
+            yield INDEXING
     pending = np.empty((_MAX_DEPTH + 2, 2))
     return TriangleTree(boxes[:used].copy(), contents[:used].copy(), triangles, pending), order
 
@@ -101,6 +110,18 @@ def _split(bounds: Floats, order: Ints, bins: Floats, first: int, last: int) -> 
     return middle
 
 
+@subroutine
+def _fill(triangles: Floats, row: int, corners: Floats, source: int) -> None:
+    for column in range(9):
+        triangles[row, column] = corners[source, column]
+    origin = load(triangles, row, 0)
+    u, v = minus(load(triangles, row, 3), origin), minus(load(triangles, row, 6), origin)
+    size = length(cross(u, v))
+    # The normal of a sliver is rounding noise, so it counts as its edges alone.
+    has_area = size > 1e-9 * (dot(u, u) + dot(v, v))
+    store(triangles, row, 9, times(cross(u, v), 1.0 / size if has_area else 0.0))
+
+
 @kernel
 def _build(
     corners: Floats,
@@ -111,17 +132,20 @@ def _build(
     bounds: Floats,
     bins: Floats,
     todo: Ints,
+    waiting: int,
+    used: int,
     leaf_size: int,
-) -> int:
-    for row in range(len(corners)):
+) -> tuple[int, int]:
+    """Make some of the `waiting` nodes of `todo`. Returns how many then wait, and how many are `used`."""
+    for row in range(len(corners) if used == 1 else 0):
         for axis in range(3):
             p, q, r = corners[row, axis], corners[row, axis + 3], corners[row, axis + 6]
             bounds[row, axis], bounds[row, axis + 3] = min(min(p, q), r), max(max(p, q), r)
-    todo[0, 0], todo[0, 1], todo[0, 2], todo[0, 3] = 0, 0, len(corners), 0
-    waiting, used = 1, 1
-    while waiting:
+    rows = 0
+    while waiting and rows < _ROWS_AT_ONCE:
         waiting -= 1
         node, first, last, depth = todo[waiting, 0], todo[waiting, 1], todo[waiting, 2], todo[waiting, 3]
+        rows += last - first
         _empty(bins, 0)
         for row in range(first, last):
             _absorb(bins, 0, bounds, row, 1.0)
@@ -130,6 +154,8 @@ def _build(
             boxes[node, axis + 3] = 0.5 * (bins[0, axis + 3] - bins[0, axis])
         if last - first <= leaf_size or depth == _MAX_DEPTH:
             contents[node, 0], contents[node, 1] = first, last - first
+            for row in range(first, last):
+                _fill(triangles, row, corners, order[row])
             continue
         middle = _split(bounds, order, bins, first, last)
         contents[node, 0], contents[node, 1] = used, 0
@@ -137,16 +163,7 @@ def _build(
             todo[waiting, 0], todo[waiting, 1], todo[waiting, 2] = used, start, end
             todo[waiting, 3] = depth + 1
             waiting, used = waiting + 1, used + 1
-    for row in range(len(corners)):
-        for column in range(9):
-            triangles[row, column] = corners[order[row], column]
-        origin = load(triangles, row, 0)
-        u, v = minus(load(triangles, row, 3), origin), minus(load(triangles, row, 6), origin)
-        size = length(cross(u, v))
-        # The normal of a sliver is rounding noise, so it counts as its edges alone.
-        has_area = size > 1e-9 * (dot(u, u) + dot(v, v))
-        store(triangles, row, 9, times(cross(u, v), 1.0 / size if has_area else 0.0))
-    return used
+    return waiting, used
 
 
 @inlined

@@ -7,13 +7,12 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..errors import InputError
-from ..progress import Progress, Steps, finish
-from .bvh import build_tree, nearest_triangles
+from ..progress import Steps, finish
+from .bvh import INDEXING, build_tree, nearest_triangles
 from .rotations import inner, norm
 
 _LONGEST_FACE = 1e10  # metres; distances to a longer one are lost in rounding
 _AT_ONCE = 200_000  # triangles
-_INDEXING = Progress("Indexing the scene", 0.0)
 
 
 class Obstacle(NamedTuple):
@@ -48,7 +47,7 @@ class World:
         self.obstacles, corners, is_near = yield from _gathered(obstacles)
         if not is_near:
             self.obstacles, corners, _ = yield from _gathered(map(_within_range, self.obstacles))
-        self.tree, order = build_tree(corners)
+        self.tree, order = yield from build_tree(corners)
         sizes = [len(each.triangles) for each in self.obstacles]
         self._owners = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)[order]
 
@@ -96,11 +95,13 @@ def _gathered(obstacles: Iterable[Obstacle]) -> Steps[tuple[tuple[Obstacle, ...]
     for each in (each for each in obstacles if len(each.triangles)):
         kept.append(each)
         if count // _AT_ONCE < (count := count + len(each.triangles)) // _AT_ONCE:
-            yield _INDEXING
+            yield INDEXING
     corners = np.concatenate([np.empty((0, 3, 3)), *(each.triangles for each in kept)])
     if count > _AT_ONCE:
-        yield _INDEXING
+        yield INDEXING
     is_near = -_LONGEST_FACE < 2 * corners.min(initial=0) <= 2 * corners.max(initial=0) < _LONGEST_FACE
+    if count > _AT_ONCE:
+        yield INDEXING
     return tuple(kept), corners, bool(is_near)
 
 

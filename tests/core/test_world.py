@@ -6,6 +6,7 @@ from scipy.optimize import nnls
 from motionwright.planning_core.errors import InputError
 from motionwright.planning_core.geometry.capsules import nearest_on_segments
 from motionwright.planning_core.geometry.world import Obstacle, World
+from motionwright.planning_core.progress import finish
 from support.figures import board, box
 
 
@@ -94,3 +95,13 @@ def test_triangles_with_a_repeated_corner_are_found():
 
 def test_an_empty_world_has_nothing_at_any_distance():
     assert World().nearest(np.zeros(3), np.ones(3), np.inf).triangles[0] == -1
+
+
+def test_a_large_world_is_made_in_steps_and_a_small_one_in_none():
+    rng, steps = np.random.default_rng(0), []
+    triangles = 10 * rng.random((150_000, 1, 3)) + 0.05 * rng.random((150_000, 3, 3))
+    world = finish(World.in_steps([Obstacle("Dust", triangles)]), steps.append)
+    middles = triangles[::50].mean(1)
+    assert len(steps) > 1
+    assert world.nearest(middles, middles, 1.0).distances.max() < 1e-6
+    assert list(World.in_steps([Obstacle("Dust", triangles[:5000])])) == []
