@@ -90,6 +90,11 @@ def test_every_way_in_gives_the_same_keys(character, registered, tmp_path):
     assert current_keys() == expected
 
 
+def test_the_legs_keep_clear_of_each_other_in_sharp_turns(character):
+    last = navigate(character, (-2, 4, 0), heading=30).frames[1]
+    assert not motionwright.correct(character, mend=False, end_frame=last).collisions
+
+
 def test_a_job_mixes_it_with_other_tasks(character, tmp_path):
     save(tmp_path / "scene.blend")
     tasks = [
