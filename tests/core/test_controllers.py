@@ -18,6 +18,7 @@ from motionwright.planning_core.physics.simulating.tuning import cost, tuned
 from motionwright.planning_core.progress import finish
 from support.figures import box
 from support.simulated import SIDES, Subject, floor
+from support.trips import Trip
 
 
 @pytest.fixture(scope="module")
@@ -141,6 +142,15 @@ def test_a_hard_push_fells_it_and_it_comes_to_rest(rig):
     assert "falls after" in motion.warnings[0]
     assert motion.poses.positions[-1, :, 2].max() < 0.6
     assert np.abs(np.diff(hips(rig, motion)[-6:], axis=0)).max() < 0.005
+
+
+@pytest.mark.parametrize(("side", "first"), [("front", "hips"), ("back", "hand.L")])
+def test_a_fall_is_broken_by_the_seat_or_the_hands_with_the_knees_bent(rig, side, first):
+    motion = plan(rig, gait="stand", pushes=(Push(0.2, side, 1200.0, 0.2),), end_frame=1.2)
+    trip = Trip(rig, None, motion, (0, 0, 0))
+    landing = np.flatnonzero(trip.joint(first)[:, 2] < 0.25)[0]
+    assert trip.joint("head")[landing, 2] > 0.4
+    assert max(trip.bend(f"thigh.{each}", f"shin.{each}", f"foot.{each}")[landing] for each in "LR") > 45
 
 
 def test_tuning_lowers_the_cost(subject):

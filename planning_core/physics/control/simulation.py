@@ -1,5 +1,6 @@
 """A controlled humanoid in MuJoCo, in the scenery round it. All is in its Figure's units."""
 
+import cmath
 import itertools
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from ..engine import describe, has_diverged
 from ..model import ROOT_COORDINATES
 from ..scenery import add_scenery
 from .controller import Controller
+from .falling import Fall
 from .figure import Figure
 from .footing import Footing
 from .gains import Gains
@@ -22,9 +24,6 @@ from .senses import TICK
 _SUBSTEPS = 3
 _AROUND, _STRAYS = np.array([4.5, 4.5, 3.5]), 2.0  # the scenery that is loaded, and when it is loaded anew
 _FALLEN_HEIGHT, _FALLEN_TILT, _HOPELESS = 0.6, 1.15, 0.85
-# What a limp joint keeps: shares of its stiffness and damping, and the seconds in which it gives way.
-_TONE, _DRAG, _YIELDING = 0.12, 0.3, 0.35
-_SLACK = {"knee bend": 0.5, "hip swing": 0.3, "elbow bend": 0.5, "shoulder spread": 0.5, "hip spread": 0.1}
 
 
 class DivergedError(Exception):
@@ -38,7 +37,7 @@ class Shove(NamedTuple):
 
 class Simulation:
     """Attributes:
-    state: "stand", "walk", "run", or "fall" from when it has gone limp.
+    state: "stand", "walk", "run", or "fall" from when it has lost its balance or gone limp.
     touching: The sides of the feet that touch something.
     bumped: The name of what any other part last touched while it was under control.
     """
@@ -77,9 +76,7 @@ class Simulation:
         }
         self._sides = np.array([feet.get(name, 2) for name in links] + [-1] * len(owners))
         self._pushed = False
-        if self.state == "fall":
-            self._engine.actuator_gainprm[:, 0] *= _TONE
-            self._engine.actuator_biasprm[:, 1:3] *= _TONE, _DRAG
+        self._gains, self._biases = self._engine.actuator_gainprm.copy(), self._engine.actuator_biasprm.copy()
         mujoco.mj_forward(self._engine, data)
 
     def advance(self, order: Order, shoves: list[Shove]) -> None:
@@ -91,13 +88,15 @@ class Simulation:
         if np.abs(self.coordinates[:3] - self._middle).max() > _STRAYS:
             self._load()
         if self.state != "fall" and (order.gait == "limp" or self._has_fallen()):
-            self._go_limp()
+            self._give_up(guards=order.gait != "limp")
         data, controller = self.data, self.controller
         geoms = data.contact.geom
         self.touching = set(self._sides[geoms].ravel().tolist()) - {-1}
         if self.state == "fall":
-            self._limp += TICK / _YIELDING * (self._slack - self._limp)
-            self._targets[:] = self._limp
+            self._fall.advance()
+            self._targets[:] = self._fall.targets
+            self._engine.actuator_gainprm[:, 0] = self._gains[:, 0] * self._fall.tone[0]
+            self._engine.actuator_biasprm[:, 1:3] = self._biases[:, 1:3] * self._fall.tone
         else:
             if 2 in self.touching:
                 self.bumped = self._names[geoms[(self._sides[geoms] == 2).any(1)].max()]
@@ -122,11 +121,10 @@ class Simulation:
         is_down = bool(controller.time) and (is_low or is_tilted) and senses.rise < -0.3
         return is_down or bool(controller.stride and abs(controller.stride.miss) > _HOPELESS)
 
-    def _go_limp(self) -> None:
-        self.state, self._limp = "fall", self.coordinates[ROOT_COORDINATES:].copy()
-        self._slack = np.array(
-            [_SLACK.get(" ".join(each.name.split()[-2:]), 0.0) for each in self._model.hinges]
-        )
+    def _give_up(self, guards: bool) -> None:
+        senses, self.state = self.controller.senses, "fall"
+        velocity = senses.velocity / cmath.rect(1, senses.yaw)
+        self._fall = Fall(self._model, self.coordinates[ROOT_COORDINATES:], velocity, guards)
         self._pairs = _apart(self._engine, self.data, self._names[: int((self._sides >= 0).sum())])
         self._load()
 
