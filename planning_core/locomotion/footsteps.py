@@ -22,6 +22,8 @@ _SPACING, _LONGEST, _BUCKET = 0.04, 3.3, 0.11  # in stations
 _ASIDES = np.array([-0.36, -0.26, -0.17, -0.1, -0.05, 0.05, 0.1, 0.17, 0.26, 0.36])  # of an adult's leg
 _TURNED_IN, _TURNED_OUT = np.radians(22.0), np.radians(95.0)  # one foot against the other
 _TIGHT = np.radians(40.0)  # a turn, for each station
+_ON_THE_SPOT = np.radians(70.0)  # likewise
+_OUT_ASIDE, _STEPPING_OUT = 0.08, 0.1  # the room that a heel needs as it turns, and what such a step costs
 _GREED, _UNEVEN = 1.25, 2.5
 _START, _END = (0, 1), (2, 3)  # the roadmap's first rows, by leg
 
@@ -45,7 +47,8 @@ class _Roadmap:
         )
         widths = standing + (walking - standing) * ease(forwards / _SPACING, 0.1, 0.5) * (1 - along.crouches)
         # In a tight turn the leading foot steps out, or else the heels would meet before it had turned far.
-        pivots = np.abs(guide.at(along.stations + _SPACING).headings - along.headings) > _TIGHT * _SPACING
+        turning = np.abs(guide.at(along.stations + _SPACING).headings - along.headings) / _SPACING
+        pivots = turning > _TIGHT
         for leg in range(2):
             soles = soles_beside(site, leg, along.places, along.headings, widths)
             parts.append((np.full(len(widths), leg), along.stations, *soles))
@@ -59,7 +62,16 @@ class _Roadmap:
             )
             costs = soles.costs + 2 * np.abs(asides) + 10 * asides**2 + 2 * turns**2
             parts.append((np.full(len(rows), leg), along.stations[rows], *soles._replace(costs=costs)))
+        ordinary = sum(len(part[0]) for part in parts)
+        # On the spot a foot also steps ahead and out. The heels then clear each other in a quarter turn.
+        rows, width = np.flatnonzero(turning > _ON_THE_SPOT), 2 * self._least
+        places = along.places[rows] + width * facing(along.headings[rows])
+        for leg in range(2 if len(rows) else 0):
+            soles = soles_beside(site, leg, places, along.headings[rows], width + _OUT_ASIDE)
+            soles.costs[:] += _STEPPING_OUT
+            parts.append((np.full(len(rows), leg), along.stations[rows], *soles))
         columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
+        self.steps_out = np.flatnonzero(np.isfinite(columns[-2])) >= ordinary
         self.legs, self.stations, *rest = (column[np.isfinite(columns[-2])] for column in columns)
         self.soles = Footholds(*rest)
         if rng is not None:
@@ -158,9 +170,10 @@ def _search(roadmap: _Roadmap, progress: Progress) -> Steps[tuple[list[int], boo
 
     def expand(row: int, before: int | None) -> list[tuple[int, float, float]]:
         rows, costs = roadmap.steps_from(row, before)
-        # The best few of each length are enough, and keep the search narrow.
+        # The best of each length and kind are enough, and keep the search narrow.
         order = np.argsort(costs, kind="stable")
-        buckets = np.where(np.isin(rows, _END), -1, roadmap.stations[rows] // _BUCKET)[order]
+        buckets = 2 * (roadmap.stations[rows] // _BUCKET) + roadmap.steps_out[rows]
+        buckets = np.where(np.isin(rows, _END), -1, buckets)[order]
         best = order[np.unique(buckets, return_index=True)[1]]
         estimates = _GREED * (roadmap.length - roadmap.stations[rows[best]])
         nodes = rows[best] + done * (row in _END)

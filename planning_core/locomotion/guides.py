@@ -12,6 +12,7 @@ from .site import Site
 
 _SIDEWAYS_TURN = np.radians(85.0)
 _TURN_ON_THE_MOVE, _TURN_PER_STEP = np.radians(70.0), np.radians(58.0)
+_TURN_ON_THE_SPOT = np.radians(80.0)  # by which the leading foot steps round
 _HEADROOM = 0.07
 _FEW_STEPS, _LEVEL = 1.6, 0.05  # leg lengths along a way, and up or down it
 _WORTH_FACING = 0.3  # steps that it may cost to see where one goes
@@ -101,17 +102,17 @@ def guide_along(
     headings = headings_along(lane, tangents + side * _SIDEWAYS_TURN * sidles, first, last, 0.9 * leg)
     places, crouches, tucks = map(padded, (places, crouches, tucks))
 
-    def guide(headings: Floats) -> Guide:
-        stations = np.r_[0, np.cumsum(paces_along(site, places, headings, crouches, tucks, step))]
-        return Guide(stations, places, headings, crouches, tucks)
+    def steps(headings: Floats) -> float:
+        return float(paces_along(site, places, headings, crouches, tucks, step).sum())
 
-    forwards = guide(headings)
     is_easy = lane.length < _FEW_STEPS * leg and np.ptp(lane.places[:, 2]) < _LEVEL * leg and not narrow.any()
     if may_sidestep and is_easy and last is not None:
-        sideways = guide(_sidestepping(lane, first, last, 0.9 * leg))
-        if sideways.stations[-1] + _WORTH_FACING < forwards.stations[-1]:
-            return sideways
-    return forwards
+        sideways = _sidestepping(lane, first, last, 0.9 * leg)
+        headings = sideways if steps(sideways) + _WORTH_FACING < steps(headings) else headings
+    paces = paces_along(site, places, headings, crouches, tucks, step)
+    # On the spot the steps are unequal, and a station is the longer kind.
+    paces[[0, -1]] *= _TURN_PER_STEP / _TURN_ON_THE_SPOT
+    return Guide(np.r_[0, np.cumsum(paces)], places, headings, crouches, tucks)
 
 
 def paces_along(

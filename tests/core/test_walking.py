@@ -105,13 +105,13 @@ def test_a_walk_eases_out_of_rest_and_into_it(walk, frames):
     assert (steps[0] - steps[1]).max() < 0.001
 
 
-def test_a_turn_on_the_spot_is_made_in_steps(traverse):
+def test_a_turn_on_the_spot_is_made_in_few_steps(traverse):
     trip = traverse((0, 0, 0), heading=np.pi)
     trip.assert_arrives()
     assert abs(trip.heading()[-1]) == pytest.approx(180, abs=3)
     assert np.linalg.norm(trip.joint("hips")[:, :2], axis=1).max() < 0.25
     for side in "LR":
-        assert len(runs(~trip.planted("foot", side))) >= 1
+        assert 1 <= len(runs(~trip.planted("foot", side))) <= 2
         flat = trip.skin_of("foot", side)[..., 2].min(1) < 0.001
         assert np.abs(np.diff(trip.heading(f"foot.{side}"))[flat[1:] & flat[:-1]]).max() < 1
 
