@@ -82,6 +82,7 @@ class Fingers:
         capsules, shapes = body.capsule_ends(poses)[:, self._capsules], []
         radii = np.minimum(body.capsules.core_radii[self._capsules], 0.07 * body.hands[self._side].length)
         few = spread_out(skins[len(skins) // 2], 80)
+        on_fingers = [np.flatnonzero(np.isin(self._riders, finger)) for finger in self._fingers]
         for row, skin in enumerate(skins):
             if opposed:
                 frame, aperture = self._jaws(skin, poses.positions[row], slant)
@@ -92,7 +93,9 @@ class Fingers:
                     pad = front[np.argsort(front[:, 2])[: len(front) // 6 + 1]].mean(0)
                 frame, aperture = site_frames(-UP, FORWARD, pad), np.inf
             inside = inverted(frame)
-            points = all_placed(inside, skin[few])
+            points = all_placed(inside, skin)
+            # An even spread can miss a fingertip by more than a key is thick, and that meets the table first.
+            points = points[[*few, *(own[points[own, 0].argmax()] for own in on_fingers if len(own))]]
             depth = float((frame[2, 3] - self._palm[2]) / frame[2, 0]) * bool(opposed)
             ends = all_placed(inside, capsules[row])
             shapes.append(Shape(aperture, depth, inside, points, ends, radii, closings[row], opposed))
