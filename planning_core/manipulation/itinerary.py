@@ -25,6 +25,8 @@ from .worksite import Worksite
 MOST_SUNK = 0.02  # an adult's metres, by which a prop may start in its support
 _ERECT = 0.4  # nobody bows over what they could as well hold up
 _MAY_GO_ROUND = np.radians(110.0)
+# A wrist twists with a swing and back again. Beyond the first angle, the second is swung either way instead.
+_MOST_SWING, _PART_SWING = np.radians([72.0, 50.0])
 
 
 @dataclass
@@ -70,6 +72,7 @@ class Variant(NamedTuple):
     long_way: bool = False
     sets_down: bool = False
     squares_up: bool = False  # swing it round, so that it tumbles from one hand to the other
+    sense: int = 1  # anticlockwise or not, if it cannot be swung all the way
 
 
 class NoWayError(Exception):
@@ -126,12 +129,10 @@ class Itineraries:
             and (site.hand != "both" or len(arms) > 2)
         )
         variants = [Variant(False, way) for way in ways if lasting]
-        if (
-            may_change
-            and len(arms) == 2
-            and abs(_swing(self._targets[-2], self._targets[-1], arms[0].worker.number)) > 0.4
-        ):
-            variants += [Variant(True, way, squares_up=True) for way in ways]
+        if may_change and len(arms) == 2:
+            swing = abs(_swing(self._targets[-2], self._targets[-1], arms[0].worker.number))
+            senses = (-1, 1) if swing > _MOST_SWING else (1,) if swing > 0.4 else ()
+            variants += [Variant(True, way, squares_up=True, sense=each) for each in senses for way in ways]
         variants += [Variant(True, way) for way in ways if may_change]
         return variants + [Variant(sets_down=True)] * (len(self._targets) > 1)
 
@@ -201,11 +202,9 @@ class Itineraries:
             variant.long_way
             and norm(turns_between(ends[0].placement, ends[1].placement)) > 0.5 * _MAY_GO_ROUND
         )
-        key = np.array([each.placement for each in ends]).tobytes() + bytes(
-            [variant.in_the_air, bool(long_way), variant.squares_up]
-        )
-
         swing = variant.squares_up * _swing(*stations, crew[0])
+        swing = swing if abs(swing) <= _MOST_SWING else variant.sense * _PART_SWING
+        key = np.append([each.placement for each in ends], [variant.in_the_air, long_way, swing]).tobytes()
 
         def bodies(placement: Floats) -> Bulk:
             pairs = zip(site.workers, stations[1].footings, strict=True)

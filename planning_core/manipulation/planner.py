@@ -42,6 +42,7 @@ from .workers import Character, FaultError, Footing, Station, Worker
 from .worksite import Cast, Worksite
 
 _MOST_PERFORMANCES = 9
+_EASY_REGRASP = 12.0  # what one costs that has no awkward moment
 _ATTEMPTS, _TRIES_OF_A_CAST, _BANS, _WIDTHS = 9, 5, 2, (30, 120)
 
 
@@ -245,15 +246,19 @@ class Planner:
             assignments = yield from site.assignments(itinerary.stations, wanted, keeps, site.lets_go)
             yield from self._consider(_Candidate(0.0, stations, itinerary, assignments, []))
             known = len(self._failures)
-            # Of a regrasp's two ways round, one is often much the easier.
+            # Of a regrasp's ways round, one is often much the easier.
             following = variants[variants.index(variant) + 1 :][:1]
-            if variant.in_the_air and following and following[0].long_way:
+            is_alike = following and following[0].in_the_air and following[0].squares_up == variant.squares_up
+            if variant.in_the_air and is_alike and not self._has_easy_plan():
                 continue
             if motion := (yield from self._perform_best(lambda each: each.is_plain)):
                 return motion
             if any(each.stage != "regrasp" for each in self._failures[known:]):
                 break  # it is these footings that do not work
         return (yield from self._perform_best(lambda each: each.is_plain))
+
+    def _has_easy_plan(self) -> bool:
+        return any(each.is_plain and each.assignments.cost < _EASY_REGRASP for each in self._waiting)
 
     def _consider(self, candidate: _Candidate) -> Steps[None]:
         """Search for the holds along an itinerary, and let it wait for its turn."""

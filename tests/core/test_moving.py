@@ -123,6 +123,16 @@ def test_no_single_grasp_turns_a_carton_over_so_it_changes_hands(move, rig):
     assert all_placed(motion.props["Thing"][taker.first], THINGS["carton"])[..., 2].min() > TOP + 0.03
     palms = [rig.body.palm(motion.poses[taker.first], side) for side in range(2)]
     assert np.linalg.norm(palms[0] - palms[1]) > 0.06
+    for grip in motion.attachments:
+        side, joints = rig.names[grip.joint][-1], motion.poses.positions[grip.first : grip.last]
+        upper_arm = joints[:, rig[f"forearm.{side}"]] - joints[:, rig[f"upper_arm.{side}"]]
+        assert np.abs(upper_arm[:, 0]).max() < 0.18, "an elbow sticks out to the side"
+
+
+@pytest.mark.parametrize(("x", "hand"), [(-0.3, "hand.R"), (0.3, "hand.L")])
+def test_a_thin_thing_is_picked_up_by_the_hand_on_its_side(move, rig, x, hand):
+    (grip,) = move(block(0.08, 0.025, 0.006), at(x, -0.39), None).attachments
+    assert grip.joint == rig[hand]
 
 
 def test_one_hand_regrasps_by_setting_it_down(move, rig):
