@@ -292,9 +292,11 @@ def write_idle(cue: Cue, name: str, first: int, last: int, mark: str) -> Steps[N
     """Keep a character alive between two frames after a task. Where that cannot be, it stands still."""
     scene, rig = bpy.context.scene, (yield from read_figure(name, first))
     if rig and isinstance(rig.body, Body):
+        yield JOINING
         with suppress(InputError, PlanningError):
             poser = Poser(rig.body, rig.pose, scene.render.fps / scene.render.fps_base)
             world = yield from still_world(rig, cue, first, [])
+            yield JOINING
             poses = idling(poser, world, rig.pose.repeated(last - first + 1), first % 2**31)
             yield JOINING
             motion = poser.motion(poses, Phase("wait", 0, last - first))

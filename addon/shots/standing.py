@@ -24,7 +24,7 @@ from ..reading import Reading
 from ..request import Request
 from ..result import Result
 from ..rig import read_rig
-from ..slicing import in_steps
+from ..slicing import READING, in_steps
 from .signatures import corners
 
 
@@ -42,6 +42,7 @@ def carry_out(request: Request) -> Steps[Result]:
     def look(reading: Reading, seed: int, _take: int) -> Steps[Motion]:
         (rig,), world, _, task, fps, *_ = reading
         head = yield from in_steps(lambda: _head(task.target.source, start))
+        yield READING
         follow = partial(_follow, reading, head, start)
         return (yield from plan_look(rig.body, world, rig.pose, task, fps, seed, follow))
 

@@ -37,6 +37,7 @@ _EYES = np.array([0.0, 0.0, 0.07])  # from the head's joint: an adult's metres f
 
 def settled(body: Body, world: World, pose: Pose, fps: float) -> Steps[Pose]:
     """Return poses that end standing at ease. One that sits, lies, or stands so already, is kept."""
+    yield (progress := Progress("Standing", 0.3))
     try:
         site = Site(body, furnished(body, world, pose, (), pose.positions[:1]), pose, (), {})
         touching, stand = touching_at_first(site), starting_stand(site)
@@ -45,7 +46,8 @@ def settled(body: Body, world: World, pose: Pose, fps: float) -> Steps[Pose]:
             return pose.repeated(1)
         at_ease = site.carriage.standing(stand)
         piece = Piece("walk", at_ease.repeated(round((FADE + 0.1) * RATE)), stand, stand)
-        hull, progress = Hull(site.puppet, site.scenery, at_ease), Progress("Standing", 0.3)
+        yield progress
+        hull = Hull(site.puppet, site.scenery, at_ease)
         motion = yield from Performance(site, [piece], 1.0).motion(hull, touching, fps, None, progress)
     except (PlanningError, StuckError):
         return pose.repeated(1)

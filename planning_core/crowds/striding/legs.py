@@ -15,6 +15,7 @@ from ...motion.easing import RATE, blurred, ease, keyed, least_arch
 from ...motion.foot_swing import fly
 from ...motion.footprints import Footprint, Relief
 from ...motion.gait import HEEL_STRIKE, LOADED_KNEE, TOE_OFF, TOE_STRIKE
+from ...progress import Progress, Steps
 from .steps import Footstep, Footwork
 from .way import Way
 
@@ -41,8 +42,14 @@ def swings_of(site: Site, footwork: Footwork) -> list[Swing]:
 
 
 def move_legs(
-    site: Site, tracks: Tracks, way: Way, footwork: Footwork, swings: list[Swing], caution: Floats
-) -> Floats:
+    site: Site,
+    tracks: Tracks,
+    way: Way,
+    footwork: Footwork,
+    swings: list[Swing],
+    caution: Floats,
+    progress: Progress,
+) -> Steps[Floats]:
     """Fill the channels of both legs, and return the (2, N) least bends of the knees.
 
     Where the (N,) `caution` is above 0, the feet roll less and the knees stay softer.
@@ -56,6 +63,7 @@ def move_legs(
         for footprint, begin, end in zip([first, *(each.to for each in steps)], lands, lifts, strict=True):
             footprint.plant(channels[begin : end + 1], foot, pitches[begin : end + 1])
         for step, _, _, relief in own:
+            yield progress
             rows = slice(step.lift - 1, step.land + 2)
             fly(channels[rows], foot, pitches[rows], relief)
             share = np.linspace(0, 1, step.land - step.lift + 1)

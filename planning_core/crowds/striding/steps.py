@@ -17,6 +17,7 @@ from ...locomotion.site import Site
 from ...motion.easing import RATE, blurred, ease
 from ...motion.footprints import Footprint, Stand
 from ...motion.gait import ADULT_LEG, step_length
+from ...progress import Progress, Steps
 from .style import Style
 from .treads import foothold, survey
 from .way import Way
@@ -77,7 +78,7 @@ class Stepper:
                 _SHUNNED
             )
 
-    def plan(self) -> Footwork:
+    def plan(self, progress: Progress) -> Steps[Footwork]:
         leg_length, heights = self._site.puppet.leg_length, self._heights
         rows, legs = _choose_beat(self._cadences, self._costs, heights, _RISER * leg_length, self._phase)
         self._rows, self._legs = rows, legs
@@ -86,6 +87,7 @@ class Stepper:
         left, right = (self._hold(leg, 0, self._homes[leg, 0], self._yaws[leg, 0]) for leg in range(2))
         prints, steps = [left, right], list[Footstep]()
         for index in range(2, len(rows)):
+            yield progress
             leg = int(legs[index])
             if to := self._next_print(leg, rows[index], prints[leg], prints[1 - leg]):
                 length = float(norm(to.place - prints[leg].place))

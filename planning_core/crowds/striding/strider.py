@@ -91,14 +91,14 @@ class Strider:
         stepper, tries = Stepper(site, way, headings, style), []
         for _ in range(_PLANS):
             yield progress
-            take, footwork = copy.copy(blank), stepper.plan()
+            take, footwork = copy.copy(blank), (yield from stepper.plan(progress))
             yield progress
             swings, caution = swings_of(site, footwork), np.zeros(len(headings))
             # There is no time to slow down where a joint would snap, so the legs take more care there.
             for _ in range(_CALMINGS):
                 yield progress
                 tracks = site.puppet.blank(len(headings))
-                knees = move_legs(site, tracks, way, footwork, swings, caution)
+                knees = yield from move_legs(site, tracks, way, footwork, swings, caution, progress)
                 yield progress
                 carry(site, tracks, way, headings, footwork, knees, style)
                 yield progress
@@ -107,6 +107,7 @@ class Strider:
                 if not len(snapping := self._snapping(take)):
                     break
                 caution += blurred(1.0 * _near(len(caution), snapping, 0.3), 0.1)
+            yield progress
             yield from take.check(progress)
             if len(take.stumbles()) and take.per_frame == 1:  # a foot may only be straying between keys
                 take.per_frame = blank.per_frame = 2
