@@ -8,8 +8,14 @@ import pytest
 from mathutils import Vector
 
 from motionwright import InputError, check, reach, set_setup
+from motionwright.addon.baking.bake import rehearse
+from motionwright.addon.baking.channels import motion_channels
 from motionwright.addon.demos.sets import add_boxes
+from motionwright.addon.options import Options
 from motionwright.addon.rig import read_rig
+from motionwright.planning_core.geometry.world import World
+from motionwright.planning_core.progress import finish
+from motionwright.planning_core.shots.standing import plan_wait
 from support.mutations import add_bone, add_cubby, add_twist_bone, editing
 from support.scenes import bone_matrices, curves, go_to, play, snapshot
 from support.standard import assert_meets_standard, assert_palm_on
@@ -284,3 +290,20 @@ def test_a_limit_that_the_plan_stays_within_does_no_harm(character):
     limit = {"use_limit_x": True, "min_x": -0.5, "max_x": 2.8}
     constrain(character, "forearm.L", "LIMIT_ROTATION", owner_space="LOCAL", **limit)
     assert_reaches(character, cubby(character))
+
+
+def test_controls_are_solved_on_a_stand_in_as_on_the_rig_itself(character):
+    ik_limbs(character)
+    rig, before = read_rig(character, bpy.context.evaluated_depsgraph_get()), snapshot()
+    motion = finish(plan_wait(rig.body, World(), rig.pose, 1.0, 24, 0))
+    (take,) = finish(rehearse(rig, World(), [motion], Options(), 1))
+    bpy.context.view_layer.update()
+    assert snapshot() == before
+    for own, direct in zip(take.channels, motion_channels(character, rig, motion.poses), strict=True):
+        assert own.path == direct.path
+        assert np.allclose(own.values, direct.values, atol=1e-6)
+
+    steps = rehearse(rig, World(), [motion], Options(), 1)
+    next(each for each in steps if len(bpy.data.scenes) == 2)
+    bpy.data.scenes.remove(next(each for each in bpy.data.scenes if each != bpy.context.scene))
+    assert finish(steps) == [], "they are then solved when the keys are written"
