@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.sparse import csr_matrix
 from scipy.spatial import KDTree
 
 from ..arrays import Floats, Ints
@@ -105,14 +106,13 @@ def spaced_out(points: Floats, spacing: float, most: int, taken: Floats | None =
         if len(others := np.vstack([taken, points[chosen]])):
             some = some[KDTree(others).query(points[some], distance_upper_bound=spacing)[0] >= spacing]
         batch = min(2 * batch, max(batch, len(points) // 20))
-        pairs, alive = (
-            KDTree(points[some]).query_pairs(spacing, output_type="ndarray"),
+        pairs = KDTree(points[some]).query_pairs(spacing, output_type="ndarray")
+        alive, later = (
             np.ones(len(some), bool),
+            csr_matrix((np.ones(len(pairs), bool), pairs.T), (len(some),) * 2),
         )
-        while len(pairs):  # each round settles those that no earlier one threatens
-            threatened = np.zeros(len(some), bool)
-            threatened[pairs[:, 1]] = True
-            alive[pairs[~threatened[pairs[:, 0]], 1]] = False
-            pairs = pairs[alive[pairs].all(1)]
+        for row in np.flatnonzero(np.diff(later.indptr)).tolist():
+            if alive[row]:
+                alive[later.indices[later.indptr[row] : later.indptr[row + 1]]] = False
         chosen = np.r_[chosen, some[alive]]
     return chosen[:most]

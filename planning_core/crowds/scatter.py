@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from ..arrays import Floats, Ints
 from ..errors import PlanningError
 from ..geometry.rotations import UP, norm, transform
+from ..progress import Progress, Steps
 from . import agents as ag
 from .areas import along, nodes_of, spaced_out
 from .flow import distances_to, islands_of
@@ -34,12 +35,13 @@ def shape_agents(situation: Situation, group: int) -> tuple[Floats, Ints]:
     return sizes, random.permutation(own.count) % own.looks
 
 
-def scatter(situation: Situation, group: int) -> None:
+def scatter(situation: Situation, group: int) -> Steps[None]:
     """Place one group, after those before it.
 
     Raises:
         PlanningError: Its start has no ground, or too little room.
     """
+    yield (progress := Progress("Scattering", 0.1))
     own, rows, agents = situation.groups[group], situation.rows(group), situation.agents
     random, radius = situation.random(group, _PLACING), float(agents.radii[rows].max())
     nodes = None if own.flies else _ground(situation, group, radius, random)
@@ -53,6 +55,7 @@ def scatter(situation: Situation, group: int) -> None:
         free &= _is_apart(situation, group, other, points)
     earlier, chosen = agents.positions[: rows.start], np.zeros(0, int)
     for spacing in _SPACINGS:
+        yield progress
         if spacing < _IN_ROWS:
             order = np.lexsort(points.T)
             points, free, nodes = points[order], free[order], None if nodes is None else nodes[order]

@@ -142,8 +142,7 @@ def _set_up(
         )
     simulation = Simulation(situation, passers)
     for group in range(len(groups)):
-        yield Progress("Scattering", 0.1)
-        scatter(situation, group)
+        yield from scatter(situation, group)
     if widely:  # before that, the way up may only have been too far off to be mapped
         situation.groups = [_with_goals_in_reach(situation, group) for group in range(len(groups))]
     yield from simulation.start()
