@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..errors import InputError
-from ..geometry.rotations import angle_between, norm, reject, unit
+from ..geometry.rotations import angle_between, cross, norm, reject, unit
 from .corrected_limbs import corrected_pair
 from .limb_search import ARM, LEG, Limb, Outline, Pair
 from .skeleton import Skeleton
@@ -92,7 +92,7 @@ def _assemble(outline: Outline, arms: Pair, legs: Pair, roles: dict[str, int]) -
         raise InputError("its spine does not rise from its legs as a humanoid's does.")
     up = _snap(unit(shoulders - ankles))
     left = _snap(unit(reject(_spread(skeleton, arms), up)))
-    if not roles and _facing_evidence(skeleton, arms, legs, np.cross(left, up)) < 0:
+    if not roles and _facing_evidence(skeleton, arms, legs, cross(left, up)) < 0:
         left = -left
     left = unit(reject(left, up))
 
@@ -116,9 +116,7 @@ def _assemble(outline: Outline, arms: Pair, legs: Pair, roles: dict[str, int]) -
         on_an_arm = any(arm.first in neck for arm in arms.limbs)
         if above_head[: len(above_arms)] != above_arms or not neck or on_an_arm:
             raise InputError(f'its head "{skeleton.names[roles["head"]]}" does not sit on top of its spine.')
-    return Anatomy(
-        pelvis, tuple(spine), neck, left_first(arms), left_first(legs), left, np.cross(left, up), up
-    )
+    return Anatomy(pelvis, tuple(spine), neck, left_first(arms), left_first(legs), left, cross(left, up), up)
 
 
 def _middle(skeleton: Skeleton, pair: Pair) -> Floats:

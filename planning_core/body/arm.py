@@ -9,6 +9,7 @@ from ..geometry.rotations import (
     angle_between,
     apply,
     basis,
+    cross,
     from_vectors,
     inner,
     inverse,
@@ -54,14 +55,14 @@ class Arm:
         chest = skeleton.parents[limb.first]
         self.axes = pose.rotations[chest] @ rest_axes
         outward, forward, up = self.axes.T
-        self._clavicle_axes = np.array([np.cross(outward, up), np.cross(outward, forward)])
+        self._clavicle_axes = np.array([cross(outward, up), cross(outward, forward)])
         if limb.lead:
             turn = to_vectors(pose.rotations[limb.lead[0]] @ inverse(pose.rotations[chest]))
             self.start[[co.SHRUG, co.PROTRACT]] = self._clavicle_axes @ turn
 
         upper, lower = self.elbow - self.shoulder, self.wrist - self.elbow
         self.hinge = apply(pose.rotations[limb.upper], body.elbow_axes[side])
-        bent_about = unit(np.cross(upper, lower))
+        bent_about = unit(cross(upper, lower))
         # Clips rarely bend an elbow exactly about its hinge; planning in their plane lets it straighten.
         if angle_between(upper, lower) > math.radians(20) and bent_about @ self.hinge > 0.3:
             self.hinge = bent_about
@@ -69,18 +70,18 @@ class Arm:
 
         girdle = pose.rotations[skeleton.parents[limb.upper]] @ rest_axes
         self._neutral = girdle @ _NEUTRAL
-        raising = unit(np.cross(self._neutral, girdle[:, 2]))
-        self._swing_axes = np.array([raising, sign * np.cross(self._neutral, raising)])
+        raising = unit(cross(self._neutral, girdle[:, 2]))
+        self._swing_axes = np.array([raising, sign * cross(self._neutral, raising)])
         hanging = basis(-girdle[:, 2], girdle[:, 1])
         neutral = from_vectors(swing_between(-girdle[:, 2], self._neutral)) @ hanging
-        self._from_neutral = basis(upper, np.cross(self.hinge, upper)) @ inverse(neutral)
+        self._from_neutral = basis(upper, cross(self.hinge, upper)) @ inverse(neutral)
         self.start[[co.RAISE, co.SWEEP, co.ROLL]] = self._shoulder_coordinates(np.eye(3))
 
         self._forearm = unit(lower)
         straight = basis(lower, sign * self.hinge)
         swing, twist = swing_twist(self.hand_axes @ inverse(straight), self._forearm)
         normal = apply(from_vectors(twist * self._forearm), straight[:, 1])
-        self._wrist_axes = np.array([np.cross(self._forearm, normal), -sign * normal])
+        self._wrist_axes = np.array([cross(self._forearm, normal), -sign * normal])
         self.start[co.PRONATE], self.start[[co.FLEX, co.DEVIATE]] = sign * twist, self._wrist_axes @ swing
         self._wrist_swing = from_vectors(swing)
 
@@ -169,9 +170,7 @@ class Arm:
         axes = chests @ self.axes
         local = apply(inverse(axes), lines)
         low = low_elbow(local)
-        return apply(
-            axes, low * np.cos(swivels)[..., None] + np.cross(low, local) * np.sin(swivels)[..., None]
-        )
+        return apply(axes, low * np.cos(swivels)[..., None] + cross(low, local) * np.sin(swivels)[..., None])
 
     def solve(self, offsets: Floats, elbows: Floats, wrists: Floats) -> Floats:
         """Put the palm at (..., 3) offsets from the shoulder, with given elbow directions and wrists.
@@ -205,7 +204,7 @@ class Arm:
         change = np.arccos(np.clip((inner(offsets, offsets) - mean) / swing, -1, 1)) - bend
         hinges = from_vectors(change[..., None] * self.hinge)
         whole = upper + apply(hinges, lower)
-        shoulders = basis(offsets, elbows) @ inverse(basis(whole, np.cross(whole, self.hinge)))
+        shoulders = basis(offsets, elbows) @ inverse(basis(whole, cross(whole, self.hinge)))
         flexion = np.broadcast_to(self.start[co.ELBOW] + change, shoulders.shape[:-2])
         return np.concatenate(
             [self._shoulder_coordinates(shoulders), flexion[..., None]], axis=-1

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Floats
-from ..geometry.rotations import angle_between, basis, norm, reject, unit
+from ..geometry.rotations import angle_between, basis, cross, norm, reject, unit
 from ..progress import Steps
 from .anatomy import OUTWARD, Anatomy, map_anatomy
 from .feet import find_toe
@@ -127,7 +127,7 @@ def _elbow_axis(skeleton: Skeleton, arm: Limb, forward: Floats) -> Floats:
     """Take the plane of an elbow that is clearly bent at rest; a straight one is modelled to bend forward."""
     upper = skeleton.positions[arm.lower] - skeleton.positions[arm.upper]
     lower = arm.end_position - skeleton.positions[arm.lower]
-    assumed, seen = unit(np.cross(upper, forward)), unit(np.cross(upper, lower))
+    assumed, seen = unit(cross(upper, forward)), unit(cross(upper, lower))
     bend = angle_between(upper, lower)
     return seen if bend > math.radians(35) or (bend > math.radians(12) and seen @ assumed > 0.5) else assumed
 

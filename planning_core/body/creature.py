@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..errors import InputError
-from ..geometry.rotations import UP, norm, reject, unit
+from ..geometry.rotations import UP, cross, norm, reject, unit
 from ..progress import Steps
 from .limb_search import Limb, Outline
 from .shell import Part, Shell, fit_part_capsules
@@ -54,7 +54,7 @@ def build_creature(skeleton: Skeleton, skin: Skin | None, pose: Pose) -> Steps[C
     in_the_body = skeleton.inherit({pelvis: 1}, 0) > 0
     trunk = np.flatnonzero(in_the_body & ~in_a_leg & outline.spans.any(1))
     forward = _facing(skeleton, flesh, trunk, legs)
-    left = np.cross(UP, forward)
+    left = cross(UP, forward)
     offsets = (skeleton.positions - middle) @ np.array([forward, left]).T
     legs.sort(key=lambda leg: (round((leg.tip - middle) @ forward / (0.1 * length)), -offsets[leg.upper, 1]))
 
@@ -161,7 +161,7 @@ def _facing(skeleton: Skeleton, skin: Skin, trunk: Floats, legs: list[Limb]) -> 
         unmatched = norm(mirrored[:, None] - offsets).min(1).mean()
         return float(unmatched + abs(np.mean((body @ across) ** 3)) ** (1 / 3) * 0.2)
 
-    forward = np.cross(min(spans, key=lopsidedness), UP)
+    forward = cross(min(spans, key=lopsidedness), UP)
     ahead = np.sign((skeleton.positions[trunk] - tips.mean(0)) @ forward)
     names = [skeleton.names[joint].lower() for joint in trunk]
     named = sum(sign * (("head" in name) - ("tail" in name)) for sign, name in zip(ahead, names, strict=True))

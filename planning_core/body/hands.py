@@ -8,6 +8,7 @@ from ..arrays import Floats
 from ..geometry.rotations import (
     angle_between,
     apply,
+    cross,
     from_vectors,
     norm,
     reject,
@@ -70,13 +71,13 @@ def describe_hand(skeleton: Skeleton, skin: Skin, arm: Limb, outward: int, neutr
         )
 
     normal = unit(reject(neutral_normal, direction))
-    thumb_side = np.cross(normal, direction) * outward
+    thumb_side = cross(normal, direction) * outward
     if thumb:
         thumb_side = reject(_tip(skeleton, skin, thumb[-1]) - wrist, direction)
     if len(fingers) > 1:
         across = np.linalg.svd(reject(knuckles - knuckles.mean(0), direction))[2][0]
         thumb_side = across * np.sign(across @ thumb_side or 1)
-        normal = unit(np.cross(direction, thumb_side)) * outward
+        normal = unit(cross(direction, thumb_side)) * outward
     else:
         normal = _thin_axis(reject(flesh - flesh.mean(0), direction), direction, normal)
     fingers.sort(key=lambda finger: -float(skeleton.positions[finger[0]] @ thumb_side))
@@ -87,8 +88,8 @@ def describe_hand(skeleton: Skeleton, skin: Skin, arm: Limb, outward: int, neutr
     for index, finger in enumerate(fingers):
         share = index / (len(fingers) - 1) if len(fingers) > 1 else 0.3
         bones = _bones(skeleton, skin, finger)
-        axis = unit(np.cross(reject(bones[0], normal), normal))
-        bends = signed_angle(np.vstack([np.cross(normal, axis), bones[:-1]]), bones, axis)
+        axis = unit(cross(reject(bones[0], normal), normal))
+        bends = signed_angle(np.vstack([cross(normal, axis), bones[:-1]]), bones, axis)
         curl = (1 - share) * _RELAXED_INDEX + share * _RELAXED_LITTLE
         for place, joint in enumerate(finger):
             flat[joint], relaxed[joint] = (axis * (shape[place] - bends[place]) for shape in (_FLAT, curl))
@@ -99,8 +100,8 @@ def describe_hand(skeleton: Skeleton, skin: Skin, arm: Limb, outward: int, neutr
     if thumb:
         thumb = thumb[:3]
         whole = _bones(skeleton, skin, thumb).sum(0)
-        lift = unit(np.cross(whole, normal))
-        curl_axis = unit(np.cross(whole, unit(normal - unit(thumb_side))))
+        lift = unit(cross(whole, normal))
+        curl_axis = unit(cross(whole, unit(normal - unit(thumb_side))))
         for place, joint in enumerate(thumb):
             flat[joint], relaxed[joint] = np.zeros(3), curl_axis * _RELAXED_THUMB[place]
         curl_axes |= dict.fromkeys(thumb, curl_axis)
@@ -128,7 +129,7 @@ def describe_hand(skeleton: Skeleton, skin: Skin, arm: Limb, outward: int, neutr
 def _opposition(flat: Floats, thumb: Floats, curl_axis: Floats, aim: Floats, fingers: Floats) -> Floats:
     """Swing a thumb to its aim, and twist it so that it curls towards the fingers."""
     swing = from_vectors(swing_between(flat @ thumb, aim))
-    twist = signed_angle(swing @ flat @ np.cross(curl_axis, thumb), fingers, aim)
+    twist = signed_angle(swing @ flat @ cross(curl_axis, thumb), fingers, aim)
     return to_vectors(from_vectors(aim * np.clip(twist, -_MOST_THUMB_TWIST, _MOST_THUMB_TWIST)) @ swing)
 
 
@@ -186,7 +187,7 @@ def _bones(skeleton: Skeleton, skin: Skin, finger: list[int]) -> Floats:
 
 def _thin_axis(offsets: Floats, direction: Floats, guess: Floats) -> Floats:
     """Return the direction in which a mitten is thinnest, or the guess where it is round."""
-    plane = np.array([guess, np.cross(direction, guess)])
+    plane = np.array([guess, cross(direction, guess)])
     flat = offsets @ plane.T
     variances, axes = np.linalg.eigh(flat.T @ flat)
     if variances[0] > 0.5 * variances[1]:

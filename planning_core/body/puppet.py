@@ -11,6 +11,7 @@ from ..geometry.rotations import (
     about,
     angle_between,
     basis,
+    cross,
     from_vectors,
     norm,
     reject,
@@ -78,8 +79,7 @@ class Puppet:
         ]
         self._held_out: dict[int, dict[int, Frame]] = {}  # for `hand_poses`, all but that hand's fingers
         self._thumbs = {
-            hand.fingers[-1][0]: np.array([hand.opposition, np.cross(hand.normal, hand.direction)])
-            @ self.axes
+            hand.fingers[-1][0]: np.array([hand.opposition, cross(hand.normal, hand.direction)]) @ self.axes
             for hand in (body.hands if isinstance(body, Body) else ())
             if hand.opposition is not None
         }
@@ -132,7 +132,7 @@ class Puppet:
 
     def _leg(self, limb: Limb, toe: int) -> Leg:
         (upper, lower), foot = self._segments(limb), self._foot(limb, toe)
-        is_human, seen = isinstance(self.body, Body), unit(np.cross(upper, lower))
+        is_human, seen = isinstance(self.body, Body), unit(cross(upper, lower))
         hinge = unit(reject(about(UP, foot.yaw) @ LEFT, unit(upper + lower)))
         if isinstance(self.body, Body) and limb.lower in self.body.corrections.hinges:
             hinge = self.body.corrections.hinges[limb.lower] @ self.axes
@@ -176,7 +176,7 @@ class Puppet:
             first if limb.lead else -1,
             self.neutral[limb.upper] - self.neutral[first],
             tuple(twisters),
-            basis(direction, np.cross(direction, normal)),
+            basis(direction, cross(direction, normal)),
             basis(bones.lower, (1 - 2 * side) * bones.hinge) @ basis(direction, normal).T,
         )
 

@@ -12,6 +12,7 @@ from ..geometry.rotations import (
     UP,
     about,
     apply,
+    cross,
     facing,
     from_vectors,
     inverse,
@@ -59,7 +60,7 @@ class PuppetLimb:
     def _span(self, roots: Floats, targets: Floats, hinges: Floats, swivels: Floats) -> dict[int, Frame]:
         line = unit(targets - roots)
         hinges = unit(reject(hinges, line))
-        hinges = hinges * np.cos(swivels)[:, None] - np.cross(line, hinges) * np.sin(swivels)[:, None]
+        hinges = hinges * np.cos(swivels)[:, None] - cross(line, hinges) * np.sin(swivels)[:, None]
         uppers, lowers = self.bones.solve(targets - roots, hinges)
         return {
             self.upper: Frame(uppers, roots),
@@ -85,7 +86,7 @@ class Leg(PuppetLimb):
         hinges = parent @ self.bones.hinge
         hinges += self.follows_foot * (facing(channels[:, tr.YAW] + np.pi / 2) - hinges)
         if channels[:, tr.KNEEL].any():
-            kneeling = unit(np.cross(channels[:, tr.KNEE] - hips, target - channels[:, tr.KNEE]))
+            kneeling = unit(cross(channels[:, tr.KNEE] - hips, target - channels[:, tr.KNEE]))
             hinges += channels[:, tr.KNEEL, None] * (kneeling - hinges)
         frames = self._span(hips, target, hinges, self.outward * channels[:, tr.SWIVEL])
         if self.end != self.lower:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..geometry.capsules import nearest_on_segments
-from ..geometry.rotations import norm
+from ..geometry.rotations import cross, norm
 from .body import ARM_PARTS, LEG_PARTS, Body
 from .skeleton import Pose
 
@@ -13,7 +13,7 @@ def nearest_between(first: Floats, second: Floats) -> tuple[Floats, Floats]:
     """Return the points at which (..., 2, 3) segments come nearest to each other."""
     a, b, c, d = first[..., 0, :], first[..., 1, :], second[..., 0, :], second[..., 1, :]
     u, v, w = b - a, d - c, c - a
-    square = np.cross(v, np.cross(u, v))
+    square = cross(v, cross(u, v))
     fraction = np.clip((w * square).sum(-1) / ((u * square).sum(-1) + 1e-300), 0, 1)
     on_second = nearest_on_segments(a + fraction[..., None] * u, c, d)
     return nearest_on_segments(on_second, a, b), on_second

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
-from ..geometry.rotations import UP, angle_between, apply, inverse, norm, reject, to_vectors, unit
+from ..geometry.rotations import UP, angle_between, apply, cross, inverse, norm, reject, to_vectors, unit
 from ..geometry.world import World
 from . import coordinates as co
 from .anatomy import OUTWARD
@@ -90,7 +90,7 @@ class WholeBody:
             hip, knee, ankle = pose.positions[leg.upper], pose.positions[leg.lower], builder.origins[foot]
             axis = apply(pose.rotations[leg.upper], body.corrections.hinges.get(leg.lower, body.anatomy.left))
             if angle_between(knee - hip, ankle - knee) > np.radians(25):
-                axis = unit(np.cross(knee - hip, ankle - knee))
+                axis = unit(cross(knee - hip, ankle - knee))
             links[leg.end] = foot
             thigh, shin, bend = builder.add_leg(
                 pelvis, foot, hip, knee, axis, -outward * _KNEE_SPLAY, co.KNEE
@@ -105,7 +105,7 @@ class WholeBody:
         if not slide.any():
             return self._builder.add(WORLD, ankle)
         stride = reject(slide, UP)
-        arch = _STEP_ARCH * unit(np.cross(UP, stride))
+        arch = _STEP_ARCH * unit(cross(UP, stride))
         pivot = ankle + 0.5 * stride - 0.5 * norm(stride) / np.tan(0.5 * _STEP_ARCH) * UP
         link = self._builder.add(WORLD, pivot, [Drive(co.SETTLE, arch, slide - stride)])
         link = self._builder.add(link, ankle, [Drive(co.SETTLE, -arch)])

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Floats, Mask
 from ..body.space import Limits
-from ..geometry.rotations import angle_between, basis, inverse, norm, unit
+from ..geometry.rotations import angle_between, basis, cross, inverse, norm, unit
 from .chain import Chain
 
 X, Y, Z = range(3)  # a joint's three coordinates; Y is the twist
@@ -50,7 +50,7 @@ def joint_ranges(chain: Chain, points: Floats) -> Ranges:
         if index == 0 and count > 2 and lengths[0] < _STUB * lengths[1]:  # a hip or a collar bone
             low[index], high[index], shares = -_STUB_SWING, _STUB_SWING, np.full(3, 0.25)
         elif is_inner and is_even and _KNEE_BEND < bend < _KNEE_RANGE[1]:
-            across, shares = np.cross(before, span), np.array([1.0, 0.2, 0.2])
+            across, shares = cross(before, span), np.array([1.0, 0.2, 0.2])
             low[index] = _KNEE_RANGE[0] - bend, -_KNEE_TWIST, -_KNEE_SIDEWAYS
             high[index] = _KNEE_RANGE[1] - bend, _KNEE_TWIST, _KNEE_SIDEWAYS
         axes[index] = basis(along, across)[:, [1, 0, 2]] * [1, 1, -1]

@@ -1,6 +1,7 @@
 """Batched direction and rotation arithmetic. Leading axes broadcast; rotations are (..., 3, 3) matrices."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from ..arrays import Floats
@@ -16,11 +17,13 @@ def inner(a: Floats, b: Floats) -> Floats:
     return np.einsum("...i,...i->...", a, b)
 
 
-def cross(a: Floats, b: Floats) -> Floats:
+def cross(a: ArrayLike, b: ArrayLike) -> Floats:
     """As NumPy's, which spends longer on its axes than on a few hundred products."""
-    result = np.empty(np.broadcast_shapes(np.shape(a), np.shape(b)))
-    for axis, (first, second) in enumerate(((1, 2), (2, 0), (0, 1))):
-        result[..., axis] = a[..., first] * b[..., second] - a[..., second] * b[..., first]
+    a, b = np.asarray(a), np.asarray(b)
+    ax, ay, az, bx, by, bz = a[..., 0], a[..., 1], a[..., 2], b[..., 0], b[..., 1], b[..., 2]
+    x = ay * bz - az * by
+    result = np.empty((*x.shape, 3))
+    result[..., 0], result[..., 1], result[..., 2] = x, az * bx - ax * bz, ax * by - ay * bx
     return result
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats, Ints
-from .rotations import inner, norm, unit
+from .rotations import cross, inner, norm, unit
 
 
 def ranks_within(counts: Ints) -> Ints:
@@ -13,7 +13,7 @@ def ranks_within(counts: Ints) -> Ints:
 
 def area_normals(triangles: Floats) -> Floats:
     """Return the normals of (T, 3, 3) triangles, each twice as long as its triangle's area."""
-    return np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+    return cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
 
 
 def scattered(triangles: Floats, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:

@@ -9,7 +9,7 @@ from ..arrays import Floats, Ints, Mask
 from ..errors import InputError
 from ..progress import Steps, finish
 from .bvh import INDEXING, build_tree, nearest_triangles
-from .rotations import inner, norm
+from .rotations import cross, inner, norm
 
 _LONGEST_FACE = 1e10  # metres; distances to a longer one are lost in rounding
 _AT_ONCE = 200_000  # triangles
@@ -123,4 +123,4 @@ def _winding(triangles: Floats) -> float:
     a, b, c = triangles[:, 0], triangles[:, 1], triangles[:, 2]
     la, lb, lc = norm(a), norm(b), norm(c)
     spread = la * lb * lc + inner(a, b) * lc + inner(b, c) * la + inner(c, a) * lb
-    return float(np.arctan2(inner(a, np.cross(b, c)), spread).sum() / (2 * np.pi))
+    return float(np.arctan2(inner(a, cross(b, c)), spread).sum() / (2 * np.pi))

@@ -7,7 +7,18 @@ from scipy.ndimage import maximum_filter1d
 
 from ..arrays import Floats
 from ..body.feet import Foot
-from ..geometry.rotations import UP, about, apply, facing, from_vectors, norm, reject, swing_between, unit
+from ..geometry.rotations import (
+    UP,
+    about,
+    apply,
+    cross,
+    facing,
+    from_vectors,
+    norm,
+    reject,
+    swing_between,
+    unit,
+)
 from ..motion.footprints import Footprint, Relief, Stand
 from .site import Site
 
@@ -134,7 +145,7 @@ def measure_relief(site: Site, foot: Foot, start: Footprint, end: Footprint, hea
     """Find all that stands in a foot's way, up to `headroom` above the higher footprint."""
     line = reject(end.place - start.place, UP)
     direction = unit(line) if norm(line) > 0.02 else facing(end.yaw)
-    left = np.cross(UP, direction)
+    left = cross(UP, direction)
     sole = np.array(
         [(x, y, 0) for x in (foot.heel, foot.toe) for y in (-0.8 * foot.half_width, 0.8 * foot.half_width)]
     )

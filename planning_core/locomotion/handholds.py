@@ -9,7 +9,7 @@ from ..arrays import Floats
 from ..body import tracks as tr
 from ..body.body import Body
 from ..body.puppet_limbs import end_rotations
-from ..geometry.rotations import UP, about, basis, from_vectors, inverse, norm, reject, to_vectors
+from ..geometry.rotations import UP, about, basis, cross, from_vectors, inverse, norm, reject, to_vectors
 from ..motion.grips import Grip
 from .holds import Hold
 from .site import Site
@@ -76,7 +76,7 @@ class Palm:
         Returns None if there is no room for the open hand.
         """
         left, ahead, _ = basis(hold.axis, fingers).T
-        frame = basis(ahead, left * np.sign(np.cross(ahead, left) @ back))
+        frame = basis(ahead, left * np.sign(cross(ahead, left) @ back))
         aside = np.maximum(np.abs(self._points[:, 0] - self.knuckle) - _BETWEEN_POINTS, 0)
         under = self._points[:, 2] - np.sqrt(np.maximum(hold.radius**2 - aside**2, 0))
         seat = np.array([self.knuckle, 0, under[aside <= max(hold.radius, aside.min())].min() + _PRESS])

@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from ..arrays import Floats, Ints, Mask
-from ..geometry.rotations import FORWARD, UP, inner, norm, reject, unit
+from ..geometry.rotations import FORWARD, UP, cross, inner, norm, reject, unit
 from ..geometry.sampling import ranks_within
 from ..geometry.scenery import Scenery
 from .marks import FEET, HANDS
@@ -111,7 +111,7 @@ def _edge_points(scenery: Scenery, region: Region) -> tuple[Floats, Floats, Mask
     corners = table[rows, :9].reshape(-1, 3, 3) / scenery.scale
     spans = np.roll(corners, -1, axis=1) - corners
     lengths = norm(spans)
-    narrow = norm(np.cross(spans[:, 0], spans[:, 1])) < _WIDEST_FACE * lengths.max(1, initial=0)
+    narrow = norm(cross(spans[:, 0], spans[:, 1])) < _WIDEST_FACE * lengths.max(1, initial=0)
     shortest = np.partition(lengths.ravel(), -_MOST_EDGES)[-_MOST_EDGES] if lengths.size > _MOST_EDGES else 0
     face, corner = np.nonzero(lengths >= max(_SHORTEST_EDGE, shortest * 0.999))
     starts, spans, normals = corners[face, corner], spans[face, corner], table[rows[face], 9:]
@@ -146,8 +146,8 @@ def _edge_points(scenery: Scenery, region: Region) -> tuple[Floats, Floats, Mask
 
 
 def _bars(scenery: Scenery, points: Floats, axes: Floats, triangles: Ints) -> tuple[_Spots, Mask]:
-    across = unit(np.cross(axes, np.where(np.abs(axes[:, 2:]) < 0.9, UP, FORWARD)))
-    above = np.cross(across, axes)
+    across = unit(cross(axes, np.where(np.abs(axes[:, 2:]) < 0.9, UP, FORWARD)))
+    above = cross(across, axes)
     rings = np.zeros(len(points))
     for radius in _RINGS:
         rows = np.flatnonzero(rings == 0)
@@ -177,7 +177,7 @@ def _bars(scenery: Scenery, points: Floats, axes: Floats, triangles: Ints) -> tu
 
 
 def _ledges(scenery: Scenery, points: Floats, axes: Floats) -> _Spots:
-    outwards = unit(np.cross(axes, UP))
+    outwards = unit(cross(axes, UP))
     drops = ~scenery.ground(points + 0.04 * outwards, 0.12, 0.1).found
     points, axes, outwards = points[drops], axes[drops], outwards[drops]
     top = scenery.ground(points - 0.02 * outwards, 0.06, 0.012)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ..arrays import Floats
-from ..geometry.rotations import UP, inner, norm, reject, unit
+from ..geometry.rotations import UP, cross, inner, norm, reject, unit
 from .holds import Hold, groups
 from .passages import Link
 from .terrain import SIDEWAYS, Terrain
@@ -30,7 +30,7 @@ class Face:
 
     @property
     def left(self) -> Floats:
-        return np.cross(UP, self.forward)
+        return cross(UP, self.forward)
 
     def at(self, heights: Floats | float) -> Floats:
         return self.foot + np.multiply.outer(heights - self.foot[2], self.lean + UP)
@@ -101,7 +101,7 @@ def _stacks(level: list[Hold], most_rise: float) -> Iterator[Face]:
         if len(stack) == 1 and stack[0].length >= _WIDEST_RUNG:
             continue
         shortest = min(stack, key=lambda hold: hold.length)
-        across = unit(np.cross(shortest.axis, UP))
+        across = unit(cross(shortest.axis, UP))
         count = max(round(shortest.length / 1.5), 1)
         for centre in shortest.points(count):
             points = np.array(

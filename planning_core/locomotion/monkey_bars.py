@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from ..arrays import Floats
 from ..geometry.lines import interpolated
-from ..geometry.rotations import UP, inner, norm, reject, unit
+from ..geometry.rotations import UP, cross, inner, norm, reject, unit
 from .holds import Hold, groups
 from .marks import HANDS
 from .passages import Link
@@ -61,7 +61,7 @@ def find_monkey_bars(terrain: Terrain, holds: list[Hold]) -> Iterator[MonkeyBars
     runs = norm(reject(reject(offsets, axes[first]), UP))
     in_a_row = (np.abs(inner(axes[first], axes[second])) > 0.94) & (np.abs(offsets[:, 2]) < 0.5 * runs)
     for members in groups(len(bars), pairs[in_a_row & (np.abs(inner(offsets, axes[first])) < 0.25)]):
-        forward = unit(np.cross(axes[members[0]], UP))
+        forward = unit(cross(axes[members[0]], UP))
         order = members[np.argsort(middles[members] @ forward)]
         yield from _crossings(terrain, [(bars[member], middles[member]) for member in order], 1.0)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..body import tracks as tr
-from ..geometry.rotations import UP, facing, norm, reject, unit
+from ..geometry.rotations import UP, cross, facing, norm, reject, unit
 from ..motion.easing import ease
 from ..motion.gait import ADULT_LEG
 from ..motion.hull import Hull
@@ -108,7 +108,7 @@ class Stances:
         upper, lower, distances = norm(member.bones.upper), norm(member.bones.lower), norm(lines[rows])
         along = (upper**2 - lower**2 + distances**2) / (2 * distances)
         left = unit(reject(self._face.left, ways))
-        bulge, out = np.cross(ways, left) * (1 if is_leg else -1), member.outward * left
+        bulge, out = cross(ways, left) * (1 if is_leg else -1), member.outward * left
         cramped = np.full(len(rows), np.inf)
         for extra in (0.0, 0.4):
             swivel = (KNEE_SWIVEL if is_leg else ELBOW_SWIVEL) + extra

@@ -8,7 +8,7 @@ from ..arrays import Floats
 from ..body import tracks as tr
 from ..body.puppet_limbs import end_rotations
 from ..body.tracks import Tracks
-from ..geometry.rotations import UP, facing, norm, reject, unit, yaw_of
+from ..geometry.rotations import UP, cross, facing, norm, reject, unit, yaw_of
 from ..motion.easing import GRAVITY, RATE, beneath, blurred, clock, ease, keyed
 from ..motion.footprints import Stand
 from ..motion.grips import Grip, Move, play_moves
@@ -51,7 +51,7 @@ def swing(site: Site, link: MonkeyBars, rng: np.random.Generator, varied: bool) 
         StuckError: There is no room for the feet at either end, or for a hand on a bar.
     """
     puppet, forward = site.puppet, unit(reject(link.bars[-1][1] - link.bars[0][1], UP))
-    yaw, left = float(yaw_of(forward)), np.cross(UP, forward)
+    yaw, left = float(yaw_of(forward)), cross(UP, forward)
     bars = _spaced(link.bars, widest_gap(site) * (rng.uniform(0.4, 0.8) if varied else 0.6), widest_gap(site))
     lead = int(rng.integers(2)) if varied else 1
     turns = [((lead + number) % 2, min(number + 1, len(bars) - 1)) for number in range(len(bars))]

@@ -9,7 +9,7 @@ from ..body import tracks as tr
 from ..body.body import Body
 from ..body.puppet import Puppet
 from ..geometry.rigid import all_placed, inverted, shifted
-from ..geometry.rotations import FORWARD, LEFT, UP, about, inner, norm, unit
+from ..geometry.rotations import FORWARD, LEFT, UP, about, cross, inner, norm, unit
 from ..geometry.sampling import spread_out
 from ..geometry.world import World
 from ..motion.verification import faults
@@ -115,7 +115,7 @@ class Fingers:
         low, high = (pads[-1] @ closing).max(), (np.vstack(pads[:-1]) @ closing).min()
         centre = ends.mean(0) + closing * (0.5 * (low + high) - ends.mean(0) @ closing)
         centre[1] *= 1 - 0.6 * slant / _WRAP_SLANT  # what is wrapped lies across the whole palm
-        return site_frames(np.cross(LEFT, closing), closing, centre), float(high - low)
+        return site_frames(cross(LEFT, closing), closing, centre), float(high - low)
 
     def close(self, shape: Shape, kind: int, touchable: Sequence[tuple[World, Floats]]) -> Floats:
         """Return the (FINGER_JOINTS,) closings at which the fingers touch, from an open shape.

@@ -8,6 +8,7 @@ from ..geometry.rotations import (
     UP,
     about,
     basis_along,
+    cross,
     from_vectors,
     inner,
     norm,
@@ -53,7 +54,7 @@ def stable_faces(prop: Prop) -> Floats:
         heights = offsets @ normal
         feet = offsets[heights > heights.max() - 0.004 * prop.radius]
         across = basis_along(normal)[:, 1]
-        ways = np.outer(np.cos(angles), across) + np.outer(np.sin(angles), np.cross(normal, across))
+        ways = np.outer(np.cos(angles), across) + np.outer(np.sin(angles), cross(normal, across))
         faces.append(((feet @ ways.T).max(0).min() / max(heights.max(), 1e-9), normal))
     steady = sorted((each for each in faces if each[0] > _LEAST_TIPPING), key=lambda each: -each[0])
     return np.array([normal for _, normal in steady[:_MOST_FACES]]).reshape(-1, 3)

@@ -14,7 +14,7 @@ from ..chains.mechanism import Mechanism
 from ..chains.paths import connect
 from ..geometry.lines import interpolated
 from ..geometry.rigid import all_placed, inverted, level, placed, rigid, shifted
-from ..geometry.rotations import basis, inner, norm, unit, yaw_of
+from ..geometry.rotations import basis, cross, inner, norm, unit, yaw_of
 from ..geometry.sampling import spread_out
 from ..geometry.scenery import Scenery
 from ..geometry.world import World
@@ -57,7 +57,7 @@ class Robot(Worker):
         self.mechanism = mechanism = Mechanism(body, world, pose)
         self.resting, self.span = check_start(body, world, pose), mechanism.length
         self._tool = rigid(
-            basis(mechanism.pointing, np.cross(mechanism.tip_axes[:, 0], mechanism.pointing)),
+            basis(mechanism.pointing, cross(mechanism.tip_axes[:, 0], mechanism.pointing)),
             body.working_point(pose),
         )
         self.home = Footing(level(float(yaw_of(self._tool[:3, 3] - mechanism.root)), mechanism.root))

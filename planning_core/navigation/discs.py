@@ -8,7 +8,7 @@ from scipy.spatial import ConvexHull, QhullError
 
 from ..arrays import Floats, Ints, Mask
 from ..geometry.rigid import all_placed
-from ..geometry.rotations import facing, norm
+from ..geometry.rotations import cross, facing, norm
 from ..geometry.sampling import ranks_within
 
 # In an adult's metres.
@@ -82,7 +82,7 @@ def _spread(shapes: Floats, scale: float) -> tuple[Ints, Floats, float]:
         Their triangles, their (P, 3) weights in those, and how far from them the surface gets.
     """
     sides = norm(np.roll(shapes, -1, axis=2) - shapes).max(0)
-    areas = norm(np.cross(shapes[:, :, 1] - shapes[:, :, 0], shapes[:, :, 2] - shapes[:, :, 0])).max(0) / 2
+    areas = norm(cross(shapes[:, :, 1] - shapes[:, :, 0], shapes[:, :, 2] - shapes[:, :, 0])).max(0) / 2
     longest = sides.max(1)
     spacing = max(_FINEST * scale, np.sqrt(areas.sum() / _MOST_POINTS), longest.max() / _MOST_POINTS)
     spacing = max(spacing, longest.sum() / (500 * _MOST_POINTS))

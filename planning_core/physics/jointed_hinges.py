@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Floats, Mask
 from ..errors import InputError
-from ..geometry.rotations import UP, angle_between, norm, reject, unit
+from ..geometry.rotations import UP, angle_between, cross, norm, reject, unit
 from .jointed_outline import Outline
 
 MOST_LINKS = 40
@@ -117,14 +117,14 @@ def _organic(
     bend, is_central = float(angle_between(before, span)), twins[joint] == joint
     is_inner = is_only and (is_chain or (not is_central and twins[parent] != parent))
     if is_inner and _BENT < bend < _KNEE_RANGE[1]:
-        axis = unit(np.cross(before, span))
+        axis = unit(cross(before, span))
         # A bend that is nearly in the plane of travel is meant to be in it.
         axis = np.sign(axis @ left) * left if abs(axis @ left) > 0.95 else axis
         if is_chain and parent == outline.top:  # a base says nothing of which way its first joint folds
             return (Axis("bend", axis, -_STRAIGHT_KNEE, _STRAIGHT_KNEE),)
         return (Axis("bend", axis, _KNEE_RANGE[0] - bend, _KNEE_RANGE[1] - bend),)
     if is_central:
-        sway = np.cross(span, left)
+        sway = cross(span, left)
         sway = unit(sway) if norm(sway) > 1e-3 * outline.size else UP
         most = _SWING if is_chain else _SPINE
         return Axis("bend", left, -most, most), Axis("sway", sway, -_SPINE, _SPINE)
@@ -135,5 +135,5 @@ def _organic(
     if abs(limb @ left) < 0.35 and abs(limb[2]) > 0.5:  # it hangs under the body
         return Axis("swing", left, -_SWING, _SWING), Axis("spread", outline.forward, -_SPREAD, _SPREAD)
     outward = reject(limb, UP)
-    lift = unit(np.cross(outward, UP)) if norm(outward) > 0.01 else left
+    lift = unit(cross(outward, UP)) if norm(outward) > 0.01 else left
     return Axis("swing", UP, -_SWING, _SWING), Axis("lift", lift, -_SWING, _SWING)

@@ -9,7 +9,7 @@ from ..arrays import Floats, Ints, Mask
 from ..body.skeleton import Skeleton
 from ..body.skin import Skin
 from ..errors import InputError
-from ..geometry.rotations import UP, basis_along, norm, reject, unit
+from ..geometry.rotations import UP, basis_along, cross, norm, reject, unit
 
 # Shares of the creature's size.
 _STICK_RADIUS, _MIRRORED, ON_THE_GROUND = 0.025, 0.02, 0.04
@@ -45,7 +45,7 @@ class Outline:
         self.lengths = norm(self.ends - positions)
         self.left, self.twins = self._symmetry(np.vstack([hinged[:12], axes.T]))
         self.forward = self._facing(axes)
-        self.left = np.cross(UP, self.forward)
+        self.left = cross(UP, self.forward)
 
     def children(self, joint: int) -> list[int]:
         return [child for child in self.skeleton.children[joint] if self.used[child]]
@@ -74,7 +74,7 @@ class Outline:
         bones = (bones - bones.mean((0, 1))) / self.size
         tips = reject(bones[np.argsort(-self.reaches[joints], kind="stable")[:12], 1], UP)
         spans = (tips[:, None] - tips).reshape(-1, 3)
-        normals = np.vstack([reject(likely, UP), spans, np.cross(spans, UP)])
+        normals = np.vstack([reject(likely, UP), spans, cross(spans, UP)])
         normals = unit(normals[norm(normals) > 0.1])
         tree = KDTree(bones.reshape(-1, 6))
 
@@ -91,7 +91,7 @@ class Outline:
         return normal, twins
 
     def _facing(self, axes: Floats) -> Floats:
-        forward, joints = np.cross(self.left, UP), np.flatnonzero(self.used & (self.twins >= 0))
+        forward, joints = cross(self.left, UP), np.flatnonzero(self.used & (self.twins >= 0))
         joints = joints[self.twins[joints] == joints]
         ahead = (self.ends[joints] - self.skin.points.mean(0)) @ forward / self.size
         names = [self.skeleton.names[joint].lower() for joint in joints]

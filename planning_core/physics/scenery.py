@@ -9,7 +9,7 @@ import mujoco
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..geometry.rotations import norm, to_quaternions
+from ..geometry.rotations import cross, norm, to_quaternions
 from ..geometry.scenery import Scenery
 from ..geometry.world import World
 from .model import Model
@@ -68,7 +68,7 @@ def _add_hull(spec: Any, body: Any, points: Floats) -> None:
     if len(points) == len(_CUBE) and (edges := _box_edges(points - points[0])) is not None:
         sizes = norm(edges)
         axes = edges / sizes[:, None]
-        axes[2] = np.cross(axes[0], axes[1])
+        axes[2] = cross(axes[0], axes[1])
         turn, centre = to_quaternions(axes.T)[[3, 0, 1, 2]], points[0] + 0.5 * edges.sum(0)
         body.add_geom(type=mujoco.mjtGeom.mjGEOM_BOX, size=0.5 * sizes, pos=centre, quat=turn, density=0)
     else:

@@ -9,7 +9,7 @@ from ..body.anatomy import LEFT, OUTWARD, RIGHT
 from ..body.hands import heel_height
 from ..body.whole_body import WholeBody
 from ..fields import Target
-from ..geometry.rotations import UP, basis, inner, norm, reject, unit
+from ..geometry.rotations import UP, basis, cross, inner, norm, reject, unit
 from ..geometry.sampling import scattered
 from ..geometry.touch import near_surface, refuse_buried
 from ..search.lessons import HANDS
@@ -110,7 +110,7 @@ def _aim_at_surface(
     # On something large, even samples are too far apart; more are dropped on it round the middle.
     probes = middle + 0.2 * scale * rng.normal(size=(_SURFACE_SAMPLES // 4, 3))
     _, rows, dropped = world.nearest(probes, probes, 0.6 * scale)
-    on_a_face = (rows >= 0) & (norm(np.cross(unit(probes - dropped), world.normals(rows))) < 0.01)
+    on_a_face = (rows >= 0) & (norm(cross(unit(probes - dropped), world.normals(rows))) < 0.01)
     own = [index for index in np.flatnonzero(on_a_face) if world.owner(rows[index]) == target.obstacle]
     normals = np.vstack([normals, world.normals(rows[own])])
     points, outwards = np.tile(np.vstack([points, dropped[own]]), (2, 1)), np.vstack([normals, -normals])

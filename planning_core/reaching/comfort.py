@@ -15,7 +15,7 @@ from ..body.linkage import Frames, forward_kinematics
 from ..body.sensorimotor import natural_swivel
 from ..body.space import Space
 from ..body.whole_body import WholeBody
-from ..geometry.rotations import UP, apply, inverse, norm, reject, unit
+from ..geometry.rotations import UP, apply, cross, inverse, norm, reject, unit
 from ..motion.gaze import sight_lines
 from .aims import Aim
 from .task import Reach
@@ -188,7 +188,7 @@ class Comfort:
                 frames.positions[:, :, first + 3] - frames.positions[:, :, first + 1],
             )
             line = unit(to_wrist)
-            elbow = np.cross(line, apply(frames.rotations[:, :, first + 1], arm.hinge))
+            elbow = cross(line, apply(frames.rotations[:, :, first + 1], arm.hinge))
             parts.append(
                 1.1 * (elbow - arm.elbow_directions(chests, line, self.swivel(arm, chests, to_wrist)))
             )
@@ -201,7 +201,7 @@ class Comfort:
             line = apply(upper, unit(arm.elbow - arm.shoulder))
             parts += [
                 1.3 * (line - down),
-                0.6 * (np.cross(line, apply(upper, arm.hinge)) - unit(np.cross(down, np.cross(back, down)))),
+                0.6 * (cross(line, apply(upper, arm.hinge)) - unit(cross(down, cross(back, down)))),
             ]
             strain[..., co.ARMS[arm.side, co.ELBOW]] -= 0.45 * qs[..., co.KNEE]
         return np.concatenate([(strain * self.effort)[..., self.free], *parts], axis=-1)

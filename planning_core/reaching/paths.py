@@ -11,7 +11,7 @@ from ..body.jacobian import Residuals
 from ..body.linkage import forward_kinematics
 from ..body.space import Space
 from ..body.whole_body import WholeBody
-from ..geometry.rotations import UP, apply, inverse, reject, unit
+from ..geometry.rotations import UP, apply, cross, inverse, reject, unit
 from ..progress import Progress, Steps
 from ..search.attractors import follow
 from ..search.rrt import Search
@@ -91,7 +91,7 @@ def withdrawn_postures(
         )
         here = forward_kinematics(whole.linkage, qs, [arm.girdle_link, arm.upper_link])
         to_girdle = inverse(here.rotations[:, 0])
-        pointing = np.cross(
+        pointing = cross(
             unit(wrists - shoulders), apply(there.rotations[:, 0], arm.hinge)
         ) + 0.3 * share * rng.normal(size=(count, 3))
         offsets = apply(to_girdle, palms - here.positions[:, 1])

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from ...arrays import Floats, Ints
 from ...errors import InputError, PlanningError
-from ...geometry.rotations import UP, inner, norm, unit
+from ...geometry.rotations import UP, cross, inner, norm, unit
 from ..agents import STEP
 from ..areas import along
 from ..floor import FAR, locate, walk_all
@@ -113,6 +113,6 @@ def along_walls(senses: Senses, avoidance: Avoidance, headings: Floats) -> Float
     distances, normals = avoidance.walls_at(points, nodes, max(FAR, 10 * berth) if own.flies else FAR)
     # Over ground or under a ceiling there is no right, so it keeps its heading.
     is_flat = np.abs(normals[:, 2:]) > 0.8
-    onwards = np.where(is_flat, headings - inner(headings, normals)[:, None] * normals, np.cross(normals, UP))
+    onwards = np.where(is_flat, headings - inner(headings, normals)[:, None] * normals, cross(normals, UP))
     ways = unit(onwards) + normals * ((berth - distances) / berth).clip(-1.5, 1)[:, None]
     return unit(np.where(norm(normals)[:, None] > 0, ways, headings)) * senses.speeds[:, None]

@@ -11,7 +11,7 @@ from ...body.body import Body
 from ...body.puppet import Puppet
 from ...body.skeleton import Pose
 from ...geometry.lines import distances_along, interpolated
-from ...geometry.rotations import FORWARD, LEFT, norm, reject, unit
+from ...geometry.rotations import FORWARD, LEFT, cross, norm, reject, unit
 from ...motion.pacing import MOST_SNAP
 from ..humanoid import ADULT_MASS
 from ..model import ROOT_COORDINATES, Hinge, Link, Model
@@ -129,7 +129,7 @@ class Athlete:
             back = unit(reject(turns[arm.end] @ arm.hand_axes[:, 2], along))
             wrist = (
                 ("pronation", arm.outward * along, 1),
-                ("wrist", np.cross(along, back), 1),
+                ("wrist", cross(along, back), 1),
                 ("deviation", arm.outward * back, 1),
             )
             pieces.append(_Piece("hand", arm.end, wrist))

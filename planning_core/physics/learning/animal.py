@@ -8,7 +8,7 @@ import numpy as np
 from ...arrays import Floats, Ints, Mask
 from ...body.skeleton import Pose
 from ...geometry.capsules import nearest_on_segments
-from ...geometry.rotations import basis, norm, unit
+from ...geometry.rotations import basis, cross, norm, unit
 from ...progress import Steps
 from ..jointed import JointedBody, building_jointed
 from ..model import Link, Model, Shape, links_below
@@ -67,7 +67,7 @@ class Animal:
         if not self.has_legs:
             return np.zeros(len(self.owners))
         soles, axes = self.soles[self.carried.argmax(1)], np.array([each.axis for each in self.model.hinges])
-        shares = unit(np.cross(axes, soles - self.model.pivots[self.owners]))[:, 0] ** 2
+        shares = unit(cross(axes, soles - self.model.pivots[self.owners]))[:, 0] ** 2
         aside = soles[:, 1] - self.model.centre_of_mass(self.standing)[1]
         return shares * np.sign(aside.round(2)) * (self.carried.sum(1) == 1)
 

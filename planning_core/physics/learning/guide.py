@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Floats
-from ...geometry.rotations import UP, facing, norm
+from ...geometry.rotations import UP, cross, facing, norm
 from .herd import TICK
 from .trials import EASING
 
@@ -70,5 +70,5 @@ class Guide:
         self.closest = min(self.closest, gap)
         # It would circle for ever round a target inside its turn, so it first walks on.
         ahead, radius = facing(heading), _TIGHTEST + _WIDENING * self._stalled
-        inwards = np.cross(UP, ahead) * np.sign(np.cross(ahead, way)[2])
+        inwards = cross(UP, ahead) * np.sign(cross(ahead, way)[2])
         return ahead if norm((way - radius * inwards)[:2]) < radius - berth - _THERE else way

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 from ...errors import PlanningError, spell_length
-from ...geometry.rotations import UP, norm
+from ...geometry.rotations import UP, cross, norm
 from ...geometry.scenery import Scenery
 from ...geometry.world import World
 from ...motion.easing import ease
@@ -104,7 +104,7 @@ class Range:
         """Name what it is up against, other than what it stands on."""
         nudged = coordinates.copy()
         left = self._model.frames(coordinates)[0][0, :, 1]
-        nudged[:3] += 0.1 * np.cross(left, UP) + 0.03 * UP
+        nudged[:3] += 0.1 * cross(left, UP) + 0.03 * UP
         gaps, geoms, _, rises = self._contacts(nudged)
         gaps = np.where(np.abs(rises) < _STEEP, gaps, np.inf)
         return self._names[geoms[gaps.argmin()]] if np.isfinite(gaps).any() else None

@@ -9,7 +9,7 @@ from itertools import zip_longest
 import numpy as np
 
 from ...arrays import Floats
-from ...geometry.rotations import norm
+from ...geometry.rotations import cross, norm
 from .animal import Animal
 from .records import BEATS, EYE, HIDDEN, NODES, PITCH, ROLL, TOUCH, Network
 
@@ -209,7 +209,7 @@ def _patterns(animal: Animal) -> list[tuple[Floats, int, tuple[str, ...]]]:
 def _moves(animal: Animal, foot: int) -> Floats:
     """Return (3, H) how a foot's sole would move for a radian of each hinge above it."""
     axes = np.array([hinge.axis for hinge in animal.model.hinges])
-    return np.cross(axes, animal.soles[foot] - animal.model.pivots[animal.owners]).T
+    return cross(axes, animal.soles[foot] - animal.model.pivots[animal.owners]).T
 
 
 def _leg_patterns(animal: Animal, foot: int) -> list[Floats]:

@@ -7,7 +7,7 @@ from scipy.spatial import ConvexHull, QhullError
 
 from ...arrays import Floats
 from ...body.body import Body
-from ...geometry.rotations import UP, from_vectors, norm, reject, swing_between, unit
+from ...geometry.rotations import UP, cross, from_vectors, norm, reject, swing_between, unit
 from ...geometry.sampling import area_normals
 from ...geometry.scenery import Scenery
 from ...geometry.world import World
@@ -105,7 +105,7 @@ def _corners(flat: Floats, gaps: Floats, forward: Floats | None) -> list[int]:
     if away.max() < _POINT:
         return [int(gaps.argmin())]
     if forward is not None:  # a body that moves in one plane must be borne on both sides of it
-        ways = [along * forward + aside * np.cross(UP, forward) for along in (-1, 1) for aside in (-0.2, 0.2)]
+        ways = [along * forward + aside * cross(UP, forward) for along in (-1, 1) for aside in (-0.2, 0.2)]
         return sorted({int((flat @ way).argmax()) for way in ways})
     chosen = [int(away.argmax())]
     chosen.append(int(norm(flat - flat[chosen[0]]).argmax()))

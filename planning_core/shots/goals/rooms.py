@@ -15,7 +15,7 @@ from scipy.spatial import KDTree
 from ...arrays import Floats, Ints, Mask
 from ...fixtures.fixture import Fixture
 from ...geometry.rigid import placed
-from ...geometry.rotations import UP, norm, unit
+from ...geometry.rotations import UP, cross, norm, unit
 from ...geometry.scenery import Scenery
 from ...search.graphs import way_to
 from .situation import NO_ROOM
@@ -34,7 +34,7 @@ class Doorway(NamedTuple):
 
     def offsets(self, points: Floats) -> Floats:
         """Return (..., 3) distances along it, through it and above its foot."""
-        return (points - self.foot) @ np.array([np.cross(self.normal, UP), self.normal, UP]).T
+        return (points - self.foot) @ np.array([cross(self.normal, UP), self.normal, UP]).T
 
 
 def doorway_of(fixture: Fixture, scale: float) -> Doorway:
