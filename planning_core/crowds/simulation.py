@@ -30,6 +30,7 @@ from .walking import Walking
 
 _MARGIN, _ROAMING_MARGIN = 20.0, 70.0  # of ground that is mapped round a crowd's places
 _COARSE = 0.2  # the side of a cell from which the user is told
+_FRAMES_AT_ONCE = 50
 _TURN_RATE, _TURN_SECONDS = 3.5, 0.25  # radians a second at most; the lag of a heading
 
 
@@ -188,8 +189,8 @@ def record(simulation: Simulation, frames: int, fps: float) -> Steps[Trails]:
     times = np.arange(frames) / fps / STEP
     return Trails(
         fps,
-        _smoothed(positions * np.float32(scale), times),
-        _smoothed(gaussian_filter1d(headings, 1.5, axis=0, mode="nearest"), times),
+        (yield from _smoothed(positions * np.float32(scale), times)),
+        (yield from _smoothed(gaussian_filter1d(headings, 1.5, axis=0, mode="nearest"), times)),
         agents.groups.copy(),
         simulation.looks,
         simulation.sizes,
@@ -211,13 +212,15 @@ def _turned(headings: Floats, velocities: Floats, wishes: Floats, polite: Ints, 
     return headings + np.clip(turns * STEP / _TURN_SECONDS * np.minimum(pace / 0.4, 1), -most, most)
 
 
-def _smoothed(samples: Floats, times: Floats) -> Floats:
+def _smoothed(samples: Floats, times: Floats) -> Steps[Floats]:
     """Evaluate the quadratic B-spline over samples at times in steps. It starts on the first, at rest.
 
     It keeps within the hull of three samples, and so goes through nothing that they go round.
     """
     result = np.empty((len(times), *samples.shape[1:]), np.float32)
     for frame, time in enumerate(times.tolist()):
+        if frame % _FRAMES_AT_ONCE == 0:
+            yield Progress("Simulating", 0.6)
         middle, share = math.floor(time), time % 1
         before, on, after = (samples[max(middle + offset, 0)] for offset in (-1, 0, 1))
         result[frame] = on + 0.5 * (1 - share) ** 2 * (before - on) + 0.5 * share**2 * (after - on)
