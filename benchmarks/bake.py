@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import sys
 import tempfile
 import time
 from collections import Counter
@@ -16,8 +15,6 @@ from motionwright.addon.crowds.checking import make_crowd_request
 from motionwright.addon.demos.sets import add_boxes, add_marker
 from motionwright.addon.launch import launch_crowd
 from motionwright.planning_core.progress import finish
-
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from support.data import HUMANOIDS, load_humanoid
 from support.instances import played, slips
 from support.scenes import empty_file

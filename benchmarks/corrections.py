@@ -3,14 +3,10 @@
 import argparse
 import json
 import statistics
-import sys
-from pathlib import Path
 
 import bpy
 
 import motionwright
-
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from support.obstructions import contact, faults, judge, obstruct
 from support.scenes import play, span
 

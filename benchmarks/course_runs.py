@@ -1,13 +1,8 @@
 """What the traverse benchmarks share: taking a course in Blender, and judging it as the tests do."""
 
-import sys
-from pathlib import Path
-
 import motionwright
 from motionwright.addon.course import Course
 from motionwright.addon.demos.traverse import build_set
-
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from support.data import load_character
 from support.standard import beyond_limits, measure_travel
 

@@ -9,9 +9,7 @@ as learning draws its own.
 import argparse
 import json
 import os
-import sys
 import time
-from pathlib import Path
 
 import bpy
 import numpy as np
@@ -26,8 +24,6 @@ from motionwright.planning_core.physics.learning.task import Learn
 from motionwright.planning_core.physics.learning.trials import Course, Ground
 from motionwright.planning_core.physics.learning.wiring import Wiring
 from motionwright.planning_core.progress import Progress, finish
-
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from support.data import load_rig
 from support.scenes import empty_file
 

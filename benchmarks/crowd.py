@@ -10,7 +10,6 @@ import os
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pyrvo
@@ -21,8 +20,6 @@ from motionwright.planning_core.crowds.groups import Group
 from motionwright.planning_core.crowds.simulation import Simulation, set_up
 from motionwright.planning_core.crowds.warm_up import warm_up
 from motionwright.planning_core.progress import finish
-
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from support.crowds import area, slab, world_of
 
 DENSITY, RADIUS, SPEED, BEYOND = 0.5, 0.25, 1.34, 3.0

@@ -4,15 +4,11 @@ A room is drawn again only if its furniture does not fit, or leaves no way 60 cm
 the two pieces that are used. No planner is asked.
 """
 
-import sys
-from pathlib import Path
 from typing import NamedTuple
 
 import bpy
 import numpy as np
 from scipy import ndimage
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import motionwright
 from motionwright.addon import files

@@ -2,16 +2,14 @@
 
 import argparse
 import json
-import sys
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from support.gait import CAPTURED_WALKS, CYCLE, Cycle, captured_cycle, likeness, planned_cycle
+
 ROOT = Path(__file__).resolve().parents[1]
 JOINTS = {"hip": "Hip flexion (thigh from the vertical)", "knee": "Knee flexion"}
-
-sys.path.append(str(ROOT / "tests"))
-from support.gait import CAPTURED_WALKS, CYCLE, Cycle, captured_cycle, likeness, planned_cycle  # noqa: E402
 
 
 def plot(planned: Cycle, captured: dict[str, Cycle], path: Path) -> None:

@@ -20,8 +20,6 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
-
 _CLOCK_OVER_PROCESSOR = 10  # for a job that hangs without working
 _ENDINGS = {0: "planned", 2: "bad_input", 3: "no_plan"}
 

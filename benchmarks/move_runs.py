@@ -1,13 +1,8 @@
 """What the move benchmarks share: planning in Blender, and judging the result as the tests do."""
 
-import sys
-from pathlib import Path
-
 import bpy
 
 import motionwright
-
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from support.handling import beyond_move_limits, measure_move
 
 

@@ -2,8 +2,6 @@
 
 import json
 import statistics
-import sys
-from pathlib import Path
 
 import bpy
 import numpy as np
@@ -12,8 +10,6 @@ from seeds import chosen_seeds
 import motionwright
 from motionwright.addon.demos.sets import add_boxes, add_marker, add_vessel
 from motionwright.addon.demos.time import key_steadily
-
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from support.data import load_character
 from support.handling import matrix_at
 from support.standard import beyond_limits, measure_in_time

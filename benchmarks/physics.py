@@ -2,10 +2,8 @@
 
 import argparse
 import json
-import sys
 import time
 from itertools import pairwise
-from pathlib import Path
 
 import bpy
 import mujoco
@@ -13,8 +11,6 @@ import numpy as np
 
 from motionwright.addon.rig import read_rig
 from motionwright.planning_core.physics import engine
-
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from support.data import HUMANOIDS, load_character
 from support.simulated import SIDES, Subject
 

@@ -2,16 +2,12 @@
 
 import json
 import statistics
-import sys
-from pathlib import Path
 
 import bpy
 import numpy as np
 from seeds import chosen_seeds
 
 import motionwright
-
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from support.data import load_character
 from support.mazes import add_maze, add_random_course, clips_of
 from support.standard import beyond_limits, measure_travel

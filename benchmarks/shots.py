@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import sys
 import tempfile
 from pathlib import Path
 
@@ -10,8 +9,6 @@ import bpy
 
 import motionwright
 from motionwright.addon.demos import shot
-
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from support.data import load_character
 from support.shots import linked_human, measure_joins, nearest_approach, random_shot
 from support.standard import beyond_limits

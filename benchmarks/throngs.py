@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from support.crowds import corridor_speed, random_scene, run, wall_depth, weidmann, worst_overlap
 
 SECONDS, DENSITIES = 240, np.arange(0.5, 3.01, 0.25)

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import sys
 import time
 from collections import Counter
 from pathlib import Path
@@ -22,14 +21,12 @@ from motionwright.planning_core.navigation.tables import Tables
 from motionwright.planning_core.navigation.tree import grow_tree
 from motionwright.planning_core.navigation.warm_up import warm_up
 from motionwright.planning_core.progress import finish
+from support.routes import CELL, check_route, floor, ground_of, query_for
 
 ROOT = Path(__file__).resolve().parents[1]
 SIDE, SHORTEST = 70.0, 30.0  # of the scene, and from start to goal
 RADIUS, NARROW_RADIUS = 0.3, 0.55
 MEMORIES = (1, 2, 5, 10, 20, 50)
-
-sys.path.append(str(ROOT / "tests"))
-from support.routes import CELL, check_route, floor, ground_of, query_for  # noqa: E402
 
 
 class Runs(NamedTuple):

@@ -2,17 +2,13 @@
 
 import argparse
 import json
-import sys
 import time
 from contextlib import ExitStack
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from motionwright.addon.crowds.figures import read_figure
-
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from support.crowd_walks import SCENES, simulated
 from support.data import HUMANOIDS, load_character
 from support.standard import beyond_limits
