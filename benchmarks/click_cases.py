@@ -1,6 +1,7 @@
 """For each task, a scene as it is just before the click. They are the demos' own, where there is one."""
 
 import pickle
+import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -32,6 +33,8 @@ from motionwright.addon.demos import (
 from motionwright.addon.demos.sets import add_studio
 from motionwright.addon.goals import achieving
 from motionwright.addon.shots import directing
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from support.rigify_human import saved_human
 
 
