@@ -33,7 +33,7 @@ from .marks import GraspMark
 from .performance import perform
 from .person import Person
 from .prop import Prop
-from .resting import set_onto
+from .resting import levelled, set_onto
 from .robot import Robot
 from .schedule import Schedule
 from .task import Move, Pick, Place
@@ -66,9 +66,11 @@ def plan_move(
     """
     yield Progress("Finding grasps", 0.0)
     aims = [*task.via, task.goal] if isinstance(task, Move) else []
-    placements = [prop.start]
+    placements, is_held = [prop.start], any(each.holder is not None for each in characters)
     for aim in aims:
         turn = placements[-1][:3, :3] if aim.rotation is None or aim.obstacle else aim.rotation
+        if is_held and (aim.rotation is None or aim.obstacle):
+            turn = levelled(prop, turn)
         placements.append(
             set_onto(prop, world, aim.obstacle, turn) if aim.obstacle else rigid(turn, aim.position)
         )

@@ -22,6 +22,7 @@ from ..geometry.world import World
 from .prop import Prop
 
 _MOST_FACES, _YAWS = 6, 8
+_LEVEL, _CARRIED = np.cos(np.radians([0.5, 30.0]))
 _HAIR = 1e-4  # metres
 _FLAT, _LEAST_TIPPING = np.cos(np.radians(3.0)), np.tan(np.radians(7.0))
 
@@ -58,6 +59,14 @@ def stable_faces(prop: Prop) -> Floats:
         faces.append(((feet @ ways.T).max(0).min() / max(heights.max(), 1e-9), normal))
     steady = sorted((each for each in faces if each[0] > _LEAST_TIPPING), key=lambda each: -each[0])
     return np.array([normal for _, normal in steady[:_MOST_FACES]]).reshape(-1, 3)
+
+
+def levelled(prop: Prop, rotation: Floats) -> Floats:
+    """Take out the tilt that carrying has given a (3, 3) rotation, if it nearly stands on a face."""
+    normals = stable_faces(prop) @ rotation.T
+    if not len(normals) or not _CARRIED < -normals[:, 2].min() < _LEVEL:
+        return rotation
+    return from_vectors(swing_between(normals[normals[:, 2].argmin()], -UP)) @ rotation
 
 
 def resting_poses(prop: Prop, world: World, like: Floats, towards: Floats, may_tilt: bool) -> list[Floats]:

@@ -262,6 +262,14 @@ def test_a_failure_with_the_object_in_hand_does_not_ask_for_a_way_to_it(move, ri
     assert 'no way to carry "Thing"' in str(explain(site, [NoWayError("route", goal)], targets))
 
 
+def test_what_is_carried_askew_is_set_down_level(move, rig):
+    carried = move(goal=at(-0.2, z=TOP + 0.1, degrees=(12, 0, 0)), keep_hold=True)
+    prop = Prop("Thing", THINGS["can"], carried.props["Thing"][-1])
+    ann = Character("Ann", rig.body, carried.poses[-1], holder=carried.attachments[-1].joint)
+    motion = finish(plan_move([ann], room(TABLE), prop, Place("Thing", Target("Spot", THERE[:3, 3])), 24))
+    assert motion.props["Thing"][-1] == pytest.approx(THERE, abs=1e-6)
+
+
 def test_no_regrasp_is_named_where_there_is_nowhere_to_set_it_down(move):
     afloat = at(-0.15, z=1.15), at(-0.15, z=1.35, degrees=(0, 180, 0))
     lower = [GraspMark("forbidden", np.array([0, 0, 0.2]), 0.12, None)]
