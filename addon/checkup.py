@@ -70,12 +70,15 @@ def frozen_warnings(
     first: int,
     last: float,
 ) -> list[str]:
-    """Point out animation of some named objects in about these frames, which the plan ignores."""
+    """Point out animation of a skin, or of some named objects, in about these frames, which the plan ignores."""
     others = [
         obj
         for obj in other_animated(scene, keyed[0])
-        if not any(is_part_of(obj, each) for each in keyed)
-        and relevant & {each.name for each in (obj, *obj.children_recursive)}
+        if _strays_from(obj, keyed)
+        or (
+            not any(is_part_of(obj, each) for each in keyed)
+            and relevant & {each.name for each in (obj, *obj.children_recursive)}
+        )
     ]
     moving = {obj for obj in others if _has_keys_between(obj, first, last)}
     if driven := set(filter(_is_driven, others)) - moving:
@@ -83,6 +86,13 @@ def frozen_warnings(
             moving |= driven & animated_objects(scene).keys()
     names = [obj.name for obj in others if obj in moving]
     return [f'"{name}" is animated, but is taken as it stands on frame {first}.' for name in names[-3:]]
+
+
+def _strays_from(obj: bpy.types.Object, keyed: Sequence[bpy.types.Object]) -> bool:
+    """Tell whether an object is the skin of one of these, and yet has a motion of its own."""
+    curves = (*playing_curves(obj), *obj.animation_data.drivers)
+    is_moved = any(each.data_path.startswith(("location", "rotation_", "scale")) for each in curves)
+    return is_moved and any(getattr(each, "object", None) in keyed for each in obj.modifiers)
 
 
 def _has_keys_between(obj: bpy.types.Object, first: int, last: float) -> bool:

@@ -178,10 +178,11 @@ def _fitted_in(
             must_blend(keyed[0], options, start)
         return reading
     last = start + planner.seconds(reading.rigs[0], reading.task) * reading.fps
+    relevant = set[str]()
     if not concurrency.follows_the_scene(request, planner, reading):
         named = {value for value in request.values.values() if isinstance(value, str)}
         relevant = named | {obstacle.name for obstacle in reading.world.obstacles}
-        reading.warnings.extend(frozen_warnings(scene, keyed, relevant, start, last))
+    reading.warnings.extend(frozen_warnings(scene, keyed, relevant, start, last))
     if goings and goings.meets and reading.cargo:
         keyed.pop()  # the object's own animation is meant to end in the hand
     reading.warnings.extend(ending_warnings(keyed, request, last))

@@ -135,6 +135,12 @@ def test_an_astronomically_far_obstacle_hides_no_near_one():
     assert world.crossings(np.array([-0.9, 0, 0]), np.array([-1.1, 0, 0])).triangles[0] >= 0
 
 
+def test_a_skin_that_a_driver_takes_away_from_its_rig_is_pointed_out(character):
+    character.children[0].driver_add("location", 0).driver.expression = "frame / 100"
+    (warning,) = reach(character, (-0.25, -0.45, 1.2)).warnings
+    assert '"Mannequin Body" is animated' in warning
+
+
 def test_a_goal_that_a_driver_moves_is_pointed_out(character):
     add_marker("Goal", (0, -0.5, 0)).driver_add("location", 0).driver.expression = "frame / 100"
     assert '"Goal" is animated' in traverse(character, "Goal").warnings[0]

@@ -222,7 +222,8 @@ def count_quaternion_flips(armature):
 def _count_flips(found):
     flips = 0
     for path in {path for path, _ in found if path.endswith("rotation_quaternion")}:
-        four = [found[path, index] for index in range(4)]
+        if None in (four := [found.get((path, index)) for index in range(4)]):  # the user's own, and broken
+            continue
         frames = sorted({key.co.x for curve in four for key in curve.keyframe_points})
         values = np.array([[curve.evaluate(frame) for curve in four] for frame in frames])
         flips += int(((values[1:] * values[:-1]).sum(1) < 0).sum())

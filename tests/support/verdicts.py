@@ -175,7 +175,7 @@ def _owns_up(entry):
         return any(not each["mended"] for each in entry["collisions"])
     if entry.get("in_passing"):  # the body goes where the user's own animation takes it
         return (entry["clearance"] or 0) < 0
-    return any(re.search(r"is animated|sinks|deep|into", each) for each in entry["warnings"])
+    return any(re.search(r"is animated|sinks|deep|into|passes through", each) for each in entry["warnings"])
 
 
 def _place(value):
@@ -197,7 +197,8 @@ def _miss(task, entry, armature, handled):
     go_to(entry["phases"]["reach"][1] if kind == "reach" else entry["frames"][1])
     if (place := _place(task.get("target" if kind == "reach" else "goal"))) is None:
         return None
-    offsets = np.vstack([_points(armature, handled), bone_matrices(armature)[:, :3, 3]]) - place
+    tails = [armature.matrix_world @ bone.tail for bone in armature.pose.bones]  # the tip of a bare chain
+    offsets = np.vstack([_points(armature, handled), bone_matrices(armature)[:, :3, 3], tails]) - place
     if kind == "reach" and task.get("hand") != "both":
         return np.linalg.norm(offsets, axis=1).min(), _PALM_MISS if _skins(armature, handled) else 0.2
     if kind in ("traverse", "navigate", "go", "jump", "optimize"):
