@@ -70,7 +70,7 @@ def frozen_warnings(
     first: int,
     last: float,
 ) -> list[str]:
-    """Point out animation of a skin, or of some named objects, in about these frames, which the plan ignores."""
+    """Point out what the plan ignores in about these frames: animation of a skin, or of named objects."""
     others = [
         obj
         for obj in other_animated(scene, keyed[0])
