@@ -258,7 +258,10 @@ def test_the_prop_survives_export(can, character, tmp_path):
         empty_file()
         load(filepath=str(tmp_path / name))
         assert named("Mannequin").animation_data.action
-        shift = named("Can").animation_data.action.frame_range[0] - first
+        animation = named("Can").animation_data
+        if not animation.action:  # without slots there are two actions, and the importer assigns only one
+            animation.action = animation.nla_tracks[0].strips[0].action
+        shift = animation.action.frame_range[0] - first
         assert np.allclose(
             [matrix_at(named("Can"), frame + shift)[:3, 3] for frame in frames], expected, atol=0.001
         )
