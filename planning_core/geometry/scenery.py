@@ -29,8 +29,7 @@ class Scenery:
 
     def corners(self, obstacle: str) -> Floats:
         """Return the (V, 3) corners of the named obstacle's triangles."""
-        own = [each.triangles for each in self.world.obstacles if each.name == obstacle]
-        return np.concatenate(own).reshape(-1, 3) / self.scale
+        return self.world.corners(obstacle) / self.scale
 
     def nearest(self, starts: Floats, ends: Floats, limits: Floats | float) -> Nearest:
         starts, ends = np.broadcast_arrays(starts, ends)

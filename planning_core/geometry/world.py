@@ -59,6 +59,10 @@ class World:
         """Tell which rows of the tree are part of the named obstacle."""
         return np.array([each.name == name for each in self.obstacles], bool)[self._owners[triangles]]
 
+    def corners(self, name: str) -> Floats:
+        """Return the (V, 3) corners of the named obstacle's triangles."""
+        return np.concatenate([each.triangles for each in self.obstacles if each.name == name]).reshape(-1, 3)
+
     def normals(self, triangles: Ints) -> Floats:
         """Return unit normals for rows of the tree. Their sign means nothing."""
         return self.tree.triangles[triangles, 9:]

@@ -17,7 +17,6 @@ from ..geometry.rotations import (
     unit,
 )
 from ..geometry.sampling import area_normals
-from ..geometry.scenery import Scenery
 from ..geometry.world import World
 from .prop import Prop
 
@@ -29,7 +28,7 @@ _FLAT, _LEAST_TIPPING = np.cos(np.radians(3.0)), np.tan(np.radians(7.0))
 
 def set_onto(prop: Prop, world: World, name: str, rotation: Floats) -> Floats:
     """Return where the prop first touches something as it is lowered over the middle of an obstacle."""
-    points = Scenery(world, 1.0).corners(name)
+    points = world.corners(name)
     low, high, corners = points.min(0), points.max(0), prop.corners @ rotation.T
     middle = 0.5 * (low + high - corners.min(0) - corners.max(0))
     base = rigid(rotation, np.append(middle[:2], -corners[:, 2].min()))

@@ -9,7 +9,6 @@ from scipy.spatial.distance import cdist
 from ..arrays import Floats
 from ..errors import InputError, spell_length
 from ..geometry.rotations import norm, wrapped
-from ..geometry.scenery import Scenery
 from ..locomotion.ending import final_yaw
 from .ground import Ground
 from .machine import BLOCKED, NARROW
@@ -108,7 +107,7 @@ def _beside(
     """
     assert task.goal.obstacle
     scale, world = performer.site.puppet.scale, performer.site.scenery.world
-    corners = Scenery(world, 1.0).corners(task.goal.obstacle)
+    corners = world.corners(task.goal.obstacle)
     cells = np.argwhere(ground.needs & ~np.uint8(NARROW) == 0)
     if not len(cells):
         return middle

@@ -7,7 +7,6 @@ import numpy as np
 from ...arrays import Floats, Mask
 from ...fields import Target
 from ...geometry.rotations import FORWARD, UP, about, basis, norm, reject
-from ...geometry.scenery import Scenery
 from ...geometry.world import World
 
 _WIDE, _THIN = 3.0, 0.01  # half sizes of the bar that a point stands for
@@ -36,7 +35,7 @@ class Hurdle(NamedTuple):
 
 def boxed(world: World, obstacle: str, metre: float, is_over: bool) -> Hurdle:
     """Return the upright box round an obstacle that covers the least ground."""
-    corners = Scenery(world, metre).corners(obstacle)
+    corners = world.corners(obstacle) / metre
     yaw, corners = 0.0, corners[:: 1 + len(corners) // 200_000]
     for reach in np.pi / 4 * 0.125 ** np.arange(4):
         yaws = yaw + np.linspace(-reach, reach, 17)
